@@ -102,8 +102,9 @@ impl<'m> Supply<'m> {
         !self.pool.is_empty() || matches!(self.field.ty, Type::Bool | Type::Enum)
     }
 
-    pub(super) fn draw(&mut self, dice: &mut Dice, place: Place) -> Value {
-        if place != Place::First && !dice.chance(self.present) {
+    /// A record has the optional fields that more than `sparseness` of all records have, so those come together.
+    pub(super) fn draw(&mut self, dice: &mut Dice, place: Place, sparseness: f64) -> Value {
+        if place != Place::First && sparseness >= self.present {
             return Value::Null;
         }
         if self.field.ty.element().is_none() {

@@ -1,7 +1,7 @@
 //! The rows, bytes and partitions of one structure.
 
 use super::Statistics;
-use super::selectivity::Hints;
+use super::selectivity::{Hints, Portion};
 use super::variation::{capped_mean, expected, fullest, mean_digits};
 use crate::backend::{Engine, Extent, RowSize};
 use crate::design::Spread;
@@ -50,14 +50,15 @@ impl Measured {
         self.rows * self.size.stored + self.partitions * self.size.per_partition
     }
 
-    /// The mean units of writing one row, where the average has `bytes`.
-    pub(crate) fn write_units(&self, engine: &dyn Engine, bytes: f64, in_transaction: bool) -> f64 {
-        expected(bytes, self.deviation, |bytes| engine.write_units(bytes, in_transaction))
+    /// The mean units of writing one row that is `fill` times the average, which has `bytes`.
+    pub(crate) fn write_units(&self, engine: &dyn Engine, bytes: f64, fill: f64, in_transaction: bool) -> f64 {
+        expected(bytes * fill, self.deviation * fill, |bytes| engine.write_units(bytes, in_transaction))
     }
 
     /// The mean of `units`, given rows and bytes, for a range that has `offered` rows on average and takes up to
-    /// `limit`. The largest partition counts apart, so that it doesn't make the others seem full.
-    pub(crate) fn range_units(&self, offered: f64, limit: f64, each: f64, units: impl Fn(f64, f64) -> f64) -> f64 {
+    /// `limit`. The largest partition counts apart, so that it doesn't make the others seem full. It gets an even
+    /// share of the calls, or `favoured` if that is more.
+    pub(crate) fn range_units(&self, (offered, limit): (f64, f64), each: f64, favoured: f64, units: impl Fn(f64, f64) -> f64) -> f64 {
         let of = |rows: f64, varies: bool| {
             let variance = rows * (self.deviation.powi(2) + if varies { each * each } else { 0.0 });
             expected(rows * each, variance.sqrt(), |bytes| units(rows, bytes))
@@ -68,7 +69,7 @@ impl Measured {
         }
         let rest = ((offered * count - largest) / (count - 1.0)).max(0.0);
         let usual = of(expected(rest, rest.sqrt(), |rows| rows.min(limit)), rest < limit);
-        usual + (of(largest.min(limit), false) - usual) / count
+        usual + (of(largest.min(limit), false) - usual) * favoured.max(1.0 / count)
     }
 
     /// Each column's rough share of a row's bytes.
@@ -111,9 +112,23 @@ fn term(column: &Column) -> Option<Term> {
     }
 }
 
-/// How many of `places` get one or more of `things`, thrown at random.
-fn occupied(places: f64, things: f64) -> f64 {
-    (places * -(-things / places).exp_m1()).min(things)
+/// How many values of a key with these factors, and so many shards, get one or more of `things`, thrown at random.
+fn occupied(factors: &[Portion], shards: f64, things: f64) -> f64 {
+    // An assumed skew can come to everything, which would leave the other values no rows at all.
+    const GREATEST_SHARE: f64 = 0.9;
+    const MOST_CLASSES: usize = 16;
+    // Keys that are equally likely: how many, and the share of each.
+    let mut classes = vec![(shards, 1.0 / shards)];
+    for Portion { avg, max } in factors {
+        let (values, commonest) = (1.0 / avg, max.min(GREATEST_SHARE));
+        let parts = if commonest > *avg && values >= 2.0 && classes.len() < MOST_CLASSES {
+            vec![(1.0, commonest), (values - 1.0, (1.0 - commonest) / (values - 1.0))]
+        } else {
+            vec![(values, *avg)]
+        };
+        classes = classes.iter().flat_map(|a| parts.iter().map(|b| (a.0 * b.0, a.1 * b.1))).collect();
+    }
+    classes.iter().map(|(keys, share)| keys * -(-things * share).exp_m1()).sum::<f64>().min(things)
 }
 
 impl Statistics<'_> {
@@ -121,17 +136,15 @@ impl Statistics<'_> {
         let (model, shape) = (self.model, &structure.shape);
         let key: Vec<Term> = shape.columns[..shape.key_len()].iter().filter_map(term).collect();
         let partition: Vec<Term> = shape.partition_key().iter().filter_map(term).collect();
-        let portion = |terms: &[Term], keep: &dyn Fn(&Term) -> bool| {
-            self.portion(shape.entity, &shape.expands, &terms.iter().filter(|term| keep(term)).collect::<Vec<_>>())
-        };
-        let steady = |term: &Term| !(model[term.path.field].monotonic && model[term.path.field].ty.is_time());
+        let portions = |terms: &[Term]| self.portions(shape.entity, &shape.expands, &Vec::from_iter(terms));
+        let even = |terms: &[Term]| self.even_portion(shape.entity, &Vec::from_iter(terms));
         let row_shards = f64::from(shape.shards().unwrap_or(1));
         let shards = if shape.partition_len > 0 { row_shards } else { 1.0 };
 
         let tuples = self.tuples(shape.entity, &shape.expands) * self.row_multiple(shape);
-        let (of_partition, of_row) = (portion(&partition, &|_| true), portion(&key, &|_| true));
+        
         let rows = match shape.grouped {
-            true if !structure.counter => occupied(shards / of_row.avg, tuples),
+            true if !structure.counter => occupied(&portions(&key), shards, tuples),
             true => tuples * row_shards,
             false => tuples,
         };
@@ -143,14 +156,16 @@ impl Statistics<'_> {
             (rows, 1.0)
         } else {
             let timed = |term: &Term| term.truncate.is_some();
-            let mut most = fullest(tuples * of_partition.max / shards, shards / portion(&partition, &timed).avg);
+            let periods = 1.0 / even(&partition.iter().filter(|term| timed(term)).cloned().collect::<Vec<_>>());
+            let factors = portions(&partition);
+            let share: f64 = factors.iter().map(|factor| factor.max).product();
+            let mut most = fullest(tuples * share / shards, shards * periods);
             if shape.grouped {
                 let within: Vec<Term> =
                     key.iter().filter(|term| timed(term) || !partition.contains(term)).cloned().collect();
-                let places = portion(&partition, &timed).avg / portion(&within, &|_| true).avg;
-                most = most.min(places).min(of_partition.max / of_row.avg);
+                most = most.min(1.0 / (periods * even(&within))).min(share / even(&key));
             }
-            (occupied(shards / of_partition.avg, rows), most)
+            (occupied(&factors, shards, rows), most)
         };
         let average_rows = (rows / partitions.max(1.0)).max(1.0);
 
@@ -159,18 +174,18 @@ impl Statistics<'_> {
         if engine.profile().capabilities.unpartitioned {
             for (at, extent) in average.iter_mut().enumerate().take(shape.key_len()) {
                 let prefix: Vec<Term> = shape.columns[..=at].iter().filter_map(term).collect();
-                extent.prefixes = (1.0 / portion(&prefix, &|_| true).avg).min(rows).max(1.0);
+                extent.prefixes = (1.0 / even(&prefix)).min(rows).max(1.0);
                 extent.repeats = rows / extent.prefixes;
             }
         }
-        let read_share = portion(&partition, &steady).max;
+        let read_share = self.asked_share(shape.entity, &shape.expands, &partition);
         Measured {
             rows,
             tuples,
             partitions,
             partition_rows: Spread { avg: average_rows, max: most.min(rows).max(average_rows) },
             write_share: read_share / shards,
-            row_share: if shape.grouped { portion(&key, &steady).max / row_shards } else { 1.0 / rows.max(1.0) },
+            row_share: if shape.grouped { self.asked_share(shape.entity, &shape.expands, &key) / row_shards } else { 1.0 / rows.max(1.0) },
             read_share,
             shards: row_shards,
             size: engine.size(model, structure, base, &average),
@@ -205,7 +220,7 @@ impl Statistics<'_> {
         let mut cap = embed.limit.map_or(f64::INFINITY, |limit| limit as f64);
         if embed.shape.grouped {
             let key: Vec<Term> = embed.shape.sort_key().iter().filter_map(term).collect();
-            cap = 1.0 / self.portion(embed.shape.entity, &[], &key.iter().collect::<Vec<_>>()).avg;
+            cap = 1.0 / self.even_portion(embed.shape.entity, &key.iter().collect::<Vec<_>>());
         }
         let (rows, parents) = (self.fan(embed.hop) * self.row_multiple(&embed.shape), self.model.source(embed.hop));
         let average =

@@ -2,6 +2,7 @@
 
 mod measure;
 mod selectivity;
+mod skew;
 mod statistics;
 mod variation;
 mod work;

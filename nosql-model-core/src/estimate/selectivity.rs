@@ -40,10 +40,55 @@ pub(crate) struct Portion {
     pub(crate) max: f64,
 }
 
+/// One independent choice that a key makes.
+enum Pick<'t> {
+    /// Of the record at the end of a route.
+    Record(&'t [Hop]),
+    Value(Term),
+}
+
 impl Statistics<'_> {
     /// The portion that one combination of `terms` picks among the rows of `entity` joined along `expands`.
     /// Different records and fields are taken as independent.
     pub(crate) fn portion(&self, entity: EntityId, expands: &[Vec<Hop>], terms: &[&Term]) -> Portion {
+        let whole = Portion { avg: 1.0, max: 1.0 };
+        let portions = self.portions(entity, expands, terms);
+        portions.iter().fold(whole, |all, one| Portion { avg: all.avg * one.avg, max: all.max * one.max })
+    }
+
+    /// The average of that portion.
+    pub(crate) fn even_portion(&self, entity: EntityId, terms: &[&Term]) -> f64 {
+        self.picks(entity, terms).iter().map(|pick| 1.0 / self.choices(entity, pick)).product()
+    }
+
+    /// That portion's independent factors.
+    pub(super) fn portions(&self, entity: EntityId, expands: &[Vec<Hop>], terms: &[&Term]) -> Vec<Portion> {
+        let portion = |pick: &Pick<'_>| {
+            let avg = 1.0 / self.choices(entity, pick);
+            let max = match pick {
+                Pick::Record(route) => avg * self.join_skew(entity, expands, route),
+                Pick::Value(term) => {
+                    // The busiest record has the commonest value, as some others do.
+                    let records = self.records(self.model[term.path.field].entity).max(1.0);
+                    let busiest = (self.join_skew(entity, expands, &term.path.hops) / records).min(1.0);
+                    let others = (avg * self.value_skew(term) * records - 1.0).max(0.0) / (records - 1.0).max(1.0);
+                    busiest + others * (1.0 - busiest)
+                }
+            };
+            Portion { avg, max: max.clamp(avg, 1.0) }
+        };
+        self.picks(entity, terms).iter().map(portion).collect()
+    }
+
+    fn choices(&self, entity: EntityId, pick: &Pick<'_>) -> f64 {
+        match pick {
+            Pick::Record(route) => self.records(self.model.end(entity, route)).max(1.0),
+            Pick::Value(term) => self.distinct(term),
+        }
+    }
+
+    /// The records that `terms` identify, and the terms that don't follow from those.
+    fn picks<'t>(&self, entity: EntityId, terms: &[&'t Term]) -> Vec<Pick<'t>> {
         let model = self.model;
         let mut finest: BTreeMap<&Path, Option<TimeUnit>> = BTreeMap::new();
         for term in terms {
@@ -58,43 +103,30 @@ impl Statistics<'_> {
                 .iter()
                 .any(|node| route.strip_prefix(*node).is_some_and(|rest| !rest.iter().any(|hop| model.is_many(*hop))))
         };
-        let edge_skew = |route: &[Hop]| {
-            let up = route.iter().map(|hop| hop.reversed());
-            let aside =
-                expands.iter().filter(|other| !route.starts_with(other)).filter_map(|other| other.last().copied());
-            up.chain(aside).map(|hop| self.fan_skew(hop)).fold(1.0, f64::max)
-        };
-        let mut portions = Vec::new();
         for (_, route) in nodes {
-            let node = model.end(entity, route);
-            if !follows(&picked, route) && model.identifies(node, |path| fixed(&path.under(route))) {
-                let avg = 1.0 / self.records(node).max(1.0);
-                portions.push(Portion { avg, max: avg * edge_skew(route) });
+            if !follows(&picked, route) && model.identifies(model.end(entity, route), |path| fixed(&path.under(route))) {
                 picked.push(route);
             }
         }
-        for (path, truncate) in finest.iter().filter(|(path, _)| !follows(&picked, &path.hops)) {
-            let term = Term { path: (*path).clone(), truncate: *truncate };
-            let avg = 1.0 / self.distinct(&term);
-            let biggest_record = edge_skew(&path.hops) / self.records(model[path.field].entity).max(1.0);
-            portions.push(Portion { avg, max: (avg * self.value_skew(&term)).max(biggest_record) });
-        }
-        let product = |of: fn(&Portion) -> f64| portions.iter().map(|portion| of(portion).min(1.0)).product();
-        Portion { avg: product(|portion| portion.avg), max: product(|portion| portion.max) }
+        let values = finest.iter().filter(|(path, _)| !follows(&picked, &path.hops));
+        let values = values.map(|(path, truncate)| Pick::Value(Term { path: (*path).clone(), truncate: *truncate }));
+        picked.iter().copied().map(Pick::Record).chain(values).collect()
     }
 
     /// The records at the end of a route, as the records at its start pick them.
     pub(crate) fn favourite(&self, entity: EntityId, route: &[Hop]) -> Favourite {
         let records = self.records(self.model.end(entity, route)).max(1.0);
-        let skew = route.iter().map(|hop| self.fan_skew(hop.reversed())).fold(1.0, f64::max);
-        Favourite { records, share: (skew / records).min(1.0) }
+        Favourite { records, share: (self.join_skew(entity, &[], route) / records).min(1.0) }
     }
 
-    /// The rows of `entity` joined along `expands`.
-    pub(crate) fn tuples(&self, entity: EntityId, expands: &[Vec<Hop>]) -> f64 {
-        let edges: BTreeSet<&[Hop]> =
-            expands.iter().flat_map(|route| (1..=route.len()).map(|end| &route[..end])).collect();
-        self.records(entity) * edges.iter().map(|route| self.fan(route[route.len() - 1])).product::<f64>()
+    /// The share of the rows of `entity` joined along `expands` that are asked for by the commonest of `terms`.
+    /// Callers ask for the newest period of a rising time, so that spreads nothing.
+    pub(crate) fn asked_share(&self, entity: EntityId, expands: &[Vec<Hop>], terms: &[Term]) -> f64 {
+        let is_steady = |term: &&Term| {
+            let field = &self.model[term.path.field];
+            !(field.monotonic && field.ty.is_time())
+        };
+        self.portion(entity, expands, &terms.iter().filter(is_steady).collect::<Vec<_>>()).max
     }
 
     /// The records that meet `conditions`.
@@ -148,7 +180,7 @@ impl Statistics<'_> {
         }
         // Things that are optional tend to be present together, so only the rarest counts.
         let present = demanded.into_iter().map(|path| self.present_along(path)).fold(1.0, f64::min);
-        (share * present * ranges.values().product::<f64>() * self.portion(entity, &[], &equal).avg).min(1.0)
+        (share * present * ranges.values().product::<f64>() * self.even_portion(entity, &equal)).min(1.0)
     }
 
     /// The share that an enum's declared values give a test on literals.

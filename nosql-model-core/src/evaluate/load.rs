@@ -166,10 +166,10 @@ impl Loads {
         let bytes = if touch.lanes > 0.0 { touch.rows / touch.lanes * row_bytes } else { 0.0 };
         let is_get = touch.lookup.method == Method::Get;
         if touch.lookup.method != Method::Scan {
-            load.partition.add_reads(busiest(measured.read_share), units, bytes);
+            load.partition.add_reads(busiest(touch.shares.0), units, bytes);
         }
         if is_get {
-            load.record.add_reads(busiest(measured.row_share * measured.shards), units, bytes);
+            load.record.add_reads(busiest(touch.shares.1), units, bytes);
         }
     }
 
@@ -199,7 +199,7 @@ impl Loads {
     ) {
         let measured = &prepared.measured;
         let bytes = self.sizes.get(prepared.id.index()).map_or(measured.size.record, |size| size.record);
-        let units = measured.write_units(engine, bytes, in_transaction);
+        let units = measured.write_units(engine, bytes, if prepared.index.is_some() { 1.0 } else { effect.fill }, in_transaction);
         // A new record, or one that goes, is written once however popular its call is.
         let recurs = prepared.structure.shape.grouped || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
         let popular = traffic.hottest.map_or(0.0, |share| share.get() * rows.min(1.0));
@@ -211,7 +211,9 @@ impl Loads {
             0.0
         };
         let popular = if measured.partition_rows.max > 1.0 { popular / measured.shards } else { 0.0 };
-        let of_partition = (rows * measured.write_share).max(popular).max(of_record);
+        // Nor does a partition that comes and goes with its record stay busy.
+        let is_brief = !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && prepared.index.is_none());
+        let of_partition = if is_brief { 0.0 } else { (rows * measured.write_share).max(popular).max(of_record) };
         let load = self.entry(prepared.id);
         let calls = peak(traffic) * runs;
         load.write_units += calls * rows * units;

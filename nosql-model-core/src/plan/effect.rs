@@ -58,6 +58,10 @@ pub(crate) struct Effect {
     pub(crate) skew: f64,
     /// The values of its partition key, as paths from the written record; `None` if there are several.
     pub(crate) partition: Option<Vec<Term>>,
+    /// Whether that partition is the new record's own.
+    pub(crate) opens_partition: bool,
+    /// The bytes of its rows, as a share of the average. A new record's embeds start empty.
+    pub(crate) fill: f64,
 }
 
 /// The records or links that one action changes.
@@ -160,11 +164,19 @@ impl Effect {
                 .chain
                 .first()
                 .map_or_else(|| (shape.key_len()..shape.columns.len()).filter(changed).collect(), |at| [*at].into()),
-            is_alone: false,
+            is_alone: false, opens_partition: false, fill: 1.0,
             skew: crowded.map(|hop| statistics.fan_skew(hop)).fold(1.0, f64::max),
             is_demanded: (site.is_home && subject.is_demanded && !is_counter) || is_claim,
             partition: partition.collect::<Option<_>>().filter(|_| subject.written <= 1.0),
         }
+    }
+
+    /// Takes in another change to the same rows.
+    pub(super) fn merge(&mut self, other: Effect) {
+        self.columns.extend(other.columns);
+        (self.kind, self.timing) = (self.kind.max(other.kind), self.timing.min(other.timing));
+        (self.rows, self.most) = (self.rows.max(other.rows), self.most.max(other.most));
+        self.is_demanded |= other.is_demanded;
     }
 
     /// The mutations of a usual call.

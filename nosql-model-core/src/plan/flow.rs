@@ -7,7 +7,7 @@ use super::key::KeyMatch;
 use super::stages::{Driver, Leftover, Origin};
 use super::{Goal, KeyValue, Lookup, Method, Planner, Prepared, Reach, Touch};
 use crate::design::Access;
-use crate::model::Condition;
+use crate::model::{Condition, Term};
 
 /// How many tuples a lookup offers, and how many of them are wanted.
 pub(super) struct Flow {
@@ -85,8 +85,31 @@ impl Planner<'_> {
                 term.path == c.term.path || !term.path.hops.is_empty() && c.term.path.hops.starts_with(&term.path.hops)
             })
         });
-        let places = 1.0 / self.statistics.portion(query.entity, &[], &query.group_by.iter().collect::<Vec<_>>()).avg;
+        let places = 1.0 / self.statistics.even_portion(query.entity, &query.group_by.iter().collect::<Vec<_>>());
         (places * self.statistics.selectivity(query.entity, narrowing, &goal.hints)).max(1.0).min(tuples)
+    }
+
+    /// A lookup's [`Touch::shares`]. Calls follow the records that they are about, whatever rows those are kept in.
+    fn shares(&self, goal: &Goal, face: &Face, prepared: &Prepared, is_driven: bool) -> (f64, f64) {
+        let (measured, shape) = (&prepared.measured, &prepared.structure.shape);
+        // A join goes to each parent as often as that is found, however many children it has.
+        let parent = goal.ties.first().filter(|_| !is_driven);
+        let share = |length: usize, stored: f64| {
+            let terms = || face.columns[..length].iter().filter_map(|column| column.term());
+            let above = |term: &Term| Some(Term { path: term.path.beyond(&[*parent?])?, truncate: term.truncate });
+            match (parent, terms().map(above).collect::<Option<Vec<Term>>>()) {
+                (Some(hop), Some(terms)) if !terms.is_empty() => {
+                    self.statistics.asked_share(self.model.target(*hop), &[], &terms)
+                }
+                _ if face.is_direct => stored,
+                _ => {
+                    let terms: Vec<Term> = terms().cloned().collect();
+                    let expands = self.model.expansions(terms.iter().map(|term| &term.path));
+                    self.statistics.asked_share(face.entity, &expands, &terms)
+                }
+            }
+        };
+        (share(shape.partition_len, measured.read_share), share(shape.key_len(), measured.row_share * measured.shards))
     }
 
     /// Adds a lookup to `reach`, and returns the tuples that it gives.
@@ -103,7 +126,7 @@ impl Planner<'_> {
         reach: &mut Reach,
     ) -> f64 {
         let picks = key.listed * driver.map_or(1.0, |driver| driver.planned.rows);
-        let mut buckets = 1.0;
+        let (mut buckets, shares) = (1.0, self.shares(goal, face, prepared, driver.is_some()));
         if let Some((at, unit)) = key.bucket {
             let (range, term) = match (&key.values[at], face.columns[at].term()) {
                 (KeyValue::Buckets { range, .. }, Some(term)) => (&range[..], term),
@@ -153,6 +176,7 @@ impl Planner<'_> {
                     spread: 1.0,
                     rows: picks * listed,
                     offered: None,
+                    shares,
                     favourite: 0.0,
                     fanned: 1.0,
                     reverse: false,
@@ -177,7 +201,7 @@ impl Planner<'_> {
             _ => (Access::Range, if face.multiple > 0.0 { examined / face.multiple } else { lanes }),
         };
         let fanned =
-            if access == Access::Scatter { self.engine.profile().capabilities.nodes.max(1) as f64 } else { 1.0 };
+            if access >= Access::Scatter { self.engine.profile().capabilities.nodes.max(1) as f64 } else { 1.0 };
         let lookup_is_range = lookup.method == Method::Range;
         let (lookup, prepared) = (lookup.clone(), prepared.clone());
         reach.touches.push(Touch {
@@ -192,6 +216,7 @@ impl Planner<'_> {
                 && key.shards * buckets <= 1.0
                 && face.multiple == 1.0)
                 .then(|| tuples / lanes.max(f64::MIN_POSITIVE)),
+            shares,
             favourite: 0.0,
             fanned,
             reverse: false,

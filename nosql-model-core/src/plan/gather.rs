@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::effect::{Subject, way_to_row};
 use super::need::Need;
 use super::upkeep::{Setting, Site, Trigger};
-use super::{Catalog, Effect, EffectKind, Planner, Prepared, Topic};
+use super::{Catalog, Effect, EffectKind, Planner, Prepared, Timing, Topic};
 use crate::layout::check::paths;
-use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Write};
+use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Term, Write};
 use crate::structure::{Role, StructureId};
 
 pub(super) struct Gathered<'a> {
@@ -27,12 +27,14 @@ pub(super) struct Gathered<'a> {
     pub(super) effects: Vec<Effect>,
     /// The effects of the action in hand, by the rows that they fall on.
     pending: BTreeMap<(StructureId, Vec<Hop>), Effect>,
+    /// Likewise, the positions of the effects that patch the rows of one record.
+    patched: BTreeMap<(StructureId, Vec<Hop>), usize>,
 }
 
 impl<'a> Gathered<'a> {
     fn new(planner: &'a Planner<'a>, catalog: &'a Catalog, actions: Vec<&'a Action>) -> Self {
-        let (main, seeds, probes, refills, structures, effects, pending) = Default::default();
-        Self { planner, catalog, actions, main, seeds, probes, refills, structures, effects, pending }
+        let (main, seeds, probes, refills, structures, effects, pending, patched) = Default::default();
+        Self { planner, catalog, actions, main, seeds, probes, refills, structures, effects, pending, patched }
     }
 
     pub(super) fn of_write(planner: &'a Planner<'a>, catalog: &'a Catalog, write: &'a Write) -> Self {
@@ -225,24 +227,43 @@ impl<'a> Gathered<'a> {
             return;
         }
         let accumulates = self.planner.engine.profile().capabilities.accumulates(&prepared.structure.shape);
-        let effect = Effect::at(self.planner.statistics, prepared, site, subject, accumulates);
-        match self.pending.get_mut(&(prepared.id, to_row.clone())) {
-            Some(held) => {
-                held.columns.extend(effect.columns);
-                (held.kind, held.timing) = (held.kind.max(effect.kind), held.timing.min(effect.timing));
-                (held.rows, held.most) = (held.rows.max(effect.rows), held.most.max(effect.most));
-                held.is_demanded |= effect.is_demanded;
+        let mut effect = Effect::at(self.planner.statistics, prepared, site, subject, accumulates);
+        if let Some(main) = self.actions.first().filter(|main| matches!(main.change, Change::Insert { .. })) {
+            let identifies = |terms: &Vec<Term>| {
+                self.model().identifies(main.entity, |path| {
+                    terms.iter().any(|term| term.path == *path && term.truncate.is_none())
+                })
+            };
+            effect.opens_partition = effect.partition.as_ref().is_some_and(identifies);
+            if to_row.is_empty() {
+                effect.fill -= prepared.share_embedded(|hop| !self.gives_relatives(hop));
             }
+        }
+        match self.pending.get_mut(&(prepared.id, to_row.clone())) {
+            Some(held) => held.merge(effect),
             None => _ = self.pending.insert((prepared.id, to_row), effect),
         }
     }
 
+    /// Whether a new record can have relatives along `hop` by the end of the write.
+    fn gives_relatives(&self, hop: Hop) -> bool {
+        let adds = |action: &&Action| action.route.first().map_or(action.change == Change::Link(hop), |at| *at == hop);
+        self.model().holds(hop) || self.actions.iter().any(adds)
+    }
+
     fn settle(&mut self) {
-        self.effects.extend(
-            std::mem::take(&mut self.pending)
-                .into_values()
-                .filter(|effect| effect.rows > 0.0 || effect.timing == super::Timing::Essential),
-        );
+        let pending = std::mem::take(&mut self.pending).into_iter();
+        for (row, effect) in pending.filter(|(_, effect)| effect.rows > 0.0 || effect.timing == Timing::Essential) {
+            // A row is read and written back once, however many actions reach into it.
+            if effect.kind == EffectKind::Patch && row.1.iter().all(|hop| !self.model().is_many(*hop)) {
+                let at = *self.patched.entry(row).or_insert(self.effects.len());
+                if let Some(held) = self.effects.get_mut(at) {
+                    held.merge(effect);
+                    continue;
+                }
+            }
+            self.effects.push(effect);
+        }
     }
 
     fn seed(&mut self, action: usize, hop: Hop, need: &Need) {

@@ -22,6 +22,8 @@ pub(crate) struct Touch {
     pub(crate) rows: f64,
     /// For a range of one partition, the rows that it would examine without its limit.
     pub(crate) offered: Option<f64>,
+    /// The shares of its picks that the busiest partition and the busiest row get, as the data's skew has it.
+    pub(crate) shares: (f64, f64),
     /// The share of its picks that the commonest relative gets, if it looks relatives up.
     pub(crate) favourite: f64,
     /// The first range request's direction and limit.
@@ -53,7 +55,8 @@ impl Touch {
         let (measured, units) = (&self.prepared.measured, |rows, bytes| engine.read_units(rows, bytes, strong));
         match self.offered {
             Some(offered) => {
-                measured.range_units(offered, self.limit.map_or(f64::MAX, |limit| limit as f64), bytes, units)
+                let limit = self.limit.map_or(f64::MAX, |limit| limit as f64);
+                measured.range_units((offered, limit), bytes, self.favourite, units)
             }
             None => expected(rows * bytes, rows.sqrt() * measured.deviation, |bytes| units(rows, bytes)),
         }

@@ -8,7 +8,7 @@ use super::topic::{Topic, topics};
 use crate::backend::{Engine, IndexAccess};
 use crate::estimate::{Measured, Statistics, Work};
 use crate::layout::check::paths;
-use crate::model::{Condition, EntityId, Model, Path};
+use crate::model::{Condition, EntityId, Hop, Model, Path};
 use crate::structure::{Column, Part, Role, Source, Structure, StructureId};
 
 /// Decides between plans of equal cost. Ids can't: they differ between the search and the layout that it gives.
@@ -116,6 +116,12 @@ impl Prepared {
         // A column that is left out is stepped over, not decoded or sent. Our own judgement.
         const SKIPPED: f64 = 0.01;
         SKIPPED + (1.0 - SKIPPED) * columns.iter().map(|at| self.column_shares[*at]).sum::<f64>()
+    }
+
+    /// The share of a row's bytes that is in the embeds along the `chosen` hops.
+    pub(super) fn share_embedded(&self, chosen: impl Fn(Hop) -> bool) -> f64 {
+        let columns = self.structure.shape.columns.iter().zip(&self.column_shares);
+        columns.filter(|(column, _)| column.embed().is_some_and(|embed| chosen(embed.hop))).map(|(_, share)| share).sum()
     }
 
     /// What it takes just to have it.

@@ -140,17 +140,17 @@ impl Protocol {
             }
             work.partitions += mutations;
             work.records_written += mutations;
-            work.bytes_written += mutations * if effect.kind == EffectKind::Delete { 0.0 } else { size };
+            work.bytes_written += mutations * if effect.kind == EffectKind::Delete { 0.0 } else { size * effect.fill };
             // A row is in a transaction as often as another goes with it.
             let together = if in_commit(effect) { (committed - mutations.min(1.0)).min(1.0) } else { 0.0 };
             let [alone, in_transaction] =
-                [false, true].map(|is| effect.prepared.measured.write_units(engine, size, is));
+                [false, true].map(|is| effect.prepared.measured.write_units(engine, size, effect.fill, is));
             work.write_units += mutations * (alone + together * (in_transaction - alone));
             for index in catalog.indexes(effect.prepared.id) {
                 let (entries, size) = (effect.index_entries(index), index.measured.size.record);
                 work.records_written += entries;
                 work.bytes_written += entries * size;
-                work.write_units += entries * index.measured.write_units(engine, size, false);
+                work.write_units += entries * index.measured.write_units(engine, size, 1.0, false);
             }
         }
         if rounds[1] {

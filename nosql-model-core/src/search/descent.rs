@@ -85,7 +85,7 @@ impl<'a> Descent<'a> {
     /// The options that lose on their own, closest first. A home that the reads' choices rule out comes last.
     fn detours(&self) -> Vec<(usize, usize)> {
         let mut detours = Vec::new();
-        for (variable, tried) in self.tried.iter().enumerate() {
+        for (variable, tried) in self.tried.iter().enumerate().filter(|_| self.state.steps < DETOUR_STEPS) {
             let serves_read = self.state.space.variables[variable].read.is_some();
             for (option, score) in
                 tried.scores.iter().enumerate().filter(|(option, _)| *option != self.state.chosen[variable])

@@ -19,6 +19,8 @@ use crate::verify::VerifyError;
 
 /// What a row counts for in a call's bulk, however small it is.
 const ROW_BULK: usize = 200;
+/// The calls of a pattern that are made at least where there are counters.
+const TURNS: f64 = 1000.0;
 
 /// A pattern's calls that did their work, each with roughly how much it read and wrote.
 pub(super) type Bulks<'s> = Vec<(&'s str, Vec<(usize, &'s Call)>)>;
@@ -34,6 +36,7 @@ pub(super) struct Replay<'e> {
     has_partitions: bool,
     /// The structures that have keys of their own.
     keyed: Vec<StructureId>,
+    partition_rows: BTreeMap<(StructureId, Vec<Value>), usize>,
     /// Of the call in hand.
     hits: Vec<Hit>,
     bulk: usize,
@@ -49,7 +52,13 @@ impl<'e> Replay<'e> {
         is_keyed: impl Fn(StructureId) -> bool,
     ) -> Self {
         let keyed = executor.schema().structures().map(|(id, _)| id).filter(|id| is_keyed(*id)).collect();
-        Self { executor, memory, has_partitions, keyed, hits: Vec::new(), bulk: 0, rates: BTreeMap::new() }
+        let mut partition_rows = BTreeMap::new();
+        for (id, structure) in executor.schema().structures() {
+            for row in memory.rows(id) {
+                *partition_rows.entry((id, row[..structure.shape.partition_len].to_vec())).or_default() += 1;
+            }
+        }
+        Self { executor, memory, has_partitions, keyed, partition_rows, hits: Vec::new(), bulk: 0, rates: BTreeMap::new() }
     }
 
     pub(super) fn run<'s>(
@@ -59,16 +68,20 @@ impl<'e> Replay<'e> {
         step: &mut dyn FnMut(usize) -> Result<(), VerifyError>,
     ) -> Result<Bulks<'s>, VerifyError> {
         let reads = sample.model.reads().iter().map(|read| (&read.name, read.traffic));
-        let mut bulks = Bulks::new();
+        let (mut bulks, has_counters) = (Bulks::new(), self.schema().structures().any(|(_, held)| held.counter));
         for (name, traffic) in reads.chain(sample.model.writes().iter().map(|write| (&write.name, write.traffic))) {
             let (mut done, mut shares, mut all) = (Vec::new(), BTreeMap::<Hit, f64>::new(), 0.0);
             for aimed in sample.calls.get(name).into_iter().flatten() {
                 step(1)?;
-                (self.hits, self.bulk) = (Vec::new(), 0);
-                if super::call(self.executor, self, (name, &aimed.call), now).is_ok_and(|worked| worked) {
-                    self.hits.drain(..).for_each(|hit| *shares.entry(hit).or_default() += aimed.share);
-                    done.push((self.bulk, &aimed.call));
-                    all += aimed.share;
+                // Each repeat of a call takes another shard of a counter.
+                let repeats = if has_counters { (aimed.share * TURNS).ceil().max(1.0) } else { 1.0 };
+                for repeat in 0..repeats as usize {
+                    (self.hits, self.bulk) = (Vec::new(), 0);
+                    if super::call(self.executor, self, (name, &aimed.call), now).is_ok_and(|worked| worked) {
+                        self.hits.drain(..).for_each(|hit| *shares.entry(hit).or_default() += aimed.share / repeats);
+                        done.extend((repeat == 0).then_some((self.bulk, &aimed.call)));
+                        all += aimed.share / repeats;
+                    }
                 }
             }
             for (hit, share) in shares.into_iter().filter(|_| all > 0.0) {
@@ -103,6 +116,17 @@ impl<'e> Replay<'e> {
         self.hits.push((structure, key.get(..length).map(<[Value]>::to_vec)));
     }
 
+    /// A row comes or goes once, however often a call like this one is made, and so does a partition of one row.
+    fn hit_unless_brief(&mut self, structure: StructureId, key: &[Value], (was, is): (bool, bool)) {
+        let shape = &self.schema()[structure].shape;
+        let stored = self.partition_rows.get(&(structure, key[..shape.partition_len].to_vec())).copied().unwrap_or(0);
+        if shape.grouped || (was && is) || (self.has_partitions && stored > usize::from(was)) {
+            self.hit(structure, key);
+        } else {
+            self.hits.push((structure, None));
+        }
+    }
+
     fn note_mutation(&mut self, mutation: &Mutation, now: Timestamp) -> Result<(), StoreError> {
         let (id, shape) = (mutation.structure, &self.schema()[mutation.structure].shape);
         let key = &mutation.row[..shape.key_len()];
@@ -119,12 +143,7 @@ impl<'e> Replay<'e> {
             }
             _ => Some(mutation.row.clone()),
         };
-        // A record comes or goes once, however often a call like this one is made.
-        if self.has_partitions || shape.grouped || (old.is_some() && new.is_some()) {
-            self.hit(id, key);
-        } else {
-            self.hits.push((id, None));
-        }
+        self.hit_unless_brief(id, key, (old.is_some(), new.is_some()));
         self.bulk += ROW_BULK + old.iter().chain(&new).map(|row| bulk(row)).max().unwrap_or(0);
         for (index, structure) in self.schema().indexes(id) {
             if !self.keyed.contains(&index) {
@@ -140,7 +159,8 @@ impl<'e> Replay<'e> {
                 old.iter().chain(&new).filter(|_| old != new).map(|(key, _)| key).collect();
             keys.dedup();
             for key in keys {
-                self.hit(index, key);
+                let is_at = |entry: &Option<(Vec<Value>, Row)>| entry.as_ref().is_some_and(|(held, _)| held == key);
+                self.hit_unless_brief(index, key, (is_at(&old), is_at(&new)));
                 self.bulk += ROW_BULK;
             }
         }

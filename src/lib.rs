@@ -57,13 +57,17 @@
 //! | Choose an engine, or make a report for a review | `compare`, `report` |
 //! | Put in your own judgement | [`policy`], [`rule`] |
 //! | Run a design's plans | [`execute`] |
+//! | Make a model from SQL | `import` |
+//! | Go from a deployed design to the next | [`Designer::redesign`], [`rollout`] |
 //! | Add an engine | [`backend`] |
 //!
 //! Each engine is behind a default feature: `mongo`, `dynamo`, `cassandra` and `redis`. So are the modules `compare`
-//! and `report`, under their own names.
+//! and `report`, under their own names. The feature `import`, which brings in a SQL parser, is off by default.
 
 #[cfg(feature = "compare")]
 pub mod compare;
+#[cfg(feature = "import")]
+pub mod import;
 #[cfg(feature = "report")]
 pub mod report;
 pub mod text;
@@ -72,7 +76,7 @@ pub use nosql_model_core::design::Design;
 pub use nosql_model_core::{Deployment, DesignError, Designer, Model, ModelError, Modeler};
 pub use nosql_model_core::{
     answer, backend, builder, call, design, diagnostic, execute, layout, memory, model, modeler, native, policy,
-    request, rule, sample, seed, structure, value,
+    request, rollout, rule, sample, seed, structure, value,
 };
 
 #[cfg(feature = "cassandra")]

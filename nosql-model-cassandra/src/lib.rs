@@ -6,6 +6,7 @@
 mod binding;
 mod capabilities;
 mod cql;
+mod evolve;
 mod expiry;
 mod indexes;
 mod keys;

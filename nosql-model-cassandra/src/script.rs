@@ -1,6 +1,5 @@
 //! The statements that create a layout, and the `schema.cql` that holds them.
 
-use nosql_model_core::structure::SCHEMA_VERSION;
 use nosql_model_core::value::Type;
 
 use crate::cql::names::{quote, quote_all};
@@ -28,28 +27,34 @@ impl CassandraCodec {
     /// The statements that create the layout's types, tables, views and indexes in the current keyspace, in order.
     pub fn schema_statements(&self) -> Vec<String> {
         let mut statements = Vec::new();
-        for table in self.tables.iter() {
-            match table.kind {
-                Kind::Table => {
-                    create_types(&table.columns, &mut statements);
-                    statements.push(self.create_table(table));
-                }
-                Kind::View(base) => statements.push(self.create_view(table, &self.tables[base.index()])),
-                Kind::Attached(base) => {
-                    let (name, base) = (quote(&table.name), quote(&self.tables[base.index()].name));
-                    let column = quote_all(table.partition_names());
-                    let statement = format!("CREATE INDEX {name} ON {base} ({column}) USING 'sai'");
-                    if !statements.contains(&statement) {
-                        statements.push(statement);
-                    }
-                }
+        for statement in self.tables.iter().flat_map(|table| self.creation(table)) {
+            // Indexes on one column are one.
+            if !statements.contains(&statement) {
+                statements.push(statement);
             }
         }
         statements
     }
 
+    pub(crate) fn creation(&self, table: &Table) -> Vec<String> {
+        match table.kind {
+            Kind::Table => {
+                let mut statements = Vec::new();
+                create_types(&table.columns, &mut statements);
+                statements.push(self.create_table(table));
+                statements
+            }
+            Kind::View(base) => vec![self.create_view(table, &self.tables[base.index()])],
+            Kind::Attached(base) => {
+                let (name, base) = (quote(&table.name), quote(&self.tables[base.index()].name));
+                vec![format!("CREATE INDEX {name} ON {base} ({}) USING 'sai'", quote_all(table.partition_names()))]
+            }
+        }
+    }
+
     pub(crate) fn schema_script(&self) -> String {
-        let mut script = format!("-- Schema version {SCHEMA_VERSION}. Run it with: cqlsh -f schema.cql\n");
+        let version = self.tables.first().map_or(1, |table| table.schema_version);
+        let mut script = format!("-- Schema version {version}. Run it with: cqlsh -f schema.cql\n");
         let uses = |form: Form| self.tables.iter().flat_map(|table| &table.columns).any(|column| column.form == form);
         if uses(Form::NeverEmpty) {
             script += "-- A partition key can't be empty: where text or bytes are a whole partition key, or are indexed,\n\
@@ -84,7 +89,7 @@ impl CassandraCodec {
         let key = primary_key(&table.partition_names(), &clustering);
         let mut options = self.options_of(table, &clustering);
         if table.version.is_none() {
-            options += &format!("\n  AND comment = 'schema version {SCHEMA_VERSION}'");
+            options += &format!("\n  AND comment = 'schema version {}'", table.schema_version);
         }
         format!("CREATE TABLE {} (\n{}    {key}\n) WITH {options}", quote(&table.name), lines.concat())
     }

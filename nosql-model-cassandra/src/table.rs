@@ -61,6 +61,7 @@ pub(crate) struct Table {
     pub(crate) constant: Option<String>,
     /// `None` for counters.
     pub(crate) version: Option<String>,
+    pub(crate) schema_version: u32,
     pub(crate) compaction: Compaction,
 }
 

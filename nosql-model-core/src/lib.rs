@@ -5,6 +5,7 @@ pub mod design;
 pub mod layout;
 pub mod native;
 pub mod request;
+pub mod rollout;
 pub mod rule;
 pub mod structure;
 

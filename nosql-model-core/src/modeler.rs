@@ -19,6 +19,7 @@ use crate::plan::{Catalog, Goal, Planner};
 use crate::policy::{CostPolicy, DenormalizationPolicy, EmbeddingPolicy, Policies};
 use crate::rule::{self, Rule, RuleContext, RuleInfo};
 use crate::sample::Samples;
+use crate::search::Kept;
 use crate::structure::Schema;
 use crate::{Model, ModelError};
 
@@ -239,7 +240,32 @@ impl<B: Backend> Designer<B> {
         Ok(Deployment { executor: Executor::new(schema, &backend, &*self.policies.cost), backend, codec })
     }
 
-    fn backend(&self, model: &Model) -> Result<B, DesignError> {
+    pub(crate) fn search(
+        &self,
+        model: &Model,
+        kept: &Kept,
+    ) -> Result<(Layout<B::Binding>, Vec<Decision>), DesignError> {
+        let (backend, statistics) = (self.backend(model)?, Statistics::new(model));
+        let planner = Planner::new(&statistics, &backend, &*self.policies.cost).allowing_scans();
+        let found = crate::search::search(&planner, &self.policies, kept);
+        found.ok_or_else(|| {
+            LayoutError::new(model.name(), "the engine can't hold even a plain home for each entity").into()
+        })
+    }
+
+    /// How a layout's plans use each of its structures.
+    pub(crate) fn usage(
+        &self,
+        model: &Model,
+        layout: &Layout<B::Binding>,
+    ) -> Result<(B, Schema, Vec<Usage>), DesignError> {
+        let (backend, statistics) = (self.backend(model)?, Statistics::new(model));
+        let schema = layout.schema(model, &backend)?;
+        let usage = self.bind(&backend, &statistics, &schema, layout)?.usage;
+        Ok((backend, schema, usage))
+    }
+
+    pub(crate) fn backend(&self, model: &Model) -> Result<B, DesignError> {
         let backend = B::new(self.options.clone().map_or_else(|| model.target_options(B::TARGET), Ok)?)?;
         let names: Vec<&str> = Modeler::rules(self).iter().map(|rule| rule.name).collect();
         let mut allowed =
@@ -287,7 +313,7 @@ impl<B: Backend> Designer<B> {
         Ok(Bound { planner, catalog, assessment, usage, sizes, binding, codec })
     }
 
-    fn report(
+    pub(crate) fn report(
         &self,
         backend: &B,
         model: &Model,
@@ -302,7 +328,7 @@ impl<B: Backend> Designer<B> {
         design.layout = serde_json::to_value(Layout { binding: Some(binding), ..layout.clone() })
             .map_err(|error| LayoutError::new("binding", error.to_string()))?;
         design.layout.sort_all_objects();
-        design.decisions = decisions;
+        (design.workload, design.decisions) = (model.to_json(), decisions);
         for prepared in &catalog.structures {
             design.structures.push(structure_report(
                 &planner,
@@ -370,12 +396,8 @@ impl<B: Backend> Modeler for Designer<B> {
     }
 
     fn design(&self, model: &Model) -> Result<Design, DesignError> {
-        let (backend, statistics) = (self.backend(model)?, Statistics::new(model));
-        let planner = Planner::new(&statistics, &backend, &*self.policies.cost).allowing_scans();
-        let found = crate::search::search(&planner, &self.policies);
-        let (layout, decisions) = found
-            .ok_or_else(|| LayoutError::new(model.name(), "the engine can't hold even a plain home for each entity"))?;
-        self.report(&backend, model, &layout, decisions)
+        let (layout, decisions) = self.search(model, &Kept::default())?;
+        self.report(&self.backend(model)?, model, &layout, decisions)
     }
 
     fn evaluate(&self, model: &Model, layout: &Self::Layout) -> Result<Design, DesignError> {

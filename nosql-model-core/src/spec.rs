@@ -70,6 +70,7 @@ sections! {
     }
     Entity ["fields", "count"] {
         "about": Text = "A description.",
+        "table": List<Text> = "The relational table that it comes from: a name, or [schema, name].",
         "fields": Named<Either<TypeName, Field>> = "Each field's type, or its type and statistics.",
         "key": List<String> = "The fields and parents that identify a record; [id] by default.",
         "unique": List<List<String>> = "Other lists that identify a record.",
@@ -84,6 +85,8 @@ sections! {
     Field ["type"] {
         "type": TypeName = "The field's type.",
         "about": Text = "A description.",
+        "column": Text = "The relational column that it comes from.",
+        "default": Text = "What an insert that leaves it out stores, and what a rollout gives older records.",
         "size": ByteSize = "Average bytes of a value, or of one element.",
         "max_size": ByteSize = "Greatest bytes of a value, or of one element.",
         "items": Count = "Average elements of a collection.",
@@ -102,6 +105,8 @@ sections! {
         "from": String = "The parent, and its name for the children: Customer.orders.",
         "to": String = "The child, and its name for the parent: Order.customer.",
         "about": Text = "A description.",
+        "table": List<Text> = "The junction table that a many-to-many comes from.",
+        "columns": List<Text> = "The columns that hold the `from` key; in a junction table, then the `to` key.",
         "avg": Count = "`to` records per `from` record; for many-to-many, which requires it.",
         "max": Count = "A guaranteed bound on `to` records per `from` record.",
         "largest": Count = "An estimate of the most `to` records that one has: a count, or a percentage of all.",

@@ -8,6 +8,7 @@ mod backend;
 mod binding;
 mod capabilities;
 mod codec;
+mod evolve;
 mod indexes;
 mod keys;
 mod names;
@@ -26,6 +27,7 @@ mod values;
 pub use backend::Dynamo;
 pub use binding::{Binding, Capacity, EntryBinding, IndexBinding, ItemBinding, Projection, TableBinding};
 pub use codec::DynamoCodec;
+pub use evolve::Statement;
 pub use options::{Billing, Options, Prices, Tables};
 pub use requests::command::{
     Action, BatchWrite, Command, GetItem, KeysAndAttributes, Operation, Placeholders, Query, Response, Write,

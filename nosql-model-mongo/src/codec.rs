@@ -52,6 +52,7 @@ struct AccessPath {
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub(crate) shape: &'a Shape,
+    pub(crate) version: u32,
     /// Whether no two rows have one key.
     pub(crate) distinct_keys: bool,
     pub(crate) collection: &'a Collection,
@@ -209,6 +210,7 @@ impl MongoCodec {
         let structure = &self.schema[id];
         Ok(View {
             shape: &structure.shape,
+            version: self.schema.version(),
             distinct_keys: structure.base.is_none() || structure.unique,
             collection: &self.collections[path.collection],
             plan: &path.plan,

@@ -185,6 +185,6 @@ fn is_addressable(name: &str) -> bool {
 }
 
 /// Whether one path is the other, or leads through it.
-fn overlap(a: &str, b: &str) -> bool {
+pub(crate) fn overlap(a: &str, b: &str) -> bool {
     a.split('.').zip(b.split('.')).all(|(a, b)| a == b)
 }

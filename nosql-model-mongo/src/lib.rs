@@ -8,6 +8,7 @@ mod capabilities;
 mod cluster;
 mod codec;
 mod document;
+mod evolve;
 mod fields;
 mod indexes;
 mod keys;

@@ -41,11 +41,16 @@ impl MongoCodec {
         self.collections.iter().flat_map(|collection| self.create(collection)).collect()
     }
 
+    pub(crate) fn validator(&self, collection: &Collection) -> Document {
+        let shape = &self.schema[collection.structure].shape;
+        doc! { "$jsonSchema" => json_schema(self.schema.model(), shape, &collection.fields) }
+    }
+
     fn create(&self, collection: &Collection) -> Vec<Statement> {
         let name = collection.name.as_str();
-        let schema = json_schema(self.schema.model(), &self.schema[collection.structure].shape, &collection.fields);
+
         let mut statements =
-            vec![Statement::Command(doc! { "create" => name, "validator" => doc! { "$jsonSchema" => schema } })];
+            vec![Statement::Command(doc! { "create" => name, "validator" => self.validator(collection) })];
         if !collection.indexes.is_empty() {
             let indexes: Vec<Document> = collection.indexes.iter().map(|index| index.specification()).collect();
             statements.push(Statement::Command(doc! { "createIndexes" => name, "indexes" => indexes }));

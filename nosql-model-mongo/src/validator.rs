@@ -66,7 +66,7 @@ impl Level<'_> {
         if let (Some(embed), Some(embedded)) = (column.embed(), &field.embedded) {
             let level = Level { model: self.model, shape: &embed.shape, fields: &embedded.fields };
             let row = level.object(&embedded.fields.tree).schema();
-            return if embedded.single { (row, false) } else { (array_of(row), true) };
+            return if embedded.single { (row, false) } else { (array_of(row), !column.nullable) };
         }
         let in_id = at < self.fields.key_len;
         let certain = !column.nullable && !self.is_copy(column);

@@ -33,6 +33,17 @@ pub struct KeyBinding {
     pub stem: String,
     /// Their type.
     pub kind: Kind,
+    /// The schema version that they were first stored with. A string or sorted set has it in its name.
+    #[serde(default = "first_version", skip_serializing_if = "is_first_version")]
+    pub version: u32,
+}
+
+fn first_version() -> u32 {
+    1
+}
+
+fn is_first_version(version: &u32) -> bool {
+    *version == first_version()
 }
 
 /// The type of a key.
@@ -58,7 +69,7 @@ impl Kind {
         }
     }
 
-    fn holds(self, shape: &Shape) -> bool {
+    pub(crate) fn holds(self, shape: &Shape) -> bool {
         let sorted = !shape.descending.is_empty();
         match self {
             Kind::String => !sorted && matches!(&shape.columns[shape.key_len()..], [only] if !only.nullable),
@@ -77,13 +88,16 @@ impl KeyBinding {
         } else {
             Kind::Hash
         };
-        Self { structure: structure.name.clone(), stem: structure.name.clone(), kind }
+        Self { structure: structure.name.clone(), stem: structure.name.clone(), kind, version: first_version() }
     }
 }
 
 impl Binding {
     pub(crate) fn of(schema: &Schema, hash_tags: bool) -> Self {
-        let keys = schema.structures().map(|(_, structure)| KeyBinding::of(structure)).collect();
+        let keys = schema
+            .structures()
+            .map(|(_, structure)| KeyBinding { version: schema.version(), ..KeyBinding::of(structure) })
+            .collect();
         Self { encoding: ENCODING, hash_tags, keys }
     }
 

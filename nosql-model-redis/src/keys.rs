@@ -5,8 +5,7 @@
 
 use std::fmt::Write as _;
 
-use nosql_model_core::structure::SCHEMA_VERSION;
-use nosql_model_core::value::Value;
+use nosql_model_core::value::{Type, Value};
 
 use crate::binding::{KeyBinding, Kind};
 use crate::values::hole;
@@ -23,13 +22,49 @@ pub(crate) fn name(binding: &KeyBinding, hash_tags: bool, partition: &[Value]) -
     match binding.kind {
         Kind::Hash => join(binding.stem.clone(), hash_tags, partition),
         // These have no field to carry the version in.
-        Kind::String | Kind::Zset => join(format!("{}:v{SCHEMA_VERSION}", binding.stem), hash_tags, partition),
+        Kind::String | Kind::Zset => join(format!("{}:v{}", binding.stem, binding.version), hash_tags, partition),
     }
 }
 
 /// The name of the sorted set that holds the times at which a partition's members expire.
 pub(crate) fn expiry_name(binding: &KeyBinding, hash_tags: bool, partition: &[Value]) -> String {
-    join(format!("{}:v{SCHEMA_VERSION}-expiry", binding.stem), hash_tags, partition)
+    join(format!("{}:v{}-expiry", binding.stem, binding.version), hash_tags, partition)
+}
+
+/// The partition whose key has that name, if there is one with values of these types.
+pub(crate) fn partition(binding: &KeyBinding, hash_tags: bool, types: &[&Type], key: &str) -> Option<Vec<Value>> {
+    let parts = key.get(name(binding, false, &[]).len()..)?.trim_start_matches(':').trim_matches(['{', '}']);
+    let values = parts.split(':').zip(types).map(|(text, ty)| value(text, ty)).collect::<Option<Vec<_>>>()?;
+    (values.len() == types.len() && name(binding, hash_tags, &values) == key).then_some(values)
+}
+
+/// The inverse of [`part`].
+fn value(part: &str, ty: &Type) -> Option<Value> {
+    let byte = |text: &str, at: usize| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
+    let text = match part {
+        ABSENT => return Some(Value::Null),
+        EMPTY => String::new(),
+        _ => {
+            let mut pieces = part.split('%');
+            let first = pieces.next()?.to_owned();
+            pieces.try_fold(first, |text, piece| {
+                Some(format!("{text}{}{}", char::from(byte(piece, 0)?), piece.get(2..)?))
+            })?
+        }
+    };
+    let value = match ty {
+        Type::Bool => Value::Bool(text.parse().ok()?),
+        Type::Int => Value::Int(text.parse().ok()?),
+        Type::Float => Value::Float(text.parse().ok()?),
+        Type::Bytes => Value::Bytes((0..text.len()).step_by(2).map(|at| byte(&text, at)).collect::<Option<_>>()?),
+        Type::Timestamp => {
+            let (day, time) = text.split_once('T').unwrap_or((&text, ""));
+            let time = format!("{time:0<6}");
+            Value::Text(format!("{day}T{}:{}:{}Z", time.get(..2)?, time.get(2..4)?, time.get(4..)?))
+        }
+        _ => Value::Text(text),
+    };
+    value.fit(ty).ok()
 }
 
 fn join(stem: String, hash_tags: bool, partition: &[Value]) -> String {
@@ -86,7 +121,7 @@ mod tests {
     use crate::values::strategies::{config, pair_of_rows};
 
     fn binding(kind: Kind) -> KeyBinding {
-        KeyBinding { structure: "s".into(), stem: "s".into(), kind }
+        KeyBinding { structure: "s".into(), stem: "s".into(), kind, version: 1 }
     }
 
     #[test]
@@ -123,6 +158,17 @@ mod tests {
 
     proptest! {
         #![proptest_config(config())]
+
+        #[test]
+        fn a_name_gives_its_partition_back((parts, row, _) in pair_of_rows(), hash_tags: bool) {
+            let types: Vec<&Type> = parts.iter().map(|(ty, _)| ty).collect();
+            prop_assume!(row.iter().zip(&types).all(|(value, ty)| value.fit(ty).is_ok()));
+            for binding in [binding(Kind::Hash), binding(Kind::Zset)] {
+                let key = name(&binding, hash_tags, &row);
+                prop_assert_eq!(partition(&binding, hash_tags, &types, &key), Some(row.clone()), "{}", key);
+                prop_assert_eq!(partition(&binding, hash_tags, &types, &format!("{key}:1")), None);
+            }
+        }
 
         #[test]
         fn names_are_injective_and_their_tag_is_the_whole_partition((_, a, b) in pair_of_rows()) {

@@ -7,6 +7,7 @@
 mod binding;
 mod capabilities;
 mod command;
+mod evolve;
 mod indexes;
 mod keys;
 mod memory;

@@ -6,8 +6,11 @@ mod choices;
 mod comparison;
 mod counters;
 mod findings;
+#[cfg(feature = "import")]
+mod import;
 mod report;
 mod review;
+mod rollout;
 mod rules;
 mod running;
 mod samples;

@@ -1,11 +1,13 @@
 //! The native names of a layout's structures, as a layout file keeps them.
 
+mod beside;
 mod choose;
 mod resolve;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use beside::beside;
 pub(crate) use choose::choose;
 pub(crate) use resolve::resolve;
 

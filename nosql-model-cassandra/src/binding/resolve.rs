@@ -115,6 +115,7 @@ impl Resolver<'_> {
             columns,
             constant: constant_column.clone(),
             version: version_column.clone(),
+            schema_version: self.schema.version(),
             compaction: *compaction,
         })
     }
@@ -191,6 +192,7 @@ impl Resolver<'_> {
             columns: columns.ok_or("it has a column that its base lacks")?,
             constant: None,
             version: base.version.clone(),
+            schema_version: base.schema_version,
             compaction: if base.compaction == Compaction::Leveled { Compaction::Leveled } else { Compaction::Tiered },
         };
         if let (Kind::Attached(_), Some(column)) = (kind, table.columns.first()) {

@@ -5,15 +5,12 @@
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation};
-use nosql_model_core::structure::SCHEMA_VERSION;
 use nosql_model_core::value::{Timestamp, Type, Value};
 
 use crate::capabilities::MUTATION_BYTES;
 use crate::cql::{Assignment, Fallback, Obstacle, Relation, Verb};
 use crate::table::{Kind, Table};
 use crate::{CassandraCodec, Command, ConsistencyLevel, CqlValue, Statement, expiry};
-
-const VERSION: CqlValue = CqlValue::Integer(SCHEMA_VERSION);
 
 fn command(statements: Vec<Statement>) -> Command {
     Command::new(statements, ConsistencyLevel::LocalQuorum)
@@ -166,7 +163,9 @@ impl Change<'_> {
                 *value = CqlValue::Unset;
             }
         }
-        values.extend(self.table.version.iter().map(|name| (name.clone(), VERSION)));
+        values.extend(
+            self.table.version.iter().map(|name| (name.clone(), CqlValue::Integer(self.table.schema_version.into()))),
+        );
         Ok(values)
     }
 

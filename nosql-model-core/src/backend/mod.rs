@@ -3,12 +3,14 @@
 //! A backend implements [`Engine`], [`Backend`] and [`Codec`]; [`Designer`](crate::Designer) then makes a
 //! [`Modeler`](crate::Modeler) of it.
 
+mod evolve;
 mod profile;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use evolve::{Alteration, Evolving};
 pub use profile::{Capabilities, CostWeights, CostWeightsOptions, LatencyModel, LatencyModelOptions};
 pub use profile::{Limits, LimitsOptions, Profile, Transactions};
 

@@ -23,6 +23,8 @@ impl Entity {
     keys! {
         /// Describes the entity.
         text about(description);
+        /// The relational table that it comes from: its name, or its schema and name.
+        extend table(parts);
         /// The fields and parents that identify a record; `id` by default.
         extend key(parts);
         /// Net new records; by default, what the writes insert less what they delete.
@@ -96,6 +98,10 @@ impl Field {
     keys! {
         /// Describes the field.
         text about(description);
+        /// The relational column that it comes from.
+        text column(name);
+        /// What an insert that leaves it out stores, spelled as in a file.
+        text default(value);
         /// Average bytes of a value, or of one element.
         set size(bytes: ByteSize);
         /// Greatest bytes of a value, or of one element.
@@ -161,6 +167,10 @@ impl Relationship {
     keys! {
         /// Describes the relationship.
         text about(description);
+        /// The junction table that a many-to-many comes from.
+        extend table(parts);
+        /// The columns that hold the `from` record's key; in a junction table, followed by those of the `to` record's.
+        extend columns(names);
         /// A guaranteed bound on `to` records per `from` record.
         set max(count: Count);
         /// An estimate of the most `to` records that one has at the horizon: a count, or a percentage of all.

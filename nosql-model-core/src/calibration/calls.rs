@@ -214,7 +214,8 @@ impl Population<'_> {
             match *part {
                 KeyPart::Field(id) => {
                     let old = record.and_then(|at| self.records[action.entity.index()][at].get(&Path::own(id)));
-                    let mut drawn = (0..TRIES * TRIES).map(|_| self.supplies[id.index()].draw(&mut self.dice, NEW, 0.0));
+                    let mut drawn =
+                        (0..TRIES * TRIES).map(|_| self.supplies[id.index()].draw(&mut self.dice, NEW, 0.0));
                     let new = drawn.find(|new| Some(new) != old).or(old.cloned());
                     call.values.insert(model[id].name.clone(), new.unwrap_or_default());
                 }

@@ -138,8 +138,9 @@ impl<'m> Population<'m> {
     pub(super) fn draft(&mut self, entity: EntityId, parents: &Parents, place: Place) -> Stored {
         let model = self.model;
         let (fields, sparseness) = (model[entity].fields.iter(), self.dice.fraction());
-        let mut record: Stored =
-            fields.map(|id| (Path::own(*id), self.supplies[id.index()].draw(&mut self.dice, place, sparseness))).collect();
+        let mut record: Stored = fields
+            .map(|id| (Path::own(*id), self.supplies[id.index()].draw(&mut self.dice, place, sparseness)))
+            .collect();
         for (hop, parent) in parents {
             let target = model.target(*hop);
             let key = key_of(model, target, self.records[target.index()].get(*parent).unwrap_or(&record));

@@ -32,6 +32,9 @@ pub struct Design {
     pub model: String,
     /// The target's name.
     pub target: String,
+    /// The whole model, as a [model file](crate::Model::to_json), so that a saved design needs nothing beside it.
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    pub workload: Json,
     /// The modeler's layout, serialized.
     pub layout: Json,
     /// Each place where records, or entries pointing to them, are kept.

@@ -58,7 +58,13 @@ impl Measured {
     /// The mean of `units`, given rows and bytes, for a range that has `offered` rows on average and takes up to
     /// `limit`. The largest partition counts apart, so that it doesn't make the others seem full. It gets an even
     /// share of the calls, or `favoured` if that is more.
-    pub(crate) fn range_units(&self, (offered, limit): (f64, f64), each: f64, favoured: f64, units: impl Fn(f64, f64) -> f64) -> f64 {
+    pub(crate) fn range_units(
+        &self,
+        (offered, limit): (f64, f64),
+        each: f64,
+        favoured: f64,
+        units: impl Fn(f64, f64) -> f64,
+    ) -> f64 {
         let of = |rows: f64, varies: bool| {
             let variance = rows * (self.deviation.powi(2) + if varies { each * each } else { 0.0 });
             expected(rows * each, variance.sqrt(), |bytes| units(rows, bytes))
@@ -142,7 +148,7 @@ impl Statistics<'_> {
         let shards = if shape.partition_len > 0 { row_shards } else { 1.0 };
 
         let tuples = self.tuples(shape.entity, &shape.expands) * self.row_multiple(shape);
-        
+
         let rows = match shape.grouped {
             true if !structure.counter => occupied(&portions(&key), shards, tuples),
             true => tuples * row_shards,
@@ -185,7 +191,11 @@ impl Statistics<'_> {
             partitions,
             partition_rows: Spread { avg: average_rows, max: most.min(rows).max(average_rows) },
             write_share: read_share / shards,
-            row_share: if shape.grouped { self.asked_share(shape.entity, &shape.expands, &key) / row_shards } else { 1.0 / rows.max(1.0) },
+            row_share: if shape.grouped {
+                self.asked_share(shape.entity, &shape.expands, &key) / row_shards
+            } else {
+                1.0 / rows.max(1.0)
+            },
             read_share,
             shards: row_shards,
             size: engine.size(model, structure, base, &average),

@@ -104,7 +104,8 @@ impl Statistics<'_> {
                 .any(|node| route.strip_prefix(*node).is_some_and(|rest| !rest.iter().any(|hop| model.is_many(*hop))))
         };
         for (_, route) in nodes {
-            if !follows(&picked, route) && model.identifies(model.end(entity, route), |path| fixed(&path.under(route))) {
+            if !follows(&picked, route) && model.identifies(model.end(entity, route), |path| fixed(&path.under(route)))
+            {
                 picked.push(route);
             }
         }

@@ -199,7 +199,12 @@ impl Loads {
     ) {
         let measured = &prepared.measured;
         let bytes = self.sizes.get(prepared.id.index()).map_or(measured.size.record, |size| size.record);
-        let units = measured.write_units(engine, bytes, if prepared.index.is_some() { 1.0 } else { effect.fill }, in_transaction);
+        let units = measured.write_units(
+            engine,
+            bytes,
+            if prepared.index.is_some() { 1.0 } else { effect.fill },
+            in_transaction,
+        );
         // A new record, or one that goes, is written once however popular its call is.
         let recurs = prepared.structure.shape.grouped || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
         let popular = traffic.hottest.map_or(0.0, |share| share.get() * rows.min(1.0));
@@ -212,7 +217,8 @@ impl Loads {
         };
         let popular = if measured.partition_rows.max > 1.0 { popular / measured.shards } else { 0.0 };
         // Nor does a partition that comes and goes with its record stay busy.
-        let is_brief = !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && prepared.index.is_none());
+        let is_brief =
+            !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && prepared.index.is_none());
         let of_partition = if is_brief { 0.0 } else { (rows * measured.write_share).max(popular).max(of_record) };
         let load = self.entry(prepared.id);
         let calls = peak(traffic) * runs;

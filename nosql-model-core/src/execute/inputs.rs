@@ -131,7 +131,13 @@ fn values(model: &Model, action: &Action, call: &Call, place: &str) -> Result<BT
         }
         Ok((path.clone(), value))
     });
-    fitted.collect()
+    let mut values = fitted.collect::<Result<BTreeMap<_, _>>>()?;
+    for field in model[action.entity].fields.iter().filter(|_| matches!(action.change, Change::Insert { .. })) {
+        if let Some(default) = &model[*field].default {
+            values.entry(Path::own(*field)).or_insert_with(|| default.clone());
+        }
+    }
+    Ok(values)
 }
 
 impl Entry {

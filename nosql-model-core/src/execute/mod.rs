@@ -3,6 +3,7 @@
 mod apply;
 mod commit;
 mod counter;
+mod derive;
 mod diff;
 mod group;
 mod inputs;
@@ -18,6 +19,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 
+pub use derive::{Fact, Records};
 pub use port::{Execution, Progress};
 
 use crate::backend::{Engine, Profile};
@@ -139,6 +141,13 @@ impl Executor {
     pub fn serves(&self, pattern: &str) -> bool {
         self.reads.get(pattern).is_some_and(|(_, plan)| plan.is_some())
             || self.writes.get(pattern).is_some_and(|(_, plan)| plan.is_some())
+    }
+
+    /// Whether a write learns anything from a structure that is kept up, but not meant to be read.
+    pub(crate) fn reads_unread(&self, write: &str) -> bool {
+        let plan = self.writes.get(write).and_then(|(_, plan)| plan.as_ref());
+        let contexts = plan.into_iter().flat_map(|plan| plan.parts()).flat_map(|(part, _)| part.contexts());
+        contexts.flat_map(|context| &context.planned.reach.touches).any(|touch| touch.prepared.structure.unread)
     }
 
     /// Starts a read. Records that have expired by `now` are left out.

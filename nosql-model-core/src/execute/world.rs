@@ -239,7 +239,7 @@ impl<'m> World<'m> {
         }
     }
 
-    fn learn_nothing(&mut self, record: &Identity, hop: Hop) {
+    pub(super) fn learn_nothing(&mut self, record: &Identity, hop: Hop) {
         self.before.relatives_mut(record, hop);
         self.after.relatives_mut(record, hop);
     }

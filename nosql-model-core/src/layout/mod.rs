@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use file::LayoutFile;
-pub(crate) use read::{MAX_SHARDS, part, total};
+pub(crate) use read::{MAX_SHARDS, definition, part, total};
 pub(crate) use spell::spell_structure;
 
 use crate::structure::Role;
@@ -23,6 +23,9 @@ pub struct Layout<Binding> {
     /// [`FORMAT_VERSION`](crate::design::FORMAT_VERSION).
     #[serde(default = "first_version")]
     pub version: u32,
+    /// What every row is stored with. A rollout that changes any structure raises it.
+    #[serde(default = "first_version", skip_serializing_if = "is_first_version")]
+    pub schema_version: u32,
     /// The structures. A base comes before its indexes.
     pub structures: Vec<StructureLayout>,
     /// Fields, as `Customer.name`, whose copies are refreshed from a change stream.
@@ -35,6 +38,18 @@ pub struct Layout<Binding> {
 
 fn first_version() -> u32 {
     1
+}
+
+fn is_first_version(version: &u32) -> bool {
+    *version == first_version()
+}
+
+impl<Binding> Layout<Binding> {
+    /// A first version of these structures, which the backend has yet to bind.
+    pub(crate) fn unbound(structures: Vec<StructureLayout>, streamed: Vec<String>) -> Self {
+        let version = crate::design::FORMAT_VERSION;
+        Self { version, schema_version: first_version(), structures, streamed, binding: None }
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -81,6 +96,12 @@ pub struct StructureLayout {
     /// Makes it the only place of the fields that `totals` sums. Its key is the entity's, and perhaps then `shard(n)`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counter: bool,
+    /// Makes it a structure that writes keep up and reads don't use, as during a rollout.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unread: bool,
+    /// Likewise for some of its columns outside the key, which rows may then lack.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unread_columns: Vec<String>,
     /// Relatives stored inside each row.
     #[serde(default, skip_serializing_if = "is_default")]
     pub embeds: Vec<EmbedLayout>,

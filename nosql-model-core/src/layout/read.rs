@@ -14,12 +14,18 @@ use crate::structure::{Content, Definition, EmbedDefinition, Part, Role, Schema,
 /// The most shards of one partition; each costs every read a request.
 pub(crate) const MAX_SHARDS: u32 = 1024;
 
+/// What a signed byte holds, which is all that some engines give the version.
+const MAX_SCHEMA_VERSION: u32 = 127;
+
 impl<Binding> Layout<Binding> {
     /// The structures, resolved against `model` and checked against what `engine` can maintain.
     pub fn schema(&self, model: &Model, engine: &dyn Engine) -> Result<Schema, LayoutError> {
         if self.version != FORMAT_VERSION {
             let problem = format!("is {}, and only version {FORMAT_VERSION} can be read", self.version);
             return Err(LayoutError::new("version", problem));
+        }
+        if !(1..=MAX_SCHEMA_VERSION).contains(&self.schema_version) {
+            return Err(LayoutError::new("schema_version", format!("must be from 1 to {MAX_SCHEMA_VERSION}")));
         }
         let counters = self.structures.iter().filter(|entry| entry.counter);
         let counters: Vec<Definition> = counters.filter_map(|entry| definition(model, entry).ok()).collect();
@@ -49,6 +55,7 @@ impl<Binding> Layout<Binding> {
             }
             let mut structure = definition.build(model, entry.name.clone(), base.map(|base| StructureId(base as u32)));
             structure.kind.clone_from(&entry.kind);
+            leave_unread(model, entry, &mut structure, base.map(|base| &*structures[base])).map_err(fail)?;
             check::structure(model, engine, &structure, base.map(|base| &*structures[base])).map_err(fail)?;
             definitions.push(definition);
             structures.push(Arc::new(structure));
@@ -57,11 +64,43 @@ impl<Binding> Layout<Binding> {
             .streamed
             .iter()
             .map(|name| field(model, name).map_err(|mistake| LayoutError::new("streamed", explain(mistake))));
-        let schema =
-            Schema { model: Arc::new(model.clone()), structures, streamed: streamed.collect::<Result<_, _>>()? };
+        let schema = Schema {
+            model: Arc::new(model.clone()),
+            structures,
+            streamed: streamed.collect::<Result<_, _>>()?,
+            version: self.schema_version,
+        };
         check::schema(&schema, engine)?;
         Ok(schema)
     }
+}
+
+/// An index doesn't read what its base doesn't.
+fn leave_unread(
+    model: &Model,
+    entry: &StructureLayout,
+    structure: &mut Structure,
+    base: Option<&Structure>,
+) -> Result<(), String> {
+    structure.unread = entry.unread || base.is_some_and(|base| base.unread);
+    if structure.unread && structure.role == Role::Home {
+        return Err("a home can't be `unread`".to_owned());
+    }
+    let key_len = structure.shape.key_len();
+    let outside_key = |name: &String| structure.shape.find_name(name).is_some_and(|at| at >= key_len);
+    if let Some(name) = entry.unread_columns.iter().find(|name| !outside_key(name)) {
+        return Err(format!("`unread_columns` names `{name}`, which is no column outside the key"));
+    }
+    let own = if structure.role == Role::Home { model.record_paths(structure.shape.entity) } else { Vec::new() };
+    for column in &mut structure.shape.columns[key_len..] {
+        let mut in_base = base.into_iter().flat_map(|base| &base.shape.columns);
+        if entry.unread_columns.contains(&column.name) || in_base.any(|held| held.unread && held.name == column.name) {
+            // A record's own values have no other source than its home.
+            let is_only_source = column.path().is_some_and(|path| own.contains(path));
+            (column.unread, column.nullable) = (!is_only_source, true);
+        }
+    }
+    Ok(())
 }
 
 fn explain(mistake: Mistake) -> String {
@@ -75,7 +114,7 @@ pub(super) fn field(model: &Model, name: &str) -> Result<FieldId, Mistake> {
     path.map(|path| path.field).map_err(|mistake| Mistake { span: None, ..mistake })
 }
 
-pub(super) fn definition(model: &Model, entry: &StructureLayout) -> Result<Definition, String> {
+pub(crate) fn definition(model: &Model, entry: &StructureLayout) -> Result<Definition, String> {
     let entity = model.parse_entity(&entry.entity).map_err(explain)?;
     let StructureLayout { sort_key, filter, stores, totals, embeds, .. } = entry.clone();
     let rows = EmbedLayout { sort_key, filter, stores, totals, embeds, ..EmbedLayout::default() };

@@ -21,6 +21,8 @@ pub(crate) fn spell_structure(
         role: definition.role,
         index_of,
         kind: None,
+        unread: false,
+        unread_columns: Vec::new(),
         partition_key: definition.partition.iter().map(|part| part.spell(model)).collect(),
         sort_key,
         unique: definition.unique,

@@ -11,6 +11,8 @@ pub struct Entity {
     pub name: String,
     /// Its description.
     pub about: Option<String>,
+    /// The relational table that it comes from, after its schema if it has one; empty if the model doesn't say.
+    pub table: Vec<String>,
     /// Its fields, sorted by name.
     pub fields: Vec<FieldId>,
     /// The relationships that lead away from it, sorted by name.
@@ -57,6 +59,10 @@ pub struct Field {
     pub name: String,
     /// Its description.
     pub about: Option<String>,
+    /// The relational column that it comes from.
+    pub column: Option<String>,
+    /// What an insert that leaves it out stores, and what a rollout gives the records from before it was added.
+    pub default: Option<Value>,
     /// Whose it is.
     pub entity: EntityId,
     /// Its type.
@@ -125,6 +131,10 @@ pub struct Side {
 pub struct Relationship {
     /// Its description.
     pub about: Option<String>,
+    /// The junction table that a many-to-many comes from, as for an [entity](Entity::table).
+    pub table: Vec<String>,
+    /// The columns that hold the `from` record's key; in a junction table, followed by those of the `to` record's.
+    pub columns: Vec<String>,
     /// Its kind.
     pub kind: Cardinality,
     /// The parent's end.

@@ -4,6 +4,7 @@
 
 mod change;
 mod condition;
+mod document;
 mod entity;
 mod path;
 mod pattern;

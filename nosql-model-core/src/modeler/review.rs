@@ -3,7 +3,7 @@
 use super::{DesignError, Designer};
 use crate::Model;
 use crate::backend::Backend;
-use crate::design::{Alternative, Decision, Design, FORMAT_VERSION};
+use crate::design::{Alternative, Decision, Design};
 use crate::diagnostic::DiagnosticKind::{Conflict, Syntax};
 use crate::estimate::Statistics;
 use crate::layout::{Layout, LayoutFile, written};
@@ -51,7 +51,7 @@ impl<B: Backend> Designer<B> {
     ) -> Result<Design, DesignError> {
         let Translation { mut structures, mut origins, remarks } = native::translate(file, native, model, backend)?;
         let statistics = Statistics::new(model);
-        let unbound = |structures| Layout { version: FORMAT_VERSION, structures, streamed: Vec::new(), binding: None };
+        let unbound = |structures| Layout::unbound(structures, Vec::new());
 
         // An index that only makes rows expire is one that the backend adds by itself.
         let layout = unbound(structures.clone());

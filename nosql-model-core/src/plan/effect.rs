@@ -164,7 +164,9 @@ impl Effect {
                 .chain
                 .first()
                 .map_or_else(|| (shape.key_len()..shape.columns.len()).filter(changed).collect(), |at| [*at].into()),
-            is_alone: false, opens_partition: false, fill: 1.0,
+            is_alone: false,
+            opens_partition: false,
+            fill: 1.0,
             skew: crowded.map(|hop| statistics.fan_skew(hop)).fold(1.0, f64::max),
             is_demanded: (site.is_home && subject.is_demanded && !is_counter) || is_claim,
             partition: partition.collect::<Option<_>>().filter(|_| subject.written <= 1.0),

@@ -26,7 +26,7 @@ pub(crate) enum Holding {
         limit: Option<usize>,
         face: Box<Face>,
     },
-    /// The embed that is being unnested, or a counter's count.
+    /// The embed that is being unnested, a counter's count, or a column that is not to be read.
     Nothing,
 }
 
@@ -71,7 +71,7 @@ impl Face {
             let first = face.columns.len() - level.columns.len();
             for (at, embed) in level.columns.iter().enumerate().filter_map(|(at, column)| Some((at, column.embed()?))) {
                 let aliased = face.joined.contains(&[&route[..], &[embed.hop]].concat());
-                if embed.limit.is_none() && !embed.shape.grouped && !aliased {
+                if embed.limit.is_none() && !embed.shape.grouped && !aliased && !level.columns[at].unread {
                     let route = [&route[..], &[embed.hop]].concat();
                     pending.push((face.unnesting(statistics, first, at, embed, &route), &embed.shape, route));
                 }
@@ -98,6 +98,7 @@ impl Face {
     fn direct(statistics: &Statistics<'_>, shape: &Shape, multiple: f64) -> Face {
         let columns = shape.columns.iter().map(|column| FaceColumn {
             holds: match &column.source {
+                _ if column.unread => Holding::Nothing,
                 Source::Term(term) => Holding::Term(term.clone()),
                 Source::Element(path) => Holding::Element(path.clone()),
                 Source::Shard { count, of } => Holding::Shard { count: *count, of: of.clone() },

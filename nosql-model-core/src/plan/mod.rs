@@ -28,7 +28,7 @@ mod write;
 pub(crate) use catalog::Catalog;
 pub(crate) use effect::{Effect, EffectKind, Timing};
 pub(crate) use goal::{Freshness, Goal, beyond};
-pub(crate) use need::{Context, Intake};
+pub(crate) use need::{Context, Intake, Need};
 pub(crate) use planned::{Planned, Reach, Touch};
 pub(crate) use planner::Planner;
 pub(crate) use prepared::Prepared;

@@ -121,7 +121,10 @@ impl Prepared {
     /// The share of a row's bytes that is in the embeds along the `chosen` hops.
     pub(super) fn share_embedded(&self, chosen: impl Fn(Hop) -> bool) -> f64 {
         let columns = self.structure.shape.columns.iter().zip(&self.column_shares);
-        columns.filter(|(column, _)| column.embed().is_some_and(|embed| chosen(embed.hop))).map(|(_, share)| share).sum()
+        columns
+            .filter(|(column, _)| column.embed().is_some_and(|embed| chosen(embed.hop)))
+            .map(|(_, share)| share)
+            .sum()
     }
 
     /// What it takes just to have it.

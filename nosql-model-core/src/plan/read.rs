@@ -54,8 +54,11 @@ impl Planner<'_> {
     ) -> std::vec::IntoIter<&'c Filed> {
         self.consult(topics.clone());
         let filed = topics.flat_map(|topic| catalog.filed(topic));
-        let mut faces: Vec<_> =
-            filed.filter(|(prepared, face)| prepared.faces[*face].has_all(self.model, goal)).collect();
+        let mut faces: Vec<_> = filed
+            .filter(|(prepared, face)| {
+                (goal.raw || !prepared.structure.unread) && prepared.faces[*face].has_all(self.model, goal)
+            })
+            .collect();
         faces.sort_by_key(|(prepared, face)| (&prepared.precedence, prepared.id, *face));
         faces.dedup_by_key(|(prepared, face)| (prepared.id, *face));
         faces.into_iter()

@@ -173,7 +173,7 @@ impl Planner<'_> {
                     touch.reverse = stream.as_ref().is_some_and(|stream| stream.reverse);
                     touch.access = if needless || is_container && !face.grouped { Access::Scan } else { touch.access };
                 }
-                reach.scanned.extend((needless || unable).then(|| goal.clone()));
+                reach.scanned.extend((needless || unable || prepared.structure.unread).then(|| goal.clone()));
                 (Input::Stored { lookup, unnest: face.unnest.clone() }, examined)
             }
         };

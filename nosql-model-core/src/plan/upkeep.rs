@@ -170,7 +170,7 @@ impl Level {
     }
 
     /// All that a new row takes.
-    pub(super) fn whole_need(&self) -> Need {
+    pub(crate) fn whole_need(&self) -> Need {
         let mut need = self.own_need();
         need.merge(&self.embedded_need());
         need

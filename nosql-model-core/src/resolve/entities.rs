@@ -25,6 +25,7 @@ pub(super) fn declare<'a>(report: &'a Report<'a>, model: &mut Model, entry: Entr
     let mut entity = Entity {
         name: entry.name.to_owned(),
         about: section.as_ref().and_then(Section::about),
+        table: section.as_ref().map(|section| section.names("table")).unwrap_or_default(),
         fields: Vec::new(),
         hops: Vec::new(),
         key_parts: Vec::new(),

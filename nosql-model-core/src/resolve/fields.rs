@@ -58,6 +58,7 @@ pub(super) fn field(report: &Report<'_>, entity: EntityId, entry: Entry<'_>) -> 
     let (optional, absent) = section.optional();
     let mut field = Field {
         about: section.about(),
+        column: section.get("column").and_then(|node| report.text(node)).map(str::to_owned),
         size: section.quantity("size"),
         max_size: section.quantity("max_size"),
         items: section.quantity("items"),
@@ -74,6 +75,7 @@ pub(super) fn field(report: &Report<'_>, entity: EntityId, entry: Entry<'_>) -> 
     section.check_order(("items", field.items), ("max_items", field.max_items));
     let unique = section.flag("unique");
     field.values = values?;
+    field.default = section.get("default").and_then(|node| report.parse(node, |text| default(text, &field)));
     Some((field, unique))
 }
 
@@ -81,6 +83,8 @@ fn plain(name: &str, entity: EntityId, ty: Type) -> Field {
     Field {
         name: name.to_owned(),
         about: None,
+        column: None,
+        default: None,
         entity,
         ty,
         size: None,
@@ -104,7 +108,8 @@ fn scalar(ty: &Type) -> &Type {
 fn forbid_unsuited(section: &mut Section<'_>, ty: &Type) {
     let element = scalar(ty);
     let sized = ty.element().is_some() || matches!(ty, Type::String | Type::Bytes | Type::Json);
-    let rules: [(&[&str], bool, &str); 6] = [
+    let rules: [(&[&str], bool, &str); 7] = [
+        (&["default"], ty.element().is_none(), "a value that is no collection"),
         (&["size", "max_size"], sized, "a string, bytes, json or a collection"),
         (&["items", "max_items"], ty.element().is_some(), "a list, set or map"),
         (&["values"], *element == Type::Enum, "an enum"),
@@ -192,6 +197,16 @@ fn values(report: &Report<'_>, node: &Node, ty: &Type) -> Option<Vec<(String, Sh
     }
     let within = report.within(node, values.len(), limits::DECLARATIONS);
     within.then(|| values.into_iter().map(|(name, share)| (name.to_owned(), share)).collect())
+}
+
+fn default(text: &str, field: &Field) -> Result<Value, Mistake> {
+    let value = match &field.ty {
+        Type::Bool => text.to_lowercase().parse().ok().map(Value::Bool),
+        Type::Enum => field.values.iter().any(|(name, _)| name == text).then(|| text.into()),
+        ty if ty.is_number() => return range_end(text, ty),
+        ty => Value::from(text).fit(ty).ok(),
+    };
+    value.ok_or_else(|| Mistake::new(TypeMismatch, format!("`{text}` is no value of this field"), example(&field.ty)))
 }
 
 fn range(report: &Report<'_>, node: &Node, ty: &Type) -> Option<(Value, Value)> {

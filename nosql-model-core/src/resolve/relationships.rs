@@ -53,7 +53,7 @@ fn relationship(model: &Model, section: &mut Section<'_>, taken: &mut Names) -> 
         }
         Some(kind) => {
             section.forbid(&["avg"], "is only for many-to-many", "remove it: the entities' counts give the average");
-            section.forbid(&["inverse_max", "inverse_largest"], "is only for many-to-many", "remove it");
+            section.forbid(&["inverse_max", "inverse_largest", "table"], "is only for many-to-many", "remove it");
             if kind == Cardinality::OneToOne {
                 section.forbid(&["max", "largest"], "doesn't apply to one-to-one", "remove it");
             }
@@ -64,7 +64,9 @@ fn relationship(model: &Model, section: &mut Section<'_>, taken: &mut Names) -> 
     let from = side(section, from, avg, "max", "largest");
     let to = side(section, to, None, "inverse_max", "inverse_largest");
     let (about, (optional, absent), owned) = (section.about(), section.optional(), section.flag("owned"));
-    let relationship = Relationship { about, kind: kind?, from: from?, to: to?, avg, optional, absent, owned };
+    let (table, columns) = (section.names("table"), section.names("columns"));
+    let relationship =
+        Relationship { about, table, columns, kind: kind?, from: from?, to: to?, avg, optional, absent, owned };
     check_counts(model, section, &relationship);
     Some(relationship)
 }

@@ -103,6 +103,11 @@ impl<'a> Section<'a> {
         self.report.text(self.get("about")?).map(str::to_owned)
     }
 
+    /// Names of a relational database, which may be any text.
+    pub fn names(&self, key: &str) -> Vec<String> {
+        self.items(key, limits::CLAUSES).iter().filter_map(|node| self.report.text(node)).map(str::to_owned).collect()
+    }
+
     pub fn flag(&self, key: &str) -> bool {
         self.get(key).and_then(|node| self.report.flag(node)).unwrap_or(false)
     }

@@ -35,7 +35,7 @@ impl Targets {
         self.root.iter().flat_map(Node::entries).flat_map(|(_, targets)| targets.entries())
     }
 
-    fn plain(&self) -> Map<String, Json> {
+    pub(crate) fn plain(&self) -> Map<String, Json> {
         self.entries().map(|(key, options)| (key_text(key), untyped(options))).collect()
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::parts::Parts;
-use super::{Keeper, Piece};
+use super::{Keeper, Kept, Piece};
 use crate::layout::check;
 use crate::model::FieldId;
 use crate::plan::{Catalog, Planner, Prepared, Topic};
@@ -56,6 +56,11 @@ impl Assembly {
         self.drafts.iter().map(|(draft, _)| &draft.prepared)
     }
 
+    /// How much of what is deployed it keeps.
+    pub(super) fn worth(&self, kept: &Kept) -> isize {
+        self.drafts.iter().map(|(draft, _)| kept.worth(&draft.definition, draft.prepared.index.is_some())).sum()
+    }
+
     /// Its structures that `other` lacks.
     pub(super) fn without<'s>(&'s self, other: &'s Assembly) -> impl Iterator<Item = &'s Arc<Prepared>> {
         self.structures().filter(|held| other.structures().all(|kept| !Arc::ptr_eq(kept, held)))
@@ -70,6 +75,7 @@ const DRAFTS_KEPT: usize = 2000;
 
 pub(super) struct Assembler<'a> {
     pub(super) planner: &'a Planner<'a>,
+    pub(super) kept: &'a Kept,
     /// The positions of the writes that can change what is filed under a topic.
     pub(super) writers: FxHashMap<Topic, Vec<usize>>,
     built: RefCell<FxHashMap<Recipe, Option<Rc<Draft>>>>,
@@ -77,13 +83,13 @@ pub(super) struct Assembler<'a> {
 }
 
 impl<'a> Assembler<'a> {
-    pub(super) fn new(planner: &'a Planner<'a>) -> Self {
+    pub(super) fn new(planner: &'a Planner<'a>, kept: &'a Kept) -> Self {
         let (mut writers, empty) = (FxHashMap::<Topic, Vec<usize>>::default(), Catalog::default());
         for (at, write) in planner.model.writes().iter().enumerate() {
             let (_, topics) = planner.watching(|| planner.effects(&empty, write));
             topics.into_iter().for_each(|topic| writers.entry(topic).or_default().push(at));
         }
-        Self { planner, writers, built: RefCell::default(), next_id: Cell::new(0) }
+        Self { planner, kept, writers, built: RefCell::default(), next_id: Cell::new(0) }
     }
 
     /// `None` if the engine can't maintain the result. `counted` are the fields that live in counters.

@@ -34,7 +34,8 @@ pub struct Enumeration {
 pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enumeration> {
     let (statistics, policies) = (Statistics::new(model), Policies::default());
     let planner = Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
-    let (assembler, space) = (Assembler::new(&planner), Space::new(&planner, &policies));
+    let kept = super::Kept::default();
+    let (assembler, space) = (Assembler::new(&planner, &kept), Space::new(&planner, &policies));
     let (mut state, mut cheapest) = (State::plainest(&assembler, &space)?, f64::INFINITY);
     let layouts = state.layouts().filter(|layouts| *layouts <= most)?;
 
@@ -82,5 +83,5 @@ pub fn count_candidates(model: &Model, engine: &dyn Engine) -> usize {
 pub fn count_chosen(model: &Model, engine: &dyn Engine) -> usize {
     let (statistics, policies) = (Statistics::new(model), Policies::default());
     let planner = Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
-    super::search::<()>(&planner, &policies).map_or(0, |(layout, _)| layout.structures.len())
+    super::search::<()>(&planner, &policies, &super::Kept::default()).map_or(0, |(layout, _)| layout.structures.len())
 }

@@ -14,6 +14,7 @@ pub(crate) mod enumerate;
 mod exhaust;
 mod explain;
 mod groups;
+mod kept;
 mod ledger;
 pub(crate) mod names;
 mod outcome;
@@ -25,6 +26,7 @@ mod variables;
 
 use self::assemble::Assembler;
 use self::descent::Descent;
+pub(crate) use self::kept::Kept;
 use self::state::State;
 
 use crate::design::Decision;
@@ -60,8 +62,12 @@ enum Piece {
 }
 
 /// A layout without its binding, and the reasons for it. `None` only if not even the plainest layout is valid.
-pub(crate) fn search<Binding>(planner: &Planner<'_>, policies: &Policies) -> Option<(Layout<Binding>, Vec<Decision>)> {
-    let (model, assembler) = (planner.model, Assembler::new(planner));
+pub(crate) fn search<Binding>(
+    planner: &Planner<'_>,
+    policies: &Policies,
+    kept: &Kept,
+) -> Option<(Layout<Binding>, Vec<Decision>)> {
+    let (model, assembler) = (planner.model, Assembler::new(planner, kept));
     let space = variables::Space::new(planner, policies);
     let descent = Descent::run(State::plainest(&assembler, &space)?);
 
@@ -74,11 +80,7 @@ pub(crate) fn search<Binding>(planner: &Planner<'_>, policies: &Policies) -> Opt
         }
         spell_structure(model, named.name(draft.prepared.id).to_owned(), &definition, base)
     });
-    let layout = Layout {
-        version: crate::design::FORMAT_VERSION,
-        structures: structures.collect(),
-        streamed: descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field)).collect(),
-        binding: None,
-    };
+    let streamed = descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field));
+    let layout = Layout::unbound(structures.collect(), streamed.collect());
     Some((layout, explain::decisions(&descent, &named)))
 }

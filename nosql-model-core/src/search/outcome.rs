@@ -23,10 +23,11 @@ pub(super) enum Breach {
     Bulky(EntityId),
     HotRecord(EntityId),
     PartitionSize(EntityId),
+    Redeploys,
 }
 
 impl Breach {
-    pub(super) const RANKS: usize = 4;
+    pub(super) const RANKS: usize = 5;
 
     /// 0 is the gravest.
     pub(super) fn rank(self) -> usize {
@@ -35,6 +36,7 @@ impl Breach {
             Breach::RecordSize(_) | Breach::Atomicity(_) | Breach::TakenKey(_) | Breach::Throttled(_) => 1,
             Breach::Scan(_) | Breach::Latency(_) => 2,
             Breach::Bulky(_) | Breach::HotRecord(_) | Breach::PartitionSize(_) => 3,
+            Breach::Redeploys => 4,
         }
     }
 
@@ -52,6 +54,7 @@ impl Breach {
             Breach::Bulky(id) => format!("a record of {} could grow past the advised size", model[id].name),
             Breach::HotRecord(id) => format!("a record of {} is written too often", model[id].name),
             Breach::PartitionSize(id) => format!("a partition of {} is too large", model[id].name),
+            Breach::Redeploys => "a deployed structure has to be rebuilt".to_owned(),
         }
     }
 

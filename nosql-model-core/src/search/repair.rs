@@ -17,6 +17,15 @@ const USABLE: f64 = 0.7;
 impl Assembler<'_> {
     /// The structure under the widest time bucket and the fewest shards that keep it within the limits.
     pub(super) fn repaired(&self, definition: &Definition, base: Option<&Draft>) -> Option<Draft> {
+        for spread in self.kept.spreads_of(definition) {
+            // What is deployed stays until it passes the limits themselves.
+            let holds = |held: &Arc<Prepared>| self.write_heat(held, base).max(self.fullness(held) * USABLE) <= 1.0;
+            if let Some(prepared) = self.prepare(&spread, base).filter(holds) {
+                let repair =
+                    (spread != *definition).then(|| ("spread as deployed".into(), "that is within the limits".into()));
+                return Some(Draft { definition: spread, prepared, repair });
+            }
+        }
         let prepared = self.prepare(definition, base)?;
         let plain = Draft { definition: definition.clone(), prepared, repair: None };
         let has_one_row = plain.prepared.measured.partition_rows.max <= 1.0 && definition.content.totals.is_none();

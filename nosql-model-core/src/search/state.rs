@@ -188,6 +188,8 @@ impl<'a> State<'a> {
             match entry {
                 Entry::Assembly(group, old) => {
                     let sides = [old, &self.assemblies[*group]];
+                    let [before, after] = sides.map(|side| side.worth(self.assembler.kept));
+                    score.breaches[Breach::Redeploys.rank()] += before - after;
                     for (side, cost) in score.costs.iter_mut().enumerate() {
                         *cost += sides[side]
                             .without(sides[1 - side])
@@ -213,6 +215,7 @@ impl<'a> State<'a> {
         old.iter().for_each(|breach| score.breaches[breach.rank()] -= 1);
         new.iter().for_each(|breach| score.breaches[breach.rank()] += 1);
         score.broke = new.iter().copied().filter(|breach| !old.contains(breach)).min_by_key(|breach| breach.rank());
+        score.broke = score.broke.or((score.breaches[Breach::Redeploys.rank()] > 0).then_some(Breach::Redeploys));
         score
     }
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::View;
-use crate::model::{EntityId, Hop, Model, Path};
+use crate::call::Call;
+use crate::model::{Change, EntityId, Hop, Model, Path, Write};
 use crate::value::{Timestamp, Value};
 
 /// A record's values for the paths of its entity's key.
@@ -32,6 +33,39 @@ impl Dataset {
             tables: vec![Arc::default(); model.entities().len()],
             ties: BTreeMap::new(),
         }
+    }
+
+    /// The same data under a later model, with the calls of its [loaders](Model::loaders) that would store it.
+    /// What that model lacks is left out, and a field that it adds has its default.
+    pub fn carried(&self, model: &Model) -> (Self, Vec<(String, Call)>) {
+        let (mut data, mut records, mut links) = (Self::new(model), Vec::new(), Vec::new());
+        let call = |values: Vec<(&Path, &Value)>| {
+            values.into_iter().fold(Call::new(), |call, (path, value)| call.value(model.spell(path), value.clone()))
+        };
+        for Write { name, action, .. } in model.loaders() {
+            let (entity, paths) = (action.entity, model.record_paths(action.entity));
+            let Some(earlier) = self.model.find_entity(&model[entity].name) else { continue };
+            if let Change::Link(hop) = action.change {
+                let twin =
+                    self.model[earlier].hops.iter().find(|held| self.model.spell_hop(**held) == model.spell_hop(hop));
+                for (near, far) in twin.into_iter().flat_map(|twin| self.links(*twin)) {
+                    data.tie(hop, near, far, true);
+                    let paths = [model[entity].key.clone(), model.reference(hop)].concat();
+                    links.push((name.clone(), call(paths.iter().zip(near.iter().chain(far.iter())).collect())));
+                }
+                continue;
+            }
+            for (key, record) in self.records(earlier) {
+                let held = |path: &Path| record.iter().find(|(held, _)| self.model.spell(held) == model.spell(path));
+                let default = |path: &Path| model[path.field].default.clone().filter(|_| path.hops.is_empty());
+                let value =
+                    |path: &Path| held(path).map(|(_, value)| value.clone()).or(default(path)).unwrap_or_default();
+                let record: Stored = paths.iter().map(|path| (path.clone(), value(path))).collect();
+                records.push((name.clone(), call(record.iter().collect())));
+                data.store(entity, key, Some(record));
+            }
+        }
+        (data, [records, links].concat())
     }
 
     /// The model.

@@ -82,7 +82,7 @@ impl Seeder {
     /// A value to store in a field.
     pub(super) fn field(&mut self, view: View<'_>, id: FieldId) -> Value {
         let field = &view.data.model()[id];
-        if field.optional && self.dice.chance(absent_share(field.absent)) {
+        if field.optional && field.default.is_none() && self.dice.chance(absent_share(field.absent)) {
             return Value::Null;
         }
         let value = self.held(view, id).unwrap_or_else(|| {

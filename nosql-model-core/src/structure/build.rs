@@ -15,7 +15,16 @@ impl Definition {
                 of.clear();
             }
         }
-        Structure { name, role: self.role, shape, base, kind: None, unique: self.unique, counter: self.counter }
+        Structure {
+            name,
+            role: self.role,
+            shape,
+            base,
+            kind: None,
+            unique: self.unique,
+            counter: self.counter,
+            unread: false,
+        }
     }
 
     /// The routes that end in a to-many hop, shortest first.
@@ -93,7 +102,7 @@ fn shape(model: &Model, entity: EntityId, partition: &[Part], content: &Content,
                 (Source::Shard { count: *count, of }, Type::Int, false)
             }
         };
-        Column { name: part.spell(model), source, ty, nullable }
+        Column { name: part.spell(model), source, ty, nullable, unread: false }
     };
     let key: Vec<&Part> = partition.iter().chain(content.sort.iter().map(|(part, _)| part)).collect();
     let mut columns: Vec<Column> = key.iter().map(|part| column(part)).collect();
@@ -165,7 +174,13 @@ fn total_column(model: &Model, total: &Total) -> Column {
         Total::Count | Total::Present(_) => Type::Int,
         Total::Sum(path) | Total::Min(path) | Total::Max(path) => model[path.field].ty.clone(),
     };
-    Column { name: total.spell(model), source: Source::Total(total.clone()), ty, nullable: !total.is_additive() }
+    Column {
+        name: total.spell(model),
+        source: Source::Total(total.clone()),
+        ty,
+        nullable: !total.is_additive(),
+        unread: false,
+    }
 }
 
 fn embed_column(model: &Model, embed: &EmbedDefinition, others: &[Column]) -> Column {
@@ -187,7 +202,7 @@ fn embed_column(model: &Model, embed: &EmbedDefinition, others: &[Column]) -> Co
     }
     let shape = shape(model, model.target(embed.hop), &[], &embed.content, Some(embed.hop));
     let source = Source::Embed(Box::new(Embed { hop: embed.hop, role: embed.role, limit: embed.limit, shape }));
-    Column { name, source, ty: Type::Json, nullable: false }
+    Column { name, source, ty: Type::Json, nullable: false, unread: false }
 }
 
 impl Model {

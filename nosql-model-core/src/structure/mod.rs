@@ -17,9 +17,6 @@ pub(crate) use rows::shard_of;
 use crate::model::{Condition, Duration, EntityId, FieldId, Hop, Model, Path, Term};
 use crate::value::{TimeUnit, Type, Value};
 
-/// The version that every stored row carries, so that a later design can tell the shapes apart.
-pub const SCHEMA_VERSION: i64 = 1;
-
 /// One value for each of a [`Shape`]'s columns. An embed is a [`Value::List`] of rows, each a [`Value::List`].
 pub type Row = Vec<Value>;
 
@@ -120,6 +117,8 @@ pub struct Column {
     pub ty: Type,
     /// Whether it can be [`Value::Null`], as even a key column can.
     pub nullable: bool,
+    /// Whether it is only kept up, for another version of the application. Rows may then lack it.
+    pub unread: bool,
 }
 
 impl Column {
@@ -208,6 +207,8 @@ pub struct Structure {
     /// Whether the fields that it sums live here and nowhere else. It has a row for each record and shard, and an
     /// increment is added to any one of those.
     pub counter: bool,
+    /// Whether it is only kept up, during a rollout. No read uses it, and a write only in place of a scan.
+    pub unread: bool,
 }
 
 /// The structures of a layout, resolved against their model. Index it by id: `schema[structure]`.
@@ -216,12 +217,18 @@ pub struct Schema {
     pub(crate) model: Arc<Model>,
     pub(crate) structures: Vec<Arc<Structure>>,
     pub(crate) streamed: Vec<FieldId>,
+    pub(crate) version: u32,
 }
 
 impl Schema {
     /// The model.
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// The version that every row is stored with, so that a later design can tell the shapes apart.
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     /// The structures. A base comes before its indexes.

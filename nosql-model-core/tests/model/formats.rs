@@ -40,12 +40,15 @@ fn data() -> ModelBuilder {
         .entity("Profile", profile)
         .entity("Order", order)
         .entity("Line", line)
-        .entity("Product", product.field("weight", Field::float()))
+        .entity(
+            "Product",
+            product.table(["sales", "Products"]).field("weight", Field::float().column("Weight (kg)").default("0.5")),
+        )
         .relationship(Relationship::one_to_one("Customer.profile", "Profile.customer").owned())
         .relationship(orders.largest(Share::new(0.001)).absent("3%").about("Guests have none"))
         .relationship(Relationship::one_to_many("Order.lines", "Line.order").max(50).owned())
         .relationship(Relationship::one_to_many("Product.lines", "Line.product").largest("5M").optional())
-        .relationship(wishes.inverse_max("1M").inverse_largest("30k"))
+        .relationship(wishes.inverse_max("1M").inverse_largest("30k").table(["wish"]).columns(["who", "what"]))
 }
 
 fn with_reads(model: ModelBuilder) -> ModelBuilder {
@@ -168,4 +171,9 @@ fn json_and_toml_mistakes_have_positions() {
         toml("version = 1", "name = \"twice\""),
     ];
     insta::assert_snapshot!(errors.join("\n\n"));
+}
+
+#[test]
+fn a_model_that_is_written_out_loads_as_itself() {
+    assert_eq!(Model::from_json(&shop().to_json().to_string()).unwrap(), shop());
 }

@@ -1,5 +1,6 @@
 //! Where each structure of a layout lives: its table, its key prefixes, its attribute names and its index.
 
+mod beside;
 mod collections;
 mod native;
 mod slots;
@@ -12,6 +13,7 @@ use nosql_model_core::structure::{Schema, Shape, StructureId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use beside::beside;
 pub(crate) use native::keep_native;
 pub(crate) use slots::has_own_keys;
 

@@ -9,7 +9,7 @@ use nosql_model_core::structure::{Row, Schema, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
 use crate::keys::KeyFormat;
-use crate::requests::{decode, read, write};
+use crate::requests::{decode, item, read, write};
 use crate::table::{IndexDefinition, TableDefinition};
 use crate::values::Attribute;
 use crate::{Command, Item, Response, script, templates};
@@ -59,6 +59,14 @@ impl DynamoCodec {
             row.resize(found.attributes.len(), Value::Null);
             Some((found.id, row))
         })
+    }
+
+    /// Whether `item`, which holds `row`, has other index keys than the row calls for.
+    pub fn is_misfiled(&self, structure: StructureId, row: &[Value], item: &Item) -> bool {
+        let Ok(found) = self.locate(structure) else { return false };
+        let Ok(right) = item::whole(found, row) else { return false };
+        let mut keys = found.table.indexes.iter().flat_map(|index| &index.key);
+        keys.any(|key| right.get(&key.attribute_name) != item.get(&key.attribute_name))
     }
 
     pub(crate) fn locate(&self, id: StructureId) -> Result<Located<'_>, CodecError> {

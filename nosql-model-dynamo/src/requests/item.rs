@@ -1,7 +1,6 @@
 //! Rows as items and keys.
 
 use nosql_model_core::backend::CodecError;
-use nosql_model_core::structure::SCHEMA_VERSION;
 use nosql_model_core::value::Value;
 
 use crate::capabilities::ITEM_BYTES;
@@ -40,7 +39,7 @@ pub(super) fn attribute<'a>(
 
 /// The attributes of a row's first `columns`, with its version and expiry.
 pub(super) fn body(found: Located<'_>, row: &[Value], columns: usize) -> Result<Item, CodecError> {
-    let mut item = Item::from([(VERSION.to_owned(), AttributeValue::N(SCHEMA_VERSION.to_string()))]);
+    let mut item = Item::from([(VERSION.to_owned(), AttributeValue::N(found.codec.schema.version().to_string()))]);
     for at in 0..columns {
         let (name, value) = attribute(found, at, row.get(at))?;
         item.extend(value.map(|value| (name.to_owned(), value)));

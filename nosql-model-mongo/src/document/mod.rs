@@ -1,9 +1,11 @@
 //! BSON as plain data. The order of a document's fields carries meaning, so it is never held in a map.
 
+mod extended;
 mod shell;
 
 use nosql_model_core::value::{Decimal, Timestamp};
 
+pub(crate) use extended::extended_json;
 pub(crate) use shell::{pretty, quote};
 
 /// The length prefix and terminator of a document, array or string; also a binary's length and subtype.

@@ -2,7 +2,6 @@
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation, Reply};
-use nosql_model_core::structure::SCHEMA_VERSION;
 use nosql_model_core::value::{Timestamp, Value};
 
 use super::command::write_concern;
@@ -183,7 +182,7 @@ impl View<'_> {
 
     fn stamps(&self, row: &[Value]) -> Document {
         let mut stamps = self.collection.ttl.map(|ttl| ttl.stamp(self.shape, row)).unwrap_or_default();
-        stamps.push(VERSION, number(SCHEMA_VERSION));
+        stamps.push(VERSION, number(self.version));
         stamps
     }
 

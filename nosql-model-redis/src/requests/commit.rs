@@ -5,7 +5,7 @@ use std::ops::{Bound, Range};
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation, Slice};
-use nosql_model_core::structure::{Expiry, SCHEMA_VERSION};
+use nosql_model_core::structure::Expiry;
 use nosql_model_core::value::{Timestamp, Type, Value};
 
 use super::{Place, RedisCodec};
@@ -118,7 +118,7 @@ impl Place<'_> {
         let fields = self.rest().map(|at| self.field(at, &mutation.row[at])).collect::<Result<Vec<_>, _>>()?;
         let present = fields.into_iter().filter_map(|(name, bytes)| Some([name, bytes?]));
         let parts = match self.binding.kind {
-            Kind::Hash => [[VERSION_FIELD.into(), SCHEMA_VERSION.to_string().into()]]
+            Kind::Hash => [[VERSION_FIELD.into(), self.codec.schema.version().to_string().into()]]
                 .into_iter()
                 .chain(present)
                 .flatten()
@@ -160,7 +160,7 @@ impl Place<'_> {
                 on_key("SET").arg(only_value()?).args(expiry.into_iter().flatten())
             }
             (Kind::Hash, _) => {
-                let mut command = on_key("HSET").arg(VERSION_FIELD).arg(SCHEMA_VERSION.to_string());
+                let mut command = on_key("HSET").arg(VERSION_FIELD).arg(self.codec.schema.version().to_string());
                 for at in self.rest().filter(|at| !mutation.row[*at].is_null()) {
                     command = command.args(self.present_field(at, mutation)?);
                 }
@@ -224,7 +224,7 @@ impl Place<'_> {
             Edit::Delete => return Ok(()),
         };
         if whole && self.binding.kind == Kind::Hash {
-            call.clause("set", [VERSION_FIELD.into(), SCHEMA_VERSION.to_string().into()]);
+            call.clause("set", [VERSION_FIELD.into(), self.codec.schema.version().to_string().into()]);
         }
         for at in set {
             match self.field(*at, mutation.row.get(*at).unwrap_or(&Value::Null))? {

@@ -75,6 +75,18 @@ impl RedisCodec {
         script::commands(self)
     }
 
+    /// A pattern for `SCAN` that matches every key of a structure, and perhaps others.
+    pub fn key_pattern(&self, structure: StructureId) -> String {
+        format!("{}{}*", self.prefix, keys::name(self.place(structure).binding, false, &[]))
+    }
+
+    /// The partition of a structure that has the key of this name, if any has.
+    pub fn partition_of(&self, structure: StructureId, key: &str) -> Option<Vec<Value>> {
+        let Place { binding, shape, .. } = self.place(structure);
+        let types: Vec<_> = shape.partition_key().iter().map(|column| &column.ty).collect();
+        keys::partition(binding, self.hash_tags, &types, key.strip_prefix(&self.prefix)?)
+    }
+
     pub(crate) fn place(&self, id: StructureId) -> Place<'_> {
         let (binding, order) = &self.bindings[id.index()];
         Place { codec: self, binding, shape: &self.schema[id].shape, order }

@@ -33,14 +33,16 @@ entities:
     fields: {number: int, quantity: int}
   Product:
     count: 20k
-    fields: {id: int, stock: int, weight: float}
+    table: [sales, Products]
+    fields: {id: int, stock: int, weight: {type: float, column: Weight (kg), default: 0.5}}
 
 relationships:
   - {kind: one-to-one, from: Customer.profile, to: Profile.customer, owned: true}
   - {kind: one-to-many, from: Customer.orders, to: Order.customer, largest: 0.1%, optional: 3%, about: Guests have none}
   - {kind: one-to-many, from: Order.lines, to: Line.order, max: 50, owned: true}
   - {kind: one-to-many, from: Product.lines, to: Line.product, largest: 5M, optional: true}
-  - {kind: many-to-many, from: Customer.wishes, to: Product.fans, avg: 3, inverse_max: 1M, inverse_largest: 30k}
+  - {kind: many-to-many, from: Customer.wishes, to: Product.fans, avg: 3, inverse_max: 1M, inverse_largest: 30k,
+    table: wish, columns: [who, what]}
 
 reads:
   history:

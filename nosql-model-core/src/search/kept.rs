@@ -1,0 +1,82 @@
+//! What is deployed already, which the search gives up only for something graver than cost.
+
+use std::collections::BTreeSet;
+
+use crate::layout::{StructureLayout, definition};
+use crate::model::{FieldId, Model, Path};
+use crate::structure::{Content, Definition, Part};
+
+#[derive(Default)]
+pub(crate) struct Kept {
+    /// Each structure that the model still has the names for, with whether it is an index.
+    structures: Vec<(Definition, bool)>,
+    /// Those that the deployed model lacks, which rows can gain where they are.
+    new_fields: BTreeSet<FieldId>,
+}
+
+impl Kept {
+    pub(crate) fn new(model: &Model, deployed_model: &Model, deployed: &[StructureLayout]) -> Self {
+        let resolved = deployed.iter().filter_map(|entry| {
+            let bare = || {
+                let mut bare = entry.clone();
+                (bare.stores, bare.embeds) = Default::default();
+                definition(model, &bare)
+            };
+            Some((definition(model, entry).or_else(|_| bare()).ok()?, entry.index_of.is_some()))
+        });
+        let known: BTreeSet<String> = deployed_model.fields().map(|(id, _)| deployed_model.spell_field(id)).collect();
+        let new_fields = model.fields().map(|(id, _)| id).filter(|id| !known.contains(&model.spell_field(*id)));
+        Self { structures: resolved.collect(), new_fields: new_fields.collect() }
+    }
+
+    /// 1 for a deployed structure's key, and 2 if its rows can stay too.
+    pub(super) fn worth(&self, candidate: &Definition, is_index: bool) -> isize {
+        let alike = self.structures.iter().filter(|(held, was_index)| {
+            (held.role, held.unique, *was_index) == (candidate.role, candidate.unique, is_index)
+                && held.same_rows(candidate)
+        });
+        let stays = |held: &Definition| is_index || self.can_stay(held, candidate);
+        alike.map(|(held, _)| 1 + isize::from(stays(held))).max().unwrap_or(0)
+    }
+
+    fn can_stay(&self, held: &Definition, candidate: &Definition) -> bool {
+        let key: Vec<&Path> = held.key().filter_map(Part::plain).collect();
+        let stored = |definition: &'_ Definition| -> Vec<Path> {
+            let is_old = |path: &&Path| !self.new_fields.contains(&path.field) && !key.contains(path);
+            definition.content.stores.iter().filter(is_old).cloned().collect()
+        };
+        stored(held) == stored(candidate) && same_totals_and_embeds(&held.content, &candidate.content)
+    }
+
+    /// The deployed structures whose keys are `plain`'s, with or without a time bucket and shards.
+    pub(super) fn spreads_of(&self, plain: &Definition) -> impl Iterator<Item = Definition> {
+        self.structures.iter().filter_map(move |(held, _)| {
+            let is_spread = |part: &Part| match part {
+                Part::Term(term) => term.truncate.is_some(),
+                part => matches!(part, Part::Shard(_)),
+            };
+            let added = held.partition.strip_prefix(&plain.partition[..])?;
+            let sorted = held.content.sort.strip_prefix(&plain.content.sort[..])?;
+            let only_spreads =
+                added.iter().all(is_spread) && sorted.iter().all(|(part, _)| matches!(part, Part::Shard(_)));
+            let mut spread = plain.clone();
+            (spread.partition, spread.content.sort) = (held.partition.clone(), held.content.sort.clone());
+            (only_spreads && held.same_rows(&spread)).then_some(spread)
+        })
+    }
+}
+
+fn same_totals_and_embeds(a: &Content, b: &Content) -> bool {
+    let stored = |content: &Content| -> Vec<Path> {
+        let is_key = |path: &&Path| content.sort.iter().any(|(part, _)| part.plain() == Some(path));
+        content.stores.iter().filter(|path| !is_key(path)).cloned().collect()
+    };
+    a.totals == b.totals
+        && a.embeds.len() == b.embeds.len()
+        && a.embeds.iter().zip(&b.embeds).all(|(a, b)| {
+            (a.hop, a.role, a.limit) == (b.hop, b.role, b.limit)
+                && a.content.same_rows(&b.content)
+                && stored(&a.content) == stored(&b.content)
+                && same_totals_and_embeds(&a.content, &b.content)
+        })
+}

@@ -1,0 +1,142 @@
+//! A relational schema, and what is known of its data.
+
+use super::{Note, Sql};
+use crate::value::Type;
+
+/// Tables, as their DDL leaves them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Database {
+    /// In the order of their creation.
+    pub tables: Vec<Table>,
+    pub(super) notes: Vec<Note>,
+    /// The file's name, with no text.
+    pub(super) file: Sql,
+}
+
+/// One table.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Table {
+    /// Its schema, unless that is the usual one.
+    pub schema: Option<String>,
+    /// Its name.
+    pub name: String,
+    /// Its columns.
+    pub columns: Vec<Column>,
+    /// Its foreign keys.
+    pub foreign_keys: Vec<ForeignKey>,
+    /// Its rows, if they are known.
+    pub rows: Option<u64>,
+    pub(super) primary: Option<Unique>,
+    pub(super) uniques: Vec<Unique>,
+    pub(super) about: Option<String>,
+    pub(super) line: usize,
+}
+
+/// One column.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// The type that its field gets.
+    pub ty: Type,
+    /// Whether it can be NULL.
+    pub nullable: bool,
+    /// What its data shows.
+    pub facts: ColumnFacts,
+    /// An enum's names.
+    pub(super) values: Vec<String>,
+    /// The declared length of text or bytes.
+    pub(super) length: Option<u64>,
+    /// What its type loses.
+    pub(super) loss: Option<String>,
+    pub(super) rises: bool,
+    pub(super) about: Option<String>,
+    pub(super) line: usize,
+}
+
+/// Statistics of a column's values, NULLs aside.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ColumnFacts {
+    /// The share of rows that are NULL.
+    pub absent: Option<f64>,
+    /// The mean and the greatest bytes.
+    pub sizes: Option<(f64, u64)>,
+    /// The different values.
+    pub distinct: Option<u64>,
+    /// The share that the commonest has.
+    pub hottest: Option<f64>,
+}
+
+/// One foreign key.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ForeignKey {
+    /// Its columns.
+    pub columns: Vec<String>,
+    /// The most rows that have one value.
+    pub largest: Option<u64>,
+    pub(super) name: Option<String>,
+    pub(super) target: TableName,
+    /// Empty for the target's primary key.
+    pub(super) target_columns: Vec<String>,
+    pub(super) cascades: bool,
+    pub(super) line: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Unique {
+    pub(super) name: Option<String>,
+    pub(super) columns: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct TableName {
+    pub(super) schema: Option<String>,
+    pub(super) name: String,
+}
+
+/// Whether SQL takes two names for one. Quoted names that differ only in case are told apart by [`position`].
+pub(super) fn is_same(a: &str, b: &str) -> bool {
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}
+
+pub(super) fn position<'a>(names: impl Iterator<Item = &'a String> + Clone, wanted: &str) -> Option<usize> {
+    names.clone().position(|name| name == wanted).or_else(|| names.into_iter().position(|name| is_same(name, wanted)))
+}
+
+impl TableName {
+    /// From the parts between its dots.
+    pub(super) fn new(mut parts: Vec<String>) -> Self {
+        let name = parts.pop().unwrap_or_default();
+        let is_usual = |schema: &String| ["public", "dbo", "main"].iter().any(|usual| is_same(schema, usual));
+        Self { name, schema: parts.pop().filter(|schema| !is_usual(schema)) }
+    }
+
+    /// The table that it names: in that schema, or else the only one of that name.
+    pub(super) fn find(&self, tables: &[Table]) -> Option<usize> {
+        let alike = || tables.iter().enumerate().filter(|(_, table)| is_same(&table.name, &self.name));
+        let beside = alike().filter(|(_, table)| {
+            table.schema.as_deref().map(str::to_lowercase) == self.schema.as_deref().map(str::to_lowercase)
+        });
+        let only = || {
+            alike()
+                .next()
+                .filter(|(_, table)| alike().count() == 1 && (table.schema.is_none() || self.schema.is_none()))
+        };
+        beside.min_by_key(|(_, table)| table.name != self.name).or_else(only).map(|(at, _)| at)
+    }
+}
+
+impl Table {
+    pub(super) fn column(&self, name: &str) -> Option<usize> {
+        position(self.columns.iter().map(|column| &column.name), name)
+    }
+
+    pub(super) fn positions(&self, names: &[String]) -> Option<Vec<usize>> {
+        names.iter().map(|name| self.column(name)).collect()
+    }
+}

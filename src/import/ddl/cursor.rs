@@ -1,0 +1,109 @@
+//! Reading a statement's tokens from left to right.
+
+use crate::import::database::TableName;
+use crate::import::lexer::{Kind, Token};
+
+#[derive(Clone, Copy)]
+pub(in crate::import) struct Cursor<'t>(pub(in crate::import) &'t [Token<'t>]);
+
+impl<'t> Cursor<'t> {
+    pub(in crate::import) fn next(&mut self) -> Option<&'t Token<'t>> {
+        self.0.split_off_first()
+    }
+
+    pub(in crate::import) fn line(self) -> usize {
+        self.0.first().map_or(0, |token| token.line)
+    }
+
+    /// Whether the next token is one of these words.
+    pub(in crate::import) fn sees(self, words: &str) -> bool {
+        self.0.first().is_some_and(|token| token.is_any(words))
+    }
+
+    /// Passes over these words, if they are next, in this order.
+    pub(in crate::import) fn eat(&mut self, phrase: &str) -> bool {
+        let mut ahead = *self;
+        let is_there = phrase.split(' ').all(|word| ahead.next().is_some_and(|token| token.is(word)));
+        *self = if is_there { ahead } else { *self };
+        is_there
+    }
+
+    /// Passes over any of these words, in any order.
+    pub(in crate::import) fn skip(&mut self, words: &str) {
+        while self.sees(words) {
+            self.next();
+        }
+    }
+
+    /// Passes over a token, or all that is in a pair of brackets.
+    pub(in crate::import) fn step(&mut self) -> bool {
+        self.group().is_some() || self.next().is_some()
+    }
+
+    /// Goes on to just after a phrase that is outside any brackets, if there is one.
+    pub(in crate::import) fn seek(&mut self, phrase: &str) -> bool {
+        let mut ahead = *self;
+        while !ahead.eat(phrase) {
+            if !ahead.step() {
+                return false;
+            }
+        }
+        *self = ahead;
+        true
+    }
+
+    pub(in crate::import) fn has(mut self, phrase: &str) -> bool {
+        self.seek(phrase)
+    }
+
+    pub(in crate::import) fn name(&mut self) -> Option<String> {
+        self.0.first().filter(|token| token.kind != Kind::Symbol)?;
+        self.next().map(Token::value)
+    }
+
+    pub(in crate::import) fn dotted(&mut self) -> Option<Vec<String>> {
+        let mut parts = vec![self.name()?];
+        while self.eat(".") {
+            parts.push(self.name()?);
+        }
+        Some(parts)
+    }
+
+    pub(in crate::import) fn table_name(&mut self) -> Option<TableName> {
+        self.dotted().map(TableName::new)
+    }
+
+    /// What is in the brackets that are next.
+    pub(in crate::import) fn group(&mut self) -> Option<Cursor<'t>> {
+        self.sees("(").then_some(())?;
+        let mut depth = 0;
+        let end = self.0.iter().position(|token| {
+            depth += i64::from(token.is("(")) - i64::from(token.is(")"));
+            depth == 0
+        });
+        // With no closing bracket, the rest is passed over once and for all.
+        let (inside, rest) = end.map_or((None, &[][..]), |end| (Some(Cursor(&self.0[1..end])), &self.0[end + 1..]));
+        self.0 = rest;
+        inside
+    }
+
+    /// The parts between its commas.
+    pub(in crate::import) fn items(mut self) -> Vec<Cursor<'t>> {
+        let mut items = Vec::new();
+        while !self.0.is_empty() {
+            let start = self.0;
+            let length =
+                if self.seek(",") { start.len() - self.0.len() - 1 } else { std::mem::take(&mut self.0).len() };
+            items.extend((length > 0).then(|| Cursor(&start[..length])));
+        }
+        items
+    }
+
+    /// The columns of a key, which are next. `None` if one is an expression, or only its beginning.
+    pub(in crate::import) fn columns(&mut self) -> Option<Vec<String>> {
+        let column = |mut item: Cursor<'_>| {
+            item.name().filter(|_| item.0.iter().all(|token| token.kind != Kind::Symbol || token.is(".")))
+        };
+        self.group()?.items().into_iter().map(column).collect()
+    }
+}

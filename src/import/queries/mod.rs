@@ -1,0 +1,194 @@
+//! SQL statements as reads and writes.
+
+mod changes;
+mod conditions;
+mod scope;
+mod select;
+
+use sqlparser::ast::Statement;
+use sqlparser::dialect::{Dialect, GenericDialect, MsSqlDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::parser::Parser;
+
+use super::lexer::Script;
+use super::mapping::Mapping;
+use super::names::{self, Names};
+use super::yaml::{self, Pattern};
+use super::{ImportError, Note, Sql};
+use crate::model::{Duration, Rate};
+
+/// The rate of a statement that has no count of calls.
+const GUESSED_RATE: &str = "10/s";
+const GUESSED_PERIOD: Duration = Duration::from_seconds(86_400.0);
+/// A longer statement is no access pattern, and its tree would take a deep stack.
+const LONGEST_STATEMENT: usize = 4000;
+/// As much of a statement as its comment shows.
+const SHOWN_LETTERS: usize = 200;
+/// Statements that touch no record.
+const IDLE: [&str; 10] =
+    ["begin", "commit", "rollback", "start", "set", "show", "savepoint", "release", "deallocate", "discard"];
+
+/// Why a statement is skipped.
+type Skip = String;
+type Keys = Vec<(&'static str, String)>;
+
+/// A statement in a model's words.
+struct Translated {
+    name: String,
+    is_read: bool,
+    keys: Keys,
+    /// What it says less exactly than the statement.
+    losses: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    text: String,
+    line: usize,
+    name: Option<String>,
+    rate: Option<Rate>,
+    calls: Option<f64>,
+}
+
+/// An application's statements.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    file: Sql,
+    entries: Vec<Entry>,
+    period: Option<Duration>,
+}
+
+impl Workload {
+    /// SQL statements, or a CSV export of `pg_stat_statements` with the columns `query` and `calls`.
+    ///
+    /// Comments before a statement may say `-- name: order_history` and `-- rate: 500/s`.
+    pub fn new(sql: &Sql) -> Result<Self, ImportError> {
+        let header = sql.text.trim_start().lines().next().unwrap_or_default().to_lowercase();
+        let has = |delimiter: &char, name: &str| {
+            header.split(*delimiter).any(|column| column.trim().trim_matches('"') == name)
+        };
+        let entries = match [',', ';', '\t'].iter().find(|delimiter| has(delimiter, "query") && has(delimiter, "calls"))
+        {
+            Some(delimiter) => counted(sql, *delimiter as u8)?,
+            None => listed(sql)?,
+        };
+        Ok(Self { file: Sql::new(&sql.name, ""), entries, period: None })
+    }
+
+    /// The time in which the calls were counted. A day is guessed.
+    pub fn counted_over(self, period: Duration) -> Self {
+        Self { period: Some(period), ..self }
+    }
+
+    pub(super) fn patterns(&self, mapping: &Mapping<'_>, notes: &mut Vec<Note>) -> Vec<Pattern> {
+        let mut found: Vec<(Translated, &Entry, Option<f64>)> = Vec::new();
+        for entry in &self.entries {
+            let verb = entry.text.split_whitespace().next().unwrap_or_default().trim_end_matches(';').to_lowercase();
+            if IDLE.contains(&verb.as_str()) {
+                continue;
+            }
+            let seconds = self.period.unwrap_or(GUESSED_PERIOD).seconds().max(1.0);
+            let rate = entry.rate.map(Rate::get).or(entry.calls.map(|calls| calls / seconds));
+            match translate(mapping, &entry.text) {
+                Err(why) => notes.push(self.file.note(entry.line, format!("skipped a statement: {why}"))),
+                Ok(translated) => {
+                    notes.extend(translated.losses.iter().map(|loss| self.file.note(entry.line, loss)));
+                    match found.iter_mut().find(|(held, ..)| held.keys == translated.keys && entry.name.is_none()) {
+                        Some((.., held)) => *held = held.iter().chain(&rate).copied().reduce(|a, b| a + b),
+                        None => found.push((translated, entry, rate)),
+                    }
+                }
+            }
+        }
+        let mut taken = Names::default();
+        let pattern = |(Translated { name, is_read, mut keys, .. }, entry, rate): (Translated, &Entry, Option<f64>)| {
+            keys.push(("rate", rate.map_or(GUESSED_RATE.to_owned(), |rate| Rate::per_second(rate).to_string())));
+            let guess = match (rate, entry.rate, self.period) {
+                (None, ..) => Some("Its rate is a guess"),
+                (_, None, None) => Some("Its rate is a guess: the calls are taken as one day's"),
+                _ => None,
+            };
+            keys.extend(guess.map(|guess| ("about", yaml::text(guess))));
+            let sql = Vec::from_iter(entry.text.split_whitespace()).join(" ").chars().take(SHOWN_LETTERS).collect();
+            let name = taken.claim(&[names::snake(entry.name.as_ref().unwrap_or(&name))]);
+            Pattern {
+                name,
+                is_read,
+                body: yaml::map(keys),
+                origin: Some(self.file.note(entry.line, "")),
+                sql: Some(sql),
+            }
+        };
+        found.into_iter().map(pattern).collect()
+    }
+}
+
+fn listed(sql: &Sql) -> Result<Vec<Entry>, ImportError> {
+    let (mut script, mut entries) = (Script::new(sql), Vec::new());
+    while let Some(statement) = script.next_statement()? {
+        let line = statement.tokens[0].line;
+        let said = |key: &str| {
+            let mut comments =
+                statement.lead.lines().filter_map(|line| line.trim().strip_prefix("--")?.split_once(':'));
+            comments.rfind(|(held, _)| held.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim())
+        };
+        let rate = said("rate").map(str::parse::<Rate>).transpose();
+        let rate = rate.map_err(|error| {
+            ImportError::Syntax(sql.note(line, format!("this statement's rate is unusable: {error}")))
+        })?;
+        let name = said("name").and_then(|name| name.split_whitespace().next()).map(str::to_owned);
+        entries.push(Entry { text: statement.text.to_owned(), line, name, rate, calls: None });
+    }
+    Ok(entries)
+}
+
+fn counted(sql: &Sql, delimiter: u8) -> Result<Vec<Entry>, ImportError> {
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).from_reader(sql.text.as_bytes());
+    let line = |position: Option<&csv::Position>| position.map_or(1, |position| position.line() as usize);
+    let unreadable = |error: csv::Error| ImportError::Syntax(sql.note(line(error.position()), error.to_string()));
+    let header = reader.headers().map_err(unreadable)?.clone();
+    let entry = |record: csv::Result<csv::StringRecord>| {
+        let record = record.map_err(unreadable)?;
+        let cell =
+            |name: &str| header.iter().position(|held| held.eq_ignore_ascii_case(name)).and_then(|at| record.get(at));
+        let (line, calls) = (line(record.position()), cell("calls").unwrap_or_default());
+        let no_count = |_| ImportError::Syntax(sql.note(line, format!("`{calls}` is no count of calls")));
+        let calls = calls.parse::<u64>().map_err(no_count)? as f64;
+        Ok(Entry {
+            text: cell("query").unwrap_or_default().to_owned(),
+            line,
+            name: None,
+            rate: None,
+            calls: Some(calls),
+        })
+    };
+    reader.records().map(entry).collect()
+}
+
+fn translate(mapping: &Mapping<'_>, text: &str) -> Result<Translated, Skip> {
+    if text.len() > LONGEST_STATEMENT {
+        return Err(format!("it is longer than {LONGEST_STATEMENT} bytes"));
+    }
+    let dialects: [&dyn Dialect; 5] =
+        [&PostgreSqlDialect {}, &MySqlDialect {}, &SQLiteDialect {}, &MsSqlDialect {}, &GenericDialect];
+    let mut reasons = Vec::new();
+    for dialect in dialects {
+        let translated = match Parser::parse_sql(dialect, text).as_deref() {
+            Ok([Statement::Query(query)]) => select::read(mapping, query),
+            Ok([Statement::Insert(insert)]) => changes::insert(mapping, insert),
+            Ok([Statement::Update(update)]) => changes::update(mapping, update),
+            Ok([Statement::Delete(delete)]) => changes::delete(mapping, delete),
+            Ok(_) => Err("it is no SELECT, INSERT, UPDATE or DELETE".to_owned()),
+            Err(error) => {
+                reasons.push((true, error.to_string()));
+                continue;
+            }
+        };
+        // Another dialect may read a quoted name or a parameter differently.
+        match translated {
+            Ok(translated) => return Ok(translated),
+            Err(why) => reasons.push((false, why)),
+        }
+    }
+    Err(reasons.into_iter().min_by_key(|(is_unparsed, _)| *is_unparsed).unwrap_or_default().1)
+}

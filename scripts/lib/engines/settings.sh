@@ -16,6 +16,7 @@ declare -rA PORT_SLOTS=(
   [redis-1-bus]=8 [redis-2-bus]=9 [redis-3-bus]=10
   [cassandra]=11 [cassandra-storage]=12
   [dynamo]=13
+  [postgres]=14 [mariadb]=15
 )
 
 say() {
@@ -44,7 +45,12 @@ read_settings() {
   [[ $TIMEOUT =~ ^[1-9][0-9]{0,5}$ ]] ||
     die "NOSQL_MODEL_ENGINES_TIMEOUT must be a whole number of seconds from 1 to 999999, not '$TIMEOUT'"
 
-  CACHE=$(realpath -m -- "${NOSQL_MODEL_ENGINES_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nosql-model/engines}")
+  local caches=${XDG_CACHE_HOME:-$HOME/.cache} states=${XDG_STATE_HOME:-$HOME/.local/state}
+  # PostgreSQL doesn't run as root, and `nobody`, who runs it then, can't enter root's home.
+  if [[ $TARGET == postgres ]] && ((EUID == 0)); then
+    caches=/var/cache states=/var/lib
+  fi
+  CACHE=$(realpath -m -- "${NOSQL_MODEL_ENGINES_CACHE:-$caches/nosql-model/engines}")
   # Naming the directory after the ports keeps two sets apart with no other setting.
-  STATE=$(realpath -m -- "${NOSQL_MODEL_ENGINES_STATE:-${XDG_STATE_HOME:-$HOME/.local/state}/nosql-model/engines}")/$FIRST_PORT
+  STATE=$(realpath -m -- "${NOSQL_MODEL_ENGINES_STATE:-$states/nosql-model/engines}")/$FIRST_PORT
 }

@@ -4,6 +4,8 @@ use std::io;
 use std::path::PathBuf;
 
 use nosql_model::compare::CompareError;
+use nosql_model::import::ImportError;
+use nosql_model::rollout::RolloutError;
 use nosql_model::{DesignError, ModelError};
 
 /// Each prints as the whole message for standard error.
@@ -19,6 +21,12 @@ pub enum Error {
     UnknownRule { name: String, suggestion: String },
     #[error("error: {0}")]
     Server(String),
+    #[error("error: {0}")]
+    Usage(String),
+    #[error("error: {0}")]
+    Import(#[from] ImportError),
+    #[error("error: {0}")]
+    Rollout(RolloutError),
     #[error("error: can't write {}: {source}", .path.display())]
     File { path: PathBuf, source: io::Error },
     #[error("error: can't write to standard output: {0}")]

@@ -1,5 +1,11 @@
 //! The `nosql-model` command line: arguments and printing, on the library's public API.
 
+// Without a driver, nothing reads the arguments that are for one.
+#![cfg_attr(
+    not(any(feature = "mongo", feature = "dynamo", feature = "cassandra", feature = "redis")),
+    allow(dead_code)
+)]
+
 mod commands;
 mod deny;
 mod error;
@@ -8,6 +14,7 @@ mod input;
 mod layout;
 mod output;
 mod server;
+mod subject;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -25,6 +32,8 @@ Examples:
   nosql-model review shop.yaml -t mongo --layout design/mongo/layout.yaml
                                                   Judge that layout, or a schema of your own
   nosql-model compare shop.yaml                   Choose among the engines
+  nosql-model import dump.sql > shop.yaml         Start from a relational schema
+  nosql-model diff old.json shop.yaml -t mongo    Plan the move to the next design
   nosql-model rules hot-partition                 Explain a finding
 
 Exit status:

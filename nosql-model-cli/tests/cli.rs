@@ -342,3 +342,33 @@ fn compare_fails_only_if_the_recommended_design_has_an_error() {
     let status = |targets: &str| folder.run(&format!("compare shop.yaml --no-replay --target {targets}")).status;
     assert_eq!([status("dynamo,mongo"), status("dynamo")], [0, 1]);
 }
+
+#[test]
+fn an_imported_model_designs_and_its_losses_are_told() {
+    let folder = Folder::with("");
+    fs::write(folder.path().join("a.sql"), "CREATE TABLE notes (id int PRIMARY KEY);\nCREATE VIEW v AS SELECT 1;")
+        .unwrap();
+    let run = folder.run("import a.sql");
+    assert!(run.status == 0 && run.stderr.starts_with("note: a.sql:2: "), "{}", run.stderr);
+    fs::write(folder.path().join("shop.yaml"), run.stdout).unwrap();
+    assert_eq!(folder.run("design shop.yaml -t redis --format json").json(0)["model"], "a");
+    let json = folder.run("import a.sql --format json").stdout;
+    assert_eq!(Model::from_json(&json).unwrap(), Model::from_file(folder.path().join("shop.yaml")).unwrap());
+    folder.run("import shop.yaml").assert_refused(&["shop.yaml", "no CREATE TABLE"]);
+}
+
+#[test]
+fn a_saved_design_is_kept_and_compared() {
+    let folder = Folder::with(SHOP);
+    folder.run("design shop.yaml --out old").printed(0);
+    let next = SHOP.replace("reads:\n", "reads:\n  tall: {from: Order, where: [y = :y], limit: 5, rate: 50/s}\n");
+    fs::write(folder.path().join("next.yaml"), next).unwrap();
+    let kept = folder.run("design next.yaml --keep old/dynamo/design.json --format json").json(0);
+    let steps = folder.run("diff old/dynamo/design.json next.yaml -t dynamo --out steps --format json").json(0);
+    assert_eq!((&steps["schema_version"], &steps["steps"][0]["phase"]), (&2.into(), &"expand".into()));
+    assert_eq!(serde_json::from_str::<Json>(&folder.read("steps/design.json")).unwrap()["layout"], kept["layout"]);
+    assert_eq!(folder.run("diff shop.yaml next.yaml -t dynamo --format json").json(0), steps);
+
+    folder.run("diff old/mongo/design.json next.yaml -t dynamo").assert_refused(&["for mongo, not dynamo"]);
+    folder.run("design next.yaml --keep shop.yaml").assert_refused(&["shop.yaml is a model"]);
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nosql_model_core::backend::Backend;
-use nosql_model_core::request::{Request, Store};
+use nosql_model_core::request::{Request, Store, StoreError};
 use nosql_model_core::structure::{Row, Schema, StructureId};
 use nosql_model_core::value::Timestamp;
 
@@ -16,6 +16,7 @@ pub struct Sandbox {
     /// The server. It may hold a password, so it is never printed.
     pub url: String,
     /// The database, keyspace, or table or key prefix: lower-case letters, digits and `_`, at most 24 of them.
+    /// On DynamoDB and Redis it can be empty, for no prefix, but then nothing can be created or removed as a whole.
     pub name: String,
     /// How long to wait for any one response.
     pub timeout: Duration,
@@ -89,4 +90,10 @@ pub enum LiveError {
     /// The server refused a command, or its response made no sense.
     #[error("the engine failed: {0}")]
     Engine(String),
+}
+
+impl LiveError {
+    pub(crate) fn from_store(error: StoreError) -> Self {
+        error.downcast().map_or_else(|error| Self::Engine(error.to_string()), |error| *error)
+    }
 }

@@ -12,6 +12,12 @@ pub use measurement::{Measurement, Measurements, Quantity, Stock, Units};
 pub use tenant::{RunError, Stage};
 pub use worker::{Worker, WorkerError};
 
+#[cfg(feature = "data")]
+pub mod data;
+
+#[cfg(feature = "data")]
+pub mod source;
+
 #[cfg(feature = "verify")]
 pub mod verify;
 

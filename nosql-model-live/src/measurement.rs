@@ -141,10 +141,7 @@ impl<'a> Stock<'a> {
         mutations.chunks(rows * commits).try_for_each(|round| {
             let commit = |batch: &[Mutation]| Request::Commit { mutations: batch.to_vec(), atomic: false };
             let requests: Vec<Request> = round.chunks(rows).map(commit).collect();
-            store.answer(&requests, self.now).map(drop).map_err(|error| match error.downcast() {
-                Ok(error) => *error,
-                Err(error) => LiveError::Engine(error.to_string()),
-            })
+            store.answer(&requests, self.now).map(drop).map_err(LiveError::from_store)
         })
     }
 }

@@ -63,6 +63,21 @@ pub enum RunError<Report> {
     Reference(String),
 }
 
+impl<Report> RunError<Report> {
+    /// The error of a run that is part of another.
+    #[cfg(all(feature = "verify", feature = "data"))]
+    pub(crate) fn recast<Other>(self) -> RunError<Other> {
+        match self {
+            Self::Remote => RunError::Remote,
+            Self::Design(error) => RunError::Design(error),
+            Self::Live(error) | Self::Leftover { cause: error, .. } => RunError::Live(error),
+            Self::Unloadable(problem) => RunError::Unloadable(problem),
+            Self::Interrupted => RunError::Interrupted,
+            Self::Reference(problem) => RunError::Reference(problem),
+        }
+    }
+}
+
 /// Hears of each step before it is taken, and can stop the run.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(Stage<'_>) -> ControlFlow<()>;
 
@@ -87,7 +102,7 @@ fn fresh_name() -> String {
     format!("nosql_model_{:012x}", RandomState::new().hash_one(SystemTime::now()) >> 16)
 }
 
-fn censored(mut error: LiveError, url: &str) -> LiveError {
+pub(crate) fn censored(mut error: LiveError, url: &str) -> LiveError {
     let (LiveError::Url(text) | LiveError::Unreachable(text) | LiveError::Taken(text) | LiveError::Engine(text)) =
         &mut error;
     *text = without_password(text, url);

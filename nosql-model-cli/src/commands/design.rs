@@ -3,22 +3,24 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use nosql_model::backend::Artifact;
+use nosql_model::backend::{Artifact, Evolving};
 use nosql_model::modeler::DynModeler;
 use nosql_model::report::Report;
-use nosql_model::{Design, Model, text};
+use nosql_model::{Design, Designer, Model, text};
 use serde::Serialize;
 
 use super::Status;
 use crate::deny::Deny;
 use crate::error::Error;
 use crate::output::Output;
+use crate::subject::{self, Saved, Typed};
 use crate::{files, input};
 
 const EXAMPLES: &str = "\
 Examples:
   nosql-model design shop.yaml --compact
   nosql-model design shop.yaml --target cassandra --out design
+  nosql-model design shop.yaml --keep design/cassandra/design.json
   nosql-model design shop.yaml --target dynamo --format json | jq .findings";
 
 /// Design a schema for one engine, or for all four
@@ -33,6 +35,9 @@ pub struct Arguments {
     /// Also save a report in DIR, and each target's design, layout, samples and scripts in DIR/TARGET
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Keep what this design.json has deployed, wherever it can still serve; its engine is the target
+    #[arg(long, value_name = "OLD.json")]
+    keep: Option<PathBuf>,
     /// Shorten the text to the structures, the reads, and any errors and warnings
     #[arg(long)]
     compact: bool,
@@ -47,11 +52,43 @@ enum Document<'a> {
     All { designs: &'a [Design] },
 }
 
+struct Redesign<'a> {
+    path: &'a Path,
+    model: &'a Model,
+    deployed: &'a Design,
+}
+
+impl Typed for Redesign<'_> {
+    type Output = Design;
+
+    fn run<B: Evolving>(self) -> Result<Design, Error> {
+        input::check_targets(self.model)?;
+        let design = Designer::<B>::new().redesign(self.model, self.deployed);
+        design.map_err(|source| Error::design(self.path, B::TARGET, source))
+    }
+}
+
+fn deployed(file: &Path, target: Option<&str>) -> Result<Design, Error> {
+    match Saved::read(file, target)? {
+        Saved::Design(design) => Ok(*design),
+        Saved::Model(_) => {
+            Err(Error::Usage(format!("{} is a model; --keep takes a design.json that --out saved", file.display())))
+        }
+    }
+}
+
 impl Arguments {
-    pub fn run(self, output: &Output) -> Result<Status, Error> {
+    pub fn run(mut self, output: &Output) -> Result<Status, Error> {
         let model = Model::from_file(&self.model)?;
+        let deployed = self.keep.as_ref().map(|file| deployed(file, self.target.as_deref())).transpose()?;
+        self.target = deployed.as_ref().map(|design| design.target.clone()).or(self.target);
         let modelers = input::modelers(self.target.as_deref());
-        let designs = input::designs(&self.model, &model, &modelers)?;
+        let designs = match &deployed {
+            Some(deployed) => {
+                vec![subject::for_target(&deployed.target, Redesign { path: &self.model, model: &model, deployed })?]
+            }
+            None => input::designs(&self.model, &model, &modelers)?,
+        };
         if let Some(folder) = &self.out {
             self.save(folder, &model, &modelers, &designs)?;
         }

@@ -8,7 +8,8 @@ use clap::builder::RangedU64ValueParser;
 use super::Status;
 use crate::error::Error;
 use crate::output::Output;
-use crate::server::{Job, Server};
+use crate::server::{self, Job, Trial};
+use crate::subject::Subject;
 
 const MOST_RECORDS: u64 = 1_000_000;
 const MOST_CLIENTS: u64 = 256;
@@ -27,7 +28,9 @@ It works in a new database, keyspace, or table or key prefix, which it removes a
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    server: Server,
+    subject: Subject,
+    #[command(flatten)]
+    trial: Trial,
     /// About how many records the largest entity gets [default: 10000]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_RECORDS))]
     records: Option<usize>,
@@ -49,7 +52,22 @@ fn duration(text: &str) -> Result<Duration, String> {
 
 impl Arguments {
     pub fn run(self, output: &Output) -> Result<Status, Error> {
-        let Self { server, records, duration, clients } = self;
-        server.run(Job::Load { records, duration, clients }, output)
+        server::run(&self.subject.target, &self, output)
+    }
+}
+
+impl Job for Arguments {
+    #[cfg(feature = "sqlite")]
+    fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error> {
+        use nosql_model_live::load::{Options, Report, load};
+        use server::running::{conclude, stages};
+
+        let ((model, layout), mut options) = (self.subject.load::<D::Backend>()?, Options::default());
+        options.records = self.records.unwrap_or(options.records);
+        options.duration = self.duration.unwrap_or(options.duration);
+        options.clients = self.clients.unwrap_or(options.clients);
+        (options.seed, options.allow_remote) = (self.trial.seed.unwrap_or(options.seed), self.trial.allow_remote);
+        let result = load::<D>(&nosql_model::Designer::new(), &model, &layout, &self.trial.url, &options, stages()?);
+        conclude(result, Report::passed, |source| self.subject.refused(source), output)
     }
 }

@@ -1,8 +1,12 @@
 //! One file for each command.
 
+mod audit;
 mod compare;
 mod design;
+mod diff;
+mod import;
 mod load;
+mod migrate;
 mod review;
 mod rules;
 mod schema;
@@ -20,6 +24,10 @@ pub enum Command {
     Compare(compare::Arguments),
     Verify(verify::Arguments),
     Load(load::Arguments),
+    Import(import::Arguments),
+    Migrate(migrate::Arguments),
+    Diff(diff::Arguments),
+    Audit(audit::Arguments),
     Schema(schema::Arguments),
     Rules(rules::Arguments),
 }
@@ -39,6 +47,10 @@ impl Command {
             Self::Compare(arguments) => arguments.run(output),
             Self::Verify(arguments) => arguments.run(output),
             Self::Load(arguments) => arguments.run(output),
+            Self::Import(arguments) => arguments.run(output),
+            Self::Migrate(arguments) => arguments.run(output),
+            Self::Diff(arguments) => arguments.run(output),
+            Self::Audit(arguments) => arguments.run(output),
             Self::Schema(arguments) => arguments.run(),
             Self::Rules(arguments) => arguments.run(output),
         }

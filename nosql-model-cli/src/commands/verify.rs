@@ -6,7 +6,8 @@ use clap::builder::RangedU64ValueParser;
 use super::Status;
 use crate::error::Error;
 use crate::output::Output;
-use crate::server::{Job, Server};
+use crate::server::{self, Job, Trial};
+use crate::subject::Subject;
 
 const MOST_RECORDS: u64 = 100_000;
 const MOST_ROUNDS: u64 = 10_000;
@@ -25,7 +26,9 @@ It works in a new database, keyspace, or table or key prefix, which it removes a
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    server: Server,
+    subject: Subject,
+    #[command(flatten)]
+    trial: Trial,
     /// About how many records the largest entity gets [default: 200]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_RECORDS))]
     records: Option<usize>,
@@ -40,7 +43,22 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, output: &Output) -> Result<Status, Error> {
-        let Self { server, records, rounds, sample } = self;
-        server.run(Job::Verify { records, rounds, sample }, output)
+        server::run(&self.subject.target, &self, output)
+    }
+}
+
+impl Job for Arguments {
+    #[cfg(feature = "sqlite")]
+    fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error> {
+        use nosql_model_live::verify::{Options, Report, verify};
+        use server::running::{conclude, stages};
+
+        let ((model, layout), mut options) = (self.subject.load::<D::Backend>()?, Options::default());
+        options.records = self.records.unwrap_or(options.records);
+        options.rounds = self.rounds.unwrap_or(options.rounds);
+        options.sample = self.sample.unwrap_or(options.sample.max(options.records));
+        (options.seed, options.allow_remote) = (self.trial.seed.unwrap_or(options.seed), self.trial.allow_remote);
+        let result = verify::<D>(&nosql_model::Designer::new(), &model, &layout, &self.trial.url, &options, stages()?);
+        conclude(result, Report::passed, |source| self.subject.refused(source), output)
     }
 }

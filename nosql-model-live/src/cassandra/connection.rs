@@ -198,6 +198,28 @@ impl Connection {
         }
     }
 
+    /// One page of a select, and the paging state of the next.
+    #[cfg(feature = "data")]
+    pub(super) async fn page(
+        &self,
+        command: &Command,
+        state: Option<Vec<u8>>,
+    ) -> Result<(Response, Option<Vec<u8>>), LiveError> {
+        const PAGE_ROWS: i32 = 1000;
+        let statement = command.statements().first().ok_or_else(|| failed("a command has no statement"))?;
+        let (mut prepared, values) = self.prepare(statement).await?;
+        prepared.set_consistency(consistency(command));
+        prepared.set_is_idempotent(true);
+        prepared.set_page_size(PAGE_ROWS);
+        let position = state.map_or_else(PagingState::start, PagingState::new_from_raw_bytes);
+        let page = until_prepared(|| self.session().execute_single_page(&prepared, &values, position.clone())).await;
+        let (result, paging) = page.map_err(|error| execution_failed(prepared.get_statement(), &error))?;
+        let mut response = Response::default();
+        append(&mut response, result)?;
+        let next = paging.into_paging_control_flow().continue_value();
+        Ok((response, next.and_then(|next| next.as_bytes_slice().map(|bytes| bytes.to_vec()))))
+    }
+
     async fn batch(&self, command: &Command) -> Result<Response, LiveError> {
         let (mut batch, mut values) = (Batch::new(BatchType::Logged), Vec::new());
         for statement in command.statements() {

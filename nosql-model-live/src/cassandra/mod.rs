@@ -1,6 +1,8 @@
 //! The Cassandra driver, on the `scylla` crate. Its URL is `cassandra://[user:password@]host[:port]`.
 
 mod connection;
+#[cfg(feature = "data")]
+mod keep;
 mod values;
 mod weigh;
 
@@ -33,6 +35,9 @@ pub struct CassandraDriver {
     timeout: Duration,
     /// Each structure's kind: `table`, `view` or `index`.
     kinds: Vec<String>,
+    /// How many columns each structure has.
+    #[cfg(feature = "data")]
+    widths: Vec<usize>,
     is_in_keyspace: bool,
     /// Set once the keyspace turns out to be someone else's.
     is_foreign: bool,
@@ -41,6 +46,14 @@ pub struct CassandraDriver {
 impl CassandraDriver {
     fn holds(&self, kind: &str) -> bool {
         self.kinds.iter().any(|held| held == kind)
+    }
+
+    /// Says whether its name was free.
+    fn create_keyspace(&self) -> Result<bool, LiveError> {
+        // A quorum of more replicas than there are nodes could never be reached.
+        let replication = self.codec.replication().min(self.connection.nodes());
+        let keyspace = CassandraCodec::keyspace_statement(&self.keyspace, replication);
+        self.runtime.block_on(self.connection.create_new(&keyspace))
     }
 
     fn enter_keyspace(&mut self) -> Result<(), LiveError> {
@@ -104,16 +117,15 @@ impl Driver for CassandraDriver {
             keyspace: sandbox.name.clone(),
             timeout: sandbox.timeout,
             kinds: schema.structures().map(|(id, _)| codec.placement(id).kind).collect(),
+            #[cfg(feature = "data")]
+            widths: schema.structures().map(|(_, structure)| structure.shape.columns.len()).collect(),
             is_in_keyspace: false,
             is_foreign: false,
         })
     }
 
     fn create(&mut self) -> Result<(), LiveError> {
-        // A quorum of more replicas than there are nodes could never be reached.
-        let replication = self.codec.replication().min(self.connection.nodes());
-        let keyspace = CassandraCodec::keyspace_statement(&self.keyspace, replication);
-        self.is_foreign = !self.runtime.block_on(self.connection.create_new(&keyspace))?;
+        self.is_foreign = !self.create_keyspace()?;
         if self.is_foreign {
             return Err(LiveError::Taken(self.keyspace.clone()));
         }

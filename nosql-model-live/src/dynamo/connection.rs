@@ -67,7 +67,7 @@ impl Connection {
 
     /// A table's name on the server. No sandbox's name has a dot, so none takes in another's tables.
     pub(super) fn table(&self, name: &str) -> String {
-        format!("{}.{name}", self.sandbox)
+        if self.sandbox.is_empty() { name.to_owned() } else { format!("{}.{name}", self.sandbox) }
     }
 
     pub(super) fn bill_reads(&self, units: f64) {

@@ -6,6 +6,8 @@
 mod connection;
 mod convert;
 mod inspect;
+#[cfg(feature = "data")]
+mod keep;
 mod reads;
 mod streams;
 mod tables;
@@ -36,6 +38,9 @@ pub struct DynamoDriver {
     connection: Connection,
     codec: DynamoCodec,
     runtime: Runtime,
+    /// How many columns each structure has.
+    #[cfg(feature = "data")]
+    widths: Vec<usize>,
     /// Whether `create` found the sandbox in use, so that its tables are someone else's.
     is_foreign: bool,
 }
@@ -87,7 +92,14 @@ impl Driver for DynamoDriver {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build();
         let runtime = runtime.map_err(|error| LiveError::Unreachable(format!("no async runtime: {error}")))?;
         runtime.block_on(connection.sandbox_tables())?;
-        Ok(Self { connection, codec: codec.clone(), runtime, is_foreign: false })
+        Ok(Self {
+            connection,
+            codec: codec.clone(),
+            runtime,
+            #[cfg(feature = "data")]
+            widths: _schema.structures().map(|(_, structure)| structure.shape.columns.len()).collect(),
+            is_foreign: false,
+        })
     }
 
     fn create(&mut self) -> Result<(), LiveError> {
@@ -97,7 +109,11 @@ impl Driver for DynamoDriver {
     }
 
     fn remove(&mut self) -> Result<(), LiveError> {
-        if self.is_foreign { Ok(()) } else { self.runtime.block_on(self.connection.remove_tables(self.codec.tables())) }
+        if self.is_foreign || self.connection.sandbox.is_empty() {
+            Ok(())
+        } else {
+            self.runtime.block_on(self.connection.remove_tables(self.codec.tables()))
+        }
     }
 
     fn settle(&mut self) -> Result<(), LiveError> {

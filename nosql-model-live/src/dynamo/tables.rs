@@ -4,7 +4,7 @@ use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata};
 use aws_sdk_dynamodb::operation::create_table::builders::CreateTableFluentBuilder;
 use aws_sdk_dynamodb::types::{
     AttributeDefinition, GlobalSecondaryIndex, IndexStatus, KeySchemaElement, Projection, ProvisionedThroughput,
-    StreamSpecification, TableDescription, TableStatus, TimeToLiveSpecification,
+    StreamSpecification, TableDescription, TableStatus, TimeToLiveSpecification, TimeToLiveStatus,
 };
 use nosql_model_dynamo::{Capacity, IndexDefinition, KeyAttribute, TableDefinition};
 
@@ -12,7 +12,7 @@ use super::connection::{Connection, failure};
 use super::convert::incomplete;
 use crate::LiveError;
 
-const NOT_FOUND: Option<&str> = Some("ResourceNotFoundException");
+pub(super) const NOT_FOUND: Option<&str> = Some("ResourceNotFoundException");
 const IN_USE: Option<&str> = Some("ResourceInUseException");
 
 impl Connection {
@@ -35,25 +35,49 @@ impl Connection {
             return Err(LiveError::Taken(self.sandbox.clone()));
         }
         for table in tables {
-            let call = self.create_table(table).map_err(incomplete)?;
-            match self.patiently(|| call.clone().send()).await {
-                Err(error) if error.code() == IN_USE => return Err(LiveError::Taken(self.sandbox.clone())),
-                created => created.map_err(failure)?,
-            };
+            if !self.create_if_free(table).await? {
+                return Err(LiveError::Taken(self.sandbox.clone()));
+            }
         }
         for table in tables {
-            let mut backoff = self.backoff();
-            while !self.describe(&table.name).await?.is_some_and(|found| is_active(&found)) {
-                backoff.wait_for(&format!("`{}` to become active", table.name)).await?;
-            }
-            if let Some(attribute) = &table.ttl_attribute {
-                let ttl = TimeToLiveSpecification::builder().enabled(true).attribute_name(attribute);
-                let call = self.client.update_time_to_live().table_name(self.table(&table.name));
-                let call = call.time_to_live_specification(ttl.build().map_err(incomplete)?);
-                self.patiently(|| call.clone().send()).await.map_err(failure)?;
-            }
+            self.await_active(table).await?;
+            self.enable_expiry(table).await?;
         }
         Ok(())
+    }
+
+    /// Says whether the name was free.
+    pub(super) async fn create_if_free(&self, table: &TableDefinition) -> Result<bool, LiveError> {
+        let call = self.create_table(table).map_err(incomplete)?;
+        match self.patiently(|| call.clone().send()).await {
+            Err(error) if error.code() == IN_USE => Ok(false),
+            created => created.map(|_| true).map_err(failure),
+        }
+    }
+
+    pub(super) async fn await_active(&self, table: &TableDefinition) -> Result<(), LiveError> {
+        let mut backoff = self.backoff();
+        while !self.describe(&table.name).await?.is_some_and(|found| is_active(&found)) {
+            backoff.wait_for(&format!("`{}` to become active", table.name)).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn enable_expiry(&self, table: &TableDefinition) -> Result<(), LiveError> {
+        let Some(attribute) = &table.ttl_attribute else { return Ok(()) };
+        let call = self.client.describe_time_to_live().table_name(self.table(&table.name));
+        let found = self.patiently(|| call.clone().send()).await.map_err(failure)?.time_to_live_description;
+        // DynamoDB refuses to enable it twice.
+        if matches!(
+            found.and_then(|found| found.time_to_live_status),
+            Some(TimeToLiveStatus::Enabled | TimeToLiveStatus::Enabling)
+        ) {
+            return Ok(());
+        }
+        let ttl = TimeToLiveSpecification::builder().enabled(true).attribute_name(attribute);
+        let call = self.client.update_time_to_live().table_name(self.table(&table.name));
+        let call = call.time_to_live_specification(ttl.build().map_err(incomplete)?);
+        self.patiently(|| call.clone().send()).await.map(drop).map_err(failure)
     }
 
     pub(super) async fn remove_tables(&self, tables: &[TableDefinition]) -> Result<(), LiveError> {
@@ -84,17 +108,24 @@ impl Connection {
             .set_key_schema(Some(key_schema(&table.key)?))
             .billing_mode(table.billing_mode().into())
             .set_provisioned_throughput(throughput(table.capacity)?);
-        for (name, ty) in table.attribute_types() {
-            let definition = AttributeDefinition::builder().attribute_name(name).attribute_type(ty.into());
-            call = call.attribute_definitions(definition.build()?);
-        }
         for definition in &table.indexes {
             call = call.global_secondary_indexes(index(definition)?);
         }
-        let stream =
-            |view: &str| StreamSpecification::builder().stream_enabled(true).stream_view_type(view.into()).build();
-        Ok(call.set_stream_specification(table.stream_view_type().map(stream).transpose()?))
+        Ok(call.set_attribute_definitions(Some(attribute_definitions(table)?)).set_stream_specification(stream(table)?))
     }
+}
+
+pub(super) fn attribute_definitions(table: &TableDefinition) -> Result<Vec<AttributeDefinition>, BuildError> {
+    let types = table.attribute_types().into_iter();
+    types
+        .map(|(name, ty)| AttributeDefinition::builder().attribute_name(name).attribute_type(ty.into()).build())
+        .collect()
+}
+
+pub(super) fn stream(table: &TableDefinition) -> Result<Option<StreamSpecification>, BuildError> {
+    let enabled =
+        |view: &str| StreamSpecification::builder().stream_enabled(true).stream_view_type(view.into()).build();
+    table.stream_view_type().map(enabled).transpose()
 }
 
 fn is_active(table: &TableDescription) -> bool {
@@ -102,7 +133,7 @@ fn is_active(table: &TableDescription) -> bool {
         && table.global_secondary_indexes().iter().all(|index| index.index_status == Some(IndexStatus::Active))
 }
 
-fn index(index: &IndexDefinition) -> Result<GlobalSecondaryIndex, BuildError> {
+pub(super) fn index(index: &IndexDefinition) -> Result<GlobalSecondaryIndex, BuildError> {
     let included = Some(index.projection.included().to_vec()).filter(|names| !names.is_empty());
     let projection = Projection::builder().projection_type(index.projection.type_name().into());
     GlobalSecondaryIndex::builder()

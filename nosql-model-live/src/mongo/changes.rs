@@ -31,6 +31,16 @@ impl Server {
         self.update_marker(doc! { "$currentDate": { "start": { "$type": "timestamp" } } }).await
     }
 
+    /// As [`Server::mark_start`], in a database that may have no marker, and unless the time has been noted.
+    #[cfg(feature = "data")]
+    pub(super) async fn ensure_start(&self) -> Result<(), LiveError> {
+        if self.query(doc! { "find": MARKER }).await?.iter().any(|marker| marker.contains_key("start")) {
+            return Ok(());
+        }
+        self.run(doc! { "insert": MARKER, "documents": [{ "_id": MARK }] }).await?;
+        self.mark_start().await
+    }
+
     pub(super) async fn changes(
         &self,
         codec: &MongoCodec,

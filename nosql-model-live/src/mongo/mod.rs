@@ -3,6 +3,8 @@
 mod changes;
 mod convert;
 mod explain;
+#[cfg(feature = "data")]
+mod keep;
 mod send;
 mod weigh;
 
@@ -32,6 +34,8 @@ const DUPLICATE_KEY: i32 = 11000;
 pub struct MongoDriver {
     server: Server,
     codec: MongoCodec,
+    #[cfg(feature = "data")]
+    schema: Schema,
     /// Set once the name has turned out to be someone else's.
     is_taken: bool,
     runtime: Runtime,
@@ -127,7 +131,14 @@ impl Driver for MongoDriver {
             }
             Ok(server)
         })?;
-        Ok(Self { server, codec: codec.clone(), is_taken: false, runtime })
+        Ok(Self {
+            server,
+            codec: codec.clone(),
+            #[cfg(feature = "data")]
+            schema: _schema.clone(),
+            is_taken: false,
+            runtime,
+        })
     }
 
     fn create(&mut self) -> Result<(), LiveError> {

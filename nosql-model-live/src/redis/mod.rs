@@ -1,5 +1,7 @@
 //! Redis, alone or as a cluster. A sandbox is a key prefix, with a function library of its own.
 
+#[cfg(feature = "data")]
+mod keep;
 mod link;
 mod weigh;
 
@@ -23,25 +25,35 @@ pub struct RedisDriver {
     name: String,
     /// Set when the name proved to be someone else's, whose keys must then be left alone.
     foreign: bool,
+    #[cfg(feature = "data")]
+    walk: keep::Walk,
 }
 
 impl Driver for RedisDriver {
     type Backend = Redis;
 
-    fn connect(sandbox: &Sandbox, _: &Schema, codec: &RedisCodec) -> Result<Self, LiveError> {
-        let codec = codec.in_namespace(&sandbox.name).map_err(|error| LiveError::Engine(error.problem))?;
+    fn connect(sandbox: &Sandbox, _schema: &Schema, codec: &RedisCodec) -> Result<Self, LiveError> {
+        let codec = if sandbox.name.is_empty() { Ok(codec.clone()) } else { codec.in_namespace(&sandbox.name) };
+        let codec = codec.map_err(|error| LiveError::Engine(error.problem))?;
         let link = Link::open(sandbox)?;
         if link.is_cluster() && !codec.suits_cluster() {
             let problem = "the server is a cluster, and the design is for one node; set the target's `nodes`";
             return Err(LiveError::Engine(problem.to_owned()));
         }
-        Ok(Self { link, codec, name: sandbox.name.clone(), foreign: false })
+        Ok(Self {
+            link,
+            codec,
+            name: sandbox.name.clone(),
+            foreign: false,
+            #[cfg(feature = "data")]
+            walk: keep::Walk::new(_schema),
+        })
     }
 
     fn create(&mut self) -> Result<(), LiveError> {
         let mut primaries = self.link.primaries()?;
         for primary in &mut primaries {
-            let mut taken = self.has_library(primary)?;
+            let mut taken = self.name.is_empty() || self.has_library(primary)?;
             self.scan(primary, |_, _| {
                 taken = true;
                 Ok(())
@@ -61,7 +73,7 @@ impl Driver for RedisDriver {
     }
 
     fn remove(&mut self) -> Result<(), LiveError> {
-        if self.foreign {
+        if self.foreign || self.name.is_empty() {
             return Ok(());
         }
         for primary in &mut self.link.primaries()? {

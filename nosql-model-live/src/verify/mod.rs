@@ -2,6 +2,8 @@
 
 mod estimates;
 mod reference;
+#[cfg(feature = "data")]
+mod rehearsal;
 mod report;
 mod run;
 
@@ -16,6 +18,8 @@ use crate::address::without_password;
 use crate::tenant::{Tenant, next_midnight};
 use crate::{Driver, RunError, Stage};
 pub use estimates::Estimate;
+#[cfg(feature = "data")]
+pub use rehearsal::{Rehearsal, Rehearsed, rehearse};
 pub use report::{Mismatch, PatternProof, Report};
 use run::Run;
 

@@ -53,11 +53,11 @@ pub(super) struct Run<'a, D> {
     reference: Reference<'a>,
     seeder: Seeder,
     /// What the seeder draws its calls from. No answer is judged by it.
-    data: Dataset,
+    pub(super) data: Dataset,
     worker: Worker,
     /// Whether an index or a streamed copy may be behind.
     lags: bool,
-    now: Timestamp,
+    pub(super) now: Timestamp,
     report: Report,
 }
 
@@ -101,6 +101,11 @@ impl<'a, D: Driver> Run<'a, D> {
 
     pub(super) fn finish(mut self) -> Result<Report> {
         self.load()?;
+        self.exercise()
+    }
+
+    /// Makes the rounds of calls, and reports on all that was done since it last did.
+    pub(super) fn exercise(&mut self) -> Result<Report> {
         let (model, executor, rounds) = (self.model, self.executor, self.options.rounds);
         let reads: Vec<&Read> = model.reads().iter().filter(|read| executor.serves(&read.name)).collect();
         let writes: Vec<&Write> = model.writes().iter().filter(|write| executor.serves(&write.name)).collect();
@@ -121,14 +126,41 @@ impl<'a, D: Driver> Run<'a, D> {
                 self.read(read)?;
             }
         }
-        Ok(self.report)
+        let report = self.report.clone();
+        let fresh = |proof: &PatternProof| PatternProof {
+            name: proof.name.clone(),
+            served: proof.served,
+            ..Default::default()
+        };
+        self.report.patterns = report.patterns.iter().map(fresh).collect();
+        Ok(report)
+    }
+
+    /// Takes over data that the engine has already, from a run under an earlier model.
+    #[cfg(feature = "data")]
+    pub(super) fn carry(&mut self, earlier: &Dataset) -> Result {
+        let (data, calls) = earlier.carried(self.model);
+        let loaders = self.model.loaders();
+        for (name, call) in &calls {
+            for loader in loaders.iter().filter(|loader| loader.name == *name) {
+                self.reference.write(loader, call, self.now)?;
+            }
+        }
+        (self.data, self.lags, self.report.loaded) = (data, true, calls.len() as u64);
+        Ok(())
+    }
+
+    /// Lets whatever lags catch up, which changes the report if it can't.
+    #[cfg(feature = "data")]
+    pub(super) fn rest(&mut self) -> Result {
+        self.catch_up()
     }
 
     fn announce(&mut self, stage: Stage<'_>) -> Result {
         if (self.observe)(stage).is_break() { Err(VerifyError::Interrupted) } else { Ok(()) }
     }
 
-    fn load(&mut self) -> Result {
+    pub(super) fn load(&mut self) -> Result {
         let (data, calls) = self.seeder.load(self.options.records, self.now);
         let loaders = self.model.loaders();
         for (done, (name, call)) in calls.iter().enumerate() {

@@ -6,8 +6,12 @@ mod estimates;
 mod faults;
 mod load;
 mod memory;
+#[cfg(feature = "data")]
+mod moving;
 mod races;
 mod safety;
+#[cfg(feature = "data")]
+mod sources;
 
 use std::ops::ControlFlow;
 
@@ -67,6 +71,13 @@ fn sized(records: usize, rounds: usize) -> Options {
 
 /// The same tests for each server.
 macro_rules! suite {
+    (@keeping $driver:ty) => {
+        suite!(@tests [#[cfg(feature = "data")] #[ignore = "needs an engine"]] $driver:
+            moving::a_migration_resumes_and_spares_other_data,
+            moving::an_audit_finds_drift_and_mends_it,
+            moving::a_shop_survives_three_changes
+        );
+    };
     ($(#[$attribute:meta])* $driver:ty, $url:expr, $options:expr, $admits:expr) => {
         pub fn server() -> crate::Server {
             crate::Server { url: $url.expect("a variable names the server"), options: $options, admits: $admits }
@@ -132,6 +143,7 @@ mod mongo {
         None,
         &[]
     );
+    suite!(@keeping MongoDriver);
 
     #[test]
     #[ignore = "needs an engine"]
@@ -166,6 +178,7 @@ mod mongo_sharded {
         Some(serde_json::json!({"shards": 2})),
         &[]
     );
+    suite!(@keeping nosql_model_live::mongo::MongoDriver);
 }
 
 #[cfg(feature = "dynamo")]
@@ -179,6 +192,7 @@ mod dynamo {
         None,
         &[]
     );
+    suite!(@keeping DynamoDriver);
 
     #[test]
     #[ignore = "needs an engine"]
@@ -207,6 +221,7 @@ mod cassandra {
         None,
         &[("move", "write-race"), ("order", "atomicity")]
     );
+    suite!(@keeping nosql_model_live::cassandra::CassandraDriver);
 
     #[test]
     #[ignore = "needs an engine"]
@@ -229,6 +244,7 @@ mod redis {
         None,
         &[]
     );
+    suite!(@keeping nosql_model_live::redis::RedisDriver);
 
     #[test]
     #[ignore = "needs an engine"]
@@ -251,4 +267,5 @@ mod redis_cluster {
         Some(serde_json::json!({"nodes": 3})),
         &[("move", "write-race"), ("order", "atomicity")]
     );
+    suite!(@keeping nosql_model_live::redis::RedisDriver);
 }

@@ -9,7 +9,7 @@ use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::model::Consistency;
 use nosql_model_core::request::{Edit, Fetch, Mutation, Reply, Request, Store, StoreError};
-use nosql_model_core::structure::{Row, Schema, StructureId};
+use nosql_model_core::structure::{Column, Row, Schema, Source, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
 use super::Estimate;
@@ -58,7 +58,16 @@ impl<'e> Replay<'e> {
                 *partition_rows.entry((id, row[..structure.shape.partition_len].to_vec())).or_default() += 1;
             }
         }
-        Self { executor, memory, has_partitions, keyed, partition_rows, hits: Vec::new(), bulk: 0, rates: BTreeMap::new() }
+        Self {
+            executor,
+            memory,
+            has_partitions,
+            keyed,
+            partition_rows,
+            hits: Vec::new(),
+            bulk: 0,
+            rates: BTreeMap::new(),
+        }
     }
 
     pub(super) fn run<'s>(
@@ -120,7 +129,10 @@ impl<'e> Replay<'e> {
     fn hit_unless_brief(&mut self, structure: StructureId, key: &[Value], (was, is): (bool, bool)) {
         let shape = &self.schema()[structure].shape;
         let stored = self.partition_rows.get(&(structure, key[..shape.partition_len].to_vec())).copied().unwrap_or(0);
-        if shape.grouped || (was && is) || (self.has_partitions && stored > usize::from(was)) {
+        // A period's partition takes all the calls of that period, though the sample may have no row in it.
+        let is_period = |column: &Column| matches!(&column.source, Source::Term(term) if term.truncate.is_some());
+        let lasts = stored > usize::from(was) || shape.columns[..shape.partition_len].iter().any(is_period);
+        if shape.grouped || (was && is) || (self.has_partitions && lasts) {
             self.hit(structure, key);
         } else {
             self.hits.push((structure, None));

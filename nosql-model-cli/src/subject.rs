@@ -1,0 +1,133 @@
+//! The design that a command works on, under its backend's own type.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use nosql_model::backend::Evolving;
+use nosql_model::design::Severity;
+use nosql_model::layout::Layout;
+use nosql_model::{Cassandra, Deployment, Design, DesignError, Designer, Dynamo, Model, Modeler, Mongo, Redis, native};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::error::Error;
+use crate::input;
+use crate::layout::Meanings;
+
+/// A design of 2,000 patterns takes a twentieth of this.
+const MOST_DESIGN_BYTES: u64 = 256 << 20;
+
+/// Work that needs a backend's type.
+pub trait Typed {
+    type Output;
+
+    fn run<B: Evolving>(self) -> Result<Self::Output, Error>;
+}
+
+/// `target` has passed [`input::target_parser`].
+pub fn for_target<T: Typed>(target: &str, work: T) -> Result<T::Output, Error> {
+    match target {
+        "mongo" => work.run::<Mongo>(),
+        "dynamo" => work.run::<Dynamo>(),
+        "cassandra" => work.run::<Cassandra>(),
+        _ => work.run::<Redis>(),
+    }
+}
+
+/// What a file holds.
+pub enum Saved {
+    Model(Model),
+    Design(Box<Design>),
+}
+
+impl Saved {
+    /// A design is JSON with a `layout`, which no model has.
+    pub fn read(path: &Path, target: Option<&str>) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Marks {
+            #[serde(rename = "layout")]
+            _layout: IgnoredAny,
+        }
+        let mut text = String::new();
+        // The model's reader says what is wrong with a file that can't be read.
+        if path.is_file() {
+            _ = std::fs::File::open(path).and_then(|file| file.take(MOST_DESIGN_BYTES).read_to_string(&mut text));
+        }
+        if serde_json::from_str::<Marks>(text.trim_start_matches('\u{feff}')).is_err() {
+            let model = Model::from_file(path)?;
+            input::check_targets(&model)?;
+            return Ok(Self::Model(model));
+        }
+        let design = Design::from_json(&text).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
+        if !input::modelers(target).iter().any(|modeler| modeler.target() == design.target) {
+            let (found, wanted) = (design.target.escape_debug(), target.unwrap_or("a known engine"));
+            return Err(Error::Usage(format!("{} is a design for {found}, not {wanted}", path.display())));
+        }
+        Ok(Self::Design(Box::new(design)))
+    }
+
+    /// A design as it was saved, or a new one for a model.
+    pub fn design<B: Evolving>(self, deployed: Option<&Design>) -> Result<Design, DesignError> {
+        match (self, deployed) {
+            (Self::Design(design), _) => Ok(*design),
+            (Self::Model(model), Some(deployed)) => Designer::<B>::new().redesign(&model, deployed),
+            (Self::Model(model), None) => Designer::<B>::new().design(&model),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Subject {
+    /// The model file, or a design.json that `design --out` saved
+    pub model: PathBuf,
+    /// The engine
+    #[arg(long, short, value_parser = input::target_parser())]
+    pub target: String,
+    /// A layout to use in place of a new design: any file that `review` reads
+    #[arg(long, value_name = "FILE")]
+    layout: Option<PathBuf>,
+    #[command(flatten)]
+    meanings: Meanings,
+}
+
+impl Subject {
+    pub fn load<B: Evolving>(&self) -> Result<(Model, Layout<B::Binding>), Error> {
+        let saved = Saved::read(&self.model, Some(&self.target))?;
+        let model = match &saved {
+            Saved::Model(model) => model.clone(),
+            Saved::Design(design) => design.model().map_err(|source| self.refused(source))?,
+        };
+        let design = match &self.layout {
+            Some(file) => Designer::<B>::new().review(&model, &self.meanings.load(file)?).inspect(tell_differences),
+            None => saved.design::<B>(None),
+        };
+        let layout = design.and_then(|design| Ok(design.layout()?)).map_err(|source| self.refused(source))?;
+        Ok((model, layout))
+    }
+
+    pub fn deploy<B: Evolving>(&self) -> Result<Deployment<B>, Error> {
+        let (model, layout) = self.load::<B>()?;
+        Designer::<B>::new().deploy(&model, &layout).map_err(|source| self.refused(source))
+    }
+
+    pub fn refused(&self, source: DesignError) -> Error {
+        match (&source, &self.layout) {
+            (DesignError::Layout(_), Some(file)) => Error::design(file, &self.target, source),
+            _ => Error::design(&self.model, &self.target, source),
+        }
+    }
+}
+
+/// A run of a reviewed schema is one of the layout that was made from it, so the differences are told first.
+fn tell_differences(design: &Design) {
+    let differing = design.findings.iter().filter(|finding| native::is_difference(finding));
+    for finding in differing.filter(|finding| finding.severity != Severity::Note) {
+        _ = writeln!(
+            io::stderr(),
+            "warning: {}: {}",
+            finding.subject.escape_debug(),
+            finding.message.replace(char::is_control, " ")
+        );
+    }
+}

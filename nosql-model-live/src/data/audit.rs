@@ -1,0 +1,250 @@
+//! Finding and mending copies, index entries and totals that no longer follow from the homes.
+//!
+//! No engine gives a snapshot, so a row that a write is changing looks wrong for a moment. Only what is wrong in the
+//! same way in two passes has drifted.
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use nosql_model_core::Deployment;
+use nosql_model_core::backend::Backend;
+use nosql_model_core::model::EntityId;
+use nosql_model_core::request::{Edit, Guard, Mutation};
+use nosql_model_core::structure::{Role, Shape, Structure, StructureId};
+use nosql_model_core::value::{Timestamp, Value};
+use serde::Serialize;
+
+use super::rows::{derive, drift, is_live, name_row, send, storing, survey, tables, unchanged};
+use super::scratch::{Scratch, Stored};
+use super::{DataError, Keeper, Observer, Options, Progress, announce, connected};
+
+const MOST_PASSES: usize = 6;
+const EXAMPLES_KEPT: usize = 20;
+
+/// How a row is wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Fault {
+    /// The records call for it, and it is not there.
+    Missing,
+    /// No record calls for it.
+    Orphaned,
+    /// It has other values, or other index keys, than the records call for.
+    Stale,
+}
+
+/// One row that has drifted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Drift {
+    /// Its structure and key.
+    pub row: String,
+    /// How it is wrong.
+    pub fault: Fault,
+    /// The columns of a stale row that are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+}
+
+/// The figures of one structure.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct StructureAudit {
+    /// Its name.
+    pub name: String,
+    /// The rows that the last pass found.
+    pub rows: u64,
+    /// The rows that were mended.
+    pub repaired: u64,
+    /// The rows that are wrong still.
+    pub drifted: u64,
+    /// The rows that looked wrong in both of the last passes, but changed in between. They may be right.
+    pub unsettled: u64,
+}
+
+/// What an audit found. It displays as a table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Audit {
+    /// How often all the data was read.
+    pub passes: usize,
+    /// Each structure that was checked.
+    pub structures: Vec<StructureAudit>,
+    /// The first rows that had drifted.
+    pub examples: Vec<Drift>,
+}
+
+impl Audit {
+    /// Whether every row is known to be right now.
+    pub fn passed(&self) -> bool {
+        self.structures.iter().all(|structure| structure.drifted + structure.unsettled == 0)
+    }
+}
+
+impl fmt::Display for Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let heading = "structure";
+        let width = self.structures.iter().map(|held| held.name.chars().count()).fold(heading.len(), usize::max);
+        writeln!(f, "{heading:width$}        rows    repaired     drifted   unsettled")?;
+        for StructureAudit { name, rows, repaired, drifted, unsettled } in &self.structures {
+            writeln!(f, "{name:width$}{rows:12}{repaired:12}{drifted:12}{unsettled:12}")?;
+        }
+        for (at, Drift { row, fault, columns }) in self.examples.iter().enumerate() {
+            let (lead, colon) = (if at == 0 { "\n" } else { "" }, if columns.is_empty() { "" } else { ": " });
+            writeln!(f, "{lead}{fault:?}: {}{colon}{}", row.replace(char::is_control, " "), columns.join(", "))?;
+        }
+        if self.structures.iter().any(|structure| structure.unsettled > 0) {
+            writeln!(f, "\nUnsettled rows are written too often to judge. Pause their writes, and run it again.")?;
+        }
+        Ok(())
+    }
+}
+
+/// Holds every row of a deployed design against its homes. With [`Options::repair`], it mends those that have drifted.
+pub fn audit<D: Keeper>(
+    deployment: &Deployment<D::Backend>,
+    url: &str,
+    options: &Options,
+    mut observe: impl FnMut(Progress<'_>) -> ControlFlow<()>,
+) -> Result<Audit, DataError> {
+    connected(deployment, url, options, |driver: &mut D| {
+        reconcile(driver, deployment, &|_| true, options, &mut observe)
+    })
+}
+
+/// An audit of the `chosen` structures.
+pub(super) fn reconcile<D: Keeper>(
+    driver: &mut D,
+    deployment: &Deployment<D::Backend>,
+    chosen: &dyn Fn(&Structure) -> bool,
+    options: &Options,
+    observe: Observer<'_>,
+) -> Result<Audit, DataError> {
+    let mut checked = tables(deployment.executor.schema());
+    checked.retain(|(_, structure)| !structure.counter && chosen(structure));
+    let figures =
+        checked.iter().map(|(_, structure)| StructureAudit { name: structure.name.clone(), ..Default::default() });
+    let (mut report, mut earlier) = (Audit { structures: figures.collect(), ..Audit::default() }, None::<Scratch<'_>>);
+    loop {
+        report.passes += 1;
+        let (scratch, counts) = pass(driver, deployment, &checked, options.now, observe)?;
+        // Records go on expiring while a pass lasts.
+        let (now, mut suspects) = (options.now.max(Options::default().now), 0);
+        let mends = options.repair && report.passes < MOST_PASSES;
+        for (((id, structure), figures), rows) in checked.iter().zip(&mut report.structures).zip(counts) {
+            (figures.rows, figures.drifted, figures.unsettled) = (rows, 0, 0);
+            let shape = &structure.shape;
+            let judged =
+                |stored: Stored| drift(shape, stored, now).filter(|stored| !has_lost_records(shape, stored.row(), now));
+            scratch.each_page(*id, true, |page| {
+                announce(observe, "comparing", &structure.name, figures.repaired)?;
+                let mut mutations = Vec::new();
+                for stored in page.into_iter().filter_map(judged) {
+                    suspects += 1;
+                    let before = earlier
+                        .as_ref()
+                        .map(|earlier| earlier.stored(*id, &stored.row()[..shape.key_len()]))
+                        .transpose()?;
+                    match (before.map(|before| before.and_then(judged)), &stored.expected) {
+                        // Nothing reads it yet, so a row that is out of date by now can wait for a later pass.
+                        (None, Some(row)) if mends && structure.unread && stored.found.is_none() => {
+                            mutations.push(storing(deployment, *id, row.clone()));
+                        }
+                        (Some(Some(before)), _) if before == stored => {
+                            figures.drifted += 1;
+                            let example = describe(structure, &stored);
+                            report.examples.extend(
+                                (report.examples.len() < EXAMPLES_KEPT && !report.examples.contains(&example))
+                                    .then_some(example),
+                            );
+                            mutations.extend(mending(deployment, *id, stored).filter(|_| mends));
+                        }
+                        (Some(Some(_)), _) => figures.unsettled += 1,
+                        _ => {}
+                    }
+                }
+                figures.repaired +=
+                    send(driver, &mutations, now)?.into_iter().filter(|applied| *applied).count() as u64;
+                Ok(())
+            })?;
+        }
+        if suspects == 0 || earlier.is_some() && (report.passed() || !mends) {
+            return Ok(report);
+        }
+        earlier = Some(scratch);
+    }
+}
+
+/// Reads the homes and the `checked` structures, and counts the rows of those.
+fn pass<'d, D: Keeper>(
+    driver: &mut D,
+    deployment: &'d Deployment<D::Backend>,
+    checked: &[(StructureId, &Structure)],
+    now: Timestamp,
+    observe: Observer<'_>,
+) -> Result<(Scratch<'d>, Vec<u64>), DataError> {
+    let (executor, model) = (&deployment.executor, deployment.executor.schema().model());
+    let (scratch, mut counts) = (Scratch::new(model)?, vec![0; checked.len()]);
+    for (id, structure) in tables(executor.schema()) {
+        let position = checked.iter().position(|(held, _)| *held == id);
+        if position.is_some() || structure.role == Role::Home || structure.counter {
+            let rows = survey(driver, &scratch, (id, structure), observe, |row| {
+                let facts = if is_live(&structure.shape, row, now) { executor.facts_in(id, row) } else { Vec::new() };
+                facts.iter().try_for_each(|fact| scratch.add(fact).map(drop))
+            })?;
+            position.inspect(|at| counts[*at] = rows);
+        }
+    }
+    let locate = |entity: EntityId, key: &[Value]| format!("{} {}", model[entity].name, Value::List(key.to_vec()));
+    checked.iter().try_for_each(|(id, _)| derive(deployment, &scratch, *id, now, &locate, observe))?;
+    Ok((scratch, counts))
+}
+
+/// Whether a group may rightly count records that have expired, and so can't be counted again.
+fn has_lost_records(shape: &Shape, row: &[Value], now: Timestamp) -> bool {
+    let has_totals = shape.grouped && shape.columns.len() > shape.key_len();
+    has_totals
+        && shape.expiry.iter().any(|expiry| {
+            row[expiry.column].as_time().is_some_and(|start| start.plus_millis(expiry.keep.millis()) <= now)
+        })
+}
+
+fn describe(structure: &Structure, stored: &Stored) -> Drift {
+    let (fault, columns) = match (&stored.expected, &stored.found) {
+        (Some(expected), Some(found)) => {
+            let differing = structure.shape.columns.iter().zip(expected.iter().zip(found)).filter(|(_, (a, b))| a != b);
+            let index = stored.is_misfiled.then(|| "the key of an index".to_owned());
+            (Fault::Stale, differing.map(|(column, _)| column.name.clone()).chain(index).collect())
+        }
+        (Some(_), None) => (Fault::Missing, Vec::new()),
+        (None, _) => (Fault::Orphaned, Vec::new()),
+    };
+    Drift { row: name_row(structure, stored.row()), fault, columns }
+}
+
+/// What makes a row right, unless a write has changed it since. A home's row is never added or removed.
+fn mending<B: Backend>(deployment: &Deployment<B>, id: StructureId, stored: Stored) -> Option<Mutation> {
+    let schema = deployment.executor.schema();
+    let (shape, is_home) = (&schema[id].shape, schema[id].role == Role::Home);
+    let guard = stored.found.as_ref().map_or(Guard::Absent, |found| unchanged(schema.model(), shape, found));
+    match (stored.expected, stored.found) {
+        (expected, Some(mut found)) if deployment.backend.profile().capabilities.accumulates(shape) => {
+            for total in &mut found[shape.key_len()..] {
+                *total = total.checked_neg()?;
+            }
+            Some(storing(
+                deployment,
+                id,
+                expected.map_or(Ok(found.clone()), |expected| shape.combined(&expected, &found)).ok()?,
+            ))
+        }
+        (Some(row), None) if deployment.backend.profile().capabilities.accumulates(shape) => {
+            Some(storing(deployment, id, row))
+        }
+        (Some(row), Some(_)) => Some(Mutation::new(id, row, Edit::Put { replaces: true }, guard)),
+        _ if is_home => None,
+        (Some(row), None) => Some(Mutation::new(id, row, Edit::Put { replaces: true }, guard)),
+        (None, found) => Some(Mutation::new(id, found?, Edit::Delete, guard)),
+    }
+}

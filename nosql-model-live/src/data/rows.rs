@@ -1,0 +1,167 @@
+//! Working out a layout's rows, finding the stored ones, and making those the same.
+
+use nosql_model_core::Deployment;
+use nosql_model_core::backend::{Backend, Codec};
+use nosql_model_core::model::{EntityId, Model};
+use nosql_model_core::request::{Edit, Guard, Mutation, Reply, Request, Store};
+use nosql_model_core::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
+use nosql_model_core::value::{Timestamp, Value};
+
+use super::scratch::{Scratch, Stored};
+use super::{DataError, Keeper, Observer, announce};
+use crate::LiveError;
+
+/// The rows of one commit.
+const BATCH: usize = 100;
+/// The records between two reports of progress.
+pub(super) const STRIDE: u64 = 1000;
+/// Sums of floats depend on the order of their terms, by about this share.
+const ROUNDING: f64 = 1e-9;
+
+/// The structures that hold rows of their own, counters last.
+pub(super) fn tables(schema: &Schema) -> Vec<(StructureId, &Structure)> {
+    let mut tables: Vec<_> = schema.structures().filter(|(_, structure)| structure.base.is_none()).collect();
+    tables.sort_by_key(|(_, structure)| structure.counter);
+    tables
+}
+
+pub(super) fn is_live(shape: &Shape, row: &[Value], now: Timestamp) -> bool {
+    shape.expires_at(row).is_none_or(|end| end > now)
+}
+
+/// `order (id = 7)`.
+pub(super) fn name_row(structure: &Structure, row: &[Value]) -> String {
+    let key = structure.shape.columns.iter().zip(row).take(structure.shape.key_len());
+    format!(
+        "{} ({})",
+        structure.name,
+        Vec::from_iter(key.map(|(column, value)| format!("{} = {value}", column.name))).join(", ")
+    )
+}
+
+/// Notes the rows that the records give in one structure. `locate` names a record.
+pub(super) fn derive<B: Backend>(
+    deployment: &Deployment<B>,
+    scratch: &Scratch<'_>,
+    id: StructureId,
+    now: Timestamp,
+    locate: &dyn Fn(EntityId, &[Value]) -> String,
+    observe: Observer<'_>,
+) -> Result<(), DataError> {
+    let (structure, mut done) = (&deployment.executor.schema()[id], 0);
+    let shape = &structure.shape;
+    scratch.each_key(shape.entity, |record| {
+        if done % STRIDE == 0 {
+            announce(observe, "arranging", &structure.name, done)?;
+        }
+        done += 1;
+        let refused = |problem: String| DataError::Record { record: locate(shape.entity, &record), problem };
+        for mut row in deployment.executor.rows_of(id, &record, scratch).map_err(|error| refused(error.to_string()))? {
+            let key = row[..shape.key_len()].to_vec();
+            if let Some(held) =
+                if shape.grouped { scratch.stored(id, &key)?.and_then(|held| held.expected) } else { None }
+            {
+                row = shape.combined(&held, &row).map_err(|error| refused(error.to_string()))?;
+            }
+            if !scratch.expect(id, &key, &row, shape.grouped)? {
+                return Err(refused(format!("another record has the same key in {}", name_row(structure, &row))));
+            }
+            // What the engine would refuse is found before anything is written.
+            let request = Request::Commit { mutations: vec![storing(deployment, id, row)], atomic: false };
+            deployment.codec.encode(&request, now).map_err(|error| refused(error.to_string()))?;
+        }
+        Ok(())
+    })
+}
+
+/// Notes the stored rows of one structure, and hands each to `visit` once.
+pub(super) fn survey(
+    driver: &mut impl Keeper,
+    scratch: &Scratch<'_>,
+    (id, structure): (StructureId, &Structure),
+    observe: Observer<'_>,
+    mut visit: impl FnMut(&[Value]) -> Result<(), DataError>,
+) -> Result<u64, DataError> {
+    let (mut position, mut count) = (None, 0);
+    loop {
+        announce(observe, "scanning", &structure.name, count)?;
+        let page = driver.scan(id, position.as_deref())?;
+        for (at, row) in page.rows.iter().enumerate() {
+            if scratch.find(id, &row[..structure.shape.key_len()], row, page.misfiled.contains(&at))? {
+                count += 1;
+                visit(row)?;
+            }
+        }
+        position = page.next;
+        if position.is_none() {
+            return Ok(count);
+        }
+    }
+}
+
+/// The two rows of a key, if they differ in a way that a read could tell.
+pub(super) fn drift(shape: &Shape, stored: Stored, now: Timestamp) -> Option<Stored> {
+    let is_emptied = |row: &Row| {
+        shape.grouped
+            && row[shape.key_len()..].iter().all(|total| total.as_f64().is_some_and(|total| total.abs() < ROUNDING))
+    };
+    let expected = stored.expected.filter(|row| is_live(shape, row, now));
+    // A list of groups may name one that has emptied, as totals may be left at zero.
+    let found = stored.found.filter(|row| is_live(shape, row, now) && (expected.is_some() || !is_emptied(row)));
+    let agree = match (&expected, &found) {
+        (Some(expected), Some(found)) => !stored.is_misfiled && is_same(shape, expected, found),
+        (expected, found) => expected.is_none() && found.is_none(),
+    };
+    (!agree).then_some(Stored { expected, found, is_misfiled: stored.is_misfiled })
+}
+
+fn is_same(shape: &Shape, a: &[Value], b: &[Value]) -> bool {
+    shape.columns.iter().zip(a.iter().zip(b)).all(|(column, values)| match (&column.source, values) {
+        (Source::Embed(embed), (Value::List(a), Value::List(b))) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(&embed.shape, a.elements(), b.elements()))
+        }
+        (Source::Total(Total::Sum(_)), (Value::Float(a), Value::Float(b))) => {
+            (a - b).abs() <= ROUNDING * a.abs().max(b.abs()).max(1.0)
+        }
+        (_, (a, b)) => a == b,
+    })
+}
+
+/// What stores a row where there is none.
+pub(super) fn storing<B: Backend>(deployment: &Deployment<B>, id: StructureId, row: Row) -> Mutation {
+    let shape = &deployment.executor.schema()[id].shape;
+    let adds = deployment.backend.profile().capabilities.accumulates(shape);
+    Mutation::new(
+        id,
+        row,
+        if adds { Edit::Accumulate } else { Edit::Put { replaces: !shape.expiry.is_empty() } },
+        Guard::None,
+    )
+}
+
+/// That a row is still as it was found, in all that a write can change.
+pub(super) fn unchanged(model: &Model, shape: &Shape, found: &[Value]) -> Guard {
+    let columns = shape.columns.iter().zip(found).enumerate().skip(shape.key_len());
+    let changing = columns.filter(|(_, (column, _))| column.path().is_none_or(|path| model.is_mutable(path)));
+    Guard::Matches(changing.map(|(at, (_, value))| (at, value.clone())).collect())
+}
+
+/// Sends the mutations, and says of each whether it applied. Those with a guard go alone.
+pub(super) fn send(store: &mut impl Store, mutations: &[Mutation], now: Timestamp) -> Result<Vec<bool>, DataError> {
+    let together = |a: &Mutation, b: &Mutation| a.guard == Guard::None && b.guard == Guard::None;
+    let batches: Vec<&[Mutation]> = mutations.chunk_by(together).flat_map(|run| run.chunks(BATCH)).collect();
+    let requests: Vec<Request> =
+        batches.iter().map(|batch| Request::Commit { mutations: batch.to_vec(), atomic: false }).collect();
+    let mut applied = Vec::new();
+    for (batch, reply) in batches.iter().zip(ask(store, &requests, now)?) {
+        if reply != Reply::Committed && batch[0].guard == Guard::None || reply == Reply::Duplicate {
+            return Err(LiveError::Engine(format!("a write was answered with {reply:?}")).into());
+        }
+        applied.extend(batch.iter().map(|_| reply == Reply::Committed));
+    }
+    Ok(applied)
+}
+
+pub(super) fn ask(store: &mut impl Store, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, LiveError> {
+    store.answer(requests, now).map_err(LiveError::from_store)
+}

@@ -1,0 +1,245 @@
+//! A whole data set on disk: records and their ties, and each row as it should be and as it was found.
+
+use nosql_model_core::Model;
+use nosql_model_core::execute::{Fact, Records};
+use nosql_model_core::model::{EntityId, Hop, Path};
+use nosql_model_core::request::StoreError;
+use nosql_model_core::structure::{Row, StructureId};
+use nosql_model_core::value::Value;
+use rusqlite::{Connection, OptionalExtension, Params};
+
+use super::DataError;
+
+/// Nothing is ever committed: the file has no name, and goes with its connection however the program ends.
+const SCHEMA: &str = "
+    PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000; BEGIN;
+    CREATE TABLE record (entity INT, key BLOB, fields BLOB, PRIMARY KEY (entity, key)) WITHOUT ROWID;
+    CREATE TABLE tie (hop INT, near BLOB, far BLOB, PRIMARY KEY (hop, near, far)) WITHOUT ROWID;
+    CREATE TABLE stored (structure INT, key BLOB, expected BLOB, found BLOB, misfiled INT NOT NULL DEFAULT 0,
+        PRIMARY KEY (structure, key)) WITHOUT ROWID";
+
+/// A page of rows ends at so many, or so many bytes.
+const PAGE: (usize, usize) = (800, 4 << 20);
+
+type Result<T> = std::result::Result<T, DataError>;
+type Key = Vec<Value>;
+
+/// One key of a structure.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Stored {
+    pub(super) expected: Option<Row>,
+    pub(super) found: Option<Row>,
+    pub(super) is_misfiled: bool,
+}
+
+impl Stored {
+    pub(super) fn row(&self) -> &[Value] {
+        self.expected.as_deref().or(self.found.as_deref()).unwrap_or_default()
+    }
+
+    fn read(row: &rusqlite::Row<'_>) -> Result<Self> {
+        let side = |at| row.get::<_, Option<Vec<u8>>>(at)?.map(|bytes| unpack(&bytes)).transpose();
+        Ok(Self { expected: side(0)?, found: side(1)?, is_misfiled: row.get(2)? })
+    }
+}
+
+pub(super) struct Scratch<'m> {
+    connection: Connection,
+    model: &'m Model,
+    /// Each entity's record paths.
+    paths: Vec<Vec<Path>>,
+}
+
+fn pack(values: &[Value]) -> Result<Vec<u8>> {
+    Ok(postcard::to_allocvec(values)?)
+}
+
+fn unpack(bytes: &[u8]) -> Result<Vec<Value>> {
+    Ok(postcard::from_bytes(bytes)?)
+}
+
+fn number(hop: Hop) -> i64 {
+    2 * hop.relationship.index() as i64 + i64::from(hop.forward)
+}
+
+impl<'m> Scratch<'m> {
+    pub(super) fn new(model: &'m Model) -> Result<Self> {
+        let connection = Connection::open("")?;
+        connection.execute_batch(SCHEMA)?;
+        Ok(Self { connection, model, paths: model.entities().map(|(id, _)| model.record_paths(id)).collect() })
+    }
+
+    /// Whether it changed a row.
+    fn run(&self, statement: &str, bound: impl Params) -> Result<bool> {
+        Ok(self.connection.prepare_cached(statement)?.execute(bound)? > 0)
+    }
+
+    fn values(&self, query: &str, bound: impl Params) -> Result<Option<Vec<Value>>> {
+        let bytes: Option<Option<Vec<u8>>> =
+            self.connection.prepare_cached(query)?.query_row(bound, |row| row.get(0)).optional()?;
+        bytes.flatten().map(|bytes| unpack(&bytes)).transpose()
+    }
+
+    /// A record's values for some of its paths.
+    pub(super) fn pick(&self, entity: EntityId, values: &[Value], wanted: &[Path]) -> Key {
+        let position = |path: &Path| self.paths[entity.index()].iter().position(|held| held == path);
+        wanted.iter().map(|path| position(path).and_then(|at| values.get(at)).cloned().unwrap_or_default()).collect()
+    }
+
+    /// Says whether it is new. An amount is added to its record, which has to be there first.
+    pub(super) fn add(&self, fact: &Fact) -> Result<bool> {
+        let model = self.model;
+        let tie = |hop, near: &[Value], far: &[Value]| {
+            self.run("INSERT OR IGNORE INTO tie VALUES (?, ?, ?)", (number(hop), pack(near)?, pack(far)?))
+        };
+        match fact {
+            Fact::Record(entity, values) => {
+                let key = self.pick(*entity, values, &model[*entity].key);
+                for hop in model[*entity].hops.iter().filter(|hop| model.holds(**hop)) {
+                    let parent = self.pick(*entity, values, &model.reference(*hop));
+                    if !parent.iter().any(Value::is_null) {
+                        tie(hop.reversed(), &parent, &key)?;
+                    }
+                }
+                self.run(
+                    "INSERT OR IGNORE INTO record VALUES (?, ?, ?)",
+                    (entity.index() as i64, pack(&key)?, pack(values)?),
+                )
+            }
+            Fact::Link(hop, near, far) => tie(hop.reversed(), far, near).and(tie(*hop, near, far)),
+            Fact::Amount(field, key, amount) => {
+                let entity = model[*field].entity;
+                let Some(mut values) = self.get(entity, key)? else { return Ok(false) };
+                for (_, held) in
+                    self.paths[entity.index()].iter().zip(&mut values).filter(|(path, _)| **path == Path::own(*field))
+                {
+                    *held = if held.is_null() { amount.clone() } else { held.checked_add(amount).unwrap_or_default() };
+                }
+                self.run(
+                    "UPDATE record SET fields = ? WHERE entity = ? AND key = ?",
+                    (pack(&values)?, entity.index() as i64, pack(key)?),
+                )
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn get(&self, entity: EntityId, key: &[Value]) -> Result<Option<Vec<Value>>> {
+        self.values("SELECT fields FROM record WHERE entity = ? AND key = ?", (entity.index() as i64, pack(key)?))
+    }
+
+    /// Takes out the record or pair that has a fact's key, and gives it as it was.
+    pub(super) fn take(&self, fact: &Fact) -> Result<Option<Fact>> {
+        match fact {
+            Fact::Record(entity, values) => {
+                let bound = (entity.index() as i64, pack(&self.pick(*entity, values, &self.model[*entity].key))?);
+                let held = self.values("DELETE FROM record WHERE entity = ? AND key = ? RETURNING fields", bound)?;
+                Ok(held.map(|held| Fact::Record(*entity, held)))
+            }
+            Fact::Link(hop, near, far) => {
+                let was_there = self.run(
+                    "DELETE FROM tie WHERE hop = ? AND near = ? AND far = ?",
+                    (number(*hop), pack(near)?, pack(far)?),
+                )?;
+                Ok(was_there.then(|| fact.clone()))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn each(
+        &self,
+        query: &str,
+        bound: impl Params,
+        mut visit: impl FnMut(&rusqlite::Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(query)?;
+        let mut rows = statement.query(bound)?;
+        while let Some(row) = rows.next()? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn each_key(&self, entity: EntityId, mut visit: impl FnMut(Key) -> Result<()>) -> Result<()> {
+        self.each("SELECT key FROM record WHERE entity = ?", [entity.index() as i64], |row| {
+            visit(unpack(&row.get::<_, Vec<u8>>(0)?)?)
+        })
+    }
+
+    /// The pairs along a hop that is no reference; with `only_dangling`, those whose first record is not there.
+    pub(super) fn each_tie(
+        &self,
+        hop: Hop,
+        only_dangling: bool,
+        mut visit: impl FnMut(Key, Key) -> Result<()>,
+    ) -> Result<()> {
+        let query = "SELECT near, far FROM tie WHERE hop = ?
+            AND NOT (? AND EXISTS (SELECT 1 FROM record WHERE entity = ? AND key = near))";
+        self.each(query, (number(hop), only_dangling, self.model.source(hop).index() as i64), |row| {
+            visit(unpack(&row.get::<_, Vec<u8>>(0)?)?, unpack(&row.get::<_, Vec<u8>>(1)?)?)
+        })
+    }
+
+    pub(super) fn stored(&self, structure: StructureId, key: &[Value]) -> Result<Option<Stored>> {
+        let (query, mut found) = ("SELECT expected, found, misfiled FROM stored WHERE structure = ? AND key = ?", None);
+        self.each(query, (structure.index() as i64, pack(key)?), |row| {
+            Stored::read(row).map(|stored| found = Some(stored))
+        })?;
+        Ok(found)
+    }
+
+    /// Says whether it was stored, which it is not where another is expected and `replaces` is off.
+    pub(super) fn expect(&self, structure: StructureId, key: &[Value], row: &[Value], replaces: bool) -> Result<bool> {
+        let statement = "INSERT INTO stored (structure, key, expected) VALUES (?1, ?2, ?3)
+            ON CONFLICT DO UPDATE SET expected = ?3 WHERE ?4 OR expected IS NULL";
+        self.run(statement, (structure.index() as i64, pack(key)?, pack(row)?, replaces))
+    }
+
+    /// Says whether no row had been found under that key.
+    pub(super) fn find(&self, structure: StructureId, key: &[Value], row: &[Value], is_misfiled: bool) -> Result<bool> {
+        let statement = "INSERT INTO stored VALUES (?1, ?2, NULL, ?3, ?4)
+            ON CONFLICT DO UPDATE SET found = ?3, misfiled = ?4 WHERE found IS NULL";
+        self.run(statement, (structure.index() as i64, pack(key)?, pack(row)?, is_misfiled))
+    }
+
+    pub(super) fn forget_found(&self) -> Result<()> {
+        self.run("UPDATE stored SET found = NULL, misfiled = 0 WHERE found IS NOT NULL", []).map(drop)
+    }
+
+    /// A structure's keys in pages; with `only_differing`, those whose two rows are not the same.
+    pub(super) fn each_page(
+        &self,
+        structure: StructureId,
+        only_differing: bool,
+        mut visit: impl FnMut(Vec<Stored>) -> Result<()>,
+    ) -> Result<()> {
+        let query = "SELECT expected, found, misfiled, coalesce(length(expected), 0) + coalesce(length(found), 0)
+            FROM stored WHERE structure = ? AND (NOT ? OR misfiled OR expected IS NOT found)";
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        self.each(query, (structure.index() as i64, only_differing), |row| {
+            page.push(Stored::read(row)?);
+            bytes += row.get::<_, u32>(3)? as usize;
+            if page.len() < PAGE.0 && bytes < PAGE.1 {
+                return Ok(());
+            }
+            bytes = 0;
+            visit(std::mem::take(&mut page))
+        })?;
+        if page.is_empty() { Ok(()) } else { visit(page) }
+    }
+}
+
+impl Records for Scratch<'_> {
+    fn record(&self, entity: EntityId, key: &[Value]) -> std::result::Result<Option<Vec<Value>>, StoreError> {
+        Ok(self.get(entity, key)?)
+    }
+
+    fn relatives(&self, hop: Hop, key: &[Value]) -> std::result::Result<Vec<Key>, StoreError> {
+        let (query, mut keys) = ("SELECT far FROM tie WHERE hop = ? AND near = ?", Vec::new());
+        self.each(query, (number(hop), pack(key)?), |row| {
+            unpack(&row.get::<_, Vec<u8>>(0)?).map(|key| keys.push(key))
+        })?;
+        Ok(keys)
+    }
+}

@@ -54,18 +54,13 @@ fn find_table<'d>(
     database: &'d Database,
     subject: &str,
     stated: &[String],
-    guess: &str,
+    stems: &[String],
 ) -> Result<&'d Table, SourceError> {
+    let spellings = |stem: &String| {
+        [stem.clone(), format!("{stem}s"), format!("{stem}es"), format!("{}ies", stem.trim_end_matches('y'))]
+    };
     let (guesses, schema) = match stated {
-        [] => (
-            vec![
-                guess.to_owned(),
-                format!("{guess}s"),
-                format!("{guess}es"),
-                format!("{}ies", guess.trim_end_matches('y')),
-            ],
-            None,
-        ),
+        [] => (stems.iter().flat_map(spellings).collect(), None),
         [before @ .., name] => (vec![name.clone()], before.last()),
     };
     let is_there = |table: &&Table| {
@@ -76,6 +71,18 @@ fn find_table<'d>(
         subject: subject.to_owned(),
         problem: format!("the source has no table {}; name it under `table`", guesses[0]),
     })
+}
+
+/// What a junction table may be called: after the relationship, or after its ends if nothing else could be.
+fn junction_stems(model: &Model, hop: Hop) -> Vec<String> {
+    let (near, far) = (&model[model.source(hop)], &model[model.target(hop)]);
+    let is_alone =
+        near.hops.iter().filter(|other| model.is_link(**other) && model.target(**other) == model.target(hop)).count()
+            == 1;
+    let (near, far) = (&near.name, &far.name);
+    let after_ends = [format!("{near}{far}"), format!("{far}{near}"), format!("{near}s{far}"), format!("{far}s{near}")];
+    let is_free = |stem: &String| is_alone && model.find_entity(stem).is_none();
+    [model.spell_hop(hop)].into_iter().chain(after_ends.into_iter().filter(is_free)).collect()
 }
 
 /// A path with the names that its column may have, and what the model calls it.
@@ -108,12 +115,12 @@ impl<'m> Extraction<'m> {
             let references = entity.hops.iter().filter(|hop| model.holds(**hop));
             let references = references
                 .flat_map(|hop| of_reference(model, *hop, model.reference(*hop), &model[hop.relationship].columns, ""));
-            let table = find_table(&database, &entity.name, &entity.table, &entity.name)?;
+            let table = find_table(&database, &entity.name, &entity.table, std::slice::from_ref(&entity.name))?;
             add(id, None, table, entity.fields.iter().map(field).chain(references).collect())?;
         }
         for (relationship, pairs) in model.relationships().filter(|(_, held)| held.kind == Cardinality::ManyToMany) {
             let (hop, near) = (Hop { relationship, forward: true }, &model[pairs.from.entity]);
-            let table = find_table(&database, &model.spell_hop(hop), &pairs.table, &model.spell_hop(hop))?;
+            let table = find_table(&database, &model.spell_hop(hop), &pairs.table, &junction_stems(model, hop))?;
             let (first, second) = pairs.columns.split_at(near.key.len().min(pairs.columns.len()));
             let wanted = [
                 of_reference(model, hop, near.key.clone(), first, &near.name),

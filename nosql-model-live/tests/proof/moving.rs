@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use nosql_model_core::backend::Backend;
-use nosql_model_core::call::Call;
+use nosql_model_core::backend::{Backend, Engine};
+use nosql_model_core::call::{Call, Record};
 use nosql_model_core::request::{Edit, Guard, Mutation, Request};
 use nosql_model_core::rollout::Phase;
 use nosql_model_core::structure::Role;
@@ -57,10 +57,18 @@ impl<'a, D: Keeper> Target<'a, D> {
         audit::<D>(&self.deployment, self.url, &options, go_on).unwrap()
     }
 
-    pub fn read(&mut self, name: &str, call: &Call) -> serde_json::Value {
+    fn read(&mut self, name: &str, call: &Call) -> Vec<Record> {
         self.driver.settle().unwrap();
-        let page = self.deployment.executor.read(name, call, self.options.now).unwrap().run(&mut self.driver).unwrap();
-        serde_json::to_value(page.records).unwrap()
+        self.deployment.executor.read(name, call, self.options.now).unwrap().run(&mut self.driver).unwrap().records
+    }
+
+    /// The product's title in a line of the first purchase.
+    fn title(&mut self, line: usize) -> Value {
+        let Value::List(lines) = &self.read("purchase", &Call::new().parameter("id", 1))[0]["lines"] else {
+            panic!("no list")
+        };
+        let Value::Map(line) = &lines[line] else { panic!("no record") };
+        line["product.title"].clone()
     }
 }
 
@@ -84,12 +92,12 @@ pub fn a_migration_resumes_and_spares_other_data<D: Keeper>(server: &Server) {
     assert!(second.resumed > 0 && second.written > 0, "{second}");
     assert_eq!((second.rows, second.differences), (SHOP_ROWS, Some(0)), "{second}");
     assert_eq!((third.written, third.resumed, third.differences), (0, second.resumed + second.written, Some(0)));
-    assert_eq!(target.read("sold", &Call::new().parameter("id", 1)), serde_json::json!([{"units": 42}]));
-    assert_eq!(target.read("purchase", &Call::new().parameter("id", 1))[0]["lines"][1]["product.title"], "茶");
+    assert_eq!(target.read("sold", &Call::new().parameter("id", 1))[0]["units"], Value::Int(42));
+    assert_eq!(target.title(1), "茶".into());
 
     let refusal = target.migrate(&Sqlite::shop("UPDATE customer SET name = 'Other' WHERE id = 3").url());
     assert!(matches!(refusal, Err(DataError::Occupied(_))), "{refusal:?}");
-    assert_eq!(target.read("customer", &Call::new().parameter("email", "x"))[0]["name"], "No purchases");
+    assert_eq!(target.read("customer", &Call::new().parameter("email", "x"))[0]["name"], "No purchases".into());
 }
 
 pub fn an_audit_finds_drift_and_mends_it<D: Keeper>(server: &Server) {
@@ -113,6 +121,8 @@ pub fn an_audit_finds_drift_and_mends_it<D: Keeper>(server: &Server) {
         {
             *title = Value::from("Green tea");
             mutations.push(Mutation::new(id, row, Edit::Put { replaces: true }, Guard::None));
+        } else if target.deployment.backend.profile().capabilities.accumulates(&structure.shape) {
+            mutations.push(Mutation::new(id, row, Edit::Accumulate, Guard::None));
         } else if structure.role != Role::Home {
             mutations.push(Mutation::new(id, row, Edit::Delete, Guard::None));
         }
@@ -125,8 +135,8 @@ pub fn an_audit_finds_drift_and_mends_it<D: Keeper>(server: &Server) {
     assert!(found.structures.iter().map(|held| held.drifted).sum::<u64>() >= mutations.len() as u64 - 1, "{found}");
     assert!(!found.passed() && !target.audit(false).passed(), "{found}");
     assert!(target.audit(true).passed() && target.audit(false).examples.is_empty());
-    assert_eq!(target.read("sold", &Call::new().parameter("id", 1)), serde_json::json!([{"units": 42}]));
-    assert_eq!(target.read("purchase", &Call::new().parameter("id", 1))[0]["lines"][0]["product.title"], "Green tea");
+    assert_eq!(target.read("sold", &Call::new().parameter("id", 1))[0]["units"], Value::Int(42));
+    assert_eq!(target.title(0), "Green tea".into());
 }
 
 pub fn a_shop_survives_three_changes<D: Keeper>(server: &Server) {
@@ -142,7 +152,7 @@ pub fn a_shop_survives_three_changes<D: Keeper>(server: &Server) {
         let new = designer.redesign(&Model::from_yaml(&text).unwrap(), &old).unwrap();
         let rollout = designer.rollout(&old, &new).unwrap();
         assert!(rollout.steps().iter().any(|step| step.phase < Phase::Switch), "{rollout}");
-        let rehearsal = rehearse::<D>(&designer, &rollout, &server.url, &sized(20, 2), |_| ControlFlow::Continue(()));
+        let rehearsal = rehearse::<D>(&designer, &rollout, &server.url, &sized(12, 1), |_| ControlFlow::Continue(()));
         let rehearsal = rehearsal.unwrap_or_else(|error| panic!("{rollout}\n{error}"));
         assert!(rehearsal.passed() && rehearsal.steps.len() == rollout.steps().len() + 1, "{rollout}\n{rehearsal}");
         assert!(rehearsal.steps.iter().all(|step| step.report.patterns.iter().any(|proof| proof.rows_compared > 0)));

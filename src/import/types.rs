@@ -127,9 +127,9 @@ impl Types {
                 sized(Type::String)
             }
             "bit" | "geometry" | "point" | "linestring" | "polygon" if self.is_mysql => {
-                Declared::lossy(Type::Bytes, format!("is a {name}, and is kept as its bytes"))
+                Declared::lossy(Type::Bytes, format!("has the type {name}, and is kept as its bytes"))
             }
-            _ => Declared::lossy(Type::String, format!("is a {name}, and is kept as its text")),
+            _ => Declared::lossy(Type::String, format!("has the type {name}, and is kept as its text")),
         }
     }
 }

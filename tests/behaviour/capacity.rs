@@ -201,3 +201,28 @@ proptest! {
         prop_assert!(needed == 1 || on(needed - 1).utilization(Resource::Writes) >= 0.7);
     }
 }
+
+#[test]
+fn the_busiest_authors_posts_reach_the_most_followers() {
+    let feed = "
+entities:
+  Author: {count: 1k, fields: {id: int}}
+  Reader: {count: 5k, fields: {id: int}}
+  Post: {count: 100k, fields: {id: int}}
+relationships:
+  - {kind: one-to-many, from: Author.posts, to: Post.author, largest: 10k}
+  - {kind: many-to-many, from: Author.followers, to: Reader.follows, avg: 10, largest: 500}
+reads:
+  feed: {from: Post, where: [author.followers.id = :me], limit: 10, rate: 1}
+";
+    let layout = "
+  - {name: author, entity: Author, role: home, partition_key: [id]}
+  - {name: reader, entity: Reader, role: home, partition_key: [id]}
+  - {name: post, entity: Post, role: home, partition_key: [id]}
+  - {name: follow, entity: Author, role: home, partition_key: [id], sort_key: [followers.id]}
+  - {name: feed, entity: Post, partition_key: [author.followers.id], sort_key: [id]}
+";
+    let design = evaluate::<Cassandra>(feed, layout).unwrap();
+    let rows = design.structures.iter().find(|structure| structure.name == "feed").unwrap().records;
+    assert_near(rows, 10_000.0 * 500.0 + 90_000.0 * 9_500.0 / 999.0);
+}

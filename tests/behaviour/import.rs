@@ -114,8 +114,8 @@ COMMIT;";
 
 #[test]
 fn counted_calls_become_rates() {
-    let csv = "userid,calls,query\n10,86400,\"SELECT name\nFROM customers WHERE id = $1\"\n\
-        11,172800,SELECT name FROM customers WHERE id = $1\n";
+    let csv = "Exported on Monday\n\nuserid,calls,query\n10,86400,\"SELECT name\nFROM customers WHERE id = $1\"\n\
+        ,,\n  \n11,1.728E+05,SELECT name FROM customers WHERE id = $1\n";
     let (import, _) = import(PG_DUMP, Some(csv));
     assert_eq!(Vec::from_iter(import.model.reads().iter().map(|read| read.traffic.rate.get())), [3.0]);
     let error = try_import(PG_DUMP, Some("query,calls\nSELECT 1,many\n")).unwrap_err();
@@ -125,9 +125,9 @@ fn counted_calls_become_rates() {
 #[test]
 fn names_stay_text() {
     let (import, model) =
-        import("CREATE TABLE \"a: {b} #\n\" (\"no\" int PRIMARY KEY, \"1 'x'\" text, \"*\" int)", None);
+        import("CREATE TABLE \"a: {b}\n#\" (\"no\" int PRIMARY KEY, \"1 'x'\" text, \"*\" int)", None);
     let entity = model["entities"].as_object().unwrap().values().next().unwrap();
-    assert_eq!(entity["table"], json!(["a: {b} #\n"]), "{}", import.yaml);
+    assert_eq!(entity["table"], json!(["a: {b}\n#"]), "{}", import.yaml);
     let mut columns =
         Vec::from_iter(entity["fields"].as_object().unwrap().values().map(|field| field["column"].as_str().unwrap()));
     columns.sort();

@@ -21,7 +21,10 @@ const MORE_READS: &str = "reads:
 
 fn rollout<B: Evolving>(new: &str) -> Result<Rollout<B>, RolloutError> {
     let (designer, old) = (Designer::<B>::new(), design::<B>(ORDERS));
-    designer.rollout(&old, &designer.redesign(&model(new), &Design::from_json(&old.to_json().unwrap()).unwrap())?)
+    designer.rollout(
+        &old,
+        &designer.redesign(&model(new), &Design::from_json(&serde_json::to_string(&old).unwrap()).unwrap())?,
+    )
 }
 
 fn new_reads_leave_what_is_deployed<B: Evolving>() {

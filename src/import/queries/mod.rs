@@ -23,6 +23,8 @@ const GUESSED_PERIOD: Duration = Duration::from_seconds(86_400.0);
 const LONGEST_STATEMENT: usize = 4000;
 /// As much of a statement as its comment shows.
 const SHOWN_LETTERS: usize = 200;
+/// How far down a CSV's header is looked for.
+const TITLE_LINES: usize = 10;
 /// Statements that touch no record.
 const IDLE: [&str; 10] =
     ["begin", "commit", "rollback", "start", "set", "show", "savepoint", "release", "deallocate", "discard"];
@@ -62,15 +64,21 @@ impl Workload {
     ///
     /// Comments before a statement may say `-- name: order_history` and `-- rate: 500/s`.
     pub fn new(sql: &Sql) -> Result<Self, ImportError> {
-        let header = sql.text.trim_start().lines().next().unwrap_or_default().to_lowercase();
-        let has = |delimiter: &char, name: &str| {
-            header.split(*delimiter).any(|column| column.trim().trim_matches('"') == name)
-        };
-        let entries = match [',', ';', '\t'].iter().find(|delimiter| has(delimiter, "query") && has(delimiter, "calls"))
-        {
-            Some(delimiter) => counted(sql, *delimiter as u8)?,
+        let header = sql.text.lines().take(TITLE_LINES).enumerate().find_map(|(above, line)| {
+            let is_named = |column: &str, name: &str| column.trim().trim_matches('"').eq_ignore_ascii_case(name);
+            let has = |delimiter: char, name: &str| line.split(delimiter).any(|column| is_named(column, name));
+            let is_sql = line.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("select"));
+            let delimiter =
+                [',', ';', '\t'].into_iter().find(|delimiter| has(*delimiter, "query") && has(*delimiter, "calls"));
+            Some((above, delimiter.filter(|_| !is_sql)? as u8))
+        });
+        let entries = match header {
+            Some((above, delimiter)) => counted(sql, above, delimiter)?,
             None => listed(sql)?,
         };
+        if entries.is_empty() {
+            return Err(ImportError::Syntax(sql.note(1, "there is no statement")));
+        }
         Ok(Self { file: Sql::new(&sql.name, ""), entries, period: None })
     }
 
@@ -141,28 +149,38 @@ fn listed(sql: &Sql) -> Result<Vec<Entry>, ImportError> {
     Ok(entries)
 }
 
-fn counted(sql: &Sql, delimiter: u8) -> Result<Vec<Entry>, ImportError> {
+/// The rows of a CSV whose header has so many lines `above` it.
+fn counted(sql: &Sql, above: usize, delimiter: u8) -> Result<Vec<Entry>, ImportError> {
+    let text = sql.text.splitn(above + 1, '\n').last().unwrap_or_default();
     let mut reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).from_reader(sql.text.as_bytes());
-    let line = |position: Option<&csv::Position>| position.map_or(1, |position| position.line() as usize);
+        csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).flexible(true).from_reader(text.as_bytes());
+    let line = |position: Option<&csv::Position>| above + position.map_or(1, |position| position.line() as usize);
     let unreadable = |error: csv::Error| ImportError::Syntax(sql.note(line(error.position()), error.to_string()));
-    let header = reader.headers().map_err(unreadable)?.clone();
-    let entry = |record: csv::Result<csv::StringRecord>| {
+    let (header, mut entries) = (reader.headers().map_err(unreadable)?.clone(), Vec::new());
+    for record in reader.records() {
         let record = record.map_err(unreadable)?;
-        let cell =
-            |name: &str| header.iter().position(|held| held.eq_ignore_ascii_case(name)).and_then(|at| record.get(at));
-        let (line, calls) = (line(record.position()), cell("calls").unwrap_or_default());
-        let no_count = |_| ImportError::Syntax(sql.note(line, format!("`{calls}` is no count of calls")));
-        let calls = calls.parse::<u64>().map_err(no_count)? as f64;
-        Ok(Entry {
-            text: cell("query").unwrap_or_default().to_owned(),
-            line,
-            name: None,
-            rate: None,
-            calls: Some(calls),
-        })
-    };
-    reader.records().map(entry).collect()
+        if record.iter().all(str::is_empty) {
+            continue;
+        }
+        let line = line(record.position());
+        let refuse = |problem: String| ImportError::Syntax(sql.note(line, problem));
+        if record.len() != header.len() {
+            return Err(refuse(format!("the row has {} cells, and the header {}", record.len(), header.len())));
+        }
+        let cell = |name: &str| {
+            header.iter().zip(&record).find(|(held, _)| held.eq_ignore_ascii_case(name)).unwrap_or_default().1
+        };
+        let calls = count(cell("calls")).ok_or_else(|| refuse(format!("`{}` is no count of calls", cell("calls"))))?;
+        entries.push(Entry { text: cell("query").to_owned(), line, name: None, rate: None, calls: Some(calls) });
+    }
+    Ok(entries)
+}
+
+/// A whole number as a spreadsheet saves one. `1.000` is not, as it may be a thousand.
+fn count(text: &str) -> Option<f64> {
+    let text = text.strip_suffix(".0").unwrap_or(text);
+    let is_plain = !text.contains('.') || text.contains(['e', 'E']);
+    text.parse().ok().filter(|count: &f64| is_plain && *count >= 0.0 && count.fract() == 0.0)
 }
 
 fn translate(mapping: &Mapping<'_>, text: &str) -> Result<Translated, Skip> {

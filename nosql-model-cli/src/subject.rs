@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::input;
 use crate::layout::Meanings;
 
-/// A design of 2,000 patterns takes a twentieth of this.
+/// A larger file is not taken for a design.
 const MOST_DESIGN_BYTES: u64 = 256 << 20;
 
 /// Work that needs a backend's type.
@@ -37,7 +37,7 @@ pub fn for_target<T: Typed>(target: &str, work: T) -> Result<T::Output, Error> {
 
 /// What a file holds.
 pub enum Saved {
-    Model(Model),
+    Model(Box<Model>),
     Design(Box<Design>),
 }
 
@@ -57,7 +57,7 @@ impl Saved {
         if serde_json::from_str::<Marks>(text.trim_start_matches('\u{feff}')).is_err() {
             let model = Model::from_file(path)?;
             input::check_targets(&model)?;
-            return Ok(Self::Model(model));
+            return Ok(Self::Model(Box::new(model)));
         }
         let design = Design::from_json(&text).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
         if !input::modelers(target).iter().any(|modeler| modeler.target() == design.target) {
@@ -95,7 +95,7 @@ impl Subject {
     pub fn load<B: Evolving>(&self) -> Result<(Model, Layout<B::Binding>), Error> {
         let saved = Saved::read(&self.model, Some(&self.target))?;
         let model = match &saved {
-            Saved::Model(model) => model.clone(),
+            Saved::Model(model) => Model::clone(model),
             Saved::Design(design) => design.model().map_err(|source| self.refused(source))?,
         };
         let design = match &self.layout {

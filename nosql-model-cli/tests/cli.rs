@@ -309,6 +309,7 @@ fn an_unknown_rule_gets_a_suggestion() {
 #[test]
 fn the_examples_in_help_run() {
     let folder = Folder::with(SHOP);
+    fs::write(folder.path().join("dump.sql"), "CREATE TABLE notes (id int PRIMARY KEY)").unwrap();
     for command in ["", "design", "schema", "rules"] {
         let help = folder.run(&format!("{command} --help")).printed(0);
         let examples: Vec<_> = help.lines().filter_map(|line| line.strip_prefix("  nosql-model ")).collect();

@@ -47,7 +47,7 @@ read_settings() {
 
   local caches=${XDG_CACHE_HOME:-$HOME/.cache} states=${XDG_STATE_HOME:-$HOME/.local/state}
   # PostgreSQL doesn't run as root, and `nobody`, who runs it then, can't enter root's home.
-  if [[ $TARGET == postgres ]] && ((EUID == 0)); then
+  if [[ ${TARGET-} == postgres ]] && ((EUID == 0)); then
     caches=/var/cache states=/var/lib
   fi
   CACHE=$(realpath -m -- "${NOSQL_MODEL_ENGINES_CACHE:-$caches/nosql-model/engines}")

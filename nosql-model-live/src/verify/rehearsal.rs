@@ -91,7 +91,7 @@ pub fn rehearse<D: Keeper>(
             loop {
                 let report = run.exercise().map_err(RunError::recast)?;
                 rehearsal.steps.push(Rehearsed { step: number, summary: summary.to_owned(), report });
-                run.rest().map_err(RunError::recast)?;
+                run.catch_up().map_err(RunError::recast)?;
                 place.now = run.now;
                 let Some(step) = steps.next().filter(|_| rehearsal.passed()) else { break };
                 (number, summary) = (step.number, &step.summary);

@@ -150,12 +150,6 @@ impl<'a, D: Driver> Run<'a, D> {
         Ok(())
     }
 
-    /// Lets whatever lags catch up, which changes the report if it can't.
-    #[cfg(feature = "data")]
-    pub(super) fn rest(&mut self) -> Result {
-        self.catch_up()
-    }
-
     fn announce(&mut self, stage: Stage<'_>) -> Result {
         if (self.observe)(stage).is_break() { Err(VerifyError::Interrupted) } else { Ok(()) }
     }
@@ -282,7 +276,7 @@ impl<'a, D: Driver> Run<'a, D> {
         }
     }
 
-    fn catch_up(&mut self) -> Result {
+    pub(super) fn catch_up(&mut self) -> Result {
         if !std::mem::take(&mut self.lags) || self.report.cut_short {
             return Ok(());
         }

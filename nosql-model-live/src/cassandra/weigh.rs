@@ -1,7 +1,8 @@
 //! The bytes of tables and partitions, over CQL alone.
 //!
 //! Only `system.compaction_history` has exact sizes, and an `ALTER TABLE` flushes. So each table, with compression off,
-//! is made to compact twice: once with only its largest partition, and once with all its rows.
+//! is made to compact twice: once with only its largest partition, and once with all its rows. Whatever else flushes it,
+//! such as another keyspace being dropped, adds compactions of part of its rows.
 
 use std::time::{Duration, Instant};
 
@@ -106,7 +107,20 @@ impl CassandraDriver {
         self.runtime.block_on(self.connection.query(&statement)).map(drop)
     }
 
-    /// The bytes that a table's last compaction wrote, once it has had that many.
+    /// Whether no flush is under way, and then no compaction. A flush starts its compaction before it ends.
+    fn is_quiet(&self) -> Result<bool, LiveError> {
+        for pool in ["MemtableFlushWriter", "MemtablePostFlush", "CompactionExecutor"] {
+            let query =
+                format!("SELECT active_tasks, pending_tasks FROM system_views.thread_pools WHERE name = '{pool}'");
+            let tasks = self.runtime.block_on(self.connection.query(&query))?.rows;
+            if tasks.iter().flatten().any(|count| *count != CqlValue::Integer(0)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The bytes that a table's last compaction wrote, once it has had that many and no other is to come.
     fn compacted(&self, table: &Table<'_>, times: usize) -> Result<f64, LiveError> {
         let query = format!(
             "SELECT bytes_out FROM system.compaction_history WHERE keyspace_name = {} AND columnfamily_name = {} ALLOW FILTERING",
@@ -115,12 +129,13 @@ impl CassandraDriver {
         );
         let started = Instant::now();
         while started.elapsed() < self.timeout {
+            let is_quiet = self.is_quiet()?;
             let rows = self.runtime.block_on(self.connection.query(&query))?.rows;
             let sizes = rows
                 .iter()
                 .flatten()
                 .filter_map(|cell| if let CqlValue::Integer(bytes) = cell { Some(*bytes) } else { None });
-            if let Some(bytes) = sizes.max().filter(|_| rows.len() >= times) {
+            if let Some(bytes) = sizes.max().filter(|_| is_quiet && rows.len() >= times) {
                 return Ok(bytes as f64);
             }
             std::thread::sleep(POLL_INTERVAL);

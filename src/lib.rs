@@ -56,16 +56,20 @@
 //! | Review a layout file, CQL, a CloudFormation template or `getIndexes()` | [`Modeler::review`], [`layout::LayoutFile`] |
 //! | Choose an engine, or make a report for a review | `compare`, `report` |
 //! | Put in your own judgement | [`policy`], [`rule`] |
-//! | Run a design's plans | [`execute`] |
+//! | Use a saved design in an application | [`runtime`], `generate` |
+//! | Property-test a rule, or check a modeler or backend | `testing` |
 //! | Make a model from SQL | `import` |
 //! | Go from a deployed design to the next | [`Designer::redesign`], [`rollout`] |
 //! | Add an engine | [`backend`] |
 //!
 //! Each engine is behind a default feature: `mongo`, `dynamo`, `cassandra` and `redis`. So are the modules `compare`
-//! and `report`, under their own names. The feature `import`, which brings in a SQL parser, is off by default.
+//! and `report`, under their own names. The modules `import`, `generate` and `testing` are off by default, behind the
+//! features `import`, `generate` and `proptest`.
 
 #[cfg(feature = "compare")]
 pub mod compare;
+#[cfg(feature = "generate")]
+pub mod generate;
 #[cfg(feature = "import")]
 pub mod import;
 #[cfg(feature = "report")]
@@ -75,9 +79,14 @@ pub mod text;
 pub use nosql_model_core::design::Design;
 pub use nosql_model_core::{Deployment, DesignError, Designer, Model, ModelError, Modeler};
 pub use nosql_model_core::{
-    answer, backend, builder, call, design, diagnostic, execute, layout, memory, model, modeler, native, policy,
-    request, rollout, rule, sample, seed, structure, value,
+    backend, builder, call, design, diagnostic, execute, layout, memory, model, modeler, policy, request, rollout,
+    rule, runtime, sample, structure, value,
 };
+
+#[doc(hidden)]
+pub use nosql_model_core::native;
+#[cfg(feature = "proptest")]
+pub use nosql_model_core::testing;
 
 #[cfg(feature = "cassandra")]
 pub use nosql_model_cassandra::{self as cassandra, Cassandra};
@@ -107,3 +116,8 @@ pub fn modelers() -> Vec<Box<dyn modeler::DynModeler>> {
         Designer::<Redis>::new().boxed(),
     ]
 }
+
+/// The manual's examples, as tests.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../docs/extending.md"), include_str!("../docs/runtime.md"))]
+struct Manual;

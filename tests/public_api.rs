@@ -1,14 +1,15 @@
 //! What another crate can do: build a model, put in its own rule and policy, and be a modeler itself.
 #![cfg(feature = "mongo")]
 
-use nosql_model::backend::Artifact;
+use nosql_model::backend::{Artifact, CostWeights};
 use nosql_model::builder::{Action, Entity, Field, Include, Read, Relationship, Write};
 use nosql_model::design::{Access, Finding, PatternReport, Severity, StructureReport};
 use nosql_model::layout::LayoutError;
-use nosql_model::policy::{EmbedCandidate, EmbeddingPolicy, Verdict};
+use nosql_model::policy::{CostPolicy, EmbedCandidate, EmbeddingPolicy, Verdict, Work};
 use nosql_model::rule::{Rule, RuleContext, RuleInfo};
 use nosql_model::structure::Role;
 use nosql_model::{Design, DesignError, Designer, Model, Modeler, Mongo, text};
+use nosql_model_core::testing::check_modeler;
 use serde::{Deserialize, Serialize};
 
 fn shop() -> Model {
@@ -77,11 +78,13 @@ impl Modeler for Files {
             file.records = model[entity].count.get();
             design.structures.push(file);
         }
-        for read in model.reads() {
+        let scan = |name: &String| {
             let mut plan = PatternReport::default();
-            (plan.name, plan.uses, plan.access) = (read.name.clone(), layout.entities.clone(), Access::Scan);
-            design.reads.push(plan);
-        }
+            (plan.name, plan.uses, plan.access) = (name.clone(), layout.entities.clone(), Access::Scan);
+            plan
+        };
+        design.reads = model.reads().iter().map(|read| scan(&read.name)).collect();
+        design.writes = model.writes().iter().map(|write| scan(&write.name)).collect();
         Ok(design)
     }
 
@@ -119,4 +122,63 @@ fn a_rule_a_policy_and_a_modeler_come_from_outside() {
     for bad in [serde_json::json!({"entities": ["Basket"]}), serde_json::json!({"entities": 7})] {
         assert!(matches!(modelers[1].evaluate(&model, &bad), Err(DesignError::Layout(_))));
     }
+}
+
+/// [`Files`], with a fault in each design.
+struct Faulty(fn(&mut Design));
+
+impl Modeler for Faulty {
+    type Layout = FileLayout;
+
+    fn target(&self) -> &str {
+        Files.target()
+    }
+
+    fn design(&self, model: &Model) -> Result<Design, DesignError> {
+        let mut design = Files.design(model)?;
+        self.0(&mut design);
+        Ok(design)
+    }
+
+    fn evaluate(&self, model: &Model, layout: &FileLayout) -> Result<Design, DesignError> {
+        Files.evaluate(model, layout)
+    }
+
+    fn artifacts(&self, _: &Model, _: &FileLayout) -> Result<Vec<Artifact>, DesignError> {
+        Ok(vec![Artifact::new("../outside", "")])
+    }
+}
+
+#[test]
+fn the_conformance_suite_takes_any_modeler_and_finds_its_faults() {
+    let model = shop();
+    check_modeler(&Files, &model).unwrap();
+    for (modeler, problem) in [
+        (Faulty(|design| design.writes.clear()), "not reported exactly once"),
+        (Faulty(|design| design.reads[0].uses.push("cache".into())), "a structure that the design lacks"),
+        (Faulty(|design| design.reads[0].access = Access::Unserved), "its access and its findings disagree"),
+        (Faulty(|design| design.structures[0].role = Role::Derived), "it has no home"),
+        (Faulty(|design| design.totals.bytes = -1.0), "negative"),
+        (Faulty(|design| design.totals.bytes = f64::INFINITY), "expected f64"),
+        (Faulty(|design| design.structures[0].records = 1.0), "other structures"),
+        (Faulty(|_| {}), "leaves its folder"),
+    ] {
+        let mismatch = check_modeler(&modeler, &model).unwrap_err();
+        assert!(mismatch.problem.contains(problem), "{mismatch}");
+    }
+}
+
+/// Counts only the bytes that are stored.
+struct OnlyStorage;
+
+impl CostPolicy for OnlyStorage {
+    fn price(&self, work: &Work, _: &CostWeights) -> f64 {
+        work.bytes_stored
+    }
+}
+
+#[test]
+fn a_cost_policy_comes_from_outside() {
+    let design = Designer::<Mongo>::new().cost(OnlyStorage).design(&shop()).unwrap();
+    assert!((design.totals.cost / design.totals.bytes - 1.0).abs() < 0.2, "{:?}", design.totals);
 }

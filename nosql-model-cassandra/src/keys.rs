@@ -8,10 +8,11 @@
 //! - Text or bytes that are a whole partition key, or are indexed, get one more NUL if they hold nothing else,
 //!   as a partition key can't be empty. That keeps their order, and leaves every usual value as it is.
 
-use nosql_model_core::backend::CodecError;
-use nosql_model_core::structure::Shape;
+use nosql_model_core::backend::{CodecError, KeyCodec};
+use nosql_model_core::structure::{Shape, StructureId};
 use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
 
+use crate::CassandraCodec;
 use crate::capabilities::KEY_BYTES;
 use crate::cql::{Assignment, CqlValue};
 use crate::indexes::IndexKind;
@@ -51,6 +52,28 @@ fn filler(ty: &Type) -> Value {
         Type::Timestamp => Value::Timestamp(Timestamp::from_millis(0)),
         Type::Date => Value::Date(0),
         _ => Value::Text(String::new()),
+    }
+}
+
+/// A key is the name and value of each column of the primary key. Other columns are ignored.
+impl KeyCodec for CassandraCodec {
+    type Key = Vec<(String, CqlValue)>;
+
+    fn build_key(&self, structure: StructureId, key: &[Value]) -> Result<Self::Key, CodecError> {
+        self.table(structure)?.primary_key(key)
+    }
+
+    fn parse_key(&self, structure: StructureId, key: &Self::Key) -> Result<Vec<Value>, CodecError> {
+        let table = self.table(structure)?;
+        let cell = |name: &str| {
+            let found = key.iter().find(|(held, _)| held == name).map(|(_, value)| value);
+            found.ok_or_else(|| CodecError::Malformed(format!("a key of `{}` lacks the column `{name}`", table.name)))
+        };
+        let part = |column: &Column| match column.presence.as_deref().map(cell).transpose()? {
+            Some(CqlValue::Boolean(false)) => Ok(Value::Null),
+            _ => table.decode(column, cell(&column.name)?),
+        };
+        table.columns[..table.shape.key_len()].iter().map(part).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use nosql_model::compare::CompareError;
+use nosql_model::generate::GenerateError;
 use nosql_model::import::ImportError;
 use nosql_model::rollout::RolloutError;
 use nosql_model::{DesignError, ModelError};
@@ -25,6 +26,8 @@ pub enum Error {
     Usage(String),
     #[error("error: {0}")]
     Import(#[from] ImportError),
+    #[error("error: {0}")]
+    Generate(#[from] GenerateError),
     #[error("error: {0}")]
     Rollout(RolloutError),
     #[error("error: can't write {}: {source}", .path.display())]

@@ -18,10 +18,6 @@ const MANIFEST: &str = ".nosql-model";
 /// Every file is drafted before the first is replaced. A file in the way that we didn't write, or that has been edited
 /// since, is kept under another name, and standard error says so.
 pub fn save(root: &Path, artifacts: &[Artifact]) -> Result<(), Error> {
-    let failed = |path: &Path| {
-        let path = path.to_owned();
-        move |source| Error::File { path, source }
-    };
     fs::create_dir_all(root).map_err(failed(root))?;
     let listed = fs::read_to_string(root.join(MANIFEST)).unwrap_or_default();
     let mut manifest: BTreeMap<&str, String> =
@@ -31,22 +27,34 @@ pub fn save(root: &Path, artifacts: &[Artifact]) -> Result<(), Error> {
     for Artifact { name, text, .. } in artifacts {
         let (path, sum) = (root.join(name), checksum(text.as_bytes()));
         let before = manifest.insert(name, sum.clone());
-        let is_ours = |found: &str| found == sum || Some(found) == before.as_deref();
+        let is_ours = |bytes: &[u8]| [Some(&sum), before.as_ref()].contains(&Some(&checksum(bytes)));
         let keep = is_foreign(&path, is_ours).map_err(failed(&path))?;
         drafts.push((draft(&path, text).map_err(failed(&path))?, path, keep));
     }
     let (path, list) = (root.join(MANIFEST), manifest.iter().map(|(name, sum)| format!("{sum} {name}\n")));
     drafts.push((draft(&path, &list.collect::<String>()).map_err(failed(&path))?, path, false));
 
-    for (draft, path, keep) in drafts {
-        if keep {
-            let kept = set_aside(&path).map_err(failed(&path))?;
-            let (path, kept) = (path.display(), kept.display());
-            _ = writeln!(io::stderr(), "note: {path} was not as nosql-model wrote it, and is kept as {kept}");
-        }
-        draft.persist(&path).map_err(|error| error.error).map_err(failed(&path))?;
+    drafts.into_iter().try_for_each(|(draft, path, keep)| put_in_place(draft, &path, keep))
+}
+
+/// Writes one file. One in the way whose bytes aren't `is_ours` is kept, as by [`save`].
+pub fn replace(path: &Path, text: &str, is_ours: impl Fn(&[u8]) -> bool) -> Result<(), Error> {
+    let keep = is_foreign(path, is_ours).map_err(failed(path))?;
+    put_in_place(draft(path, text).map_err(failed(path))?, path, keep)
+}
+
+fn put_in_place(draft: TempPath, path: &Path, keep: bool) -> Result<(), Error> {
+    if keep {
+        let kept = set_aside(path).map_err(failed(path))?;
+        let (path, kept) = (path.display(), kept.display());
+        _ = writeln!(io::stderr(), "note: {path} was not as nosql-model wrote it, and is kept as {kept}");
     }
-    Ok(())
+    draft.persist(path).map_err(|error| error.error).map_err(failed(path))
+}
+
+fn failed(path: &Path) -> impl FnOnce(io::Error) -> Error + use<> {
+    let path = path.to_owned();
+    move |source| Error::File { path, source }
 }
 
 /// 64-bit FNV-1a, blind to carriage returns, which a checkout on Windows adds.
@@ -55,12 +63,12 @@ fn checksum(bytes: &[u8]) -> String {
     format!("{:016x}", bytes.iter().filter(|byte| **byte != b'\r').fold(0xcbf2_9ce4_8422_2325, step))
 }
 
-fn is_foreign(path: &Path, is_ours: impl Fn(&str) -> bool) -> io::Result<bool> {
+fn is_foreign(path: &Path, is_ours: impl Fn(&[u8]) -> bool) -> io::Result<bool> {
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
         Err(error) => Err(error),
         Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        Ok(found) => Ok(!found.is_file() || !fs::read(path).is_ok_and(|bytes| is_ours(&checksum(&bytes)))),
+        Ok(found) => Ok(!found.is_file() || !fs::read(path).is_ok_and(|bytes| is_ours(&bytes))),
     }
 }
 

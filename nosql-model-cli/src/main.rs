@@ -32,6 +32,7 @@ Examples:
   nosql-model review shop.yaml -t mongo --layout design/mongo/layout.yaml
                                                   Judge that layout, or a schema of your own
   nosql-model compare shop.yaml                   Choose among the engines
+  nosql-model generate shop.yaml -t dynamo        Write typed Rust for the design
   nosql-model import dump.sql > mine.yaml         Start from a relational schema
   nosql-model diff design/mongo/design.json shop.yaml -t mongo
                                                   Plan the move to the next design

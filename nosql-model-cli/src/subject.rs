@@ -1,22 +1,17 @@
 //! The design that a command works on, under its backend's own type.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use nosql_model::backend::Evolving;
-use nosql_model::design::Severity;
+use nosql_model::design::{Severity, read_saved};
 use nosql_model::layout::Layout;
 use nosql_model::{Cassandra, Deployment, Design, DesignError, Designer, Dynamo, Model, Modeler, Mongo, Redis, native};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::error::Error;
 use crate::input;
 use crate::layout::Meanings;
-
-/// A larger file is not taken for a design.
-const MOST_DESIGN_BYTES: u64 = 256 << 20;
 
 /// Work that needs a backend's type.
 pub trait Typed {
@@ -42,23 +37,12 @@ pub enum Saved {
 }
 
 impl Saved {
-    /// A design is JSON with a `layout`, which no model has.
     pub fn read(path: &Path, target: Option<&str>) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Marks {
-            #[serde(rename = "layout")]
-            _layout: IgnoredAny,
-        }
-        let mut text = String::new();
-        // The model's reader says what is wrong with a file that can't be read.
-        if path.is_file() {
-            _ = std::fs::File::open(path).and_then(|file| file.take(MOST_DESIGN_BYTES).read_to_string(&mut text));
-        }
-        if serde_json::from_str::<Marks>(text.trim_start_matches('\u{feff}')).is_err() {
+        let Some(text) = read_saved(path) else {
             let model = Model::from_file(path)?;
             input::check_targets(&model)?;
             return Ok(Self::Model(Box::new(model)));
-        }
+        };
         let design = Design::from_json(&text).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
         if !input::modelers(target).iter().any(|modeler| modeler.target() == design.target) {
             let (found, wanted) = (design.target.escape_debug(), target.unwrap_or("a known engine"));

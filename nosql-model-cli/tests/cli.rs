@@ -373,3 +373,44 @@ fn a_saved_design_is_kept_and_compared() {
     folder.run("diff old/mongo/design.json next.yaml -t dynamo").assert_refused(&["for mongo, not dynamo"]);
     folder.run("design next.yaml --keep shop.yaml").assert_refused(&["shop.yaml is a model"]);
 }
+
+#[test]
+fn a_model_and_its_saved_design_generate_the_same_code() {
+    let folder = Folder::with(SHOP);
+    let printed = folder.run("generate shop.yaml -t redis");
+    assert!(printed.status == 0 && printed.stdout.contains("pub async fn history("), "{}", printed.stderr);
+    assert_eq!(folder.run("design shop.yaml -t redis --out out").status, 0);
+    fs::write(folder.path().join("shop.rs"), "// mine").unwrap();
+    for saved in ["design.json", "deployment.json"] {
+        assert_eq!(folder.run(&format!("generate out/redis/{saved} -t redis --out shop.rs")).stdout, "");
+        assert_eq!(fs::read_to_string(folder.path().join("shop.rs")).unwrap(), printed.stdout);
+    }
+    assert_eq!(fs::read_to_string(folder.path().join("shop.rs.orig")).unwrap(), "// mine");
+    assert!(!folder.path().join("shop.rs.orig2").exists());
+    assert_eq!(folder.run("generate out/redis/design.json -t mongo").status, 2);
+}
+
+#[test]
+fn a_pattern_that_gets_no_function_fails_generation() {
+    let folder = Folder::with(SHOP);
+    let layout = "structures: [{name: order, entity: Order, role: home, partition_key: [id]}]";
+    fs::write(folder.path().join("layout.yaml"), layout).unwrap();
+    let run = folder.run("generate shop.yaml -t redis --layout layout.yaml");
+    assert!(
+        run.status == 1 && run.stderr.contains("`history`") && !run.stdout.contains("fn history("),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn bash_completes_commands_and_targets() {
+    let script = Folder::with(SHOP).run("completions bash").stdout;
+    let complete = |words: &str, at: usize, current: &str, before: &str| {
+        let call = format!("COMP_WORDS=({words}); COMP_CWORD={at}; _nosql__model nosql-model {current} {before}");
+        let shell = Command::new("bash").arg("-c").arg(format!("{script}\n{call}; echo ${{COMPREPLY[@]}}")).output();
+        String::from_utf8(shell.unwrap().stdout).unwrap()
+    };
+    assert_eq!(complete("nosql-model gen", 1, "gen", "nosql-model"), "generate\n");
+    assert_eq!(complete("nosql-model design --target dy", 3, "dy", "--target"), "dynamo\n");
+}

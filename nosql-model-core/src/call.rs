@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::cursor::Cursor;
 use crate::value::Value;
 
 /// The inputs of one call. Values are [fitted](Value::fit) to their types, so text will do for a uuid or time.
@@ -63,16 +64,18 @@ impl Call {
         self
     }
 
-    /// Asks for the page after `cursor`.
-    pub fn after(mut self, cursor: Cursor) -> Self {
-        self.cursor = Some(cursor);
+    /// Adds these entries to an `also` action.
+    pub fn also_each(mut self, label: impl Into<String>, entries: impl IntoIterator<Item = Call>) -> Self {
+        self.also.entry(label.into()).or_default().extend(entries);
+        self
+    }
+
+    /// Asks for the page after `cursor`, or with `None` for the first.
+    pub fn after(mut self, cursor: impl Into<Option<Cursor>>) -> Self {
+        self.cursor = cursor.into();
         self
     }
 }
-
-/// A position in a paged read. It is valid only for the plan that made it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cursor(pub(crate) Vec<Value>);
 
 /// One row of a result, by selected path, `group_by` term, aggregate name or included route.
 ///
@@ -80,17 +83,19 @@ pub struct Cursor(pub(crate) Vec<Value>);
 pub type Record = BTreeMap<String, Value>;
 
 /// The result of a read.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Page {
+pub struct Page<R = Record> {
     /// The rows, in order.
-    pub records: Vec<Record>,
+    pub records: Vec<R>,
     /// Set when a paged read filled its page. The next page may be empty.
     pub next: Option<Cursor>,
 }
 
 /// How a write ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[must_use = "a write that was not applied is no error"]
 #[non_exhaustive]
 pub enum Outcome {
     /// It was applied. Linking a pair that is there, or unlinking one that is not, counts as applied.

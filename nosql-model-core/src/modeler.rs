@@ -18,7 +18,8 @@ use crate::layout::{Layout, LayoutError, LayoutFile};
 use crate::plan::{Catalog, Goal, Planner};
 use crate::policy::{CostPolicy, DenormalizationPolicy, EmbeddingPolicy, Policies};
 use crate::rule::{self, Rule, RuleContext, RuleInfo};
-use crate::sample::Samples;
+use crate::runtime::Deployment;
+use crate::saved::workload;
 use crate::search::Kept;
 use crate::structure::Schema;
 use crate::{Model, ModelError};
@@ -57,6 +58,21 @@ pub trait Modeler {
 
     /// Evaluates the layout in a file, which may be in the engine's own schema language. What the file and the model
     /// don't have in common is among the findings, and the design's `layout` is what was understood.
+    ///
+    /// ```
+    /// use nosql_model::layout::LayoutFile;
+    /// use nosql_model::{Cassandra, Designer, Modeler};
+    ///
+    /// # let model = nosql_model::Model::from_yaml(
+    /// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+    /// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+    /// # writes: {post: {insert: Note, rate: 1/min}}",
+    /// # )?;
+    /// let schema = LayoutFile::new("notes.cql", "CREATE TABLE notes (id bigint PRIMARY KEY, text text);")?;
+    /// let design = Designer::<Cassandra>::new().review(&model, &schema)?;
+    /// assert_eq!(design.reads[0].uses, ["notes"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     fn review(&self, model: &Model, file: &LayoutFile) -> Result<Design, DesignError> {
         self.evaluate(model, &file.deserialize()?)
     }
@@ -89,6 +105,19 @@ pub trait Modeler {
 }
 
 /// A [`Modeler`] whose layouts are JSON. Get one from [`Modeler::boxed`].
+///
+/// ```
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// for modeler in nosql_model::modelers() {
+///     let design = modeler.design(&model)?;
+///     assert!(modeler.artifacts(&model, &design.layout)?[0].name.starts_with("schema."));
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait DynModeler: Send + Sync {
     /// See [`Modeler::target`].
     fn target(&self) -> &str;
@@ -149,29 +178,26 @@ impl<M: Modeler + Send + Sync> DynModeler for Erased<M> {
 }
 
 /// The [`Modeler`] of a [`Backend`]: core's search, planner and rules, with any policies and rules of your own.
+///
+/// ```
+/// use nosql_model::{Designer, Modeler, Redis, redis};
+///
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// let mut options = redis::Options::default();
+/// options.nodes = 6;
+/// let design = Designer::<Redis>::new().options(options).design(&model)?;
+/// assert_eq!(design.structures[0].container, "note:{<id>}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Designer<B: Backend> {
     options: Option<B::Options>,
     policies: Policies,
     rules: Vec<Arc<dyn Rule>>,
     backend: PhantomData<fn() -> B>,
-}
-
-/// All that it takes to run a layout's patterns.
-#[non_exhaustive]
-pub struct Deployment<B: Backend> {
-    /// The backend, with its options.
-    pub backend: B,
-    /// Turns the executor's requests into the engine's commands.
-    pub codec: B::Codec,
-    /// Runs the plans.
-    pub executor: Executor,
-}
-
-impl<B: Backend> Deployment<B> {
-    /// Believable rows for every structure, and one example of each pattern on them.
-    pub fn samples(&self) -> Samples {
-        Samples::new(&self.executor, &self.backend, &self.codec)
-    }
 }
 
 impl<B: Backend> Default for Designer<B> {
@@ -203,7 +229,7 @@ impl<B: Backend> Designer<B> {
         Self::default()
     }
 
-    /// Uses these options in place of the model's.
+    /// Uses these options in place of the model's. A design's `workload` then has them.
     pub fn options(self, options: B::Options) -> Self {
         Self { options: Some(options), ..self }
     }
@@ -236,8 +262,10 @@ impl<B: Backend> Designer<B> {
     pub fn deploy(&self, model: &Model, layout: &Layout<B::Binding>) -> Result<Deployment<B>, DesignError> {
         let (backend, statistics) = (self.backend(model)?, Statistics::new(model));
         let schema = layout.schema(model, &backend)?;
-        let codec = self.bind(&backend, &statistics, &schema, layout)?.codec;
-        Ok(Deployment { executor: Executor::new(schema, &backend, &*self.policies.cost), backend, codec })
+        let Bound { binding, codec, .. } = self.bind(&backend, &statistics, &schema, layout)?;
+        let executor = Executor::new(schema, &backend, &*self.policies.cost);
+        let (layout, options) = (Layout { binding: Some(binding), ..layout.clone() }, self.options.clone());
+        Ok(Deployment { backend, codec, executor, layout, options, has_saved_plans: false })
     }
 
     pub(crate) fn search(
@@ -328,7 +356,7 @@ impl<B: Backend> Designer<B> {
         design.layout = serde_json::to_value(Layout { binding: Some(binding), ..layout.clone() })
             .map_err(|error| LayoutError::new("binding", error.to_string()))?;
         design.layout.sort_all_objects();
-        (design.workload, design.decisions) = (model.to_json(), decisions);
+        (design.workload, design.decisions) = (workload::<B>(model, self.options.as_ref())?, decisions);
         for prepared in &catalog.structures {
             design.structures.push(structure_report(
                 &planner,
@@ -411,7 +439,8 @@ impl<B: Backend> Modeler for Designer<B> {
     fn artifacts(&self, model: &Model, layout: &Self::Layout) -> Result<Vec<Artifact>, DesignError> {
         let deployment = self.deploy(model, layout)?;
         let Deployment { codec, .. } = &deployment;
-        Ok([codec.artifacts(), codec.sample_artifacts(&deployment.samples())?].concat())
+        let saved = vec![Artifact::new("deployment.json", deployment.to_json()?)];
+        Ok([codec.artifacts(), codec.sample_artifacts(&deployment.samples())?, saved].concat())
     }
 
     fn rules(&self) -> Vec<RuleInfo> {

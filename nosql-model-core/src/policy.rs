@@ -9,6 +9,7 @@ use crate::model::{Count, Duration, EntityId, FieldId, Hop, Model, Rate};
 
 /// A policy's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// The search may choose it.
     Allow,
@@ -33,6 +34,21 @@ pub struct EmbedCandidate<'a> {
 }
 
 /// Decides what may be embedded. It is never asked about what nothing bounds: that is never embedded.
+///
+/// ```
+/// use nosql_model::policy::{EmbedCandidate, EmbeddingPolicy, Verdict};
+///
+/// struct Shallow;
+///
+/// impl EmbeddingPolicy for Shallow {
+///     fn judge(&self, candidate: &EmbedCandidate<'_>) -> Verdict {
+///         if candidate.most.get() <= 10.0 { Verdict::Allow } else { Verdict::Veto("we embed ten at most".to_owned()) }
+///     }
+/// }
+///
+/// let designer = nosql_model::Designer::<nosql_model::Mongo>::new().embedding(Shallow);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait EmbeddingPolicy: Send + Sync {
     /// Whether the search may embed these relatives.
     fn judge(&self, candidate: &EmbedCandidate<'_>) -> Verdict;
@@ -53,12 +69,47 @@ pub struct CopyCandidate<'a> {
 }
 
 /// Decides what may be copied. It is not asked about keys, nor about what a read filters or sorts by.
+///
+/// ```
+/// use nosql_model::policy::{CopyCandidate, DefaultPolicy, DenormalizationPolicy, Verdict};
+///
+/// struct NoPersonalCopies;
+///
+/// impl DenormalizationPolicy for NoPersonalCopies {
+///     fn judge(&self, candidate: &CopyCandidate<'_>) -> Verdict {
+///         match candidate.model[candidate.field].name.as_str() {
+///             "email" => Verdict::Veto("it has to be erasable in one place".to_owned()),
+///             _ => DefaultPolicy::default().judge(candidate),
+///         }
+///     }
+/// }
+///
+/// let designer = nosql_model::Designer::<nosql_model::Mongo>::new().denormalization(NoPersonalCopies);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait DenormalizationPolicy: Send + Sync {
     /// Whether the search may make this copy.
     fn judge(&self, candidate: &CopyCandidate<'_>) -> Verdict;
 }
 
 /// Prices work. The price must not fall as work grows, and that of a sum must be the sum of the prices.
+///
+/// ```
+/// use nosql_model::backend::CostWeights;
+/// use nosql_model::policy::{CostPolicy, DefaultPolicy, Work};
+///
+/// /// For an application that is far from its database.
+/// struct Distant;
+///
+/// impl CostPolicy for Distant {
+///     fn price(&self, work: &Work, weights: &CostWeights) -> f64 {
+///         DefaultPolicy::default().price(work, weights) + 20.0 * work.round_trips
+///     }
+/// }
+///
+/// let designer = nosql_model::Designer::<nosql_model::Mongo>::new().cost(Distant);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait CostPolicy: Send + Sync {
     /// The price of `work`, given the engine's weights.
     fn price(&self, work: &Work, weights: &CostWeights) -> f64;

@@ -2,8 +2,11 @@
 //!
 //! A backend must honour every request that its [capabilities](crate::backend::Capabilities) allow, for any values:
 //! absent or empty key parts, separators, extreme numbers. It may return rows that have expired; core drops them.
+//! A later kind of request, edit or guard comes with a capability, so a backend is sent only those that it knows.
 
 use std::ops::Bound;
+
+use serde::{Deserialize, Serialize};
 
 use crate::model::Consistency;
 use crate::structure::{Row, Shape, StructureId};
@@ -11,6 +14,7 @@ use crate::value::{Timestamp, Value};
 
 /// One logical request. The requests of a round don't depend on each other.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Request {
     /// Rows by their whole keys. Never asked of an index.
     Get {
@@ -50,7 +54,7 @@ pub enum Request {
 }
 
 /// What to read of which structure.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fetch {
     /// The structure.
@@ -182,6 +186,7 @@ impl Mutation {
 
 /// What happens to a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Edit {
     /// Stores the whole row, with its schema version and expiry.
     Put {
@@ -206,6 +211,7 @@ pub enum Edit {
 
 /// What must hold of a stored row for a mutation to apply.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Guard {
     /// Nothing.
     None,
@@ -217,6 +223,7 @@ pub enum Guard {
 
 /// The answer to one [`Request`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Reply {
     /// For a get, the row of each key, in the keys' order.
     Found(Vec<Option<Row>>),

@@ -1,24 +1,40 @@
 //! A design as the files that hold it.
 
-use serde::Serialize;
+use std::io::Read as _;
+use std::path::Path;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::backend::Artifact;
+use crate::backend::{Artifact, Backend};
 use crate::design::FORMAT_VERSION;
 use crate::layout::{Layout, LayoutError};
 use crate::{Design, DesignError, Model};
 
+/// A larger file is not taken for a design.
+const MOST_BYTES: u64 = 256 << 20;
+
+/// The text of a `design.json` or `deployment.json`, in UTF-8 or UTF-16. `None` for any other file, such as a model,
+/// and for one that can't be read.
+pub fn read_saved(path: impl AsRef<Path>) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Marks {
+        #[serde(rename = "layout")]
+        _layout: IgnoredAny,
+    }
+    // A pipe can be read only once, and is left for the model's reader.
+    let file = std::fs::File::open(Some(path.as_ref()).filter(|path| path.is_file())?).ok()?;
+    let mut bytes = Vec::new();
+    file.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;
+    let text = crate::load::decode(&bytes).ok()?;
+    serde_json::from_str::<Marks>(text.trim_start_matches('\u{feff}')).is_ok().then_some(text)
+}
+
 impl Design {
     /// Reads a saved `design.json`.
     pub fn from_json(text: &str) -> Result<Self, LayoutError> {
-        let unreadable = |error: serde_json::Error| LayoutError::new("design", error.to_string());
-        let text = text.trim_start_matches('\u{feff}');
-        let json: Json = serde_json::from_str(text).map_err(unreadable)?;
-        if json["version"].as_u64().is_some_and(|version| version != u64::from(FORMAT_VERSION)) {
-            let problem = format!("is {}, and only version {FORMAT_VERSION} can be read", json["version"]);
-            return Err(LayoutError::new("version", problem));
-        }
-        serde_json::from_str(text).map_err(unreadable)
+        read_versioned(text)
     }
 
     /// The model that it was made for.
@@ -46,6 +62,35 @@ impl<Binding: Serialize> Layout<Binding> {
     pub(crate) fn to_yaml(&self) -> Result<String, LayoutError> {
         yaml(self)
     }
+}
+
+/// A file of another version is refused as that, whatever else about it differs.
+pub(crate) fn read_versioned<T: DeserializeOwned>(text: &str) -> Result<T, LayoutError> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    let unreadable = |error: serde_json::Error| LayoutError::new("design", error.to_string());
+    let text = text.trim_start_matches('\u{feff}');
+    let Versioned { version } = serde_json::from_str(text).map_err(unreadable)?;
+    if version != u64::from(FORMAT_VERSION) {
+        return Err(LayoutError::new(
+            "version",
+            format!("is {version}, and only version {FORMAT_VERSION} can be read"),
+        ));
+    }
+    serde_json::from_str(text).map_err(unreadable)
+}
+
+/// The model as a design keeps it: with the options that were used, which its layout depends on.
+pub(crate) fn workload<B: Backend>(model: &Model, options: Option<&B::Options>) -> Result<Json, LayoutError> {
+    let mut workload = model.to_json();
+    let options = serde_json::to_value(options).map_err(|error| LayoutError::new("options", error.to_string()))?;
+    if options.is_object() {
+        workload["targets"][B::TARGET] = options;
+    }
+    workload.sort_all_objects();
+    Ok(workload)
 }
 
 fn yaml(layout: &impl Serialize) -> Result<String, LayoutError> {

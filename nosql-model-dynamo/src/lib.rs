@@ -32,6 +32,7 @@ pub use options::{Billing, Options, Prices, Tables};
 pub use requests::command::{
     Action, BatchWrite, Command, GetItem, KeysAndAttributes, Operation, Placeholders, Query, Response, Write,
 };
+#[doc(hidden)]
 pub use size::{item_bytes, read_units, write_units};
 pub use table::{IndexDefinition, KeyAttribute, TableDefinition};
 pub use values::{AttributeValue, Item};

@@ -9,6 +9,8 @@ use nosql_model_core::value::Timestamp;
 
 use crate::{Measurements, Stock, Units};
 
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// A place on a server that nothing else uses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,7 +27,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// The place called `name` on the server at `url`.
     pub fn new(url: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { url: url.into(), name: name.into(), timeout: Duration::from_secs(60) }
+        Self { url: url.into(), name: name.into(), timeout: DEFAULT_TIMEOUT }
     }
 }
 
@@ -61,16 +63,19 @@ pub trait Driver: Store + Sized + Send {
 
     /// Stores `stock` in the empty sandbox, and asks the engine what it takes. Only a driver that has
     /// [`Driver::units`] needs to leave the rows there.
+    #[doc(hidden)]
     fn weigh(&mut self, _stock: &Stock<'_>) -> Result<Measurements, LiveError> {
         Ok(Measurements::missing("sizes: this driver measures none"))
     }
 
     /// The units that the engine has billed since this was last asked; `None` if it bills none.
+    #[doc(hidden)]
     fn units(&mut self) -> Option<Units> {
         None
     }
 
     /// Changes a binding to one that takes as much room as it does inside `sandbox`.
+    #[doc(hidden)]
     fn as_stored(_sandbox: &Sandbox, _binding: &mut <Self::Backend as Backend>::Binding) {}
 }
 
@@ -93,7 +98,25 @@ pub enum LiveError {
 }
 
 impl LiveError {
+    /// For a kind of command that is newer than its driver.
+    #[cfg(any(feature = "mongo", feature = "dynamo"))]
+    pub(crate) fn unknown<T>(_command: &T) -> Self {
+        Self::Engine(format!("this driver doesn't know that kind of {}", std::any::type_name::<T>()))
+    }
+
     pub(crate) fn from_store(error: StoreError) -> Self {
         error.downcast().map_or_else(|error| Self::Engine(error.to_string()), |error| *error)
     }
+}
+
+/// Sends commands side by side. Every one runs to its end, so that none is still on its way after an error.
+#[cfg(any(feature = "mongo", feature = "dynamo", feature = "cassandra", feature = "redis"))]
+pub(crate) async fn send_each<C, R, F: Future<Output = Result<R, LiveError>>>(
+    commands: Vec<C>,
+    most_at_once: usize,
+    send: impl FnMut(C) -> F,
+) -> Result<Vec<R>, LiveError> {
+    use futures_util::{StreamExt, stream};
+
+    stream::iter(commands).map(send).buffered(most_at_once).collect::<Vec<_>>().await.into_iter().collect()
 }

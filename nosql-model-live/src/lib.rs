@@ -1,4 +1,8 @@
 //! Runs and proves nosql-model designs on live engines. Each driver is behind its target's feature.
+//!
+//! An application needs only its engine's transport, such as `dynamo::DynamoTransport`, which carries a
+//! [`Client`](nosql_model::runtime::Client)'s commands over the application's own driver client. A [`Driver`] opens
+//! a connection of its own and blocks; it is for tools, and for a [`Worker`].
 
 mod address;
 mod driver;
@@ -8,7 +12,9 @@ mod tenant;
 mod worker;
 
 pub use driver::{Driver, LiveError, Sandbox};
-pub use measurement::{Measurement, Measurements, Quantity, Stock, Units};
+pub use measurement::Quantity;
+#[doc(hidden)]
+pub use measurement::{Measurement, Measurements, Stock, Units};
 pub use tenant::{RunError, Stage};
 pub use worker::{Worker, WorkerError};
 

@@ -1,8 +1,6 @@
 //! The Cassandra codec and driver against a running server.
 #![cfg(feature = "cassandra")]
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use nosql_model_cassandra::{Binding, Cassandra, CassandraCodec, Dialect, Options};
 use nosql_model_core::backend::{Backend, Usage};
 use nosql_model_core::layout::Layout;
@@ -17,10 +15,6 @@ use nosql_model_live::{Driver, LiveError, Sandbox};
 
 const MODEL: &str = include_str!("../../nosql-model-cassandra/tests/fixtures/model.yaml");
 const LAYOUT: &str = include_str!("../../nosql-model-cassandra/tests/fixtures/layout.yaml");
-
-fn now() -> Timestamp {
-    Timestamp::from_millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64)
-}
 
 fn sandbox(name: &str) -> Sandbox {
     let url = std::env::var("NOSQL_MODEL_CASSANDRA_URL").expect("NOSQL_MODEL_CASSANDRA_URL names the server");
@@ -38,7 +32,7 @@ impl Created {
     }
 
     fn ask(&mut self, request: Request) -> Reply {
-        self.0.answer(&[request], now()).unwrap().remove(0)
+        self.0.answer(&[request], Timestamp::now()).unwrap().remove(0)
     }
 
     fn apply(&mut self, id: StructureId, row: Row, edit: Edit, guard: Guard) -> Reply {
@@ -87,7 +81,8 @@ fn check(name: &str, options: Options, keep: impl Fn(&str) -> bool, seed: u64) {
     binding.tables.iter_mut().flat_map(|table| &mut table.columns).for_each(|column| column.is_static = false);
     let mut created = Created::new(name, &schema, &backend.codec(&schema, &binding).unwrap());
     let mut settle = |driver: &mut CassandraDriver| Ok(driver.settle()?);
-    let report = check_store_settling(&schema, &backend, &mut created.0, seed, 1000, now(), &mut settle).unwrap();
+    let report =
+        check_store_settling(&schema, &backend, &mut created.0, seed, 1000, Timestamp::now(), &mut settle).unwrap();
     assert!(report.committed > 250 && report.refused > 0 && report.rows > 500, "{report:?}");
 }
 
@@ -124,7 +119,7 @@ fn designs_of_random_models_give_the_naive_answers() {
         let designer = Designer::<Cassandra>::new().options(options);
         let deployment = designer.deploy(&model, &designer.design(&model).unwrap().layout().unwrap()).unwrap();
         let mut created = Created::new("random", deployment.executor.schema(), &deployment.codec);
-        let options = AnswerOptions::new(seed, now()).size(20).writes(30);
+        let options = AnswerOptions::new(seed, Timestamp::now()).size(20).writes(30);
         let mut settle = |driver: &mut CassandraDriver| Ok(driver.settle()?);
         rows += check_answers_settling(&deployment.executor, &mut created.0, options, &mut settle).unwrap().rows;
     }
@@ -196,7 +191,7 @@ fn a_key_is_free_from_the_instant_that_its_row_expires() {
     const KEEP: i64 = 12 * 3_600_000;
     let (schema, codec, id) = bound("sessions");
     let mut store = Created::new("expired", &schema, &codec);
-    let start = now();
+    let start = Timestamp::now();
     let mut claim = |at: Timestamp| {
         let row = vec![Value::Bytes(Vec::new()), at.into(), "me".into()];
         let mutations = vec![Mutation::new(id, row, Edit::Put { replaces: false }, Guard::Absent)];
@@ -220,9 +215,9 @@ fn a_taken_keyspace_is_left_alone_and_a_missing_index_is_noticed() {
 
     let slices = vec![Slice::new(vec!["x".into()], Vec::new())];
     let by_name = Request::Range { fetch: whole(&indexed, id), slices, reverse: false, limit: None };
-    assert!(second.inspect(&by_name, now()).unwrap().concat().contains("ALLOW FILTERING"));
+    assert!(second.inspect(&by_name, Timestamp::now()).unwrap().concat().contains("ALLOW FILTERING"));
     let shops = schema.structures().next().unwrap().0;
     let by_key = Request::Get { fetch: whole(&schema, shops), keys: vec![vec!["x".into()]] };
-    assert_eq!(owner.0.inspect(&by_key, now()).unwrap(), Vec::<String>::new());
+    assert_eq!(owner.0.inspect(&by_key, Timestamp::now()).unwrap(), Vec::<String>::new());
     assert_eq!(owner.ask(by_key), Reply::Found(vec![None]));
 }

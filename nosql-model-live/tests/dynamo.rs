@@ -2,7 +2,6 @@
 #![cfg(feature = "dynamo")]
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use nosql_model_core::backend::Backend;
 use nosql_model_core::layout::Layout;
@@ -40,10 +39,6 @@ structures:
   - {name: notes, entity: Note, role: home, partition_key: [book], sort_key: [title]}
   - {name: authors, entity: Author, role: home, partition_key: [id]}
 ";
-
-fn now() -> Timestamp {
-    Timestamp::from_millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64)
-}
 
 /// A created sandbox, which is removed even if its test fails.
 struct Live {
@@ -84,7 +79,7 @@ impl Live {
     fn put(&mut self, structure: StructureId, rows: Vec<Row>) {
         let put = |row| Mutation::new(structure, row, Edit::Put { replaces: true }, Guard::None);
         let mutations = rows.into_iter().map(put).collect();
-        assert_eq!(self.ask(Request::Commit { mutations, atomic: false }, now()), Reply::Committed);
+        assert_eq!(self.ask(Request::Commit { mutations, atomic: false }, Timestamp::now()), Reply::Committed);
     }
 }
 
@@ -106,7 +101,7 @@ fn note(title: &str, at: Timestamp, body: &str) -> Row {
 fn check_fixture(backend: &Dynamo, seeds: std::ops::Range<u64>) {
     for seed in seeds {
         let mut live = Live::of(MODEL, LAYOUT, backend);
-        let report = check_store(&live.schema, backend, &mut live.driver, seed, 400, now()).unwrap();
+        let report = check_store(&live.schema, backend, &mut live.driver, seed, 400, Timestamp::now()).unwrap();
         assert!(report.committed > 100 && report.refused > 0 && report.rows > 200, "{report:?}");
     }
 }
@@ -128,7 +123,7 @@ fn provisioned_tables_with_multi_attribute_keys_answer_any_request() {
 #[ignore = "needs an engine"]
 fn reads_go_on_past_a_page_and_consume_what_the_formulas_say() {
     let (mut live, notes, _) = Live::notes();
-    let (at, body) = (now().plus_millis(3_600_000), "x".repeat(10_000));
+    let (at, body) = (Timestamp::now().plus_millis(3_600_000), "x".repeat(10_000));
     let rows: Vec<Row> = (0..130).map(|number| note(&format!("{number:03}"), at, &body)).collect();
     live.put(notes, rows.clone());
 
@@ -138,14 +133,16 @@ fn reads_go_on_past_a_page_and_consume_what_the_formulas_say() {
     let get = Request::Get { fetch: fetch.clone(), keys: rows.iter().map(|row| row[..2].to_vec()).collect() };
     let count = Request::Count { fetch: Fetch::new(notes, Vec::new(), Consistency::Eventual), slices: slices.clone() };
     for (limit, returned, more) in [(None, 130, false), (Some(120), 120, true)] {
-        let Reply::Runs(runs) = live.ask(range(limit), now()) else { panic!("no runs") };
+        let Reply::Runs(runs) = live.ask(range(limit), Timestamp::now()) else { panic!("no runs") };
         assert!(runs[0].rows == rows[..returned] && runs[0].more == more);
     }
-    assert!(live.ask(get.clone(), now()) == Reply::Found(rows.iter().cloned().map(Some).collect()));
-    assert_eq!(live.ask(count.clone(), now()), Reply::Counts(vec![130]));
-    assert!(matches!(live.ask(Request::Scan(fetch.clone()), now()), Reply::Rows(found) if found.len() == 130));
+    assert!(live.ask(get.clone(), Timestamp::now()) == Reply::Found(rows.iter().cloned().map(Some).collect()));
+    assert_eq!(live.ask(count.clone(), Timestamp::now()), Reply::Counts(vec![130]));
+    assert!(
+        matches!(live.ask(Request::Scan(fetch.clone()), Timestamp::now()), Reply::Rows(found) if found.len() == 130)
+    );
     for request in [range(None), range(Some(3)), get, count] {
-        assert_eq!(live.driver.inspect(&request, now()).unwrap(), [""; 0]);
+        assert_eq!(live.driver.inspect(&request, Timestamp::now()).unwrap(), [""; 0]);
     }
 }
 
@@ -153,7 +150,7 @@ fn reads_go_on_past_a_page_and_consume_what_the_formulas_say() {
 #[ignore = "needs an engine"]
 fn a_key_is_free_from_the_millisecond_at_which_its_item_expires() {
     let (mut live, notes, _) = Live::notes();
-    let at = Timestamp::from_millis(now().millis() / 1000 * 1000 + 3_600_000);
+    let at = Timestamp::from_millis(Timestamp::now().millis() / 1000 * 1000 + 3_600_000);
     live.put(notes, vec![note("a", at, "old")]);
     let claim = Mutation::new(notes, note("a", at, "new"), Edit::Put { replaces: true }, Guard::Absent);
     let claim = Request::Commit { mutations: vec![claim], atomic: false };
@@ -169,7 +166,7 @@ fn the_stream_gives_each_update_of_a_watched_item_and_resumes() {
     live.put(authors, vec![author(1, "Ann"), author(2, "Bo")]);
     live.put(authors, vec![author(1, "Anne")]);
     for body in ["old", "new"] {
-        live.put(notes, vec![note("a", now().plus_millis(3_600_000), body)]);
+        live.put(notes, vec![note("a", Timestamp::now().plus_millis(3_600_000), body)]);
     }
     let (changes, position) = live.driver.changes(None).unwrap();
     assert_eq!(changes, [(authors, vec![1.into(), Value::Null])]);
@@ -201,7 +198,7 @@ fn designs_of_random_models_give_the_right_answers() {
         let model = Model::from_yaml(&model_yaml(seed)).unwrap();
         let deployment = designer.deploy(&model, &designer.design(&model).unwrap().layout().unwrap()).unwrap();
         let mut live = Live::new(deployment.executor.schema(), &deployment.codec);
-        let options = AnswerOptions::new(seed, now()).size(20).writes(30);
+        let options = AnswerOptions::new(seed, Timestamp::now()).size(20).writes(30);
         rows += check_answers(&deployment.executor, &mut live.driver, options).unwrap().rows;
     }
     assert!(rows > 100, "{rows}");

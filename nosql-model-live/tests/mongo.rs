@@ -6,7 +6,6 @@ mod common;
 
 use std::ops::Bound;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use common::Fixture;
 use nosql_model_core::backend::Backend;
@@ -22,10 +21,6 @@ use nosql_model_mongo::{Mongo, MongoCodec, Options};
 
 const REPLICA_SET: &str = "NOSQL_MODEL_MONGO_URL";
 const CLUSTER: &str = "NOSQL_MODEL_MONGO_SHARDED_URL";
-
-fn now() -> Timestamp {
-    Timestamp::from_millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64)
-}
 
 /// A created sandbox, which goes even if its test fails.
 struct Live {
@@ -57,7 +52,7 @@ impl Drop for Live {
 }
 
 fn commit(store: &mut MongoDriver, mutations: Vec<Mutation>, atomic: bool) -> Reply {
-    store.answer(&[Request::Commit { mutations, atomic }], now()).unwrap().remove(0)
+    store.answer(&[Request::Commit { mutations, atomic }], Timestamp::now()).unwrap().remove(0)
 }
 
 impl Fixture {
@@ -99,7 +94,10 @@ impl Fixture {
     }
 
     fn hit(&self, page: &str, millis: i64) -> Mutation {
-        self.put("hits", &[("page", page.into()), ("at", now().plus_millis(millis).into()), ("millis", 1.into())])
+        self.put(
+            "hits",
+            &[("page", page.into()), ("at", Timestamp::now().plus_millis(millis).into()), ("millis", 1.into())],
+        )
     }
 
     fn fetch(&self, structure: &str) -> Fetch {
@@ -120,7 +118,8 @@ fn answers_as_memory_does(variable: &str, shards: u32, seeds: std::ops::Range<u6
     let fixture = Fixture::new(shards);
     for seed in seeds {
         let mut live = Live::of(variable, &fixture);
-        let report = check_store(&fixture.schema, &fixture.mongo, &mut live.driver, seed, 1000, now()).unwrap();
+        let report =
+            check_store(&fixture.schema, &fixture.mongo, &mut live.driver, seed, 1000, Timestamp::now()).unwrap();
         assert!(report.committed > 100 && report.refused > 10 && report.rows > 100, "{report:?}");
     }
 }
@@ -173,7 +172,7 @@ fn pages_follow_their_indexes() {
             Request::Scan(fixture.fetch("orders")),
         ];
         for request in requests {
-            assert_eq!(live.driver.inspect(&request, now()).unwrap(), [""; 0], "{request:?}");
+            assert_eq!(live.driver.inspect(&request, Timestamp::now()).unwrap(), [""; 0], "{request:?}");
         }
     }
 }
@@ -189,10 +188,10 @@ fn a_missing_index_or_collection_is_reported() {
     commit(&mut live.driver, (0..200).map(|at| fixture.hit(["a", "b"][at as usize % 2], at * 1000)).collect(), false);
 
     let mut driver = MongoDriver::connect(&live.sandbox, &fixture.schema, &expecting).unwrap();
-    let departures = driver.inspect(&fixture.page("hits", vec![slice("a")], false), now()).unwrap();
+    let departures = driver.inspect(&fixture.page("hits", vec![slice("a")], false), Timestamp::now()).unwrap();
     let expected = ["lacks its index `key`", "sorts at query time", "scans the collection", "examines 200 for 5"];
     assert_eq!(departures, expected.map(|departure| format!("a query of `hits` {departure}")));
-    let departures = driver.inspect(&Request::Scan(fixture.fetch("orders")), now()).unwrap();
+    let departures = driver.inspect(&Request::Scan(fixture.fetch("orders")), Timestamp::now()).unwrap();
     assert_eq!(departures, ["a query of `orders` finds no collection"]);
 }
 
@@ -208,13 +207,13 @@ fn a_sharded_read_asks_one_shard_where_its_plan_says_so() {
         ["follows", "followers"].map(|name| fixture.page(name, vec![slice(id(1))], false)).into();
     let get = Request::Get { fetch: fixture.fetch("follows"), keys: vec![vec![id(1), id(21)]] };
     for request in [&following, &followers, &get] {
-        assert_eq!(live.driver.inspect(request, now()).unwrap(), [""; 0], "{request:?}");
+        assert_eq!(live.driver.inspect(request, Timestamp::now()).unwrap(), [""; 0], "{request:?}");
     }
 
     fixture.binding.collections.get_mut("follows").unwrap().shard_key = None;
     let unaware = fixture.mongo.codec(&fixture.schema, &fixture.binding).unwrap();
     let mut driver = MongoDriver::connect(&live.sandbox, &fixture.schema, &unaware).unwrap();
-    assert_eq!(driver.inspect(&followers, now()).unwrap(), ["a query of `follows` asks 2 shards"]);
+    assert_eq!(driver.inspect(&followers, Timestamp::now()).unwrap(), ["a query of `follows` asks 2 shards"]);
 }
 
 fn streams_updates(variable: &str, shards: u32) {
@@ -263,10 +262,10 @@ fn racing_transactions_leave_one_winner() {
         customer.guard = Guard::Absent;
         Request::Commit { mutations: vec![fixture.order(number), customer], atomic: true }
     };
-    let replies = live.driver.answer(&(0..12).map(claim).collect::<Vec<_>>(), now()).unwrap();
+    let replies = live.driver.answer(&(0..12).map(claim).collect::<Vec<_>>(), Timestamp::now()).unwrap();
     let lost = replies.iter().filter(|reply| matches!(reply, Reply::Refused(1) | Reply::Contended)).count();
     assert!(lost == 11 && replies.contains(&Reply::Committed), "{replies:?}");
-    let orders = live.driver.answer(&[Request::Scan(fixture.fetch("orders"))], now()).unwrap();
+    let orders = live.driver.answer(&[Request::Scan(fixture.fetch("orders"))], Timestamp::now()).unwrap();
     assert!(matches!(&orders[..], [Reply::Rows(rows)] if rows.len() == 1), "{orders:?}");
 }
 
@@ -279,7 +278,7 @@ fn a_name_in_use_is_left_alone() {
     let mut second = MongoDriver::connect(&live.sandbox, &fixture.schema, &fixture.codec()).unwrap();
     assert!(matches!(second.create(), Err(LiveError::Taken(_))));
     second.remove().unwrap();
-    let orders = live.driver.answer(&[Request::Scan(fixture.fetch("orders"))], now()).unwrap();
+    let orders = live.driver.answer(&[Request::Scan(fixture.fetch("orders"))], Timestamp::now()).unwrap();
     assert_eq!(orders, [Reply::Rows(vec![fixture.order(1).row])]);
 }
 
@@ -301,7 +300,7 @@ fn designs_answer_rightly(variable: &str, shards: u32, seeds: std::ops::Range<u6
         let layout = designer.design(&model).unwrap().layout().unwrap();
         let Deployment { codec, executor, .. } = designer.deploy(&model, &layout).unwrap();
         let mut live = Live::new(variable, executor.schema(), &codec);
-        let options = AnswerOptions::new(seed, now()).size(20).writes(30);
+        let options = AnswerOptions::new(seed, Timestamp::now()).size(20).writes(30);
         rows += check_answers(&executor, &mut live.driver, options).unwrap().rows;
     }
     assert!(rows > 0);
@@ -318,7 +317,7 @@ fn shard_keys_outside_the_id_answer_rightly_beside_unsharded_collections() {
         assert!(design.decisions.iter().any(|decision| decision.choice == format!("shard by {key}")));
         let Deployment { codec, executor, .. } = designer.deploy(&model, &design.layout().unwrap()).unwrap();
         let mut live = Live::new(CLUSTER, executor.schema(), &codec);
-        let options = AnswerOptions::new(1, now()).size(20).writes(30);
+        let options = AnswerOptions::new(1, Timestamp::now()).size(20).writes(30);
         assert!(check_answers(&executor, &mut live.driver, options).unwrap().rows > 0);
     }
 }

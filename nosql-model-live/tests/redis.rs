@@ -2,7 +2,6 @@
 #![cfg(feature = "redis")]
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use nosql_model_core::backend::Backend;
 use nosql_model_core::layout::Layout;
@@ -20,10 +19,6 @@ use serde_json::json;
 fn url(nodes: u32) -> String {
     let variable = if nodes == 1 { "NOSQL_MODEL_REDIS_URL" } else { "NOSQL_MODEL_REDIS_CLUSTER_URL" };
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"))
-}
-
-fn now() -> Timestamp {
-    Timestamp::from_millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64)
 }
 
 fn options(nodes: u32) -> Options {
@@ -93,7 +88,9 @@ impl Live {
 
     fn get(&mut self, name: &str, key: Vec<Value>) -> Option<Row> {
         let request = Request::Get { fetch: self.fetch(name), keys: vec![key] };
-        let Reply::Found(mut rows) = self.driver.answer(&[request], now()).unwrap().remove(0) else { panic!() };
+        let Reply::Found(mut rows) = self.driver.answer(&[request], Timestamp::now()).unwrap().remove(0) else {
+            panic!()
+        };
         rows.remove(0)
     }
 
@@ -113,7 +110,7 @@ fn random_requests_get_the_replies_of_a_store_in_memory() {
         let (redis, schema, codec) = awkward(nodes);
         for seed in 0..2 {
             let mut live = Live::new(nodes, &schema, &codec);
-            let report = check_store(&schema, &redis, &mut live.driver, seed, 3000, now()).unwrap();
+            let report = check_store(&schema, &redis, &mut live.driver, seed, 3000, Timestamp::now()).unwrap();
             assert!(report.committed > 500 && report.refused > 10 && report.rows > 1000, "{report:?}");
         }
     }
@@ -130,7 +127,7 @@ fn designs_of_random_models_answer_as_a_naive_evaluation_does() {
         let deployment = designer.deploy(&model, &designer.design(&model).unwrap().layout().unwrap()).unwrap();
         let mut live = Live::new(nodes, deployment.executor.schema(), &deployment.codec);
         // A clock that runs ahead of the server's still makes writes remove expired members.
-        let options = AnswerOptions::new(seed, now()).advancing();
+        let options = AnswerOptions::new(seed, Timestamp::now()).advancing();
         rows += check_answers(&deployment.executor, &mut live.driver, options).unwrap().rows;
     }
     assert!(rows > 500, "{rows}");
@@ -157,12 +154,12 @@ fn sums_are_exact_to_the_ends_of_their_types_and_an_overflow_writes_nothing() {
     ] {
         let mutation = add(&live, count, total, weight);
         expected = expected.iter().zip(&mutation.row).map(|(a, b)| a.checked_add(b).unwrap()).collect();
-        live.commit(vec![mutation], now()).unwrap();
+        live.commit(vec![mutation], Timestamp::now()).unwrap();
         assert_eq!(live.get("everything", Vec::new()), Some(expected.clone()));
     }
     for (count, total, weight) in [(1, "0", 0.0), (0, "0.01", 0.0), (0, "0", f64::MAX)] {
         let first = live.change("Shop", json!({"email": "e", "name": "n"}), PUT, Guard::None);
-        let error = live.commit(vec![first, add(&live, count, total, weight)], now()).unwrap_err();
+        let error = live.commit(vec![first, add(&live, count, total, weight)], Timestamp::now()).unwrap_err();
         assert!(error.to_string().contains("beyond the range"), "{error}");
         assert_eq!(live.get("Shop", vec!["e".into()]), None);
         assert_eq!(live.get("everything", Vec::new()), Some(expected.clone()));
@@ -173,7 +170,7 @@ fn sums_are_exact_to_the_ends_of_their_types_and_an_overflow_writes_nothing() {
 #[ignore = "needs an engine"]
 fn writes_remove_expired_members_and_a_set_expires_with_its_last() {
     let mut live = Live::awkward();
-    let (start, keep) = (now(), 30 * MILLIS_PER_DAY);
+    let (start, keep) = (Timestamp::now(), 30 * MILLIS_PER_DAY);
     let visit = |live: &mut Live, id: i64, at: Timestamp, now: Timestamp| {
         let values = json!({"shop.name": "a", "id": id, "at": at.to_string(), "page": "/", "seconds": 1});
         let puts = ["visit", "visits", "pages"].map(|name| live.change(name, values.clone(), PUT, Guard::None));
@@ -199,7 +196,7 @@ fn writes_remove_expired_members_and_a_set_expires_with_its_last() {
 #[ignore = "needs an engine"]
 fn a_claim_that_has_expired_by_the_callers_clock_can_be_taken() {
     let mut live = Live::awkward();
-    let day = Timestamp::from_millis(i64::from(now().day()) * MILLIS_PER_DAY);
+    let day = Timestamp::from_millis(i64::from(Timestamp::now().day()) * MILLIS_PER_DAY);
     let end = day.plus_millis(2 * MILLIS_PER_DAY);
     for name in ["code", "codes"] {
         let claim = |ends| vec![live.change(name, json!({"code": "c", "id": 1, "ends": ends}), PUT, Guard::Absent)];
@@ -222,8 +219,8 @@ fn requests_bigger_than_a_batch_or_a_page_are_answered_in_order() {
     let slices = vec![Slice::new(Vec::new(), Vec::new())];
     let range = Request::Range { fetch: live.fetch("ending"), slices, reverse: false, limit: None };
     let get = Request::Get { fetch: live.fetch("ending"), keys: keys.clone() };
-    assert_eq!(live.driver.answer(&[load], now()).unwrap(), [Reply::Committed]);
-    let replies = live.driver.answer(&[range, get], now()).unwrap();
+    assert_eq!(live.driver.answer(&[load], Timestamp::now()).unwrap(), [Reply::Committed]);
+    let replies = live.driver.answer(&[range, get], Timestamp::now()).unwrap();
     assert!(matches!(&replies[0], Reply::Runs(runs) if runs[0].more && runs[0].rows.len() == 10_000));
     let found = keys.into_iter().map(|key| (key[1] <= 10_000.into()).then_some(key));
     assert_eq!(replies[1], Reply::Found(found.collect()));
@@ -234,11 +231,11 @@ fn requests_bigger_than_a_batch_or_a_page_are_answered_in_order() {
 fn a_key_of_the_wrong_type_is_reported_and_fails_a_commit_before_it_writes() {
     let mut live = Live::awkward();
     let get = Request::Get { fetch: live.fetch("offer"), keys: vec![vec![1.into()]] };
-    assert_eq!(live.driver.inspect(&get, now()).unwrap(), Vec::<String>::new());
+    assert_eq!(live.driver.inspect(&get, Timestamp::now()).unwrap(), Vec::<String>::new());
     live.ask::<()>("SET", "offer:1", &["text"]);
-    assert!(live.driver.inspect(&get, now()).unwrap()[0].contains("reads a string"));
+    assert!(live.driver.inspect(&get, Timestamp::now()).unwrap()[0].contains("reads a string"));
     let puts = ["code", "offer"].map(|name| live.change(name, json!({"id": 1, "code": "c"}), PUT, Guard::None));
-    assert!(live.commit(puts.into(), now()).unwrap_err().to_string().contains("wrong kind of value"));
+    assert!(live.commit(puts.into(), Timestamp::now()).unwrap_err().to_string().contains("wrong kind of value"));
     assert_eq!(live.get("code", vec!["c".into()]), None);
 }
 
@@ -250,10 +247,10 @@ fn a_sandbox_is_never_taken_twice_and_goes_without_a_trace() {
         let mut live = Live::new(nodes, &schema, &codec);
         for email in ["a", "b", "c", "d"] {
             let put = live.change("Shop", json!({"email": email, "name": "n"}), PUT, Guard::Absent);
-            live.commit(vec![put], now()).unwrap();
+            live.commit(vec![put], Timestamp::now()).unwrap();
         }
         let get = Request::Get { fetch: live.fetch("Shop"), keys: vec![vec!["a".into()], vec!["b".into()]] };
-        assert_eq!(live.driver.inspect(&get, now()).unwrap(), Vec::<String>::new());
+        assert_eq!(live.driver.inspect(&get, Timestamp::now()).unwrap(), Vec::<String>::new());
         let mut second = RedisDriver::connect(&live.sandbox, &schema, &codec).unwrap();
         assert!(matches!(second.create(), Err(LiveError::Taken(_))));
         second.remove().unwrap();

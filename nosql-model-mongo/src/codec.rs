@@ -267,7 +267,7 @@ impl Codec for MongoCodec {
             Request::Commit { mutations, .. } => {
                 mutations.iter().any(|mutation| !matches!(mutation.edit, Edit::Put { .. }) && by_id(mutation.structure))
             }
-            Request::Scan(_) => false,
+            _ => false,
         }
     }
 

@@ -138,7 +138,7 @@ fn partial_operators(
         Test::Compare(Comparison::AtLeast, operand) => vec![("$gte", literal(operand)?)],
         Test::Between(low, high) => vec![("$gte", literal(low)?), ("$lte", literal(high)?)],
         Test::In(operand) => one_of(literal(operand)?)?,
-        Test::StartsWith(_) => return None,
+        _ => return None,
     })
 }
 

@@ -1,9 +1,10 @@
 //! A row's key as `_id`, and its expiry as a date that a TTL index can watch.
 
-use nosql_model_core::backend::CodecError;
-use nosql_model_core::structure::Shape;
+use nosql_model_core::backend::{CodecError, KeyCodec};
+use nosql_model_core::structure::{Shape, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
+use crate::MongoCodec;
 use crate::document::{Bson, Document, doc};
 use crate::fields::{EXPIRES_AT, Fields, ID};
 use crate::values::cell;
@@ -32,6 +33,22 @@ impl Fields {
 
     pub(crate) fn decode_key(&self, document: &Document) -> Result<Vec<Value>, CodecError> {
         self.list[..self.key_len].iter().map(|field| field.decode(document.at(&field.path))).collect()
+    }
+}
+
+/// A key is a document's `_id`.
+impl KeyCodec for MongoCodec {
+    type Key = Bson;
+
+    fn build_key(&self, structure: StructureId, key: &[Value]) -> Result<Bson, CodecError> {
+        self.view(structure)?.collection.fields.id(key)
+    }
+
+    fn parse_key(&self, structure: StructureId, key: &Bson) -> Result<Vec<Value>, CodecError> {
+        let fields = &self.view(structure)?.collection.fields;
+        let values = fields.decode_key(&doc! { ID => key.clone() })?;
+        let foreign = || CodecError::Malformed("the `_id` has other parts than the collection's".to_owned());
+        if fields.id(&values)? == *key { Ok(values) } else { Err(foreign()) }
     }
 }
 

@@ -10,6 +10,7 @@ use crate::validator::json_schema;
 
 /// One step in creating a layout. It displays as mongosh text.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Statement {
     /// A command for the layout's database.
     Command(Document),

@@ -20,7 +20,7 @@ mod script;
 mod size;
 mod values;
 
-use nosql_model_core::backend::{Backend, Engine, Extent, IndexAccess, OptionError, Profile, RowSize, Usage};
+use nosql_model_core::backend::{Backend, Engine, Extent, OptionError, Profile, RowSize, Usage};
 use nosql_model_core::design::Design;
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::model::Model;
@@ -30,7 +30,7 @@ use nosql_model_core::structure::{Schema, Structure};
 pub use binding::{Binding, KeyBinding, Kind};
 pub use command::{Command, Node, Response};
 pub use options::Options;
-pub use requests::RedisCodec;
+pub use requests::{Key, RedisCodec};
 
 /// Redis 7 or later, alone or as a cluster.
 #[derive(Clone, Debug)]
@@ -42,11 +42,6 @@ pub struct Redis {
 impl Engine for Redis {
     fn profile(&self) -> &Profile {
         &self.profile
-    }
-
-    /// Redis maintains no index: each is a structure that the writes keep.
-    fn index(&self, _: &Model, _: &Structure, _: &Structure) -> Option<IndexAccess> {
-        None
     }
 
     fn size(&self, _: &Model, structure: &Structure, _: Option<&Structure>, extents: &[Extent]) -> RowSize {

@@ -7,13 +7,17 @@ mod comparison;
 mod counters;
 mod findings;
 #[cfg(feature = "import")]
+mod fuzzed;
+#[cfg(feature = "import")]
 mod import;
 mod report;
 mod review;
 mod rollout;
 mod rules;
 mod running;
+mod runtime;
 mod samples;
+mod saved;
 mod seeding;
 
 use nosql_model::backend::Backend;

@@ -46,9 +46,12 @@ impl<B: Backend> Shop<B> {
         let deployment = designer.deploy(&model, &design.layout().unwrap()).unwrap();
         let store = MemoryStore::new(deployment.executor.schema(), deployment.backend.profile());
         let mut shop = Self { deployment, store };
-        shop.write("add", &Call::new().value("id", 1).value("stock", 1)).unwrap();
+        assert_eq!(shop.write("add", &Call::new().value("id", 1).value("stock", 1)).unwrap(), Outcome::Applied);
         for id in 1..=4 {
-            shop.write("bid", &Call::new().value("id", id).value("amount", id * 10).value("item.id", 1)).unwrap();
+            assert_eq!(
+                shop.write("bid", &Call::new().value("id", id).value("amount", id * 10).value("item.id", 1)).unwrap(),
+                Outcome::Applied
+            );
         }
         shop
     }
@@ -69,7 +72,7 @@ fn subsets_refill_and_extremes_follow<B: Backend>() {
     assert_eq!(shop.read("item")["bids"], serde_json::json!([{"amount": 30}, {"amount": 20}]));
     assert_eq!(shop.read("highest"), serde_json::json!({"top": 30, "bids": 3}));
 
-    shop.write("change", &Call::new().value("id", 3).value("amount", -5)).unwrap();
+    assert_eq!(shop.write("change", &Call::new().value("id", 3).value("amount", -5)).unwrap(), Outcome::Applied);
     assert_eq!(shop.read("item")["bids"], serde_json::json!([{"amount": 20}, {"amount": 10}]));
     assert_eq!(shop.read("bids"), serde_json::json!({"amount": -5}));
     assert_eq!(shop.write("withdraw", &Call::new().value("id", 4)).unwrap(), Outcome::NoMatch);

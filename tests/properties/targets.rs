@@ -7,7 +7,7 @@ use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
 use nosql_model_core::sample::Samples;
-use nosql_model_core::testing::{AnswerOptions, AnswerReport, Mismatch, check_answers};
+use nosql_model_core::testing::{AnswerOptions, AnswerReport, Mismatch, check_answers, check_backend};
 use nosql_model_core::value::Timestamp;
 use nosql_model_core::{Designer, Model, Modeler};
 use nosql_model_dynamo::Dynamo;
@@ -25,6 +25,7 @@ pub trait Target {
     fn design(&self, model: &Model) -> Design;
     fn evaluate(&self, model: &Model, design: &Design) -> Design;
     fn executor(&self, model: &Model, design: &Design) -> Executor;
+    fn conform(&self, model: &Model, options: AnswerOptions) -> Result<AnswerReport, Mismatch>;
     /// The samples, which are also printed, to see that they can be.
     fn samples(&self, model: &Model, design: &Design) -> Samples;
     /// Runs the design in memory. The seed also picks whether runs are cut short and expired rows are dropped.
@@ -48,6 +49,12 @@ impl<B: Backend> Target for Designer<B> {
 
     fn executor(&self, model: &Model, design: &Design) -> Executor {
         self.deploy(model, &design.layout().unwrap()).unwrap().executor
+    }
+
+    fn conform(&self, model: &Model, options: AnswerOptions) -> Result<AnswerReport, Mismatch> {
+        check_backend(self, model, options, |loaded| {
+            Ok(MemoryStore::for_engine(loaded.executor.schema(), &loaded.backend))
+        })
     }
 
     fn samples(&self, model: &Model, design: &Design) -> Samples {

@@ -48,6 +48,7 @@ impl Codec for CassandraCodec {
             }
             Request::Scan(fetch) => Ok(vec![self.scan(fetch)?]),
             Request::Commit { mutations, atomic } => self.commit(mutations, *atomic, now),
+            _ => Err(CodecError::unknown_kind()),
         }
     }
 

@@ -80,6 +80,7 @@ impl Change<'_> {
             Edit::Update { set, add } => self.blind_update(set, add)?,
             Edit::Accumulate => self.by_key(Verb::Add(self.assignments(self.attributes())?), Vec::new()),
             Edit::Delete => self.by_key(Verb::Delete, Vec::new()),
+            _ => return Err(CodecError::unknown_kind()),
         })
     }
 
@@ -138,6 +139,7 @@ impl Change<'_> {
             Edit::Update { set, add } => self.update(set, add)?,
             Edit::Delete => Verb::Delete,
             Edit::Put { .. } | Edit::Accumulate => Verb::Update(self.whole_row(|_| true)?),
+            _ => return Err(CodecError::unknown_kind()),
         };
         Ok(self.by_key(verb, conditions))
     }

@@ -2,8 +2,10 @@
 
 mod audit;
 mod compare;
+mod completions;
 mod design;
 mod diff;
+mod generate;
 mod import;
 mod load;
 mod migrate;
@@ -22,6 +24,7 @@ pub enum Command {
     Design(design::Arguments),
     Review(review::Arguments),
     Compare(compare::Arguments),
+    Generate(generate::Arguments),
     Verify(verify::Arguments),
     Load(load::Arguments),
     Import(import::Arguments),
@@ -30,6 +33,7 @@ pub enum Command {
     Audit(audit::Arguments),
     Schema(schema::Arguments),
     Rules(rules::Arguments),
+    Completions(completions::Arguments),
 }
 
 /// How a command that did its job ends.
@@ -45,6 +49,7 @@ impl Command {
             Self::Design(arguments) => arguments.run(output),
             Self::Review(arguments) => arguments.run(output),
             Self::Compare(arguments) => arguments.run(output),
+            Self::Generate(arguments) => arguments.run(output),
             Self::Verify(arguments) => arguments.run(output),
             Self::Load(arguments) => arguments.run(output),
             Self::Import(arguments) => arguments.run(output),
@@ -53,6 +58,7 @@ impl Command {
             Self::Audit(arguments) => arguments.run(output),
             Self::Schema(arguments) => arguments.run(),
             Self::Rules(arguments) => arguments.run(output),
+            Self::Completions(arguments) => arguments.run(),
         }
     }
 }

@@ -14,6 +14,7 @@ pub use evolve::{Alteration, Evolving};
 pub use profile::{Capabilities, CostWeights, CostWeightsOptions, LatencyModel, LatencyModelOptions};
 pub use profile::{Limits, LimitsOptions, Profile, Transactions};
 
+#[doc(hidden)]
 pub use crate::estimate::expected;
 
 use crate::design::Design;
@@ -21,11 +22,12 @@ use crate::diagnostic::ModelError;
 use crate::layout::{LayoutError, LayoutFile};
 use crate::model::Model;
 use crate::native::{NativeSchema, Origin};
-use crate::request::{Reply, Request};
+use crate::request::{Reply, Request, StoreError};
 use crate::rule::RuleInfo;
+use crate::runtime::Round;
 use crate::sample::Samples;
 use crate::structure::{Schema, Structure, StructureId};
-use crate::value::Timestamp;
+use crate::value::{Timestamp, Value};
 
 /// What the planner and the search ask about an engine. Every answer must depend on its arguments alone.
 pub trait Engine {
@@ -37,7 +39,9 @@ pub trait Engine {
     /// `base` stores all that the index holds. They have the same entity, and the index is no group. Where the
     /// index expands further than its base, or has an element in its key, a row has several entries; reads
     /// then always give that key column's value.
-    fn index(&self, model: &Model, index: &Structure, base: &Structure) -> Option<IndexAccess>;
+    fn index(&self, _model: &Model, _index: &Structure, _base: &Structure) -> Option<IndexAccess> {
+        None
+    }
 
     /// The bytes of one row whose columns are as big as `extents` says. `base` is set for an index.
     fn size(&self, model: &Model, structure: &Structure, base: Option<&Structure>, extents: &[Extent]) -> RowSize;
@@ -104,6 +108,7 @@ pub struct RowSize {
 
 /// The bytes that reads and writes of a structure count once it is bound, with what its neighbours add.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[doc(hidden)]
 pub struct BoundSize {
     /// An average row.
     pub record: f64,
@@ -167,7 +172,7 @@ pub trait Backend: Engine + Sized {
     const TARGET: &'static str;
 
     /// The target's entry under a model's `targets`.
-    type Options: Clone + Default + DeserializeOwned + JsonSchema;
+    type Options: Clone + Default + Serialize + DeserializeOwned + JsonSchema;
     /// The native names, key encodings and containers of a layout's structures, as a layout file keeps them.
     type Binding: Clone + Serialize + DeserializeOwned + JsonSchema;
     /// What speaks for one bound layout.
@@ -184,27 +189,33 @@ pub trait Backend: Engine + Sized {
 
     /// Each structure's size under a binding, if that can differ from [`Engine::size`]. A design's units and heat
     /// follow these; its plans stay as they are.
+    #[doc(hidden)]
     fn bound_sizes(&self, _codec: &Self::Codec, _usage: &[Usage]) -> Vec<BoundSize> {
         Vec::new()
     }
 
     /// Adds what only this engine knows to a finished design: findings, decisions, companion structures, money.
     /// `design.structures` starts in the schema's order.
-    fn review(&self, schema: &Schema, codec: &Self::Codec, usage: &[Usage], design: &mut Design);
+    fn review(&self, _schema: &Schema, _codec: &Self::Codec, _usage: &[Usage], _design: &mut Design) {}
 
     /// The rules that only [`Backend::review`] reports.
-    fn rules() -> &'static [RuleInfo];
+    fn rules() -> &'static [RuleInfo] {
+        &[]
+    }
 
     /// The engine's own schema language that [`Backend::read_native`] reads, for messages: `CQL DDL`.
+    #[doc(hidden)]
     const NATIVE_FORMAT: Option<&'static str> = None;
 
     /// What a file in the engine's own schema language declares; `None` if it is not in that language.
+    #[doc(hidden)]
     fn read_native(_file: &LayoutFile) -> Option<Result<NativeSchema, ModelError>> {
         None
     }
 
     /// A binding that keeps a native schema's containers and names. `origins` has an entry for each structure,
     /// which is `None` for one that the schema lacks.
+    #[doc(hidden)]
     fn bind_native(&self, schema: &Schema, usage: &[Usage], _origins: &[Option<Origin<'_>>]) -> Self::Binding {
         self.bind(schema, usage)
     }
@@ -222,6 +233,7 @@ pub struct OptionError {
 
 impl OptionError {
     /// Refuses the first of these named amounts that is below 1, or is no finite number.
+    #[doc(hidden)]
     pub fn unless_at_least_one<const N: usize>(amounts: [(&str, f64); N]) -> Result<(), Self> {
         match amounts.into_iter().find(|(_, amount)| !(amount.is_finite() && *amount >= 1.0)) {
             Some((option, _)) => Err(Self { option: option.into(), problem: "must be at least 1".into() }),
@@ -264,7 +276,7 @@ pub trait Codec {
     type Response;
 
     /// The commands for a request, which a driver may send at once. In a template, any value may be
-    /// [`Value::Unbound`](crate::value::Value::Unbound), a whole embed too.
+    /// [`Value::Unbound`], a whole embed too.
     fn encode(&self, request: &Request, now: Timestamp) -> Result<Vec<Self::Command>, CodecError>;
 
     /// The reply to a request, given a response for each of its commands, in order.
@@ -279,10 +291,41 @@ pub trait Codec {
     }
 
     /// The files that create the layout, the `schema` script for the engine's own shell first.
-    fn artifacts(&self) -> Vec<Artifact>;
+    fn artifacts(&self) -> Vec<Artifact> {
+        Vec::new()
+    }
 
     /// The `sample-data` and `queries` scripts for that shell, and `samples.json`.
-    fn sample_artifacts(&self, samples: &Samples) -> Result<Vec<Artifact>, CodecError>;
+    fn sample_artifacts(&self, _samples: &Samples) -> Result<Vec<Artifact>, CodecError> {
+        Ok(Vec::new())
+    }
+
+    /// The replies to a round, given a way to send its commands: all that a [`Store`](crate::request::Store) does.
+    fn answer(
+        &self,
+        requests: &[Request],
+        now: Timestamp,
+        send: impl FnOnce(Vec<Self::Command>) -> Result<Vec<Self::Response>, StoreError>,
+    ) -> Result<Vec<Reply>, StoreError>
+    where
+        Self: Sized,
+    {
+        let (round, commands) = Round::encode(self, requests, now)?;
+        Ok(round.decode(self, requests, send(commands)?)?)
+    }
+}
+
+/// A codec that can give a row's key as the engine holds it. Applications use it through
+/// [`Deployment::build_key`](crate::Deployment::build_key).
+pub trait KeyCodec: Codec {
+    /// A native key.
+    type Key;
+
+    /// The native key for a value of each key column, of a structure that is no index.
+    fn build_key(&self, structure: StructureId, key: &[Value]) -> Result<Self::Key, CodecError>;
+
+    /// The inverse of [`KeyCodec::build_key`].
+    fn parse_key(&self, structure: StructureId, key: &Self::Key) -> Result<Vec<Value>, CodecError>;
 }
 
 /// A request or response that can't be carried exactly.
@@ -303,4 +346,11 @@ pub enum CodecError {
     /// The request is outside the backend's capabilities.
     #[error("unsupported request: {0}")]
     Unsupported(String),
+}
+
+impl CodecError {
+    /// For a kind of request, edit or guard that the backend doesn't know, and so has no capability for.
+    pub fn unknown_kind() -> Self {
+        Self::Unsupported("it is of a kind that this backend doesn't know".to_owned())
+    }
 }

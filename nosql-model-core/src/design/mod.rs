@@ -13,6 +13,8 @@ pub use bill::{Bill, MonthlyCost, Throughput};
 pub use cluster::{Cluster, NodeLoad, Resource};
 pub use forecast::{Forecast, Quantity};
 
+pub use crate::saved::read_saved;
+
 use crate::layout::LayoutError;
 use crate::structure::Role;
 
@@ -23,6 +25,21 @@ pub const FORMAT_VERSION: u32 = 1;
 pub(crate) const USABLE: f64 = 0.7;
 
 /// A layout for one target, the requests for each pattern, how big and hot it gets, and why.
+///
+/// ```
+/// use nosql_model::{Design, Designer, Modeler, Mongo};
+///
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// let design = Designer::<Mongo>::new().design(&model)?;
+/// assert_eq!((design.reads[0].requests, design.has_errors()), (1, false));
+/// let saved = &design.artifacts()?[0];
+/// assert_eq!((saved.name.as_str(), Design::from_json(&saved.text)?), ("design.json", design));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Design {
@@ -439,6 +456,7 @@ pub struct Totals {
 
 /// `number` to four significant digits, as a design's figures are: estimates have no more, and it keeps their text the
 /// same on every platform.
+#[doc(hidden)]
 pub fn rounded(number: f64) -> f64 {
     format!("{number:.3e}").parse().ok().filter(|number: &f64| number.is_finite()).unwrap_or(f64::MAX)
 }

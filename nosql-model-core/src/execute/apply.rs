@@ -7,6 +7,7 @@ use super::diff::Copies;
 use super::group::overflow;
 use super::inputs::{Entry, Inputs};
 use super::patch::Obstacle;
+use super::plans::{Inquiry, Procedure};
 use super::port::{Session, Task, all};
 use super::read::{Parameters, Scope};
 use super::rows::zero;
@@ -15,21 +16,20 @@ use super::{ExecutionError, Refresh, Result, Written};
 use crate::backend::Transactions;
 use crate::call::Outcome;
 use crate::model::{Action, Change, Condition, FieldId, Hop, KeyPart, Path, Write};
-use crate::plan::{Context, WritePlan};
 use crate::structure::Row;
 use crate::value::Value;
 
 /// One try at a write.
 struct Attempt<'a> {
     session: &'a Session<'a>,
-    plan: &'a WritePlan,
+    plan: &'a Procedure,
     world: World<'a>,
     /// Records that the caller names as relatives, with the input that does.
     named: Vec<(Identity, String)>,
 }
 
 impl Session<'_> {
-    pub(super) async fn write(&self, write: &Write, plan: &WritePlan, inputs: &Inputs) -> Result<Written> {
+    pub(super) async fn write(&self, write: &Write, plan: &Procedure, inputs: &Inputs) -> Result<Written> {
         let ended = |outcome| Ok(Written { outcome, deferred: Vec::new() });
         let streamed = self.executor.schema.streamed();
         let mut was_missing = false;
@@ -69,10 +69,10 @@ impl Session<'_> {
         Err(ExecutionError::Contended(ATTEMPTS))
     }
 
-    pub(super) async fn refresh(&self, plan: &WritePlan, refresh: Refresh) -> Result<()> {
+    pub(super) async fn refresh(&self, plan: &Procedure, refresh: Refresh) -> Result<()> {
         let (model, parameters) = (self.executor.schema.model(), Parameters::new());
         let mut world = World::new(model);
-        let contexts: Vec<&Context> = plan.target.iter().chain(&plan.holders).collect();
+        let contexts: Vec<&Inquiry> = plan.target.iter().chain(&plan.holders).collect();
         let found =
             all(contexts.iter().map(|context| self.context(context, &parameters, &refresh.key)).collect()).await?;
         if found.iter().any(Vec::is_empty) {
@@ -88,13 +88,13 @@ impl Session<'_> {
         self.commit(plan, &world, Copies::Only, false).await.map(|_| ())
     }
 
-    fn context<'a>(&'a self, context: &'a Context, parameters: &'a Parameters, key: &[Value]) -> Task<'a, Vec<Row>> {
+    fn context<'a>(&'a self, context: &'a Inquiry, parameters: &'a Parameters, key: &[Value]) -> Task<'a, Vec<Row>> {
         let outer = context.outer.iter().copied().zip(key.iter().cloned()).collect();
-        self.query(&context.planned.plan, Scope { parameters, outer }, None)
+        self.query(&context.plan, Scope { parameters, outer }, None)
     }
 }
 
-fn learn(world: &mut World<'_>, context: &Context, rows: &[Row]) -> Vec<Identity> {
+fn learn(world: &mut World<'_>, context: &Inquiry, rows: &[Row]) -> Vec<Identity> {
     let records =
         rows.iter().filter_map(|row| world.take_in(&context.intake, row, row.len() - context.intake.includes()));
     let records = records.collect();
@@ -170,15 +170,16 @@ impl Attempt<'_> {
     async fn finds_key_taken(&self) -> Result<bool> {
         let parameters = Parameters::new();
         let new = self.world.claimed.iter().filter(|record| !self.world.exists(Time::Before, record));
-        let tasks = new
-            .filter_map(|(entity, key)| Some(self.session.context(self.plan.vacancies.get(entity)?, &parameters, key)));
+        let tasks = new.filter_map(|(entity, key)| {
+            Some(self.session.context(Inquiry::find(&self.plan.vacancies, entity)?, &parameters, key))
+        });
         Ok(all(tasks.collect()).await?.iter().any(|rows| !rows.is_empty()))
     }
 
     /// Reads the written records, which it returns, and the records that the caller names.
     async fn read(&mut self, key: &[Value], inputs: &Inputs) -> Result<Vec<Identity>> {
         let (model, parameters) = (self.world.model, &inputs.0[0][0].parameters);
-        let mut seeds: BTreeMap<(usize, Hop, Vec<Value>), &Context> = BTreeMap::new();
+        let mut seeds: BTreeMap<(usize, Hop, Vec<Value>), &Inquiry> = BTreeMap::new();
         for ((index, hop), context) in &self.plan.seeds {
             for entry in &inputs.0[*index] {
                 seeds.extend(entry.key(model, &model.reference(*hop))?.map(|key| ((*index, *hop, key), context)));
@@ -384,7 +385,7 @@ impl Attempt<'_> {
             .filter(|(near, far)| self.world.exists(Time::Before, near) && self.world.exists(Time::Before, far))
             .collect();
         let parameters = Parameters::new();
-        match self.plan.probes.get(&index) {
+        match Inquiry::find(&self.plan.probes, &index) {
             Some(probe) => {
                 let tasks = stored
                     .iter()

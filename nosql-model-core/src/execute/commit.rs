@@ -2,11 +2,11 @@
 
 use super::diff::{Copies, RowChange, changes};
 use super::patch::{Obstacle, Patcher, Ready};
+use super::plans::Procedure;
 use super::port::{Session, Task, all};
 use super::world::World;
 use super::{ExecutionError, Result};
 use crate::backend::Transactions;
-use crate::plan::WritePlan;
 use crate::request::{Edit, Guard, Mutation, Reply, Request};
 use crate::structure::Role;
 use crate::value::Value;
@@ -29,7 +29,7 @@ impl<'e> Session<'e> {
     /// Makes the world's changes in every structure, or none of them and says what is in the way.
     pub(super) async fn commit(
         &self,
-        plan: &WritePlan,
+        plan: &Procedure,
         world: &World<'_>,
         copies: Copies<'_>,
         is_atomic: bool,

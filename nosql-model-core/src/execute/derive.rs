@@ -32,6 +32,7 @@ pub enum Fact {
     Amount(FieldId, Vec<Value>, Value),
 }
 
+#[doc(hidden)]
 impl Executor {
     /// The rows of `structure` that the record with this key gives. In a group they are the record's own share,
     /// which [`Shape::combined`] adds up.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::read::Parameters;
 use super::{ExecutionError, Result};
 use crate::call::Call;
-use crate::model::{Action, Change, Condition, Hop, KeyPart, Model, Operand, Path, Query, Read, Test, Write};
+use crate::model::{Action, Change, Condition, Hop, KeyPart, Model, Path, Query, Read, Write};
 use crate::value::{Type, Value};
 
 /// The main call, or one entry of an `also` action.
@@ -22,17 +22,7 @@ pub(super) struct Entry {
 pub(super) struct Inputs(pub(super) Vec<Vec<Entry>>);
 
 fn types<'m>(model: &'m Model, conditions: &'m [Condition]) -> impl Iterator<Item = (&'m String, Type)> {
-    conditions.iter().flat_map(|condition| {
-        let ty = &model[condition.term.path.field].ty;
-        let ty = match &condition.test {
-            Test::In(_) => Type::List(Box::new(ty.clone())),
-            Test::Contains(_) => ty.element().unwrap_or(ty).clone(),
-            _ => ty.clone(),
-        };
-        condition.test.operands().filter_map(move |operand| {
-            if let Operand::Parameter(name) = operand { Some((name, ty.clone())) } else { None }
-        })
-    })
+    conditions.iter().flat_map(|condition| condition.parameters().map(|name| (name, model.operand_type(condition))))
 }
 
 fn fit_parameters(given: &Parameters, types: &BTreeMap<&String, Type>, place: &str) -> Result<Parameters> {

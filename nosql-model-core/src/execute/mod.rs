@@ -10,23 +10,25 @@ mod inputs;
 mod interval;
 mod lanes;
 mod patch;
+mod plans;
 mod port;
 mod read;
 mod rows;
 mod world;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 
+#[doc(hidden)]
 pub use derive::{Fact, Records};
+pub(crate) use plans::{PLAN_VERSION, Plans};
 pub use port::{Execution, Progress};
 
 use crate::backend::{Engine, Profile};
 use crate::call::{Call, Outcome, Page};
 use crate::estimate::Statistics;
-use crate::model::{EntityId, Read, Write};
-use crate::plan::{Catalog, Goal, Planner, QueryPlan, WritePlan};
+use crate::model::{EntityId, Write};
+use crate::plan::Catalog;
 use crate::policy::CostPolicy;
 use crate::request::StoreError;
 use crate::structure::{Schema, StructureId};
@@ -38,9 +40,8 @@ pub struct Executor {
     schema: Schema,
     profile: Profile,
     catalog: Catalog,
-    reads: BTreeMap<String, (Read, Option<Arc<QueryPlan>>)>,
-    writes: BTreeMap<String, (Write, Option<Arc<WritePlan>>)>,
-    refreshes: BTreeMap<EntityId, Option<WritePlan>>,
+    plans: Plans,
+    loaders: Vec<Write>,
     /// The calls so far, so that those of one instant take different shards of a counter.
     turns: AtomicI64,
 }
@@ -95,6 +96,14 @@ pub enum ExecutionError {
     /// The replies don't answer the requests.
     #[error("the replies don't fit the requests: {0}")]
     BadReply(String),
+    /// A read's result is not what its type holds, as when stored data is from another model.
+    #[error("unexpected row of `{read}`: {problem}")]
+    UnexpectedRow {
+        /// The read.
+        read: String,
+        /// What doesn't fit.
+        problem: String,
+    },
     /// A plan lacks something that it needs, which is a fault in nosql-model.
     #[error("fault in nosql-model, please report it: {0}")]
     Internal(String),
@@ -111,25 +120,25 @@ type Result<T, E = ExecutionError> = std::result::Result<T, E>;
 impl Executor {
     /// Plans every pattern of the schema's model, and its [loaders](crate::Model::loaders).
     pub(crate) fn new(schema: Schema, engine: &dyn Engine, cost: &dyn CostPolicy) -> Self {
-        let model = schema.model.clone();
-        let statistics = Statistics::new(&model);
+        let statistics = Statistics::new(&schema.model);
         let catalog = Catalog::of_schema(&statistics, engine, &schema);
-        let planner = Planner::new(&statistics, engine, cost);
-        let reads = model.reads().iter().map(|read| {
-            let planned = planner.plan(&catalog, &Goal::of_read(read, engine.profile()));
-            (read.name.clone(), (read.clone(), planned.map(|planned| planned.plan.clone())))
-        });
-        let writes = model.writes().iter().cloned().chain(model.loaders()).map(|write| {
-            let plan = planner.plan_write(&catalog, &write);
-            (write.name.clone(), (write, plan))
-        });
-        let refreshes = schema
-            .streamed
-            .iter()
-            .map(|field| model[*field].entity)
-            .map(|entity| (entity, planner.plan_refresh(&catalog, entity)));
-        let (reads, writes, refreshes) = (reads.collect(), writes.collect(), refreshes.collect());
-        Self { schema, profile: engine.profile().clone(), catalog, reads, writes, refreshes, turns: AtomicI64::new(0) }
+        let plans = Plans::new(&statistics, &catalog, engine, cost);
+        Self::assemble(schema.clone(), engine, catalog, plans)
+    }
+
+    /// `plans` were made for this schema.
+    pub(crate) fn with_plans(schema: Schema, engine: &dyn Engine, plans: Plans) -> Self {
+        let catalog = Catalog::of_schema(&Statistics::new(&schema.model), engine, &schema);
+        Self::assemble(schema, engine, catalog, plans)
+    }
+
+    fn assemble(schema: Schema, engine: &dyn Engine, catalog: Catalog, plans: Plans) -> Self {
+        let (profile, loaders) = (engine.profile().clone(), schema.model.loaders());
+        Self { schema, profile, catalog, plans, loaders, turns: AtomicI64::new(0) }
+    }
+
+    pub(crate) fn plans(&self) -> &Plans {
+        &self.plans
     }
 
     /// The structures that it reads and writes.
@@ -139,20 +148,19 @@ impl Executor {
 
     /// Whether it has a plan for the read or write of that name.
     pub fn serves(&self, pattern: &str) -> bool {
-        self.reads.get(pattern).is_some_and(|(_, plan)| plan.is_some())
-            || self.writes.get(pattern).is_some_and(|(_, plan)| plan.is_some())
+        self.plans.reads.contains_key(pattern) || self.plans.writes.contains_key(pattern)
     }
 
     /// Whether a write learns anything from a structure that is kept up, but not meant to be read.
     pub(crate) fn reads_unread(&self, write: &str) -> bool {
-        let plan = self.writes.get(write).and_then(|(_, plan)| plan.as_ref());
-        let contexts = plan.into_iter().flat_map(|plan| plan.parts()).flat_map(|(part, _)| part.contexts());
-        contexts.flat_map(|context| &context.planned.reach.touches).any(|touch| touch.prepared.structure.unread)
+        self.plans.writes.get(write).is_some_and(|procedure| procedure.reads_unread)
     }
 
     /// Starts a read. Records that have expired by `now` are left out.
     pub fn read(&self, name: &str, call: &Call, now: Timestamp) -> Result<Execution<'_, Page>> {
-        let (read, plan) = find(&self.reads, name)?;
+        let reads = self.schema.model.reads();
+        let read = reads.binary_search_by(|read| read.name.as_str().cmp(name)).ok().map(|at| &reads[at]);
+        let (read, plan) = find(read, &self.plans.reads, name)?;
         let parameters = inputs::read_parameters(self.schema.model(), read, call)?;
         let cursor = call.cursor.clone();
         Ok(Execution::start(
@@ -164,14 +172,15 @@ impl Executor {
 
     /// Starts a write, or one of the model's [loaders](crate::Model::loaders).
     pub fn write(&self, name: &str, call: &Call, now: Timestamp) -> Result<Execution<'_, Written>> {
-        let (write, plan) = find(&self.writes, name)?;
+        let write = self.schema.model.writes().iter().chain(&self.loaders).find(|write| write.name == name);
+        let (write, plan) = find(write, &self.plans.writes, name)?;
         let inputs = inputs::Inputs::of_write(self.schema.model(), write, call)?;
         Ok(Execution::start(self, now, move |session| async move { session.write(write, plan, &inputs).await }))
     }
 
     /// Starts to recompute a record's streamed copies from its home. Doing so twice is harmless.
     pub fn refresh(&self, refresh: &Refresh, now: Timestamp) -> Result<Execution<'_, ()>> {
-        let plan = self.refreshes.get(&refresh.entity).and_then(Option::as_ref);
+        let plan = self.plans.refreshes.get(&refresh.entity);
         let plan = plan.ok_or_else(|| ExecutionError::Unserved("refresh".to_owned()))?;
         let refresh = refresh.clone();
         Ok(Execution::start(self, now, move |session| async move { session.refresh(plan, refresh).await }))
@@ -186,9 +195,10 @@ impl Executor {
 }
 
 fn find<'e, Pattern, Plan>(
-    patterns: &'e BTreeMap<String, (Pattern, Option<Plan>)>,
+    pattern: Option<&'e Pattern>,
+    plans: &'e BTreeMap<String, Plan>,
     name: &str,
 ) -> Result<(&'e Pattern, &'e Plan)> {
-    let (pattern, plan) = patterns.get(name).ok_or_else(|| ExecutionError::UnknownPattern(name.to_owned()))?;
-    Ok((pattern, plan.as_ref().ok_or_else(|| ExecutionError::Unserved(name.to_owned()))?))
+    let pattern = pattern.ok_or_else(|| ExecutionError::UnknownPattern(name.to_owned()))?;
+    Ok((pattern, plans.get(name).ok_or_else(|| ExecutionError::Unserved(name.to_owned()))?))
 }

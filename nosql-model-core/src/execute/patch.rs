@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::Result;
 use super::diff::{Difference, Expect, RowChange};
+use super::plans::{Inquiry, Procedure};
 use super::port::{Session, Task};
 use super::read::Scope;
 use super::rows::{View, arranged, combine};
 use super::world::{Identity, Time, World};
 use crate::model::Consistency;
-use crate::plan::WritePlan;
 use crate::request::{Edit, Fetch, Guard, Mutation};
 use crate::structure::{Embed, Row, Shape, Source, StructureId, Total};
 use crate::value::Value;
@@ -39,7 +39,7 @@ type Attempt<T> = std::result::Result<T, Obstacle>;
 #[derive(Clone, Copy)]
 pub(super) struct Patcher<'a> {
     pub(super) session: &'a Session<'a>,
-    pub(super) plan: &'a WritePlan,
+    pub(super) plan: &'a Procedure,
     pub(super) world: &'a World<'a>,
     pub(super) structure: StructureId,
 }
@@ -212,7 +212,7 @@ impl<'a> Patcher<'a> {
 
     /// The rows that may move up into a subset of which `changed` rows have changed.
     async fn refill(&self, embed: &Embed, chain: Vec<usize>, parent: &Identity, changed: usize) -> Result<Vec<Row>> {
-        let context = self.plan.refills.get(&(self.structure, chain));
+        let context = Inquiry::find(&self.plan.refills, &(self.structure, chain));
         let context =
             context.ok_or_else(|| super::ExecutionError::Internal("a subset has no plan to refill it".to_owned()))?;
         let parameters = BTreeMap::new();
@@ -220,7 +220,7 @@ impl<'a> Patcher<'a> {
             parameters: &parameters,
             outer: context.outer.iter().copied().zip(parent.1.iter().cloned()).collect(),
         };
-        let found = self.session.query(&context.planned.plan, scope, embed.limit.map(|limit| limit + changed)).await?;
+        let found = self.session.query(&context.plan, scope, embed.limit.map(|limit| limit + changed)).await?;
         let mut world = self.world.clone();
         let mut rows = Vec::new();
         let relatives: Vec<Identity> = found

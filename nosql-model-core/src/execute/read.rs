@@ -71,14 +71,13 @@ impl Session<'_> {
         parameters: &Parameters,
         cursor: Option<Cursor>,
     ) -> Result<Page> {
-        let cursor = cursor.map(|cursor| cursor.0);
-        if cursor.as_ref().is_some_and(|cursor| !read.paged || cursor.len() != plan.order.len()) {
-            return Err(ExecutionError::bad_call("cursor", "it belongs to another read"));
-        }
+        let position = |cursor: Cursor| cursor.position(&read.name, &plan.order).filter(|_| read.paged);
+        let foreign = || ExecutionError::bad_call("cursor", "it belongs to another read");
+        let cursor = cursor.map(|cursor| position(cursor).ok_or_else(foreign)).transpose()?;
         let scope = Scope { parameters, outer: Vec::new() };
         let tuples = self.select(plan, &scope, plan.limit, cursor.as_deref()).await?;
         let last = tuples.last().filter(|_| read.paged && Some(tuples.len()) == plan.limit);
-        let next = last.map(|tuple| Cursor(plan.order.iter().map(|(cell, _)| cell.read(tuple)).collect()));
+        let next = last.map(|tuple| Cursor::after(&read.name, &plan.order, tuple));
         let rows = self.complete(plan, &scope, tuples).await?;
         let model = self.executor.schema.model();
         Ok(Page { records: rows.iter().map(|row| record(model, &read.query, row)).collect(), next })

@@ -58,6 +58,7 @@ impl LayoutFile {
     }
 
     /// The error for a mistake at these bytes of the [text](Self::text).
+    #[doc(hidden)]
     pub fn mistake(
         &self,
         span: Range<usize>,
@@ -74,6 +75,7 @@ impl LayoutFile {
 
     /// The file's values: one YAML document, or any number of JSON ones, which may have comments. A YAML tag such as
     /// `!Ref` becomes the one key of a map around its value.
+    #[doc(hidden)]
     pub fn documents(&self) -> Result<Vec<Node>, ModelError> {
         let as_yaml = || yaml::parse_with(self.text(), Tags::Kept).map(|root| vec![root]);
         let mut literals = Literals::new(self.text());
@@ -92,6 +94,7 @@ impl LayoutFile {
 
     /// The lists and maps that a JavaScript shell printed, each with the text since the one before: prompts,
     /// commands and comments. A value starts a line, or follows a name on it, outside any round bracket.
+    #[doc(hidden)]
     pub fn printed_values(&self) -> Result<Vec<(&str, Node)>, ModelError> {
         let text = self.text();
         let (mut literals, mut values, mut since) = (Literals::new(text), Vec::new(), 0);

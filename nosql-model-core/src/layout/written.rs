@@ -101,11 +101,13 @@ fn check_rows(report: &Report<'_>, model: &Model, entity: EntityId, rows: &Node)
 
 impl<Binding> Written<Binding> {
     /// The definitions of the structures that can be read.
+    #[doc(hidden)]
     pub fn definitions(&self, model: &Model) -> Vec<Definition> {
         self.layout.structures.iter().filter_map(|entry| read::definition(model, entry).ok()).collect()
     }
 
     /// `error`, at the structure or key that it names.
+    #[doc(hidden)]
     pub fn place(&self, file: &LayoutFile, error: &LayoutError) -> ModelError {
         let structures = self.root.get("structures").map_or(&[][..], Node::items);
         let is_named = |node: &&Node| node.text() == Some(&error.place);

@@ -11,7 +11,7 @@ pub(crate) mod yaml;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use source::Source;
+pub(crate) use source::{Source, decode};
 pub use tree::Node;
 pub(crate) use tree::{Budget, Content};
 

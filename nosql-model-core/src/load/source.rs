@@ -78,7 +78,7 @@ fn check_size(file: &str, bytes: usize) -> Result<(), Mistake> {
     Err(Mistake::new(DiagnosticKind::LimitExceeded, message, "check that it is the right file, or split it"))
 }
 
-fn decode(bytes: &[u8]) -> Result<String, String> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<String, String> {
     // Without a byte-order mark, a first character in ASCII still shows the order.
     let unit: fn([u8; 2]) -> u16 = match bytes {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, ..] => return Err("it is UTF-32, or not text".to_owned()),

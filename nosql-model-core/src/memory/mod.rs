@@ -31,6 +31,23 @@ pub struct ContractError {
 ///
 /// A request outside the contract is a [`ContractError`], a column that wasn't asked for comes back absent, and
 /// expired rows stay. So what works here should work on any engine with the same capabilities.
+///
+/// ```
+/// use nosql_model::memory::MemoryStore;
+/// use nosql_model::runtime::{Call, Timestamp};
+/// use nosql_model::{Deployment, Designer, Modeler, Mongo};
+///
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// let Deployment { executor, backend, .. } = Deployment::<Mongo>::from_design(&Designer::<Mongo>::new().design(&model)?)?;
+/// let mut store = MemoryStore::for_engine(executor.schema(), &backend);
+/// executor.write("post", &Call::new().value("id", 7).value("text", "Hello"), Timestamp::now())?.run(&mut store)?;
+/// assert_eq!(executor.schema().structures().flat_map(|(id, _)| store.rows(id)).count(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct MemoryStore {
     schema: Schema,

@@ -1,7 +1,7 @@
 //! Deciding conditions.
 
-use super::{Comparison, Condition, Operand, Path, Term, Test};
-use crate::value::Value;
+use super::{Comparison, Condition, Model, Operand, Path, Term, Test};
+use crate::value::{Type, Value};
 
 impl Test {
     /// Whether `value` passes, given each operand's value.
@@ -31,7 +31,26 @@ impl Test {
     }
 }
 
+impl Model {
+    /// The type of what a condition compares its term with: a list for `in`, and an element for `contains`.
+    pub fn operand_type(&self, condition: &Condition) -> Type {
+        let ty = &self[condition.term.path.field].ty;
+        match &condition.test {
+            Test::In(_) => Type::List(Box::new(ty.clone())),
+            Test::Contains(_) => ty.element().unwrap_or(ty).clone(),
+            _ => ty.clone(),
+        }
+    }
+}
+
 impl Condition {
+    /// The names of its `:parameters`.
+    pub fn parameters(&self) -> impl Iterator<Item = &String> {
+        self.test
+            .operands()
+            .filter_map(|operand| if let Operand::Parameter(name) = operand { Some(name) } else { None })
+    }
+
     pub(crate) fn new(term: impl Into<Term>, test: Test) -> Self {
         Self { term: term.into(), test }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::{Action, Cardinality, Change, Condition, Consistency, Entity, Field, Function, KeyPart, Largest, Model};
+use super::{Action, Cardinality, Change, Condition, Consistency, Entity, Field, KeyPart, Largest, Model};
 use super::{Path, Pin, Query, Read, Relationship, Side, SortBy, Traffic, Write};
 use crate::value::{Type, Value};
 
@@ -95,17 +95,8 @@ impl Model {
             };
             by + if order.descending { " desc" } else { " asc" }
         });
-        let aggregates = query.aggregates.iter().map(|aggregate| {
-            let function = match aggregate.function {
-                Function::Count => "count",
-                Function::Sum(_) => "sum",
-                Function::Avg(_) => "avg",
-                Function::Min(_) => "min",
-                Function::Max(_) => "max",
-            };
-            let path = aggregate.function.path().map_or("*".to_owned(), |path| self.spell(path));
-            (aggregate.name.clone(), json!(format!("{function}({path})")))
-        });
+        let aggregates =
+            query.aggregates.iter().map(|held| (held.name.clone(), json!(self.spell_function(&held.function))));
         let includes = query.includes.iter().map(|held| (self.spell_route(&held.route), self.query_json(&held.query)));
         let filled = |map: Map<String, Json>| Some(map).filter(|map| !map.is_empty());
         let mut json = stated(json!({

@@ -67,6 +67,17 @@ ids! {
 }
 
 /// What an application stores, and how it reads and writes it. Index it by id: `model[entity]`.
+///
+/// ```
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// let note = &model[model.find_entity("Note").unwrap()];
+/// assert_eq!((note.count.get(), model.spell(&note.key[0]).as_str()), (1e6, "id"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) name: String,

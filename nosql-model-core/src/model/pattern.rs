@@ -9,6 +9,7 @@ use crate::value::Value;
 /// What a term is compared with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Operand {
     /// A value that the caller gives, named without its colon.
     Parameter(String),
@@ -34,6 +35,7 @@ pub enum Comparison {
 /// What a condition asks of its term. An absent value passes only [`Test::IsNull`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Test {
     /// A comparison.
     Compare(Comparison, Operand),
@@ -75,6 +77,7 @@ pub struct Condition {
 /// What an aggregate computes. All but `Count` skip absent values, and are absent if no value is left.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Function {
     /// `count(*)`.
     Count,
@@ -100,6 +103,7 @@ impl Function {
 
 /// A named aggregate.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Aggregate {
     /// Its name in the result.
     pub name: String,
@@ -118,6 +122,7 @@ pub enum SortBy {
 
 /// One item of an `order_by`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Order {
     /// What is compared.
     pub by: SortBy,
@@ -127,6 +132,7 @@ pub struct Order {
 
 /// A nested read of each record's relatives.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Include {
     /// Any to-one hops, then a to-many one.
     pub route: Vec<Hop>,
@@ -224,6 +230,7 @@ pub struct Read {
 
 /// What an action does to a record.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Change {
     /// Stores a new record.
     Insert {
@@ -300,6 +307,18 @@ impl Write {
 }
 
 impl Model {
+    /// `sum(total)`.
+    pub fn spell_function(&self, function: &Function) -> String {
+        let name = match function {
+            Function::Count => "count",
+            Function::Sum(_) => "sum",
+            Function::Avg(_) => "avg",
+            Function::Min(_) => "min",
+            Function::Max(_) => "max",
+        };
+        format!("{name}({})", function.path().map_or("*".to_owned(), |path| self.spell(path)))
+    }
+
     /// A condition as a model file spells it.
     pub fn spell_condition(&self, condition: &Condition) -> String {
         let spell = |operand: &Operand| match operand {

@@ -130,7 +130,7 @@ impl Need {
 }
 
 /// Where in a query's row the facts about one record are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Intake {
     pub(crate) entity: EntityId,
     pub(crate) key: Vec<usize>,

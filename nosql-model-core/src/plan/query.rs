@@ -1,15 +1,18 @@
 //! The plan language for reads.
 //!
 //! A plan works on tuples of values. A tuple starts as a stored row, and each join fills more of its slots.
+//! Plans are saved, so a change here may call for a new `PLAN_VERSION`.
 
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Condition, Operand, Test};
 use crate::request::Fetch;
 use crate::value::{TimeUnit, Value};
 
 /// One slot of a tuple, perhaps truncated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cell {
     pub(crate) slot: usize,
     pub(crate) truncate: Option<TimeUnit>,
@@ -27,7 +30,7 @@ impl Cell {
 }
 
 /// The stages run in the order of the fields.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct QueryPlan {
     pub(crate) input: Input,
     pub(crate) slots: usize,
@@ -48,7 +51,7 @@ pub(crate) struct QueryPlan {
     pub(crate) output: Vec<Cell>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Stream {
     /// How many parts of the order are the sort columns that follow the lookup's prefix.
     pub(crate) sort_parts: usize,
@@ -57,7 +60,7 @@ pub(crate) struct Stream {
     pub(crate) overfetch: f64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Input {
     /// Rows of a structure. For each embed column in `unnest`, a tuple goes on with one of that embed's rows.
     Stored { lookup: Arc<Lookup>, unnest: Vec<usize> },
@@ -65,7 +68,7 @@ pub(crate) enum Input {
     Embedded { rows: u32, parent: Vec<u32> },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Method {
     Get,
     Range,
@@ -75,7 +78,7 @@ pub(crate) enum Method {
 }
 
 /// Which rows of a structure to read.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lookup {
     pub(crate) fetch: Fetch,
     pub(crate) method: Method,
@@ -92,7 +95,7 @@ pub(crate) struct Lookup {
 }
 
 /// The values that a lookup gives one key column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum KeyValue {
     /// An operand, truncated if the column is. An absent operand matches nothing.
     One(Operand),
@@ -111,7 +114,7 @@ pub(crate) enum KeyValue {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum JoinKind {
     /// Spreads the outputs of at most one row over the slots `into`.
     One,
@@ -122,7 +125,7 @@ pub(crate) enum JoinKind {
 }
 
 /// A plan that runs for each tuple. The executor gathers the runs' requests into batches.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Join {
     pub(crate) kind: JoinKind,
     /// The slots that the plan sees as outer values. If one is absent, there are no rows.
@@ -131,7 +134,7 @@ pub(crate) struct Join {
     pub(crate) into: Vec<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Grouping {
     pub(crate) keys: Vec<Cell>,
     /// The slot that says how many records a tuple stands for, if not one.
@@ -140,7 +143,7 @@ pub(crate) struct Grouping {
 }
 
 /// `present` is the slot that counts the values within a kept sum.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Fold {
     Count,
     Sum { value: usize, present: Option<usize> },

@@ -168,7 +168,7 @@ impl Model {
     pub(super) fn read_term(&self, entity: EntityId, tokens: &mut Tokens<'_>) -> Result<Term, Mistake> {
         let start = tokens.start();
         let Some(name) = tokens.call() else { return self.read_path(entity, tokens).map(Term::from) };
-        let Some(unit) = TimeUnit::ALL.into_iter().find(|unit| unit.name().eq_ignore_ascii_case(name)) else {
+        let Some(unit) = TimeUnit::named(name) else {
             let suggestion = suggest(name, TimeUnit::ALL.map(TimeUnit::name));
             let mistake = Mistake::new(UnknownName, format!("there is no period `{name}`"), suggestion);
             return Err(mistake.at(start..start + name.len()));

@@ -13,6 +13,7 @@ use crate::structure::{Schema, Structure};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Verb {
     Added,
     Removed,

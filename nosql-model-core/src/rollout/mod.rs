@@ -21,6 +21,7 @@ pub use changes::{Difference, Verb};
 /// What the application runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Stage {
     /// The old model and layout.
     Old,
@@ -42,6 +43,7 @@ impl Stage {
 /// The part of a rollout that a step is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Phase {
     /// The new structures come beside the old.
     Expand,
@@ -226,6 +228,23 @@ impl<B: Evolving> Designer<B> {
     ///
     /// A structure is given up only if nothing uses it any more, or for something graver than cost, such as a limit,
     /// a pin or a scan.
+    ///
+    /// ```
+    /// use nosql_model::{Cassandra, Designer, Model, Modeler};
+    ///
+    /// # let model = nosql_model::Model::from_yaml(
+    /// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+    /// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+    /// # writes: {post: {insert: Note, rate: 1/min}}",
+    /// # )?;
+    /// let designer = Designer::<Cassandra>::new();
+    /// let deployed = designer.design(&model)?;
+    /// let mut edited = model.to_json();
+    /// edited["entities"]["Note"]["fields"]["title"] = serde_json::json!({"type": "string", "optional": true});
+    /// let next = designer.redesign(&Model::from_json(&edited.to_string())?, &deployed)?;
+    /// assert_eq!(next.structures[0].container, deployed.structures[0].container);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn redesign(&self, model: &Model, deployed: &Design) -> Result<Design, DesignError> {
         let old = self.version_of(deployed)?;
         let kept = crate::search::Kept::new(model, old.schema().model(), &old.layout.structures);

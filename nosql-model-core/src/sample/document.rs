@@ -17,6 +17,7 @@ pub(super) struct Plain<'a>(&'a Value);
 type Fields<'a> = BTreeMap<&'a str, Plain<'a>>;
 
 impl Plain<'_> {
+    #[doc(hidden)]
     pub fn fields(values: &BTreeMap<String, Value>) -> Fields<'_> {
         values.iter().map(|(name, value)| (name.as_str(), Plain(value))).collect()
     }
@@ -92,6 +93,7 @@ impl<'a> Inputs<'a> {
 
 impl Samples {
     /// `samples.json`. `records` gives what a structure holds, in the engine's own terms.
+    #[doc(hidden)]
     pub fn document<R: Serialize>(
         &self,
         codec: &impl Codec,

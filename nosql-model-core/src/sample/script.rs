@@ -8,6 +8,7 @@ use crate::request::Request;
 use crate::structure::{Schema, StructureId};
 
 /// How an engine's own shell spells things. Each method gives one or more lines, with no final line break.
+#[doc(hidden)]
 pub trait Shell {
     /// The codec's command.
     type Command;
@@ -30,6 +31,7 @@ pub trait Shell {
 
 impl Samples {
     /// The body of `sample-data`: for each structure, the commands that store its rows, `batch` at a time.
+    #[doc(hidden)]
     pub fn data_script<C: Codec>(
         &self,
         codec: &C,
@@ -52,6 +54,7 @@ impl Samples {
     }
 
     /// The body of `queries`: each example, with its inputs and its answer as comments.
+    #[doc(hidden)]
     pub fn queries_script<C: Codec>(
         &self,
         codec: &C,
@@ -134,6 +137,7 @@ fn caption(schema: &Schema, step: &Step) -> String {
 
 impl Step {
     /// The structures that its request names, each once.
+    #[doc(hidden)]
     pub fn structures(&self) -> Vec<StructureId> {
         match &self.request {
             Request::Get { fetch, .. }

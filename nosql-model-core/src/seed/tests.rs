@@ -36,7 +36,10 @@ impl Shop {
     /// User 1, with 10 credits and cart 1 of one line.
     fn new() -> Self {
         let mut shop = Shop(Dataset::new(&Model::from_yaml(SHOP).unwrap()));
-        shop.apply("load User", Call::new().value("id", 1).value("email", "a").value("credit", 10), NOW).unwrap();
+        assert_eq!(
+            shop.apply("load User", Call::new().value("id", 1).value("email", "a").value("credit", 10), NOW).unwrap(),
+            Outcome::Applied
+        );
         assert_eq!(shop.apply("add_cart", cart(1, 7, 0), NOW), Ok(Outcome::Applied));
         shop
     }

@@ -210,4 +210,11 @@ impl Model {
     pub(crate) fn can_perish(&self, path: &Path) -> bool {
         path.hops.iter().any(|hop| is_perishable(self, *hop))
     }
+
+    /// Whether a read can find no value for a to-one path: it is optional, or a relative on the way can be missing.
+    pub fn can_lack(&self, path: &Path) -> bool {
+        let is_held = |first: &Hop| self.reference(*first).contains(path);
+        let can_go = |hop: &Hop| self.is_deleted(self.target(*hop)) || expires_apart(self, *hop);
+        may_be_absent(self, path) || (path.hops.iter().any(can_go) && !path.hops.first().is_some_and(is_held))
+    }
 }

@@ -30,6 +30,7 @@ impl Model {
 
 impl Structure {
     /// The fields that live here, if it is a [counter](Structure::counter).
+    #[doc(hidden)]
     pub fn counted(&self) -> impl Iterator<Item = FieldId> {
         self.shape.columns.iter().filter(|_| self.counter).filter_map(|column| match &column.source {
             Source::Total(Total::Sum(path)) => Some(path.field),

@@ -44,6 +44,7 @@ pub enum Role {
 
 /// A number kept for a group of records.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Total {
     /// The records.
     Count,
@@ -67,7 +68,7 @@ impl Total {
     }
 
     /// Whether a change to it is an amount to add.
-    pub fn is_additive(&self) -> bool {
+    pub(crate) fn is_additive(&self) -> bool {
         !matches!(self, Total::Min(_) | Total::Max(_))
     }
 
@@ -85,6 +86,7 @@ impl Total {
 
 /// Where a column's values come from.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Source {
     /// A field, or the period that it falls in.
     Term(Term),

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Column, Shape, Source};
+use crate::checksum::checksum;
 use crate::model::{Path, Term};
 use crate::value::{Timestamp, Value};
 
@@ -20,6 +21,34 @@ impl Shape {
     /// The columns that order a partition.
     pub fn sort_key(&self) -> &[Column] {
         &self.columns[self.partition_len..self.key_len()]
+    }
+
+    /// The key's columns, but for the buckets and shards that follow from the others.
+    pub fn given_key(&self) -> impl Iterator<Item = usize> {
+        (0..self.key_len()).filter(|at| self.key_sources(*at).is_none())
+    }
+
+    /// The other key columns that a bucket or shard is worked out from, if the key has them all.
+    fn key_sources(&self, at: usize) -> Option<Vec<usize>> {
+        let paths = match &self.columns[at].source {
+            Source::Term(Term { path, truncate: Some(_) }) => std::slice::from_ref(path),
+            Source::Shard { of, .. } if !of.is_empty() => of,
+            _ => return None,
+        };
+        paths.iter().map(|path| self.find(path).filter(|at| *at < self.key_len())).collect()
+    }
+
+    /// Works out the rest of a key from its [given columns](Self::given_key), and truncates its periods.
+    pub(crate) fn complete_key(&self, key: &mut [Value]) {
+        for at in 0..self.key_len() {
+            let sources = self.key_sources(at);
+            let values: Option<Vec<Value>> = sources.map(|sources| sources.iter().map(|at| key[*at].clone()).collect());
+            key[at] = match (&self.columns[at].source, values) {
+                (Source::Term(term), values) => term.apply(values.as_ref().map_or(&key[at], |values| &values[0])),
+                (Source::Shard { count, .. }, Some(values)) => shard_of(&values, *count),
+                _ => continue,
+            };
+        }
     }
 
     /// The column that holds `path` as it is.
@@ -87,8 +116,6 @@ impl Shape {
 /// The shard of an identity. Stored data depends on this function, so it can never change.
 pub(crate) fn shard_of(identity: &[Value], count: u32) -> Value {
     // 64-bit FNV-1a over each value's literal and a terminator, with the high half folded in.
-    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
-    const PRIME: u64 = 0x0000_0100_0000_01b3;
     if identity.iter().any(|value| matches!(value, Value::Unbound(_))) {
         return Value::Unbound("shard".to_owned());
     }
@@ -99,7 +126,7 @@ pub(crate) fn shard_of(identity: &[Value], count: u32) -> Value {
         };
         literal.into_bytes().into_iter().chain([0])
     });
-    let hash = bytes.fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME));
+    let hash = checksum(bytes);
     Value::Int(((hash ^ (hash >> 32)) % u64::from(count.max(1))) as i64)
 }
 

@@ -7,7 +7,7 @@ use super::naive::Answer;
 use super::{Mismatch, Settle};
 use crate::call::{Call, Outcome, Record};
 use crate::execute::{ExecutionError, Executor};
-use crate::model::{Consistency, Read, Write};
+use crate::model::{Consistency, Model, Query, Read, Term, Write};
 use crate::request::Store;
 use crate::seed::{Dataset, Dice, Seeder};
 use crate::value::{Timestamp, Value};
@@ -198,6 +198,9 @@ impl<S: Store + ?Sized> Check<'_, S> {
         let verdict = self.fetch(read, call.clone(), expected.len(), &mut found).and_then(|answered| {
             self.report.too_large += usize::from(!answered);
             let limit = read.query.limit.filter(|_| !read.paged);
+            found
+                .iter()
+                .try_for_each(|record| has_what_it_must(self.executor.schema().model(), &read.query, record))?;
             if answered { expected.judge(&found.iter().collect::<Vec<_>>(), limit) } else { Ok(()) }
         });
         self.report.rows += found.len();
@@ -241,6 +244,20 @@ impl<S: Store + ?Sized> Check<'_, S> {
         let model = self.executor.schema().model().name().to_owned();
         Mismatch { model, seed: self.seed, step: self.history.len(), subject: subject.to_owned(), problem, details }
     }
+}
+
+/// Generated types have no room for the absence of a value that [`Model::can_lack`] rules out.
+fn has_what_it_must(model: &Model, query: &Query, record: &Record) -> Result<(), String> {
+    let terms = query.select.iter().cloned().map(Term::from).chain(query.group_by.iter().cloned());
+    let mut names = terms.filter(|term| !model.can_lack(&term.path)).map(|term| model.spell_term(&term));
+    if let Some(name) = names.find(|name| record.get(name).is_none_or(Value::is_null)) {
+        return Err(format!("`{name}` is absent, which it never can be"));
+    }
+    query.includes.iter().try_for_each(|include| {
+        let rows = record.get(&model.spell_route(&include.route)).map_or(&[][..], Value::elements);
+        let mut records = rows.iter().filter_map(|row| if let Value::Map(nested) = row { Some(nested) } else { None });
+        records.try_for_each(|nested| has_what_it_must(model, &include.query, nested))
+    })
 }
 
 fn spell(call: &Call) -> String {

@@ -1,14 +1,20 @@
-//! The checks that every backend must pass, and random models to run them on.
+//! Random models for property tests, and the checks that every modeler and backend must pass.
+//!
+//! [`models`] is a proptest strategy. [`check_modeler`] takes any [`Modeler`](crate::Modeler), and [`check_backend`]
+//! also runs a backend's design on its store.
 
 mod answers;
+mod conformance;
 mod models;
 mod naive;
 mod requests;
 mod rows;
 mod store;
 
+#[doc(hidden)]
 pub use crate::search::enumerate::{Enumeration, count_candidates, count_chosen, enumerate};
 pub use answers::{AnswerOptions, AnswerReport, check_answers, check_answers_settling};
+pub use conformance::{check_backend, check_modeler};
 pub use models::{model_yaml, models};
 pub use store::{StoreReport, check_store, check_store_settling};
 

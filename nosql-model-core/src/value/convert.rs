@@ -20,7 +20,8 @@ pub struct ValueError {
 }
 
 impl ValueError {
-    pub(crate) fn new(found: impl fmt::Display, expected: impl fmt::Display) -> Self {
+    /// The error for `found`, where `expected` was wanted.
+    pub fn new(found: impl fmt::Display, expected: impl fmt::Display) -> Self {
         Self { found: found.to_string(), expected: expected.to_string() }
     }
 }
@@ -29,6 +30,14 @@ impl Value {
     /// This value as `ty` holds it. Nothing is rounded, and absent stays absent.
     ///
     /// Text is read as a decimal, uuid, RFC 3339 time, date or base64 bytes where the type asks for one.
+    ///
+    /// ```
+    /// use nosql_model_core::value::{Type, Value};
+    ///
+    /// assert_eq!(Value::from("1.5").fit(&Type::Decimal { scale: 2 })?.to_string(), "1.50");
+    /// assert!(Value::from("1.505").fit(&Type::Decimal { scale: 2 }).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn fit(&self, ty: &Type) -> Result<Value, ValueError> {
         let elements = |items: &[Value], ty| items.iter().map(|item| item.fit_element(ty)).collect::<Result<_, _>>();
         match (self, ty) {

@@ -58,7 +58,7 @@ impl Decimal {
     }
 
     /// The nearest float.
-    pub fn to_f64(self) -> f64 {
+    pub(crate) fn to_f64(self) -> f64 {
         self.units as f64 / 10f64.powi(i32::from(self.scale))
     }
 

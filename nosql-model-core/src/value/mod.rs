@@ -2,6 +2,7 @@
 
 mod convert;
 mod decimal;
+mod text;
 mod time;
 
 use std::cmp::Ordering;
@@ -13,9 +14,10 @@ use serde::{Deserialize, Serialize};
 
 pub use convert::ValueError;
 pub use decimal::Decimal;
+pub use text::{Date, Uuid};
 pub use time::{MILLIS_PER_DAY, TimeUnit, Timestamp};
 
-/// The type of a field or column.
+/// The type of a field or column. The list is closed, since every backend has to hold each of them exactly.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     /// `true` or `false`.

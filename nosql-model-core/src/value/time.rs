@@ -12,15 +12,27 @@ pub const MILLIS_PER_DAY: i64 = 86_400_000;
 const MILLIS_PER_HOUR: i64 = 3_600_000;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
-/// Milliseconds since 1970-01-01 UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Timestamp(i64);
+/// Milliseconds since 1970-01-01 UTC. Its text, also for serde, is RFC 3339's.
+///
+/// ```
+/// let time: nosql_model_core::value::Timestamp = "1970-01-01T01:00:01+01:00".parse()?;
+/// assert_eq!((time.millis(), time.to_string().as_str()), (1000, "1970-01-01T00:00:01.000Z"));
+/// # Ok::<(), nosql_model_core::value::ValueError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String")]
+pub struct Timestamp(pub(super) i64);
 
 impl Timestamp {
     /// The first instant that a field can hold: the start of year 1.
     pub const MIN: Self = Self(-62_135_596_800_000);
     /// The last instant that a field can hold: the end of year 9999.
     pub const MAX: Self = Self(253_402_300_799_999);
+
+    /// The time on the system's clock.
+    pub fn now() -> Self {
+        Self(jiff::Timestamp::now().as_millisecond())
+    }
 
     /// The instant that many milliseconds after the epoch.
     pub const fn from_millis(millis: i64) -> Self {
@@ -75,6 +87,7 @@ impl fmt::Display for Timestamp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum TimeUnit {
     Hour,
     Day,
@@ -85,7 +98,12 @@ pub enum TimeUnit {
 
 impl TimeUnit {
     /// Every unit, narrowest first.
-    pub const ALL: [Self; 5] = [Self::Hour, Self::Day, Self::Week, Self::Month, Self::Year];
+    pub(crate) const ALL: [Self; 5] = [Self::Hour, Self::Day, Self::Week, Self::Month, Self::Year];
+
+    /// The period of that [name](Self::name), in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|unit| unit.name().eq_ignore_ascii_case(name))
+    }
 
     /// The function's name in a model file.
     pub fn name(self) -> &'static str {
@@ -98,7 +116,7 @@ impl TimeUnit {
     }
 
     /// Whether each period of this unit lies within one period of `wider`.
-    pub fn nests_in(self, wider: Self) -> bool {
+    pub(crate) fn nests_in(self, wider: Self) -> bool {
         self == wider || (self < wider && self != Self::Week)
     }
 

@@ -2,7 +2,7 @@
 
 mod resolve;
 
-use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement};
+use nosql_model_core::backend::{Artifact, Codec, CodecError, KeyCodec, Placement};
 use nosql_model_core::request::{Reply, Request};
 use nosql_model_core::sample::Samples;
 use nosql_model_core::structure::{Row, Schema, Structure, StructureId};
@@ -62,6 +62,7 @@ impl DynamoCodec {
     }
 
     /// Whether `item`, which holds `row`, has other index keys than the row calls for.
+    #[doc(hidden)]
     pub fn is_misfiled(&self, structure: StructureId, row: &[Value], item: &Item) -> bool {
         let Ok(found) = self.locate(structure) else { return false };
         let Ok(right) = item::whole(found, row) else { return false };
@@ -132,6 +133,7 @@ impl Codec for DynamoCodec {
                 Ok(read::queries(self, request)?.into_iter().flatten().collect())
             }
             Request::Commit { mutations, atomic } => write::commit(self, mutations, *atomic, now),
+            _ => Err(CodecError::unknown_kind()),
         }
     }
 
@@ -155,5 +157,18 @@ impl Codec for DynamoCodec {
 
     fn sample_artifacts(&self, samples: &Samples) -> Result<Vec<Artifact>, CodecError> {
         crate::samples::artifacts(self, samples)
+    }
+}
+
+/// A key is an item's `PK` and `SK`. Its other attributes are ignored.
+impl KeyCodec for DynamoCodec {
+    type Key = Item;
+
+    fn build_key(&self, structure: StructureId, key: &[Value]) -> Result<Item, CodecError> {
+        item::key(self.locate(structure)?, key)
+    }
+
+    fn parse_key(&self, structure: StructureId, key: &Item) -> Result<Vec<Value>, CodecError> {
+        decode::key(self.locate(structure)?, key).map_err(CodecError::Malformed)
     }
 }

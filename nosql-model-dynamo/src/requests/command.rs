@@ -28,6 +28,7 @@ impl From<Operation> for Command {
 /// An operation of the API.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "operation", content = "input", rename_all_fields = "PascalCase")]
+#[non_exhaustive]
 pub enum Operation {
     /// Answered by [`Response::Items`].
     GetItem(GetItem),

@@ -28,6 +28,7 @@ pub(super) fn condition(
             }
             return Ok(Some(ways.join(" OR ")));
         }
+        _ => return Err(CodecError::unknown_kind()),
     };
     let mut tests = vec![format!("attribute_exists({})", expressions.name(PK))];
     for (at, value) in matches {

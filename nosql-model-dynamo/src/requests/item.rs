@@ -10,7 +10,7 @@ use crate::size::item_bytes;
 use crate::values::{AttributeValue, Item, encode_column};
 
 /// The key attributes for a row that begins with `values`; none, in a multi-attribute index.
-pub(super) fn key(found: Located<'_>, values: &[Value]) -> Result<Item, CodecError> {
+pub(crate) fn key(found: Located<'_>, values: &[Value]) -> Result<Item, CodecError> {
     let shape = &found.structure.shape;
     let halves = found.keys.into_iter().flat_map(|keys| keys.halves()).map(|format| {
         let values = values.get(format.half.span(shape)).ok_or_else(|| found.unsupported("the key is too short"))?;

@@ -121,6 +121,7 @@ fn write(found: Located<'_>, mutation: &Mutation, now: Timestamp, mut names: Exp
             let set = item::body(found, row, key_len)?.into_iter().map(|(name, value)| (name, Some(value))).collect();
             Changes { set, add: attributes(found, row, key_len..found.attributes.len())? }
         }
+        _ => return Err(CodecError::unknown_kind()),
     };
     write.update_expression = changes.expression(&mut names);
     write.condition_expression = condition(found, mutation, now, &mut names)?;

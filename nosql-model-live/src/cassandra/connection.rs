@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nosql_model_cassandra::{Command, ConsistencyLevel, Response, Statement};
 use percent_encoding::percent_decode_str;
-use scylla::client::caching_session::CachingSession;
+use scylla::client::caching_session::{CachingSession, CachingSessionBuilder};
 use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
@@ -22,7 +23,10 @@ use url::Url;
 
 use super::values::{self, Bound};
 use crate::LiveError;
+use crate::driver::send_each;
 
+/// The most commands in flight.
+const CONCURRENCY: usize = 32;
 const DEFAULT_PORT: u16 = 9042;
 const CACHED_STATEMENTS: usize = 4096;
 /// A server whose statement cache is full can drop a statement again between preparing and running it.
@@ -79,10 +83,7 @@ impl Connection {
         // The server stamps each write, and only one coordinator's stamps are sure to rise. So a partition's
         // commands go to the same replica.
         let routing = DefaultPolicy::builder().enable_shuffling_replicas(false).build();
-        let profile = ExecutionProfile::builder()
-            .request_timeout(Some(timeout))
-            .serial_consistency(Some(SerialConsistency::LocalSerial))
-            .load_balancing_policy(routing);
+        let profile = ExecutionProfile::builder().request_timeout(Some(timeout)).load_balancing_policy(routing);
         let builder = builder(url)?
             .default_execution_profile_handle(profile.build().into_handle())
             .connection_timeout(timeout)
@@ -92,7 +93,11 @@ impl Connection {
         let session = tokio::time::timeout(timeout, builder.build()).await;
         let session = session.map_err(|_| LiveError::Unreachable(format!("no answer in {timeout:?}")))?;
         let session = session.map_err(|error| LiveError::Unreachable(error.to_string()))?;
-        Ok(Self(CachingSession::from(session, CACHED_STATEMENTS)))
+        Ok(Self::over(Arc::new(session)))
+    }
+
+    pub(super) fn over(session: Arc<Session>) -> Self {
+        Self(CachingSessionBuilder::new_shared(session).max_capacity(CACHED_STATEMENTS).build())
     }
 
     fn session(&self) -> &Session {
@@ -143,6 +148,10 @@ impl Connection {
         }
     }
 
+    pub(super) async fn send_all(&self, commands: Vec<Command>) -> Result<Vec<Response>, LiveError> {
+        send_each(commands, CONCURRENCY, |command| async move { self.send(&command).await }).await
+    }
+
     /// The response to a command, or to its last follow-up.
     pub(super) async fn send(&self, command: &Command) -> Result<Response, LiveError> {
         let mut follow_up = None;
@@ -184,6 +193,7 @@ impl Connection {
     async fn execute(&self, command: &Command, statement: &Statement) -> Result<Response, LiveError> {
         let (mut prepared, values) = self.prepare(statement).await?;
         prepared.set_consistency(consistency(command));
+        prepared.set_serial_consistency(Some(SerialConsistency::LocalSerial));
         prepared.set_is_idempotent(command.is_idempotent());
         let (mut response, mut position) = (Response::default(), PagingState::start());
         loop {

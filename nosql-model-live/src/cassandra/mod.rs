@@ -6,24 +6,55 @@ mod keep;
 mod values;
 mod weigh;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use nosql_model_cassandra::{Cassandra, CassandraCodec, Command, CqlValue, Response};
-use nosql_model_core::backend::{Codec, CodecError};
+use nosql_model_core::backend::Codec;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
+use nosql_model_core::runtime::Transport;
 use nosql_model_core::structure::{Row, Schema, StructureId};
 use nosql_model_core::value::Timestamp;
+use scylla::client::session::Session;
 use tokio::runtime::Runtime;
 
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
 use connection::Connection;
 
-/// The most commands in flight.
-const CONCURRENCY: usize = 32;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Nothing tells when other nodes have applied a view's updates, so a cluster is given this long.
 const VIEW_LAG: Duration = Duration::from_secs(1);
+
+/// Carries commands over your application's own session, whose timeouts apply.
+///
+/// Successive writes to a row are ordered by their timestamps. So give the session a `MonotonicTimestampGenerator`, or
+/// a load balancing policy that doesn't shuffle replicas.
+///
+/// ```no_run
+/// use nosql_model::runtime::{Client, Deployment};
+/// use nosql_model_live::cassandra::CassandraTransport;
+///
+/// # fn connect(session: std::sync::Arc<scylla::client::session::Session>) -> Result<(), Box<dyn std::error::Error>> {
+/// let saved = std::fs::read_to_string("design/cassandra/deployment.json")?;
+/// let shop = Client::<nosql_model::Cassandra, _>::new(Deployment::from_json(&saved)?, CassandraTransport::new(session));
+/// # Ok(()) }
+/// ```
+pub struct CassandraTransport(Connection);
+
+impl CassandraTransport {
+    /// A transport over a session that uses the keyspace which has the layout's schema.
+    pub fn new(session: Arc<Session>) -> Self {
+        Self(Connection::over(session))
+    }
+}
+
+impl Transport for CassandraTransport {
+    type Backend = Cassandra;
+
+    async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
+        Ok(self.0.send_all(commands).await?)
+    }
+}
 
 /// A session on one keyspace.
 pub struct CassandraDriver {
@@ -64,9 +95,8 @@ impl CassandraDriver {
         Ok(())
     }
 
-    fn send_all<'c>(&self, commands: impl Iterator<Item = &'c Command>) -> Result<Vec<Response>, LiveError> {
-        let responses = stream::iter(commands).map(|command| self.connection.send(command)).buffered(CONCURRENCY);
-        self.runtime.block_on(responses.try_collect())
+    fn send_all(&self, commands: Vec<Command>) -> Result<Vec<Response>, LiveError> {
+        self.runtime.block_on(self.connection.send_all(commands))
     }
 
     fn await_indexes(&self) -> Result<(), LiveError> {
@@ -88,15 +118,8 @@ impl CassandraDriver {
 
 impl Store for CassandraDriver {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        let commands = requests.iter().map(|request| self.codec.encode(request, now));
-        let commands = commands.collect::<Result<Vec<_>, CodecError>>()?;
         self.enter_keyspace()?;
-        let mut responses = self.send_all(commands.iter().flatten())?.into_iter();
-        let replies = requests
-            .iter()
-            .zip(&commands)
-            .map(|(request, commands)| self.codec.decode(request, responses.by_ref().take(commands.len()).collect()));
-        Ok(replies.collect::<Result<_, _>>()?)
+        self.codec.answer(requests, now, |commands| Ok(self.send_all(commands)?))
     }
 }
 

@@ -65,7 +65,7 @@ impl CassandraDriver {
                 }
             }
             self.alter(table, COMPACTS_ANY_TWO)?;
-            self.send_all(self.commands(stock, table, table.largest)?.iter())?;
+            self.send_all(self.commands(stock, table, table.largest)?)?;
             self.alter(table, "comment = 'the largest partition'")?;
         }
         for table in &tables {
@@ -76,7 +76,7 @@ impl CassandraDriver {
                 found.missing.push(format!("partition_bytes of `{}`: it has too few rows", table.structure));
             }
             if !table.others.is_empty() {
-                self.send_all(self.commands(stock, table, &table.others)?.iter())?;
+                self.send_all(self.commands(stock, table, &table.others)?)?;
                 self.alter(table, "comment = 'all rows'")?;
                 bytes = self.compacted(table, 2)?;
             }

@@ -12,7 +12,6 @@ mod steps;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use nosql_model_core::Deployment;
 use nosql_model_core::backend::{Backend, Evolving};
@@ -76,7 +75,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let now = Timestamp::from_millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64);
+        let now = Timestamp::now();
         Self {
             name: None,
             allow_remote: false,

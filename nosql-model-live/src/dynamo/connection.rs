@@ -1,6 +1,6 @@
 //! Clients for one sandbox, and what all calls share: errors, and waiting out a refusal.
 
-use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use aws_sdk_dynamodb::config::retry::RetryConfig;
@@ -25,16 +25,21 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Connection {
     pub(super) client: aws_sdk_dynamodb::Client,
-    pub(super) streams: aws_sdk_dynamodbstreams::Client,
+    /// The same without the SDK's retries, which would also resend a write whose outcome is unknown.
+    pub(super) writer: aws_sdk_dynamodb::Client,
     pub(super) sandbox: String,
-    pub(super) is_loopback: bool,
-    /// What the responses have reported as consumed.
-    pub(super) billed: Cell<Units>,
-    timeout: Duration,
+    pub(super) timeout: Duration,
+    billed: Mutex<Units>,
 }
 
 impl Connection {
-    pub(super) fn new(sandbox: &Sandbox) -> Result<Self, LiveError> {
+    pub(super) fn over(client: aws_sdk_dynamodb::Client, sandbox: String, timeout: Duration) -> Self {
+        let once = client.config().to_builder().retry_config(RetryConfig::disabled()).build();
+        Self { client, writer: aws_sdk_dynamodb::Client::from_conf(once), sandbox, timeout, billed: Mutex::default() }
+    }
+
+    /// Also gives a client of the streams, and whether the server is on loopback.
+    pub(super) fn open(sandbox: &Sandbox) -> Result<(Self, aws_sdk_dynamodbstreams::Client, bool), LiveError> {
         let url = endpoint(&sandbox.url)?;
         let is_loopback = is_loopback(&url);
         let (credentials, region) = identity(is_loopback, |name| std::env::var(name).ok())?;
@@ -48,21 +53,19 @@ impl Connection {
                         .region(region.clone())
                         .credentials_provider(credentials.clone())
                         .http_client(http.clone())
-                        // The SDK would also resend a write whose outcome is unknown, and so might add twice.
                         .retry_config(RetryConfig::disabled())
                         .timeout_config(TimeoutConfig::builder().operation_timeout(sandbox.timeout).build())
                         .build(),
                 )
             };
         }
-        Ok(Self {
-            client: client!(aws_sdk_dynamodb),
-            streams: client!(aws_sdk_dynamodbstreams),
-            sandbox: sandbox.name.clone(),
-            is_loopback,
-            billed: Cell::default(),
-            timeout: sandbox.timeout,
-        })
+        let connection = Self::over(client!(aws_sdk_dynamodb), sandbox.name.clone(), sandbox.timeout);
+        Ok((connection, client!(aws_sdk_dynamodbstreams), is_loopback))
+    }
+
+    /// What the responses have reported as consumed.
+    pub(super) fn billed(&self) -> MutexGuard<'_, Units> {
+        self.billed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A table's name on the server. No sandbox's name has a dot, so none takes in another's tables.
@@ -71,12 +74,12 @@ impl Connection {
     }
 
     pub(super) fn bill_reads(&self, units: f64) {
-        self.billed.update(|billed| Units { read: billed.read + units, ..billed });
+        self.billed().read += units;
     }
 
     pub(super) fn bill_writes<'c>(&self, consumed: impl IntoIterator<Item = &'c ConsumedCapacity>) {
         let units: f64 = consumed.into_iter().filter_map(|consumed| consumed.capacity_units).sum();
-        self.billed.update(|billed| Units { write: billed.write + units, ..billed });
+        self.billed().write += units;
     }
 
     pub(super) fn backoff(&self) -> Backoff {

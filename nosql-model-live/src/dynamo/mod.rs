@@ -1,6 +1,6 @@
 //! The DynamoDB driver. A sandbox is the tables whose names begin with its name and a dot.
 //!
-//! It speaks plain HTTP only. A loopback server gets fixed dummy credentials; any other gets those in
+//! [`DynamoDriver`] speaks plain HTTP only. A loopback server gets fixed dummy credentials; any other gets those in
 //! `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and `AWS_SESSION_TOKEN`, and the region in `AWS_REGION`.
 
 mod connection;
@@ -16,14 +16,15 @@ mod writes;
 
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
 use nosql_model_core::backend::Codec;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
+use nosql_model_core::runtime::Transport;
 use nosql_model_core::structure::{Row, Schema, StructureId};
 use nosql_model_core::value::Timestamp;
 use nosql_model_dynamo::{Command, Dynamo, DynamoCodec, Operation, Response};
 use tokio::runtime::Runtime;
 
+use crate::driver::{DEFAULT_TIMEOUT, send_each};
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock, Units};
 use connection::Connection;
 use reads::Pages;
@@ -36,6 +37,8 @@ const REMOTE_INDEX_LAG: Duration = Duration::from_secs(2);
 /// Carries a layout's commands to DynamoDB, or to an emulator of it.
 pub struct DynamoDriver {
     connection: Connection,
+    streams: aws_sdk_dynamodbstreams::Client,
+    is_loopback: bool,
     codec: DynamoCodec,
     runtime: Runtime,
     /// How many columns each structure has.
@@ -45,7 +48,55 @@ pub struct DynamoDriver {
     is_foreign: bool,
 }
 
+/// Carries commands over your application's own client, with its endpoint, credentials and TLS.
+///
+/// Writes are sent without the SDK's retries, which could add an increment twice. Throttled calls are sent again.
+///
+/// ```no_run
+/// use nosql_model::runtime::{Client, Deployment};
+/// use nosql_model_live::dynamo::DynamoTransport;
+///
+/// # fn connect(client: aws_sdk_dynamodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let saved = std::fs::read_to_string("design/dynamo/deployment.json")?;
+/// let shop = Client::<nosql_model::Dynamo, _>::new(Deployment::from_json(&saved)?, DynamoTransport::new(client));
+/// # Ok(()) }
+/// ```
+pub struct DynamoTransport(Connection);
+
+impl DynamoTransport {
+    /// A transport to the layout's tables, which exist. It waits out throttling for a minute.
+    pub fn new(client: aws_sdk_dynamodb::Client) -> Self {
+        Self(Connection::over(client, String::new(), DEFAULT_TIMEOUT))
+    }
+
+    /// Puts this and a dot before each table's name, as a [`Sandbox`] does.
+    #[must_use]
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.0.sandbox = prefix.into();
+        self
+    }
+
+    /// Waits out throttling for this long.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.0.timeout = timeout;
+        self
+    }
+}
+
+impl Transport for DynamoTransport {
+    type Backend = Dynamo;
+
+    async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
+        Ok(self.0.send_all(commands).await?)
+    }
+}
+
 impl Connection {
+    async fn send_all(&self, commands: Vec<Command>) -> Result<Vec<Response>, LiveError> {
+        send_each(commands, CONCURRENCY, |command| async move { self.send(&command).await }).await
+    }
+
     async fn send(&self, command: &Command) -> Result<Response, LiveError> {
         let billed = |pages: Pages| {
             self.bill_reads(pages.units);
@@ -66,21 +117,14 @@ impl Connection {
             Operation::TransactWriteItems { transact_items } => {
                 self.transact(transact_items, &command.drop_if_missing).await
             }
+            unknown => Err(LiveError::unknown(unknown)),
         }
     }
 }
 
 impl Store for DynamoDriver {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        let commands = requests.iter().map(|request| self.codec.encode(request, now)).collect::<Result<Vec<_>, _>>()?;
-        let sent = stream::iter(commands.iter().flatten()).map(|command| self.connection.send(command));
-        // Every command runs to its end, so that none is still on its way after an error.
-        let mut responses = self.runtime.block_on(sent.buffered(CONCURRENCY).collect::<Vec<_>>()).into_iter();
-        let reply = |(request, commands): (&Request, &Vec<Command>)| {
-            let responses = responses.by_ref().take(commands.len()).collect::<Result<_, _>>()?;
-            Ok(self.codec.decode(request, responses)?)
-        };
-        requests.iter().zip(&commands).map(reply).collect()
+        self.codec.answer(requests, now, |commands| Ok(self.runtime.block_on(self.connection.send_all(commands))?))
     }
 }
 
@@ -88,12 +132,14 @@ impl Driver for DynamoDriver {
     type Backend = Dynamo;
 
     fn connect(sandbox: &Sandbox, _schema: &Schema, codec: &DynamoCodec) -> Result<Self, LiveError> {
-        let connection = Connection::new(sandbox)?;
+        let (connection, streams, is_loopback) = Connection::open(sandbox)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build();
         let runtime = runtime.map_err(|error| LiveError::Unreachable(format!("no async runtime: {error}")))?;
         runtime.block_on(connection.sandbox_tables())?;
         Ok(Self {
             connection,
+            streams,
+            is_loopback,
             codec: codec.clone(),
             runtime,
             #[cfg(feature = "data")]
@@ -118,7 +164,7 @@ impl Driver for DynamoDriver {
 
     fn settle(&mut self) -> Result<(), LiveError> {
         // An emulator writes its indexes with the item.
-        if !self.connection.is_loopback && self.codec.tables().iter().any(|table| !table.indexes.is_empty()) {
+        if !self.is_loopback && self.codec.tables().iter().any(|table| !table.indexes.is_empty()) {
             std::thread::sleep(REMOTE_INDEX_LAG);
         }
         Ok(())
@@ -138,10 +184,10 @@ impl Driver for DynamoDriver {
     }
 
     fn units(&mut self) -> Option<Units> {
-        Some(self.connection.billed.take())
+        Some(std::mem::take(&mut *self.connection.billed()))
     }
 
     fn changes(&mut self, position: Option<&str>) -> Result<(Vec<(StructureId, Row)>, String), LiveError> {
-        self.runtime.block_on(self.connection.changes(&self.codec, position))
+        self.runtime.block_on(self.connection.changes(&self.streams, &self.codec, position))
     }
 }

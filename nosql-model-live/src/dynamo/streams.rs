@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use aws_sdk_dynamodbstreams::Client;
 use aws_sdk_dynamodbstreams::types::{OperationType, Record, ShardIteratorType};
 use nosql_model_core::structure::{Row, StructureId};
 use nosql_model_dynamo::{AttributeValue, DynamoCodec, Item};
@@ -18,6 +19,7 @@ type Position = BTreeMap<String, String>;
 impl Connection {
     pub(super) async fn changes(
         &self,
+        streams: &Client,
         codec: &DynamoCodec,
         position: Option<&str>,
     ) -> Result<(Vec<(StructureId, Row)>, String), LiveError> {
@@ -28,9 +30,9 @@ impl Connection {
             let stream = self.describe(&table.name).await?.and_then(|table| table.latest_stream_arn);
             let stream = stream.ok_or_else(|| LiveError::Engine(format!("`{}` has no stream", table.name)))?;
             // A refresh reads its record afresh, so the order of shards doesn't matter.
-            for shard in self.shards(&stream).await? {
+            for shard in self.shards(streams, &stream).await? {
                 let place = format!("{}/{shard}", table.name);
-                for record in self.records(&stream, &shard, position.get(&place).cloned()).await? {
+                for record in self.records(streams, &stream, &shard, position.get(&place).cloned()).await? {
                     let Some(change) = record.dynamodb else { continue };
                     position.extend(change.sequence_number.map(|number| (place.clone(), number)));
                     if record.event_name == Some(OperationType::Modify) {
@@ -46,10 +48,10 @@ impl Connection {
         Ok((changes, serde_json::to_string(&position).map_err(unreadable)?))
     }
 
-    async fn shards(&self, stream: &str) -> Result<Vec<String>, LiveError> {
+    async fn shards(&self, streams: &Client, stream: &str) -> Result<Vec<String>, LiveError> {
         let (mut shards, mut start) = (Vec::new(), None);
         loop {
-            let call = self.streams.describe_stream().stream_arn(stream).set_exclusive_start_shard_id(start);
+            let call = streams.describe_stream().stream_arn(stream).set_exclusive_start_shard_id(start);
             let page = self.patiently(|| call.clone().send()).await.map_err(failure)?;
             let Some(page) = page.stream_description else { return Ok(shards) };
             shards.extend(page.shards.into_iter().flatten().filter_map(|shard| shard.shard_id));
@@ -60,15 +62,21 @@ impl Connection {
         }
     }
 
-    async fn records(&self, stream: &str, shard: &str, after: Option<String>) -> Result<Vec<Record>, LiveError> {
+    async fn records(
+        &self,
+        streams: &Client,
+        stream: &str,
+        shard: &str,
+        after: Option<String>,
+    ) -> Result<Vec<Record>, LiveError> {
         let kind =
             if after.is_some() { ShardIteratorType::AfterSequenceNumber } else { ShardIteratorType::TrimHorizon };
-        let call = self.streams.get_shard_iterator().stream_arn(stream).shard_id(shard);
+        let call = streams.get_shard_iterator().stream_arn(stream).shard_id(shard);
         let call = call.shard_iterator_type(kind).set_sequence_number(after);
         let mut next = self.patiently(|| call.clone().send()).await.map_err(failure)?.shard_iterator;
         let (mut records, mut empty) = (Vec::new(), 0);
         while let Some(iterator) = next.filter(|_| empty < EMPTY_PAGES) {
-            let call = self.streams.get_records().shard_iterator(iterator);
+            let call = streams.get_records().shard_iterator(iterator);
             let page = self.patiently(|| call.clone().send()).await.map_err(failure)?;
             empty = if page.records().is_empty() { empty + 1 } else { 0 };
             records.extend(page.records.into_iter().flatten());

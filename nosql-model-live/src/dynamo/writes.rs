@@ -25,20 +25,20 @@ macro_rules! conditioned {
 
 impl Connection {
     pub(super) async fn put(&self, input: &Write) -> Result<Response, LiveError> {
-        let call = conditioned!(self, self.client.put_item(), input).set_item(Some(to_sdk(&input.item)?));
+        let call = conditioned!(self, self.writer.put_item(), input).set_item(Some(to_sdk(&input.item)?));
         let sent = self.patiently(|| call.clone().return_consumed_capacity(Total).send()).await;
         outcome(sent.inspect(|output| self.bill_writes(output.consumed_capacity())))
     }
 
     pub(super) async fn update(&self, input: &Write) -> Result<Response, LiveError> {
-        let call = conditioned!(self, self.client.update_item(), input).set_key(Some(to_sdk(&input.key)?));
+        let call = conditioned!(self, self.writer.update_item(), input).set_key(Some(to_sdk(&input.key)?));
         let call = call.set_update_expression(input.update_expression.clone());
         let sent = self.patiently(|| call.clone().return_consumed_capacity(Total).send()).await;
         outcome(sent.inspect(|output| self.bill_writes(output.consumed_capacity())))
     }
 
     pub(super) async fn delete(&self, input: &Write) -> Result<Response, LiveError> {
-        let call = conditioned!(self, self.client.delete_item(), input).set_key(Some(to_sdk(&input.key)?));
+        let call = conditioned!(self, self.writer.delete_item(), input).set_key(Some(to_sdk(&input.key)?));
         let sent = self.patiently(|| call.clone().return_consumed_capacity(Total).send()).await;
         outcome(sent.inspect(|output| self.bill_writes(output.consumed_capacity())))
     }
@@ -50,7 +50,7 @@ impl Connection {
         }
         let mut backoff = self.backoff();
         loop {
-            let call = self.client.batch_write_item().set_request_items(Some(pending)).return_consumed_capacity(Total);
+            let call = self.writer.batch_write_item().set_request_items(Some(pending)).return_consumed_capacity(Total);
             let output = self.patiently(|| call.clone().send()).await.map_err(failure)?;
             self.bill_writes(output.consumed_capacity());
             pending = output.unprocessed_items.unwrap_or_default();
@@ -68,7 +68,7 @@ impl Connection {
         while !pending.is_empty() {
             let items = pending.iter().map(|(_, item)| item.clone()).collect();
             let call =
-                self.client.transact_write_items().set_transact_items(Some(items)).return_consumed_capacity(Total);
+                self.writer.transact_write_items().set_transact_items(Some(items)).return_consumed_capacity(Total);
             let sent = self.patiently(|| call.clone().send()).await;
             let Err(error) = sent.inspect(|output| self.bill_writes(output.consumed_capacity())) else { break };
             let Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) = error.as_service_error()

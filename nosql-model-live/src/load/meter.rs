@@ -94,7 +94,6 @@ impl<'a, D: Driver> Meter<'a, D> {
             Request::Range { slices, .. } | Request::Count { slices, .. } => {
                 (slices.len(), self.capabilities.slices_per_range)
             }
-            Request::Scan(_) => (1, 1),
             Request::Commit { mutations, atomic } => {
                 self.work.commits += 1.0;
                 self.work.transactions += f64::from(*atomic && mutations.len() > 1);
@@ -103,6 +102,7 @@ impl<'a, D: Driver> Meter<'a, D> {
                 self.work.guards += f64::from(mutations.iter().any(|mutation| mutation.guard != Guard::None));
                 (mutations.len(), if *atomic { mutations.len() } else { self.capabilities.mutations_per_batch })
             }
+            _ => (1, 1),
         };
         self.work.partitions += asked as f64;
         self.work.requests += asked.div_ceil(per_command.max(1)) as f64;

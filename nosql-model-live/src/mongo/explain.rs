@@ -33,7 +33,7 @@ impl Expected {
                 slices.len(),
                 slices.iter().map(|slice| 1 + slice.start.as_ref().map_or(0, |at| at.values.len())).sum(),
             ),
-            Request::Scan(_) | Request::Commit { .. } => (0, 0),
+            _ => (0, 0),
         };
         Self {
             scans: matches!(request, Request::Scan(_)),

@@ -10,25 +10,27 @@ mod weigh;
 
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use mongodb::bson::{Document, doc};
 use mongodb::error::ErrorKind;
-use mongodb::options::{ClientOptions, ReadPreference};
+use mongodb::options::{ClientOptions, ReadPreference, SelectionCriteria};
 use mongodb::{Client, Database};
 use nosql_model_core::backend::{Codec, CodecError};
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
+use nosql_model_core::runtime::Transport;
 use nosql_model_core::structure::{Row, Schema, StructureId};
 use nosql_model_core::value::Timestamp;
-use nosql_model_mongo::{Mongo, MongoCodec, Statement};
+use nosql_model_mongo::{Command, Mongo, MongoCodec, Response, Statement};
 use tokio::runtime::Runtime;
 
+use crate::driver::DEFAULT_TIMEOUT;
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
 
 /// The collection that marks a database as a sandbox. No layout can have this name.
 const MARKER: &str = "nosql-model.sandbox";
-const CONCURRENT_COMMANDS: usize = 16;
 const LONGEST_CONNECT: Duration = Duration::from_secs(10);
 const DUPLICATE_KEY: i32 = 11000;
+/// Whatever the client prefers: a secondary may lack what a write has to read.
+const PRIMARY: SelectionCriteria = SelectionCriteria::ReadPreference(ReadPreference::Primary);
 
 /// Carries one layout's commands to a database of its own.
 pub struct MongoDriver {
@@ -41,6 +43,44 @@ pub struct MongoDriver {
     runtime: Runtime,
 }
 
+/// Carries commands over your application's own client.
+///
+/// Transactions need a replica set or a sharded cluster. Reads go to the primary.
+///
+/// ```no_run
+/// use nosql_model::runtime::{Client, Deployment};
+/// use nosql_model_live::mongo::MongoTransport;
+///
+/// # fn connect(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let saved = std::fs::read_to_string("design/mongo/deployment.json")?;
+/// let shop = Client::<nosql_model::Mongo, _>::new(Deployment::from_json(&saved)?, MongoTransport::new(client.database("shop")));
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct MongoTransport(Server);
+
+impl MongoTransport {
+    /// A transport to a database that has the layout's schema. It waits a minute for a response.
+    pub fn new(database: Database) -> Self {
+        Self(Server { client: database.client().clone(), database, timeout: DEFAULT_TIMEOUT })
+    }
+
+    /// Waits this long for any one response.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self(Server { timeout, ..self.0 })
+    }
+}
+
+impl Transport for MongoTransport {
+    type Backend = Mongo;
+
+    async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
+        Ok(self.0.send_all(commands).await?)
+    }
+}
+
+#[derive(Clone, Debug)]
 struct Server {
     client: Client,
     database: Database,
@@ -54,7 +94,7 @@ impl Server {
     }
 
     async fn run(&self, command: Document) -> Result<Document, LiveError> {
-        self.timed(self.database.run_command(command)).await
+        self.timed(self.database.run_command(command).selection_criteria(PRIMARY)).await
     }
 
     async fn collections(&self) -> Result<Vec<String>, LiveError> {
@@ -82,6 +122,7 @@ impl Server {
                 let command = doc! { "shardCollection": namespace, "key": convert::to_driver(key)? };
                 self.timed(self.client.database("admin").run_command(command)).await
             }
+            unknown => Err(LiveError::unknown(unknown)),
         }
     }
 }
@@ -101,13 +142,7 @@ fn codec_failure(error: CodecError) -> LiveError {
 
 impl Store for MongoDriver {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        let commands = requests.iter().map(|request| self.codec.encode(request, now)).collect::<Result<Vec<_>, _>>()?;
-        let sent = stream::iter(commands.iter().flatten()).map(|command| self.server.send(command));
-        let responses: Vec<_> = self.runtime.block_on(sent.buffered(CONCURRENT_COMMANDS).try_collect())?;
-        let mut responses = responses.into_iter();
-        let reply =
-            |(request, sent): (_, &Vec<_>)| self.codec.decode(request, responses.by_ref().take(sent.len()).collect());
-        Ok(requests.iter().zip(&commands).map(reply).collect::<Result<_, _>>()?)
+        self.codec.answer(requests, now, |commands| Ok(self.runtime.block_on(self.server.send_all(commands))?))
     }
 }
 
@@ -122,7 +157,7 @@ impl Driver for MongoDriver {
         let server = runtime.block_on(async {
             let mut options = ClientOptions::parse(&sandbox.url).await.map_err(unusable)?;
             options.server_selection_timeout = Some(sandbox.timeout.min(LONGEST_CONNECT));
-            options.selection_criteria = Some(ReadPreference::Primary.into());
+            options.selection_criteria = Some(PRIMARY);
             let client = Client::with_options(options).map_err(unusable)?;
             let server = Server { database: client.database(&sandbox.name), client, timeout: sandbox.timeout };
             let hello = server.run(doc! { "hello": 1 }).await?;

@@ -10,14 +10,20 @@ use mongodb::options::{ReadConcern, WriteConcern};
 use nosql_model_mongo::{Command, Response, Write};
 
 use super::convert::{from_driver, to_driver};
-use super::{DUPLICATE_KEY, Server};
+use super::{DUPLICATE_KEY, PRIMARY, Server};
 use crate::LiveError;
+use crate::driver::send_each;
 
 /// Committing again is harmless, and settles an outcome that was lost on the way.
 const COMMIT_ATTEMPTS: usize = 3;
+const CONCURRENT_COMMANDS: usize = 16;
 const LONGEST_PAUSE_MILLIS: u64 = 40;
 
 impl Server {
+    pub(super) async fn send_all(&self, commands: Vec<Command>) -> Result<Vec<Response>, LiveError> {
+        send_each(commands, CONCURRENT_COMMANDS, |command| async move { self.send(&command).await }).await
+    }
+
     pub(super) async fn send(&self, command: &Command) -> Result<Response, LiveError> {
         match command {
             Command::Query(query) => {
@@ -32,11 +38,12 @@ impl Server {
                 }
                 Ok(response)
             }
+            unknown => Err(LiveError::unknown(unknown)),
         }
     }
 
     pub(super) async fn query(&self, command: Document) -> Result<Vec<Document>, LiveError> {
-        let mut cursor = self.timed(self.database.run_cursor_command(command)).await?;
+        let mut cursor = self.timed(self.database.run_cursor_command(command).selection_criteria(PRIMARY)).await?;
         let mut documents = Vec::new();
         while self.timed(cursor.advance()).await? {
             documents.push(cursor.deserialize_current().map_err(super::failure)?);
@@ -48,7 +55,7 @@ impl Server {
         let mut session = self.timed(self.client.start_session()).await?;
         let start =
             session.start_transaction().read_concern(ReadConcern::snapshot()).write_concern(WriteConcern::majority());
-        self.timed(start).await?;
+        self.timed(start.selection_criteria(PRIMARY)).await?;
         let response = self.write_all(writes, &mut session).await;
         if !matches!(response, Ok(Response::Applied)) {
             // Its locks would block the retry. The server ends it anyway if this fails, so the first cause is told.

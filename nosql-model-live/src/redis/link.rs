@@ -11,7 +11,7 @@ use nosql_model_redis::{Command, Response};
 use crate::{LiveError, Sandbox};
 
 /// The commands that are sent before their responses are read.
-const PIPELINE: usize = 256;
+pub(super) const PIPELINE: usize = 256;
 
 pub(super) struct Link {
     info: ConnectionInfo,
@@ -116,7 +116,7 @@ pub(super) fn native(words: &[Vec<u8>]) -> Cmd {
     command
 }
 
-fn response(value: Value) -> Result<Response, LiveError> {
+pub(super) fn response(value: Value) -> Result<Response, LiveError> {
     Ok(match value {
         Value::Nil => Response::Nil,
         Value::Int(number) => Response::Int(number),

@@ -3,6 +3,7 @@
 #[cfg(feature = "data")]
 mod keep;
 mod link;
+mod transport;
 mod weigh;
 
 use ::redis::cmd;
@@ -14,6 +15,7 @@ use nosql_model_redis::{Binding, Redis, RedisCodec};
 
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
 use link::{Link, failure, native};
+pub use transport::RedisTransport;
 
 /// The keys that one `SCAN` looks at.
 const SCAN_COUNT: usize = 1000;
@@ -100,7 +102,7 @@ impl Driver for RedisDriver {
         let structure = match request {
             Request::Get { fetch, .. } | Request::Range { fetch, .. } | Request::Count { fetch, .. } => fetch.structure,
             Request::Scan(_) => return Ok(vec!["a scan walks every key of the server".to_owned()]),
-            Request::Commit { .. } => return Ok(Vec::new()),
+            _ => return Ok(Vec::new()),
         };
         let kind = self.codec.placement(structure).kind;
         let mut departures = Vec::new();
@@ -160,13 +162,7 @@ impl RedisDriver {
 
 impl Store for RedisDriver {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        let commands: Vec<_> =
-            requests.iter().map(|request| self.codec.encode(request, now)).collect::<Result<_, _>>()?;
-        let mut responses =
-            self.link.send(commands.iter().flatten().map(|command| native(&command.words)))?.into_iter();
-        let replies = requests.iter().zip(&commands);
-        replies
-            .map(|(request, sent)| Ok(self.codec.decode(request, responses.by_ref().take(sent.len()).collect())?))
-            .collect()
+        let native = |command: &nosql_model_redis::Command| native(&command.words);
+        self.codec.answer(requests, now, |commands| Ok(self.link.send(commands.iter().map(native))?))
     }
 }

@@ -143,7 +143,7 @@ impl<'a, D: Driver> Run<'a, D> {
         let loaders = self.model.loaders();
         for (name, call) in &calls {
             for loader in loaders.iter().filter(|loader| loader.name == *name) {
-                self.reference.write(loader, call, self.now)?;
+                _ = self.reference.write(loader, call, self.now)?;
             }
         }
         (self.data, self.lags, self.report.loaded) = (data, true, calls.len() as u64);
@@ -179,7 +179,7 @@ impl<'a, D: Driver> Run<'a, D> {
     fn write(&mut self, write: &Write) -> Result {
         let Some(call) = self.seeder.write(&self.data, write, self.now) else { return Ok(()) };
         if self.send(write, &call)? {
-            self.data.apply(write, &call, self.now).map_err(|broken| VerifyError::Reference(broken.to_string()))?;
+            _ = self.data.apply(write, &call, self.now).map_err(|broken| VerifyError::Reference(broken.to_string()))?;
         }
         Ok(())
     }

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use nosql_model_core::Model;
 use nosql_model_core::layout::Layout;
-use nosql_model_core::testing::model_yaml;
-use nosql_model_live::Driver;
+use nosql_model_core::request::{Reply, Request, Store, StoreError};
+use nosql_model_core::testing::{AnswerOptions, check_backend, model_yaml};
+use nosql_model_core::value::Timestamp;
 use nosql_model_live::verify::PatternProof;
+use nosql_model_live::{Driver, Sandbox};
 
 use crate::{Server, sized};
 
@@ -38,6 +40,33 @@ pub fn random_models_answer_rightly<D: Driver>(server: &Server) {
     }
     println!("{count} random models, {rows} rows compared, {} with a mismatch", failures.len());
     assert!(rows > 0 && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// A store in a sandbox of its own, which goes when it does.
+struct Temporary<D: Driver>(D);
+
+impl<D: Driver> Store for Temporary<D> {
+    fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
+        self.0.answer(requests, now)
+    }
+}
+
+impl<D: Driver> Drop for Temporary<D> {
+    fn drop(&mut self) {
+        self.0.remove().unwrap();
+    }
+}
+
+pub fn the_conformance_suite_passes<D: Driver>(server: &Server) {
+    let model = Model::from_yaml(include_str!("../../../examples/models/blog.yaml")).unwrap();
+    let options = AnswerOptions::new(1, Timestamp::now()).size(8).writes(12);
+    let report = check_backend(&server.designer::<D::Backend>(), &model, options, |loaded| {
+        let sandbox = Sandbox::new(&server.url, format!("conformance_{}", std::process::id()));
+        let mut driver = D::connect(&sandbox, loaded.executor.schema(), &loaded.codec)?;
+        driver.create()?;
+        Ok(Temporary(driver))
+    });
+    assert!(report.unwrap().rows > 0);
 }
 
 /// Scales the shards down with the data, so that each has several rows and a read doesn't take a thousand requests.

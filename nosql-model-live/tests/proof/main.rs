@@ -71,11 +71,11 @@ fn sized(records: usize, rounds: usize) -> Options {
 
 /// The same tests for each server.
 macro_rules! suite {
-    (@keeping $driver:ty $(, $module:ident::$test:ident)?) => {
+    (@keeping $driver:ty $(, $module:ident::$test:ident)*) => {
         suite!(@tests [#[cfg(feature = "data")] #[ignore = "needs an engine"]] $driver:
             moving::a_migration_resumes_and_spares_other_data,
             moving::an_audit_finds_drift_and_mends_it
-            $(, $module::$test)?
+            $(, $module::$test)*
         );
     };
     ($(#[$attribute:meta])* $driver:ty, $url:expr, $options:expr, $admits:expr) => {
@@ -143,7 +143,7 @@ mod mongo {
         None,
         &[]
     );
-    suite!(@keeping MongoDriver, moving::a_shop_survives_three_changes);
+    suite!(@keeping MongoDriver, moving::a_shop_survives_three_changes, designs::the_conformance_suite_passes);
 
     #[test]
     #[ignore = "needs an engine"]
@@ -192,7 +192,7 @@ mod dynamo {
         None,
         &[]
     );
-    suite!(@keeping DynamoDriver, moving::a_shop_survives_three_changes);
+    suite!(@keeping DynamoDriver, moving::a_shop_survives_three_changes, designs::the_conformance_suite_passes);
 
     #[test]
     #[ignore = "needs an engine"]
@@ -221,7 +221,7 @@ mod cassandra {
         None,
         &[("move", "write-race"), ("order", "atomicity")]
     );
-    suite!(@keeping nosql_model_live::cassandra::CassandraDriver, moving::a_shop_survives_three_changes);
+    suite!(@keeping nosql_model_live::cassandra::CassandraDriver, moving::a_shop_survives_three_changes, designs::the_conformance_suite_passes);
 
     #[test]
     #[ignore = "needs an engine"]
@@ -244,7 +244,7 @@ mod redis {
         None,
         &[]
     );
-    suite!(@keeping nosql_model_live::redis::RedisDriver, moving::a_shop_survives_three_changes);
+    suite!(@keeping nosql_model_live::redis::RedisDriver, moving::a_shop_survives_three_changes, designs::the_conformance_suite_passes);
 
     #[test]
     #[ignore = "needs an engine"]

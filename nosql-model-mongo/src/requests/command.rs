@@ -8,6 +8,7 @@ use crate::document::{Bson, Document, doc};
 ///
 /// It serializes as the command's fields, with each nested document as mongosh text, which keeps its order.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Command {
     /// A `find` or `aggregate`, whose cursor is read to the end.
     Query(Document),
@@ -30,6 +31,7 @@ pub struct Write {
 
 /// What came of a [`Command`]. A `write` is a position in a transaction, and 0 outside one.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Response {
     /// All that a query found.
     Documents(Vec<Document>),

@@ -27,6 +27,7 @@ pub(crate) fn encode(codec: &MongoCodec, request: &Request, now: Timestamp) -> R
         Request::Range { fetch, slices, reverse, limit } => Reader::new(codec, fetch)?.range(slices, *reverse, *limit),
         Request::Count { fetch, slices } => Reader::new(codec, fetch)?.count(slices),
         Request::Commit { mutations, atomic } => write::encode(codec, mutations, *atomic, now),
+        _ => Err(CodecError::unknown_kind()),
     }
 }
 
@@ -42,6 +43,7 @@ pub(crate) fn decode(codec: &MongoCodec, request: &Request, responses: Vec<Respo
         }
         Request::Count { slices, .. } => range::counts(slices.len(), &documents(responses)?),
         Request::Commit { mutations, atomic } => write::decode(codec, mutations, *atomic, &responses),
+        _ => Err(CodecError::unknown_kind()),
     }
 }
 

@@ -153,6 +153,7 @@ impl View<'_> {
                 }
                 filter.append(conditions.document());
             }
+            _ => return Err(CodecError::unknown_kind()),
         }
         // With the shard key, the router sends a replacement to one shard.
         if let (Edit::Put { .. }, Some(sharding)) = (edit, &self.collection.sharding) {
@@ -172,6 +173,7 @@ impl View<'_> {
                 let lock = in_transaction && !surely_changes(mutation, set, add) && *guard != Guard::None;
                 (self.modifiers(row, set, add, lock)?, false)
             }
+            _ => return Err(CodecError::unknown_kind()),
         };
         let mut statement = doc! { "q" => filter, "u" => update };
         if upsert {

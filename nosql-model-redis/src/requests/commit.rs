@@ -183,6 +183,7 @@ impl Place<'_> {
             Edit::Update { .. } => "update",
             Edit::Accumulate => "accumulate",
             Edit::Delete => "delete",
+            _ => return Err(CodecError::unknown_kind()),
         };
         call.keys.push(self.key(self.partition(mutation)));
         call.clause(edit, [self.binding.kind.name().into()]);
@@ -211,6 +212,7 @@ impl Place<'_> {
                     }
                 }
             }
+            _ => return Err(CodecError::unknown_kind()),
         }
         Ok(())
     }
@@ -222,6 +224,7 @@ impl Place<'_> {
             Edit::Accumulate => (&[], &rest, true),
             Edit::Update { set, add } => (set, add, false),
             Edit::Delete => return Ok(()),
+            _ => return Err(CodecError::unknown_kind()),
         };
         if whole && self.binding.kind == Kind::Hash {
             call.clause("set", [VERSION_FIELD.into(), self.codec.schema.version().to_string().into()]);

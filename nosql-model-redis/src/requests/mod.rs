@@ -2,6 +2,7 @@
 
 mod commit;
 mod decode;
+mod key;
 mod read;
 
 use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement};
@@ -16,6 +17,8 @@ use crate::capabilities::{BATCH, MAX_VALUE_BYTES};
 use crate::command::{Command, Response};
 use crate::indexes::{Order, PartError};
 use crate::{keys, script};
+
+pub use key::Key;
 
 /// Speaks for one bound layout.
 #[derive(Clone, Debug)]
@@ -76,11 +79,13 @@ impl RedisCodec {
     }
 
     /// A pattern for `SCAN` that matches every key of a structure, and perhaps others.
+    #[doc(hidden)]
     pub fn key_pattern(&self, structure: StructureId) -> String {
         format!("{}{}*", self.prefix, keys::name(self.place(structure).binding, false, &[]))
     }
 
     /// The partition of a structure that has the key of this name, if any has.
+    #[doc(hidden)]
     pub fn partition_of(&self, structure: StructureId, key: &str) -> Option<Vec<Value>> {
         let Place { binding, shape, .. } = self.place(structure);
         let types: Vec<_> = shape.partition_key().iter().map(|column| &column.ty).collect();
@@ -150,6 +155,7 @@ impl Codec for RedisCodec {
                 return Err(self.place(fetch.structure).unsupported("Redis can't scan a structure"));
             }
             Request::Commit { mutations, atomic } => self.commit(mutations, *atomic, now)?,
+            _ => return Err(CodecError::unknown_kind()),
         };
         match commands.iter().flat_map(|command| &command.words).find(|word| word.len() > MAX_VALUE_BYTES) {
             Some(word) => Err(CodecError::Unrepresentable {
@@ -167,6 +173,7 @@ impl Codec for RedisCodec {
             Request::Count { slices, .. } => self.counts(slices, responses),
             Request::Scan(fetch) => Err(self.place(fetch.structure).unsupported("Redis can't scan a structure")),
             Request::Commit { mutations, atomic } => self.outcome(mutations, *atomic, responses),
+            _ => Err(CodecError::unknown_kind()),
         }
     }
 

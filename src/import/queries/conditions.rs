@@ -35,9 +35,7 @@ pub(super) fn call(expr: &Expr) -> Option<(String, Vec<Option<&Expr>>)> {
 
 /// A column, with the period that it is cut to.
 pub(super) fn term(scope: &Scope<'_>, expr: &Expr) -> Result<(Cell, Option<TimeUnit>), Skip> {
-    let unit = |unit: &Expr| {
-        TimeUnit::ALL.into_iter().find(|held| unit.to_string().eq_ignore_ascii_case(&format!("'{}'", held.name())))
-    };
+    let unit = |unit: &Expr| TimeUnit::named(unit.to_string().strip_prefix('\'')?.strip_suffix('\'')?);
     match (expr, call(expr).as_ref().map(|(name, arguments)| (name.as_str(), &arguments[..]))) {
         (_, Some(("date", [Some(column)]))) => Ok((scope.cell(column)?, Some(TimeUnit::Day))),
         (_, Some(("date_trunc", [Some(period), Some(column)]))) if unit(period).is_some() => {

@@ -1,8 +1,6 @@
 //! The access patterns, as the model states them.
 
-use crate::model::{
-    Action, Change, Condition, Consistency, Function, KeyPart, Model, Path, Query, Read, SortBy, Traffic, Write,
-};
+use crate::model::{Action, Change, Condition, Consistency, KeyPart, Model, Query, Read, SortBy, Traffic, Write};
 use crate::report::document::{Block, Section, Table, Text, figure, words};
 use crate::text::words::{count, rate};
 
@@ -72,14 +70,7 @@ fn asked(model: &Model, read: &Read) -> Text {
 }
 
 fn returned(model: &Model, query: &Query) -> Text {
-    let of = |function: &str, path: &Path| format!("{function}({})", model.spell(path));
-    let totals = query.aggregates.iter().map(|aggregate| match &aggregate.function {
-        Function::Count => "count(*)".to_owned(),
-        Function::Sum(path) => of("sum", path),
-        Function::Avg(path) => of("avg", path),
-        Function::Min(path) => of("min", path),
-        Function::Max(path) => of("max", path),
-    });
+    let totals = query.aggregates.iter().map(|aggregate| model.spell_function(&aggregate.function));
     let own = Text::codes(query.select.iter().map(|path| model.spell(path)).chain(totals));
     query.includes.iter().fold(own, |text, include| {
         text.below(Text::quiet(model.spell_route(&include.route)).then(": ").then(returned(model, &include.query)))
@@ -103,6 +94,7 @@ fn done(model: &Model, write: &Write) -> Text {
             Change::Delete => "delete",
             Change::Link(_) => "link",
             Change::Unlink(_) => "unlink",
+            _ => "change",
         };
         clause(&format!("{}{verb}", if at > 0 { "also " } else { "" }), [object(model, action)])
             .below(conditions(model, "where", &action.conditions))

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use nosql_model_core::Design;
+use nosql_model_core::backend::CodecError;
 use nosql_model_core::calibration::Sample;
 use nosql_model_core::call::Call;
 use nosql_model_core::execute::Executor;
@@ -195,6 +196,7 @@ impl Store for Replay<'_> {
                     slices.iter().for_each(|slice| self.hit(fetch.structure, &slice.partition));
                 }
                 Request::Scan(fetch) => self.hits.push((fetch.structure, None)),
+                _ => return Err(CodecError::unknown_kind().into()),
             }
             for reply in self.memory.answer(std::slice::from_ref(request), now)? {
                 let of_rows =

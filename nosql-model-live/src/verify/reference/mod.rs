@@ -26,6 +26,8 @@ pub(crate) enum ReferenceError {
     Value(#[from] ValueError),
     #[error("a result is beyond the range of {0}")]
     OutOfRange(Type),
+    #[error("an action is of a kind that the reference has not learnt")]
+    UnknownAction,
 }
 
 type Result<T> = std::result::Result<T, ReferenceError>;

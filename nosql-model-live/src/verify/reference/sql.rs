@@ -10,6 +10,9 @@ use nosql_model_core::value::{MILLIS_PER_DAY, TimeUnit, Type, Value};
 use super::Result;
 use super::cells::{Cell, element, to_cell};
 
+/// SQL that SQLite refuses, for a period or a test that the reference has not learnt.
+const UNKNOWN: &str = "unknown_to_the_reference()";
+
 pub(super) type Parameters = BTreeMap<String, Value>;
 
 pub(super) fn table(entity: EntityId) -> String {
@@ -128,6 +131,7 @@ impl<'a> Sql<'a> {
             Some(TimeUnit::Week) => floor(7 * MILLIS_PER_DAY, 3 * MILLIS_PER_DAY),
             Some(TimeUnit::Month) => start("month"),
             Some(TimeUnit::Year) => start("year"),
+            _ => UNKNOWN.to_owned(),
         }
     }
 
@@ -160,7 +164,7 @@ impl<'a> Sql<'a> {
         let given = |operand: &Operand| match operand {
             Operand::Literal(value) => value.clone(),
             Operand::Parameter(name) => parameters.get(name).cloned().unwrap_or_default(),
-            Operand::Outer(_) => Value::Null,
+            _ => Value::Null,
         };
         Ok(match &condition.test {
             Test::Compare(comparison, operand) => {
@@ -188,6 +192,7 @@ impl<'a> Sql<'a> {
             }
             Test::IsNull => format!("{term} IS NULL"),
             Test::IsNotNull => format!("{term} IS NOT NULL"),
+            _ => UNKNOWN.to_owned(),
         })
     }
 

@@ -143,8 +143,8 @@ writes:
 ";
     let model = Model::from_yaml(text).unwrap();
     let (reference, member) = (Reference::new(&model).unwrap(), || call(json!({"id": 1, "team.id": 1})));
-    write(&reference, "load Team", call(json!({"id": 1, "left": 0})));
-    write(&reference, "load Member", member());
+    assert_eq!(write(&reference, "load Team", call(json!({"id": 1, "left": 0}))), Outcome::Applied);
+    assert_eq!(write(&reference, "load Member", member()), Outcome::Applied);
     assert_eq!(write(&reference, "visit", member()), Outcome::Duplicate);
     let disband = member().also("team.members", call(json!({}))).also("team", call(json!({"left": 1})));
     assert_eq!(write(&reference, "disband", disband), Outcome::Applied);

@@ -94,6 +94,7 @@ impl Reference<'_> {
                         changed.push((entity, id));
                     }
                 }
+                _ => return Err(ReferenceError::UnknownAction),
             }
             // A taken key stops the write, even if a later action would remove the record that has it.
             if matches!(action.change, Change::Insert { .. }) {

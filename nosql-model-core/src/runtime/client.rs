@@ -1,0 +1,170 @@
+//! Calling patterns from async code, on any runtime.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::{Command, Deployment, FromValue, Response, Round};
+use crate::backend::Backend;
+use crate::call::{Call, Outcome, Page};
+use crate::execute::{Execution, ExecutionError, Progress};
+use crate::memory::MemoryStore;
+use crate::request::{Reply, Request, Store, StoreError};
+use crate::value::{Timestamp, Value};
+
+/// Carries commands over a driver's client. The crate `nosql-model-live` has one for each engine's usual driver.
+pub trait Transport: Sync {
+    /// The backend whose commands it carries.
+    type Backend: Backend;
+
+    /// A response to each command, in order. They may be sent at once. A write whose outcome is unknown must not be
+    /// sent again.
+    fn send(
+        &self,
+        commands: Vec<Command<Self::Backend>>,
+    ) -> impl Future<Output = Result<Vec<Response<Self::Backend>>, StoreError>> + Send;
+}
+
+/// What a [`Client`] runs on: any [`Transport`], or any blocking [`Store`] in a [`Mutex`].
+pub trait AsyncStore<B: Backend>: Sync {
+    /// A reply to each request of one round, in order.
+    fn answer(
+        &self,
+        codec: &B::Codec,
+        requests: &[Request],
+        now: Timestamp,
+    ) -> impl Future<Output = Result<Vec<Reply>, StoreError>> + Send;
+}
+
+impl<B: Backend<Codec: Sync>, T: Transport<Backend = B>> AsyncStore<B> for T
+where
+    Command<B>: Send,
+{
+    async fn answer(&self, codec: &B::Codec, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
+        let (round, commands) = Round::encode(codec, requests, now)?;
+        Ok(round.decode(codec, requests, self.send(commands).await?)?)
+    }
+}
+
+impl<B: Backend<Codec: Sync>, S: Store + Send> AsyncStore<B> for Mutex<S> {
+    async fn answer(&self, _: &B::Codec, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).answer(requests, now)
+    }
+}
+
+/// A store for an application's tests, which needs no engine.
+pub type InMemory = Mutex<MemoryStore>;
+
+/// Calls a deployment's patterns on a store. Any number of tasks may share one.
+///
+/// A call that is dropped before it ends is like one whose process died: what it had sent may have been applied.
+///
+/// ```
+/// use nosql_model::call::Record;
+/// use nosql_model::runtime::{Call, Client, Outcome};
+/// use nosql_model::{Deployment, Designer, Modeler, Mongo};
+///
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// let client = Client::in_memory(Deployment::<Mongo>::from_design(&Designer::<Mongo>::new().design(&model)?)?);
+/// # pollster::block_on(async {
+/// assert_eq!(client.write("post", &Call::new().value("id", 7).value("text", "Hello")).await?, Outcome::Applied);
+/// let note: Record = client.get("note", &Call::new().parameter("id", 7)).await?;
+/// assert_eq!(note["text"], "Hello".into());
+/// # Ok::<(), nosql_model::runtime::ExecutionError>(()) })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Client<B: Backend, S> {
+    deployment: Arc<Deployment<B>>,
+    store: S,
+    clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
+    has_worker: bool,
+}
+
+impl<B: Backend, S> std::fmt::Debug for Client<B, S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").field("deployment", &self.deployment).finish_non_exhaustive()
+    }
+}
+
+impl<B: Backend<Codec: Sync>> Client<B, InMemory> {
+    /// A client of an empty store in memory.
+    pub fn in_memory(deployment: impl Into<Arc<Deployment<B>>>) -> Self {
+        let deployment = deployment.into();
+        let store = MemoryStore::for_engine(deployment.executor.schema(), &deployment.backend);
+        Self::new(deployment, Mutex::new(store))
+    }
+}
+
+impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
+    /// A client of a store that already has the layout's schema.
+    pub fn new(deployment: impl Into<Arc<Deployment<B>>>, store: S) -> Self {
+        Self { deployment: deployment.into(), store, clock: Box::new(Timestamp::now), has_worker: false }
+    }
+
+    /// Tells the time, by which records expire, with this in place of the system's clock.
+    #[must_use]
+    pub fn clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self { clock: Box::new(clock), ..self }
+    }
+
+    /// Leaves the copies whose propagation is `stream` to a worker that you run. Otherwise each write refreshes them
+    /// before it returns.
+    #[must_use]
+    pub fn with_worker(self) -> Self {
+        Self { has_worker: true, ..self }
+    }
+
+    /// The layout and plans that it runs.
+    pub fn deployment(&self) -> &Deployment<B> {
+        &self.deployment
+    }
+
+    /// One page of a read, as [`Record`](crate::call::Record)s or as a type of your own.
+    pub async fn read<R: FromValue>(&self, name: &str, call: &Call) -> Result<Page<R>, ExecutionError> {
+        let now = (self.clock)();
+        let Page { records, next } = self.run(self.deployment.executor.read(name, call, now)?, now).await?;
+        let records = records.into_iter().map(|record| R::from_value(Value::Map(record))).collect::<Result<_, _>>();
+        let unexpected = |problem| ExecutionError::UnexpectedRow { read: name.to_owned(), problem };
+        Ok(Page { records: records.map_err(|error| unexpected(error.to_string()))?, next })
+    }
+
+    /// The row of a read that has at most one.
+    pub async fn find<R: FromValue>(&self, name: &str, call: &Call) -> Result<Option<R>, ExecutionError> {
+        let mut records = self.read(name, call).await?.records;
+        if records.len() > 1 {
+            let problem = format!("there are {} rows, where at most one was expected", records.len());
+            return Err(ExecutionError::UnexpectedRow { read: name.to_owned(), problem });
+        }
+        Ok(records.pop())
+    }
+
+    /// The row of a read that always has one, as aggregates with no `group_by` do.
+    pub async fn get<R: FromValue>(&self, name: &str, call: &Call) -> Result<R, ExecutionError> {
+        let missing = || ExecutionError::UnexpectedRow { read: name.to_owned(), problem: "there is none".to_owned() };
+        self.find(name, call).await?.ok_or_else(missing)
+    }
+
+    /// Makes a write, or runs one of the model's [loaders](crate::Model::loaders).
+    pub async fn write(&self, name: &str, call: &Call) -> Result<Outcome, ExecutionError> {
+        let (executor, now) = (&self.deployment.executor, (self.clock)());
+        let written = self.run(executor.write(name, call, now)?, now).await?;
+        for refresh in written.deferred.iter().filter(|_| !self.has_worker) {
+            let refreshed = async { self.run(executor.refresh(refresh, now)?, now).await }.await;
+            refreshed.map_err(|error| ExecutionError::PartlyApplied(format!("copies were not refreshed: {error}")))?;
+        }
+        Ok(written.outcome)
+    }
+
+    async fn run<T>(&self, mut execution: Execution<'_, T>, now: Timestamp) -> Result<T, ExecutionError> {
+        let mut replies = Vec::new();
+        loop {
+            let requests = match execution.resume(replies)? {
+                Progress::Done(result) => return Ok(result),
+                Progress::Requests(requests) => requests,
+            };
+            replies = self.store.answer(&self.deployment.codec, &requests, now).await.map_err(ExecutionError::Store)?;
+        }
+    }
+}

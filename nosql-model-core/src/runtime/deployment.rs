@@ -1,0 +1,76 @@
+//! A layout, ready to run.
+
+use super::Exchange;
+use crate::backend::Backend;
+use crate::call::{Call, Page};
+use crate::execute::{ExecutionError, Executor, Refresh, Written};
+use crate::layout::Layout;
+use crate::sample::Samples;
+use crate::value::Timestamp;
+use crate::{Design, DesignError, Designer};
+
+/// All that it takes to run a layout's patterns. Get one from [`Deployment::from_json`], [`Deployment::from_design`]
+/// or [`Designer::deploy`].
+///
+/// ```
+/// use nosql_model::{Deployment, Designer, Dynamo, Modeler};
+///
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// let design = Designer::<Dynamo>::new().design(&model)?;
+/// let saved = Deployment::<Dynamo>::from_design(&design)?.to_json()?;
+/// assert!(Deployment::<Dynamo>::from_json(&saved)?.has_saved_plans());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[non_exhaustive]
+pub struct Deployment<B: Backend> {
+    /// The backend, with its options.
+    pub backend: B,
+    /// Turns the executor's requests into the engine's commands.
+    pub codec: B::Codec,
+    /// Runs the plans.
+    pub executor: Executor,
+    /// With its binding.
+    pub(crate) layout: Layout<B::Binding>,
+    /// Those that a designer put in place of the model's.
+    pub(crate) options: Option<B::Options>,
+    pub(crate) has_saved_plans: bool,
+}
+
+impl<B: Backend> std::fmt::Debug for Deployment<B> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let model = self.executor.schema().model().name();
+        f.debug_struct("Deployment").field("target", &B::TARGET).field("model", &model).finish_non_exhaustive()
+    }
+}
+
+impl<B: Backend> Deployment<B> {
+    /// Plans a design's layout.
+    pub fn from_design(design: &Design) -> Result<Self, DesignError> {
+        super::saved::expect_target::<B>(&design.target)?;
+        Designer::new().deploy(&design.model()?, &design.layout()?)
+    }
+
+    /// Starts a read. Records that have expired by `now` are left out.
+    pub fn read(&self, name: &str, call: &Call, now: Timestamp) -> Result<Exchange<'_, B, Page>, ExecutionError> {
+        Ok(Exchange::new(&self.codec, self.executor.read(name, call, now)?, now))
+    }
+
+    /// Starts a write, or one of the model's [loaders](crate::Model::loaders).
+    pub fn write(&self, name: &str, call: &Call, now: Timestamp) -> Result<Exchange<'_, B, Written>, ExecutionError> {
+        Ok(Exchange::new(&self.codec, self.executor.write(name, call, now)?, now))
+    }
+
+    /// Starts one of the refreshes that a write has [deferred](Written::deferred).
+    pub fn refresh(&self, refresh: &Refresh, now: Timestamp) -> Result<Exchange<'_, B, ()>, ExecutionError> {
+        Ok(Exchange::new(&self.codec, self.executor.refresh(refresh, now)?, now))
+    }
+
+    /// Believable rows for every structure, and one example of each pattern on them.
+    pub fn samples(&self) -> Samples {
+        Samples::new(&self.executor, &self.backend, &self.codec)
+    }
+}

@@ -1,0 +1,119 @@
+//! A call in the engine's own terms.
+
+use super::{Command, Response};
+use crate::backend::{Backend, Codec, CodecError};
+use crate::execute::{Execution, ExecutionError, Progress};
+use crate::request::{Reply, Request, StoreError};
+use crate::value::Timestamp;
+
+/// How many commands each request of one round became.
+#[derive(Default)]
+pub(crate) struct Round(Vec<usize>);
+
+impl Round {
+    pub(crate) fn encode<C: Codec + ?Sized>(
+        codec: &C,
+        requests: &[Request],
+        now: Timestamp,
+    ) -> Result<(Self, Vec<C::Command>), CodecError> {
+        let commands = requests.iter().map(|request| codec.encode(request, now)).collect::<Result<Vec<_>, _>>()?;
+        Ok((Self(commands.iter().map(Vec::len).collect()), commands.into_iter().flatten().collect()))
+    }
+
+    pub(crate) fn decode<C: Codec + ?Sized>(
+        &self,
+        codec: &C,
+        requests: &[Request],
+        responses: Vec<C::Response>,
+    ) -> Result<Vec<Reply>, CodecError> {
+        let (sent, answered) = (self.0.iter().sum::<usize>(), responses.len());
+        if sent != answered {
+            return Err(CodecError::Malformed(format!("{answered} responses to {sent} commands")));
+        }
+        let mut responses = responses.into_iter();
+        let reply = |(request, sent): (_, &usize)| codec.decode(request, responses.by_ref().take(*sent).collect());
+        requests.iter().zip(&self.0).map(reply).collect()
+    }
+}
+
+/// What an [`Exchange`] needs next.
+#[derive(Debug)]
+pub enum Turn<Command, T> {
+    /// A response to each of these commands, in order. There is at least one, and they may be sent at once.
+    Send(Vec<Command>),
+    /// Nothing: this is the result.
+    Done(T),
+}
+
+/// A read or write in progress, which gives native commands and takes their responses.
+///
+/// ```
+/// use nosql_model::dynamo::{Operation, Response};
+/// use nosql_model::runtime::{Call, Timestamp};
+/// use nosql_model::{Deployment, Designer, Dynamo, Modeler};
+///
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// # let deployment = Deployment::<Dynamo>::from_design(&Designer::<Dynamo>::new().design(&model)?)?;
+/// let page = deployment.read("note", &Call::new().parameter("id", 7), Timestamp::now())?.run(|commands| {
+///     assert!(matches!(commands[0].operation, Operation::GetItem(_)));
+///     // Your driver sends it here.
+///     Ok(vec![Response::Items { items: Vec::new(), more: false }])
+/// })?;
+/// assert!(page.records.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "nothing happens until it is run or resumed"]
+pub struct Exchange<'d, B: Backend, T> {
+    codec: &'d B::Codec,
+    execution: Execution<'d, T>,
+    now: Timestamp,
+    requests: Vec<Request>,
+    round: Round,
+}
+
+impl<B: Backend, T> std::fmt::Debug for Exchange<'_, B, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Exchange").field("requests", &self.requests).finish_non_exhaustive()
+    }
+}
+
+impl<'d, B: Backend, T> Exchange<'d, B, T> {
+    pub(super) fn new(codec: &'d B::Codec, execution: Execution<'d, T>, now: Timestamp) -> Self {
+        Self { codec, execution, now, requests: Vec::new(), round: Round::default() }
+    }
+
+    /// Goes on with a response to each command of the last turn; the first time, with none.
+    pub fn resume(&mut self, mut responses: Vec<Response<B>>) -> Result<Turn<Command<B>, T>, ExecutionError> {
+        let failed = |error: CodecError| ExecutionError::Store(error.into());
+        loop {
+            let replies = self.round.decode(self.codec, &self.requests, std::mem::take(&mut responses));
+            let requests = match self.execution.resume(replies.map_err(failed)?)? {
+                Progress::Done(result) => return Ok(Turn::Done(result)),
+                Progress::Requests(requests) => requests,
+            };
+            let (round, commands) = Round::encode(self.codec, &requests, self.now).map_err(failed)?;
+            (self.round, self.requests) = (round, requests);
+            if !commands.is_empty() {
+                return Ok(Turn::Send(commands));
+            }
+        }
+    }
+
+    /// Runs to the end, with a blocking driver.
+    pub fn run(
+        mut self,
+        mut send: impl FnMut(Vec<Command<B>>) -> Result<Vec<Response<B>>, StoreError>,
+    ) -> Result<T, ExecutionError> {
+        let mut responses = Vec::new();
+        loop {
+            match self.resume(responses)? {
+                Turn::Done(result) => return Ok(result),
+                Turn::Send(commands) => responses = send(commands).map_err(ExecutionError::Store)?,
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Generates the shop for each engine, and one module for each of some models that only have to compile.
+
+use nosql_model::backend::Backend;
+use nosql_model::generate::{Options, rust};
+use nosql_model::testing::model_yaml;
+use nosql_model::{Cassandra, Deployment, Designer, Dynamo, Model, Modeler, Mongo, Redis};
+
+/// The random models, unless `NOSQL_MODEL_RANDOM_MODELS` gives another number.
+const RANDOM_MODELS: u64 = 4;
+
+fn module<B: Backend>(model: &Model, name: &str) -> String {
+    let deployment = Deployment::<B>::from_design(&Designer::<B>::new().design(model).unwrap()).unwrap();
+    format!("/// Generated.\npub mod {name} {{\n{}}}\n", rust(&deployment, &Options::default()).unwrap())
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=models");
+    println!("cargo::rerun-if-env-changed=NOSQL_MODEL_RANDOM_MODELS");
+    let count = std::env::var("NOSQL_MODEL_RANDOM_MODELS").map_or(RANDOM_MODELS, |count| count.parse().unwrap());
+    let out = std::env::var("OUT_DIR").unwrap();
+    let [shop, awkward] = ["models/shop.yaml", "models/awkward.yaml"].map(|file| Model::from_file(file).unwrap());
+    let engines = [module::<Mongo>, module::<Dynamo>, module::<Cassandra>, module::<Redis>];
+    let shops = engines.iter().zip(["mongo", "dynamo", "cassandra", "redis"]);
+    let mut modules: String = shops.map(|(module, name)| module(&shop, name)).collect();
+    modules += &module::<Mongo>(&awkward, "awkward");
+    for (seed, module) in (0..count).zip(engines.iter().cycle()) {
+        modules += &module(&Model::from_yaml(&model_yaml(seed)).unwrap(), &format!("random_{seed}"));
+    }
+    std::fs::write(format!("{out}/modules.rs"), modules).unwrap();
+}

@@ -46,6 +46,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         rig.fill(go_on)?;
         rigs.push((rig, Vec::<Report>::new()));
     }
+    // Cassandra flushes every table when a keyspace is dropped, so no layout starts with more of its rows in memory.
+    let (mut few, layout) = (options.clone(), designs[0].1.layout()?);
+    few.records = 10;
+    let mut spare = Rig::<CassandraDriver>::connect(&designer, &model, &layout, url, &few)?;
+    spare.fill(go_on)?;
+    spare.close()?;
     for round in 0..=ROUNDS {
         // Each round starts with another layout.
         for at in (0..rigs.len()).map(|turn| (round + turn) % designs.len()) {

@@ -91,14 +91,14 @@ pub fn rust<B: Backend>(deployment: &Deployment<B>, options: &Options) -> Result
     let (client, items, saved) =
         (client::items(&backend, &methods), types.items, client::literal(&deployment.to_json()?).map_err(not_rust)?);
     let file = syn::parse2(quote! {
-        pub use self::generated::*;
+        pub use self::nosql_model_code::*;
 
         #about
         #[rustfmt::skip]
         #[allow(dead_code, reason = "an application need not call every pattern")]
         #[allow(clippy::enum_variant_names, clippy::upper_case_acronyms, reason = "the model's names")]
         #[allow(clippy::wrong_self_convention, clippy::len_without_is_empty, reason = "the model's names")]
-        mod generated {
+        mod nosql_model_code {
             use ::nosql_model::runtime as rt;
 
             #client

@@ -101,6 +101,9 @@ pub(super) struct TableName {
 
 /// Whether SQL takes two names for one. Quoted names that differ only in case are told apart by [`position`].
 pub(super) fn is_same(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() {
+        return a.eq_ignore_ascii_case(b);
+    }
     a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }
 

@@ -4,6 +4,9 @@
 
 use super::{ImportError, Sql};
 
+/// Of one statement. mysqldump's inserts are a megabyte long, unless it is told otherwise.
+const MOST_TOKENS: usize = 2_000_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A keyword, a bare name or a number.
@@ -177,6 +180,9 @@ impl<'s> Script<'s> {
                 break;
             }
             start = if tokens.is_empty() { self.at } else { start };
+            if tokens.len() == MOST_TOKENS {
+                return Err(self.sql.too_many(tokens[0].line, MOST_TOKENS, "words and symbols in this statement"));
+            }
             tokens.push(self.token(tokens.last())?);
             nesting.follow(&tokens);
             end = self.at;

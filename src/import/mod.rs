@@ -80,6 +80,10 @@ impl Sql {
         Ok(Self::new(&file, &text))
     }
 
+    fn too_many(&self, line: usize, most: usize, what: &str) -> ImportError {
+        ImportError::TooLarge(self.note(line, format!("there are more than {most} {what}")))
+    }
+
     fn note(&self, line: usize, message: impl Into<String>) -> Note {
         Note { file: self.name.clone(), line, message: message.into() }
     }
@@ -118,6 +122,9 @@ pub enum ImportError {
     /// The text ends inside something, so what follows its start can't be told apart.
     #[error("{0}")]
     Syntax(Note),
+    /// The file passes a limit, at this place.
+    #[error("{0}")]
+    TooLarge(Note),
     /// The file defines no table.
     #[error("{0} has no CREATE TABLE that could be read{notes}", notes = .1.iter().map(|note| format!("\n  {note}")).collect::<String>())]
     NoTables(String, Vec<Note>),
@@ -168,7 +175,8 @@ impl Database {
             }
             if patterns.len() == before {
                 let first = &error.diagnostics()[0];
-                return Err(ImportError::Model(format!("{}: {}", first.path, first.message)));
+                let place = if first.path.is_empty() { String::new() } else { format!("{}: ", first.path) };
+                return Err(ImportError::Model(place + &first.message));
             }
         }
     }

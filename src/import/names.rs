@@ -1,6 +1,6 @@
 //! A model's names from SQL's.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 /// Leaves room within a model's limit for what is put around a name.
 const LONGEST: usize = 56;
@@ -72,15 +72,19 @@ pub(super) fn reference(column: &str) -> Option<String> {
     (!words.is_empty()).then(|| words.join("_"))
 }
 
-/// Hands out each name once.
+/// Hands out each name once. With each it keeps the last number that was put after it.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Names(BTreeSet<String>);
+pub(super) struct Names(BTreeMap<String, usize>);
 
 impl Names {
     /// The first of `choices` that is free, or else the last with a number.
     pub(super) fn claim(&mut self, choices: &[String]) -> String {
         let last = choices.last().cloned().unwrap_or_default();
-        let numbered = (2..).map(|number| format!("{last}_{number}"));
-        choices.iter().cloned().chain(numbered).find(|name| self.0.insert(name.clone())).unwrap_or_default()
+        let mut name = choices.iter().find(|name| !self.0.contains_key(*name)).unwrap_or(&last).clone();
+        while self.0.contains_key(&name) {
+            name = format!("{last}_{}", self.0.entry(last.clone()).and_modify(|number| *number += 1).or_insert(2));
+        }
+        self.0.insert(name.clone(), 1);
+        name
     }
 }

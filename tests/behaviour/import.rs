@@ -142,3 +142,19 @@ fn text_that_is_cut_anywhere_gives_a_model_or_a_message() {
     let error = try_import("CREATE TABLE a (id int);\nCREATE TABLE b (note text DEFAULT 'open", None).unwrap_err();
     assert!(error.to_string().starts_with("s.sql:2: "), "{error}");
 }
+
+#[test]
+fn a_file_past_a_limit_is_refused_at_its_line() {
+    let each = |count: usize, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let table = "CREATE TABLE a (id int PRIMARY KEY, n int);";
+    let wide = format!("\nCREATE TABLE a (id int{});", each(5000, |at| format!(", c{at} int")));
+    let reads = each(10_001, |at| format!("SELECT id FROM a WHERE n = {at};\n"));
+    for (ddl, queries, message) in [
+        (&wide[..], None, ":2: there are more than 5000 columns"),
+        (&each(5001, |at| format!("CREATE TABLE t{at} (id int);\n")), None, ":5001: there are more than 5000 tables"),
+        (table, Some(&reads[..]), ":10001: there are more than 10000 statements"),
+    ] {
+        let error = try_import(ddl, queries).unwrap_err();
+        assert!(matches!(error, ImportError::TooLarge(_)) && error.to_string().contains(message), "{error}");
+    }
+}

@@ -7,13 +7,23 @@ use nosql_model::{Cassandra, Deployment, Designer, Dynamo, Model, Modeler, Mongo
 
 /// The random models, unless `NOSQL_MODEL_RANDOM_MODELS` gives another number.
 const RANDOM_MODELS: u64 = 4;
+const TUTORIAL: &str = "../../docs/tutorial.md";
 
 fn module<B: Backend>(model: &Model, name: &str) -> String {
     let deployment = Deployment::<B>::from_design(&Designer::<B>::new().design(model).unwrap()).unwrap();
     format!("/// Generated.\npub mod {name} {{\n{}}}\n", rust(&deployment, &Options::default()).unwrap())
 }
 
+/// The tutorial's Rust, with the code for its model in place of the file that it names.
+fn tutorial() -> String {
+    let page = std::fs::read_to_string(TUTORIAL).unwrap();
+    let block = |fence: &str| page.split_once(fence).unwrap().1.split_once("```").unwrap().0;
+    let library = module::<Dynamo>(&Model::from_yaml(block("```yaml")).unwrap(), "library");
+    block("```rust,ignore").replace("mod library;", &library)
+}
+
 fn main() {
+    println!("cargo::rerun-if-changed={TUTORIAL}");
     println!("cargo::rerun-if-changed=models");
     println!("cargo::rerun-if-env-changed=NOSQL_MODEL_RANDOM_MODELS");
     let count = std::env::var("NOSQL_MODEL_RANDOM_MODELS").map_or(RANDOM_MODELS, |count| count.parse().unwrap());
@@ -27,4 +37,5 @@ fn main() {
         modules += &module(&Model::from_yaml(&model_yaml(seed)).unwrap(), &format!("random_{seed}"));
     }
     std::fs::write(format!("{out}/modules.rs"), modules).unwrap();
+    std::fs::write(format!("{out}/tutorial.rs"), tutorial()).unwrap();
 }

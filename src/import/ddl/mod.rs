@@ -16,6 +16,11 @@ const IDLE: &str = "set use begin commit start end pragma lock unlock grant revo
     update truncate rollback savepoint release reindex";
 const IDLE_OBJECTS: &str = "sequence schema database extension role user default statistics publication";
 
+/// Past these a model is refused anyway, and every statement looks its table and columns up by name.
+const MOST_TABLES: usize = 5000;
+const MOST_COLUMNS: usize = 5000;
+const MOST_PARTITIONS: usize = 20_000;
+
 struct Reader<'s> {
     sql: &'s Sql,
     tables: Vec<Table>,
@@ -23,6 +28,7 @@ struct Reader<'s> {
     folded: Vec<(TableName, TableName)>,
     types: Types,
     notes: Vec<Note>,
+    is_too_wide: bool,
 }
 
 impl Database {
@@ -30,11 +36,13 @@ impl Database {
     pub fn from_ddl(sql: &Sql) -> Result<Self, ImportError> {
         let mut script = Script::new(sql);
         let types = Types::new(script.is_mysql, script.is_sql_server);
-        let mut reader = Reader { sql, tables: Vec::new(), folded: Vec::new(), types, notes: Vec::new() };
+        let mut reader =
+            Reader { sql, tables: Vec::new(), folded: Vec::new(), types, notes: Vec::new(), is_too_wide: false };
         while let Some(statement) = script.next_statement()? {
             if reader.read(&statement).is_none() {
                 reader.skipped(Cursor(&statement.tokens));
             }
+            reader.check_limits(statement.tokens[0].line)?;
         }
         let Reader { mut tables, notes, .. } = reader;
         if tables.is_empty() {
@@ -51,6 +59,18 @@ impl Database {
 impl Reader<'_> {
     fn note(&mut self, line: usize, message: String) {
         self.notes.push(self.sql.note(line, message));
+    }
+
+    fn check_limits(&self, line: usize) -> Result<(), ImportError> {
+        let limits = [
+            (self.tables.len() > MOST_TABLES, MOST_TABLES, "tables"),
+            (self.folded.len() > MOST_PARTITIONS, MOST_PARTITIONS, "partitions"),
+            (self.is_too_wide, MOST_COLUMNS, "columns in this table"),
+        ];
+        limits
+            .into_iter()
+            .find(|(is_passed, ..)| *is_passed)
+            .map_or(Ok(()), |(_, most, what)| Err(self.sql.too_many(line, most, what)))
     }
 
     fn skipped(&mut self, what: Cursor<'_>) {

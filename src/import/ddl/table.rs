@@ -1,17 +1,13 @@
 //! `CREATE TABLE`, with its columns and constraints.
 
-use super::{Cursor, Reader};
+use super::{Cursor, MOST_COLUMNS, Reader};
 use crate::import::database::{Column, ColumnFacts, ForeignKey, Table, TableName, Unique};
 use crate::import::lexer::Kind;
-
-/// Past these a model is refused anyway, and every statement looks its table and columns up by name.
-const MOST_TABLES: usize = 5000;
-const MOST_COLUMNS: usize = 5000;
 
 impl Reader<'_> {
     pub(super) fn create_table(&mut self, mut cursor: Cursor<'_>) -> Option<()> {
         let (line, may_exist) = (cursor.line(), cursor.eat("if not exists"));
-        let name = cursor.table_name().filter(|_| self.tables.len() + self.folded.len() < MOST_TABLES)?;
+        let name = cursor.table_name()?;
         if cursor.eat("partition of") {
             return cursor.table_name().map(|parent| self.fold(line, name, parent));
         }
@@ -57,10 +53,14 @@ impl Reader<'_> {
 
     /// Adds a column or a constraint.
     pub(super) fn add(&mut self, table: usize, mut item: Cursor<'_>) -> Option<()> {
+        if self.is_too_wide {
+            return Some(());
+        }
         if !is_constraint(item) {
-            let column = self.column(table, item).filter(|_| self.tables[table].columns.len() < MOST_COLUMNS)?;
+            let column = self.column(table, item)?;
             let columns = &mut self.tables[table].columns;
             columns.extend(columns.iter().all(|held| held.name != column.name).then_some(column));
+            self.is_too_wide |= columns.len() > MOST_COLUMNS;
             return Some(());
         }
         let line = item.line();

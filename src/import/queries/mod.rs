@@ -5,6 +5,8 @@ mod conditions;
 mod scope;
 mod select;
 
+use std::collections::BTreeMap;
+
 use sqlparser::ast::Statement;
 use sqlparser::dialect::{Dialect, GenericDialect, MsSqlDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::parser::Parser;
@@ -21,6 +23,8 @@ const GUESSED_RATE: &str = "10/s";
 const GUESSED_PERIOD: Duration = Duration::from_seconds(86_400.0);
 /// A longer statement is no access pattern, and its tree would take a deep stack.
 const LONGEST_STATEMENT: usize = 4000;
+/// A model holds as many reads and writes, and `pg_stat_statements` keeps half as many.
+const MOST_STATEMENTS: usize = 10_000;
 /// As much of a statement as its comment shows.
 const SHOWN_LETTERS: usize = 200;
 /// How far down a CSV's header is looked for.
@@ -79,6 +83,9 @@ impl Workload {
         if entries.is_empty() {
             return Err(ImportError::Syntax(sql.note(1, "there is no statement")));
         }
+        if let Some(entry) = entries.get(MOST_STATEMENTS) {
+            return Err(sql.too_many(entry.line, MOST_STATEMENTS, "statements"));
+        }
         Ok(Self { file: Sql::new(&sql.name, ""), entries, period: None })
     }
 
@@ -89,6 +96,7 @@ impl Workload {
 
     pub(super) fn patterns(&self, mapping: &Mapping<'_>, notes: &mut Vec<Note>) -> Vec<Pattern> {
         let mut found: Vec<(Translated, &Entry, Option<f64>)> = Vec::new();
+        let mut first_with = BTreeMap::new();
         for entry in &self.entries {
             let verb = entry.text.split_whitespace().next().unwrap_or_default().trim_end_matches(';').to_lowercase();
             if IDLE.contains(&verb.as_str()) {
@@ -100,7 +108,8 @@ impl Workload {
                 Err(why) => notes.push(self.file.note(entry.line, format!("skipped a statement: {why}"))),
                 Ok(translated) => {
                     notes.extend(translated.losses.iter().map(|loss| self.file.note(entry.line, loss)));
-                    match found.iter_mut().find(|(held, ..)| held.keys == translated.keys && entry.name.is_none()) {
+                    let first = *first_with.entry(translated.keys.clone()).or_insert(found.len());
+                    match found.get_mut(first).filter(|_| entry.name.is_none()) {
                         Some((.., held)) => *held = held.iter().chain(&rate).copied().reduce(|a, b| a + b),
                         None => found.push((translated, entry, rate)),
                     }
@@ -132,7 +141,7 @@ impl Workload {
 
 fn listed(sql: &Sql) -> Result<Vec<Entry>, ImportError> {
     let (mut script, mut entries) = (Script::new(sql), Vec::new());
-    while let Some(statement) = script.next_statement()? {
+    while let Some(statement) = script.next_statement()?.filter(|_| entries.len() <= MOST_STATEMENTS) {
         let line = statement.tokens[0].line;
         let said = |key: &str| {
             let mut comments =
@@ -159,6 +168,9 @@ fn counted(sql: &Sql, above: usize, delimiter: u8) -> Result<Vec<Entry>, ImportE
     let (header, mut entries) = (reader.headers().map_err(unreadable)?.clone(), Vec::new());
     for record in reader.records() {
         let record = record.map_err(unreadable)?;
+        if entries.len() > MOST_STATEMENTS {
+            break;
+        }
         if record.iter().all(str::is_empty) {
             continue;
         }

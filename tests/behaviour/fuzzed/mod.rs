@@ -1,9 +1,9 @@
-//! Inputs that once broke a reader. `scripts/fuzz` looks for more.
+//! The seeds of `scripts/fuzz`, and any input with which it has broken a reader.
 
 mod readers;
 
 #[test]
-fn no_reader_is_broken_by_what_once_broke_one() {
+fn no_kept_input_breaks_its_reader() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/behaviour/fuzzed");
     let mut inputs = 0;
     for (name, read) in readers::ALL {

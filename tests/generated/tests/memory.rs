@@ -48,3 +48,12 @@ fn awkward_names_keep_their_values() {
         assert_eq!(client.len().await.unwrap().r#type, 1);
     });
 }
+
+mod tutorial {
+    include!(concat!(env!("OUT_DIR"), "/tutorial.rs"));
+
+    #[test]
+    fn its_code_does_what_it_says() {
+        pollster::block_on(lend_a_book()).unwrap();
+    }
+}

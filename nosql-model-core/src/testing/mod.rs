@@ -1,6 +1,6 @@
 //! Random models for property tests, and the checks that every modeler and backend must pass.
 //!
-//! [`models`] is a proptest strategy. [`check_modeler`] takes any [`Modeler`](crate::Modeler), and [`check_backend`]
+//! [`models()`] is a proptest strategy. [`check_modeler`] takes any [`Modeler`](crate::Modeler), and [`check_backend`]
 //! also runs a backend's design on its store.
 
 mod answers;

@@ -139,18 +139,6 @@ pub enum DataError {
     Interrupted,
 }
 
-impl From<rusqlite::Error> for DataError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::File(format!("the scratch file, which is under TMPDIR, failed: {error}"))
-    }
-}
-
-impl From<postcard::Error> for DataError {
-    fn from(error: postcard::Error) -> Self {
-        Self::File(format!("the scratch file is damaged: {error}"))
-    }
-}
-
 impl From<ExecutionError> for DataError {
     fn from(error: ExecutionError) -> Self {
         Self::Live(LiveError::Engine(error.to_string()))

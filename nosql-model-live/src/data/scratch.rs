@@ -38,8 +38,8 @@ impl Stored {
     }
 
     fn read(row: &rusqlite::Row<'_>) -> Result<Self> {
-        let side = |at| row.get::<_, Option<Vec<u8>>>(at)?.map(|bytes| unpack(&bytes)).transpose();
-        Ok(Self { expected: side(0)?, found: side(1)?, is_misfiled: row.get(2)? })
+        let side = |at| row.get::<_, Option<Vec<u8>>>(at).map_err(failed)?.map(|bytes| unpack(&bytes)).transpose();
+        Ok(Self { expected: side(0)?, found: side(1)?, is_misfiled: row.get(2).map_err(failed)? })
     }
 }
 
@@ -51,11 +51,19 @@ pub(super) struct Scratch<'m> {
 }
 
 fn pack(values: &[Value]) -> Result<Vec<u8>> {
-    Ok(postcard::to_allocvec(values)?)
+    postcard::to_allocvec(values).map_err(failed)
 }
 
 fn unpack(bytes: &[u8]) -> Result<Vec<Value>> {
-    Ok(postcard::from_bytes(bytes)?)
+    postcard::from_bytes(bytes).map_err(failed)
+}
+
+fn unpacked(row: &rusqlite::Row<'_>, at: usize) -> Result<Vec<Value>> {
+    unpack(&row.get::<_, Vec<u8>>(at).map_err(failed)?)
+}
+
+fn failed(error: impl std::fmt::Display) -> DataError {
+    DataError::File(format!("the scratch file, which is under TMPDIR, failed: {error}"))
 }
 
 fn number(hop: Hop) -> i64 {
@@ -64,19 +72,24 @@ fn number(hop: Hop) -> i64 {
 
 impl<'m> Scratch<'m> {
     pub(super) fn new(model: &'m Model) -> Result<Self> {
-        let connection = Connection::open("")?;
-        connection.execute_batch(SCHEMA)?;
+        let connection = Connection::open("").map_err(failed)?;
+        connection.execute_batch(SCHEMA).map_err(failed)?;
         Ok(Self { connection, model, paths: model.entities().map(|(id, _)| model.record_paths(id)).collect() })
     }
 
     /// Whether it changed a row.
     fn run(&self, statement: &str, bound: impl Params) -> Result<bool> {
-        Ok(self.connection.prepare_cached(statement)?.execute(bound)? > 0)
+        Ok(self.connection.prepare_cached(statement).map_err(failed)?.execute(bound).map_err(failed)? > 0)
     }
 
     fn values(&self, query: &str, bound: impl Params) -> Result<Option<Vec<Value>>> {
-        let bytes: Option<Option<Vec<u8>>> =
-            self.connection.prepare_cached(query)?.query_row(bound, |row| row.get(0)).optional()?;
+        let bytes: Option<Option<Vec<u8>>> = self
+            .connection
+            .prepare_cached(query)
+            .map_err(failed)?
+            .query_row(bound, |row| row.get(0))
+            .optional()
+            .map_err(failed)?;
         bytes.flatten().map(|bytes| unpack(&bytes)).transpose()
     }
 
@@ -153,18 +166,16 @@ impl<'m> Scratch<'m> {
         bound: impl Params,
         mut visit: impl FnMut(&rusqlite::Row<'_>) -> Result<()>,
     ) -> Result<()> {
-        let mut statement = self.connection.prepare_cached(query)?;
-        let mut rows = statement.query(bound)?;
-        while let Some(row) = rows.next()? {
+        let mut statement = self.connection.prepare_cached(query).map_err(failed)?;
+        let mut rows = statement.query(bound).map_err(failed)?;
+        while let Some(row) = rows.next().map_err(failed)? {
             visit(row)?;
         }
         Ok(())
     }
 
     pub(super) fn each_key(&self, entity: EntityId, mut visit: impl FnMut(Key) -> Result<()>) -> Result<()> {
-        self.each("SELECT key FROM record WHERE entity = ?", [entity.index() as i64], |row| {
-            visit(unpack(&row.get::<_, Vec<u8>>(0)?)?)
-        })
+        self.each("SELECT key FROM record WHERE entity = ?", [entity.index() as i64], |row| visit(unpacked(row, 0)?))
     }
 
     /// The pairs along a hop that is no reference; with `only_dangling`, those whose first record is not there.
@@ -177,7 +188,7 @@ impl<'m> Scratch<'m> {
         let query = "SELECT near, far FROM tie WHERE hop = ?
             AND NOT (? AND EXISTS (SELECT 1 FROM record WHERE entity = ? AND key = near))";
         self.each(query, (number(hop), only_dangling, self.model.source(hop).index() as i64), |row| {
-            visit(unpack(&row.get::<_, Vec<u8>>(0)?)?, unpack(&row.get::<_, Vec<u8>>(1)?)?)
+            visit(unpacked(row, 0)?, unpacked(row, 1)?)
         })
     }
 
@@ -219,7 +230,7 @@ impl<'m> Scratch<'m> {
         let (mut page, mut bytes) = (Vec::new(), 0);
         self.each(query, (structure.index() as i64, only_differing), |row| {
             page.push(Stored::read(row)?);
-            bytes += row.get::<_, u32>(3)? as usize;
+            bytes += row.get::<_, u32>(3).map_err(failed)? as usize;
             if page.len() < PAGE.0 && bytes < PAGE.1 {
                 return Ok(());
             }
@@ -237,9 +248,7 @@ impl Records for Scratch<'_> {
 
     fn relatives(&self, hop: Hop, key: &[Value]) -> std::result::Result<Vec<Key>, StoreError> {
         let (query, mut keys) = ("SELECT far FROM tie WHERE hop = ? AND near = ?", Vec::new());
-        self.each(query, (number(hop), pack(key)?), |row| {
-            unpack(&row.get::<_, Vec<u8>>(0)?).map(|key| keys.push(key))
-        })?;
+        self.each(query, (number(hop), pack(key)?), |row| unpacked(row, 0).map(|key| keys.push(key)))?;
         Ok(keys)
     }
 }

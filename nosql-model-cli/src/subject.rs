@@ -8,6 +8,8 @@ use nosql_model::backend::Evolving;
 use nosql_model::design::{Severity, read_saved};
 use nosql_model::layout::Layout;
 use nosql_model::{Cassandra, Deployment, Design, DesignError, Designer, Dynamo, Model, Modeler, Mongo, Redis, native};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::error::Error;
 use crate::input;
@@ -30,6 +32,31 @@ pub fn for_target<T: Typed>(target: &str, work: T) -> Result<T::Output, Error> {
     }
 }
 
+/// What tells a `deployment.json` from a `design.json`, and whose it is.
+#[derive(Deserialize)]
+struct Heading {
+    target: String,
+    plans: Option<IgnoredAny>,
+}
+
+/// A `deployment.json`, whose design is its layout's evaluation.
+struct Deployed<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl Typed for Deployed<'_> {
+    type Output = Design;
+
+    fn run<B: Evolving>(self) -> Result<Design, Error> {
+        let evaluate =
+            |loaded: Deployment<B>| Designer::<B>::new().evaluate(loaded.executor.schema().model(), loaded.layout());
+        Deployment::from_json(self.text)
+            .and_then(evaluate)
+            .map_err(|source| Error::design(self.path, B::TARGET, source))
+    }
+}
+
 /// What a file holds.
 pub enum Saved {
     Model(Box<Model>),
@@ -43,11 +70,17 @@ impl Saved {
             input::check_targets(&model)?;
             return Ok(Self::Model(Box::new(model)));
         };
-        let design = Design::from_json(&text).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
-        if !input::modelers(target).iter().any(|modeler| modeler.target() == design.target) {
-            let (found, wanted) = (design.target.escape_debug(), target.unwrap_or("a known engine"));
+        let unreadable = |error: &dyn std::fmt::Display| Error::Usage(format!("{}: {error}", path.display()));
+        let heading: Heading =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| unreadable(&error))?;
+        if !input::modelers(target).iter().any(|modeler| modeler.target() == heading.target) {
+            let (found, wanted) = (heading.target.escape_debug(), target.unwrap_or("a known engine"));
             return Err(Error::Usage(format!("{} is a design for {found}, not {wanted}", path.display())));
         }
+        let design = match heading.plans {
+            Some(_) => for_target(&heading.target, Deployed { path, text: &text })?,
+            None => Design::from_json(&text).map_err(|error| unreadable(&error))?,
+        };
         Ok(Self::Design(Box::new(design)))
     }
 

@@ -382,7 +382,8 @@ fn a_model_and_its_saved_design_generate_the_same_code() {
     assert_eq!(folder.run("design shop.yaml -t redis --out out").status, 0);
     fs::write(folder.path().join("shop.rs"), "// mine").unwrap();
     for saved in ["design.json", "deployment.json"] {
-        assert_eq!(folder.run(&format!("generate out/redis/{saved} -t redis --out shop.rs")).stdout, "");
+        let run = folder.run(&format!("generate out/redis/{saved} -t redis --out shop.rs"));
+        assert_eq!((run.status, run.stdout.as_str()), (0, ""), "{}", run.stderr);
         assert_eq!(fs::read_to_string(folder.path().join("shop.rs")).unwrap(), printed.stdout);
     }
     assert_eq!(fs::read_to_string(folder.path().join("shop.rs.orig")).unwrap(), "// mine");

@@ -33,7 +33,6 @@ pub struct Deployment<B: Backend> {
     pub codec: B::Codec,
     /// Runs the plans.
     pub executor: Executor,
-    /// With its binding.
     pub(crate) layout: Layout<B::Binding>,
     /// Those that a designer put in place of the model's.
     pub(crate) options: Option<B::Options>,
@@ -52,6 +51,11 @@ impl<B: Backend> Deployment<B> {
     pub fn from_design(design: &Design) -> Result<Self, DesignError> {
         super::saved::expect_target::<B>(&design.target)?;
         Designer::new().deploy(&design.model()?, &design.layout()?)
+    }
+
+    /// The layout, with its binding.
+    pub fn layout(&self) -> &Layout<B::Binding> {
+        &self.layout
     }
 
     /// Starts a read. Records that have expired by `now` are left out.

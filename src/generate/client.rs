@@ -12,7 +12,7 @@ pub(super) fn function_names() -> Scope {
 
 pub(super) fn items(backend: &syn::Path, methods: &[TokenStream]) -> TokenStream {
     quote! {
-        /// The design's layout and plans. Loading them takes some milliseconds, so keep the result.
+        /// The design's layout and plans. Each call loads them anew.
         pub fn deployment() -> Result<rt::Deployment<#backend>, rt::DesignError> {
             rt::Deployment::from_json(DEPLOYMENT)
         }

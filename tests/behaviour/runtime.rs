@@ -183,3 +183,14 @@ fn a_built_key_is_the_one_that_a_write_uses_with_its_bucket_and_shard() {
     native.name = native.name.replace("2027", "2026");
     assert!(redis.parse_key::<Spread>(&native).unwrap_err().to_string().contains("bucket or shard"));
 }
+
+#[cfg(feature = "generate")]
+#[test]
+fn generated_code_names_the_backend_that_it_is_told_to() {
+    use nosql_model::generate::{GenerateError, Options, rust};
+
+    let deployment = notes::<Redis>();
+    let code = rust(&deployment, &Options::default().backend("crate::Cache")).unwrap();
+    assert!(code.contains("rt::Deployment<crate::Cache>") && !code.contains("nosql_model::Redis"));
+    assert!(matches!(rust(&deployment, &Options::default().backend("a; b")), Err(GenerateError::Syntax(_))));
+}

@@ -41,7 +41,8 @@ pub struct Executor {
     profile: Profile,
     catalog: Catalog,
     plans: Plans,
-    loaders: Vec<Write>,
+    /// The model's writes and its loaders, by name.
+    writes: BTreeMap<String, Write>,
     /// The calls so far, so that those of one instant take different shards of a counter.
     turns: AtomicI64,
 }
@@ -133,8 +134,9 @@ impl Executor {
     }
 
     fn assemble(schema: Schema, engine: &dyn Engine, catalog: Catalog, plans: Plans) -> Self {
-        let (profile, loaders) = (engine.profile().clone(), schema.model.loaders());
-        Self { schema, profile, catalog, plans, loaders, turns: AtomicI64::new(0) }
+        let writes = schema.model.writes().iter().cloned().chain(schema.model.loaders());
+        let writes = writes.map(|write| (write.name.clone(), write)).collect();
+        Self { schema, profile: engine.profile().clone(), catalog, plans, writes, turns: AtomicI64::new(0) }
     }
 
     pub(crate) fn plans(&self) -> &Plans {
@@ -172,8 +174,7 @@ impl Executor {
 
     /// Starts a write, or one of the model's [loaders](crate::Model::loaders).
     pub fn write(&self, name: &str, call: &Call, now: Timestamp) -> Result<Execution<'_, Written>> {
-        let write = self.schema.model.writes().iter().chain(&self.loaders).find(|write| write.name == name);
-        let (write, plan) = find(write, &self.plans.writes, name)?;
+        let (write, plan) = find(self.writes.get(name), &self.plans.writes, name)?;
         let inputs = inputs::Inputs::of_write(self.schema.model(), write, call)?;
         Ok(Execution::start(self, now, move |session| async move { session.write(write, plan, &inputs).await }))
     }

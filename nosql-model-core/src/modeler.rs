@@ -368,10 +368,10 @@ impl<B: Backend> Designer<B> {
             ));
         }
         for (read, planned) in model.reads().iter().zip(&assessment.reads) {
-            design.reads.push(read_report(backend, &codec, &sizes, read, planned.as_deref())?);
+            design.reads.push(read_report(&planner, &codec, &sizes, read, planned.as_deref())?);
         }
         for (write, plan) in model.writes().iter().zip(&assessment.writes) {
-            design.writes.push(write_report(backend, &codec, &catalog, &sizes, write, plan.as_deref())?);
+            design.writes.push(write_report(&planner, &codec, &catalog, &sizes, write, plan.as_deref())?);
         }
         let cost = assessment.cost(&planner, &catalog);
         design.totals.cost = rounded(cost);

@@ -25,8 +25,9 @@ const RECORD_ID_BITS: f64 = 10.0;
 const LETTER_BITS: f64 = 5.0;
 /// The low bytes of a time that differ within a year or so.
 const TIME_BYTES: f64 = 4.5;
-/// A double, and what a decimal adds where no double equals it.
+/// A double, and what a decimal adds where it has more digits than a double keeps.
 const DOUBLE_BYTES: f64 = 8.0;
+const DOUBLE_DIGITS: f64 = 15.0;
 // Whole entries, as measured on MongoDB 8.3 in indexes of 100,000 that were built after loading.
 pub(crate) const HASHED_ENTRY_BYTES: f64 = 18.0;
 /// Dates of expiry mostly rise.
@@ -93,7 +94,7 @@ fn key_part(ty: &Type, extent: &Extent) -> (f64, f64, f64) {
         Type::Bool => (1.0, 1.0, 8.0),
         Type::Int => number((extent.length / DIGITS_PER_BYTE).ceil()),
         Type::Float => number(DOUBLE_BYTES),
-        Type::Decimal { .. } => number(2.0 * DOUBLE_BYTES),
+        Type::Decimal { .. } => number(if extent.length > DOUBLE_DIGITS { 2.0 * DOUBLE_BYTES } else { DOUBLE_BYTES }),
         Type::Timestamp | Type::Date => (9.0, TIME_BYTES, 8.0),
         Type::Uuid => (19.0, 16.0, 8.0),
         Type::Bytes => text(2.0 * extent.length, 4.0),

@@ -8,6 +8,7 @@ mod counters;
 mod findings;
 #[cfg(feature = "import")]
 mod fuzzed;
+mod heat;
 #[cfg(feature = "import")]
 mod import;
 mod report;

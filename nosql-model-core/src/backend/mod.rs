@@ -114,6 +114,8 @@ pub struct BoundSize {
     pub record: f64,
     /// All that a scan of it examines.
     pub scanned: f64,
+    /// For an index, what an entry adds to its base's row.
+    pub in_base: f64,
 }
 
 /// How a design's plans use one structure.

@@ -9,9 +9,10 @@ use super::population::{Parents, Population, TRIES, call_of, give, key_of, refer
 use super::values::Place;
 use crate::call::Call;
 use crate::estimate::{Hints, Statistics};
-use crate::model::{Action, Change, Count, EntityId, Hop, Include, KeyPart, Path, Read, Share, Traffic, Write};
+use crate::model::{Action, Change, Count, EntityId, Hop, Include, KeyPart, Path, Rate, Read, Share, Traffic, Write};
 use crate::seed::Stored;
 use crate::seed::values::number;
+use crate::value::Value;
 
 const NEW: Place = Place::At(1.0);
 
@@ -143,7 +144,8 @@ impl Population<'_> {
                 let mut pairs: Vec<(usize, usize)> = pairs.collect();
                 pairs.retain(|pair| !has_favourite || *pair == (0, 0) || (pair.0 != 0 && pair.1 != 0));
                 if matches!(action.change, Change::Link(_)) {
-                    pairs = pairs.into_iter().filter_map(|pair| self.unlinked_like(hop, pair)).collect();
+                    let mut made = BTreeSet::new();
+                    pairs = pairs.into_iter().filter_map(|pair| self.unlinked_like(hop, pair, &mut made)).collect();
                 }
                 pairs
                     .into_iter()
@@ -168,27 +170,36 @@ impl Population<'_> {
         }
     }
 
-    /// A new record with the parents and shared values of a stored one, as far as its key allows.
+    /// A new record with the parents, shared values and absences of a stored one, as far as its key allows.
     fn imitation(&mut self, entity: EntityId, like: usize, under: Option<(Hop, &Stored)>) -> Option<(Stored, Parents)> {
         let model = self.model;
         let hops = references(model, entity).filter(|hop| under.is_none_or(|(given, _)| given != *hop));
         let mut parents: Parents = hops.filter_map(|hop| Some((hop, *self.relatives(hop, like).first()?))).collect();
-        let widest = parents.keys().copied().max_by_key(|hop| self.count(model.target(*hop)));
-        for attempt in 0..TRIES {
+        // A sample's calls are never kept, so even a parent at its `max` takes its share of them.
+        let is_kept = self.scale.compact_for.is_none();
+        let has_room = |this: &Self, hop: Hop, parent| (!is_kept && model.is_many(hop)) || this.has_room(hop, parent);
+        let crowding = |(hop, parent): &(&Hop, &usize)| (**parent == 0, self.relatives(hop.reversed(), **parent).len());
+        let busiest = parents.iter().max_by_key(crowding).map(|(hop, _)| *hop);
+        for attempt in 0..TRIES * TRIES {
             for (hop, parent) in &mut parents {
-                if !self.has_room(hop.reversed(), *parent) || (attempt > TRIES / 3 && Some(*hop) == widest) {
+                let is_in_key = model[entity].key_parts.contains(&KeyPart::Reference(*hop));
+                let yields = is_in_key && attempt > if Some(*hop) == busiest { TRIES * TRIES / 2 } else { 0 };
+                if yields || !has_room(self, hop.reversed(), *parent) {
                     *parent = self.dice.below(self.records[model.target(*hop).index()].len());
                 }
             }
-            let mut record = self.draft(entity, &parents, NEW);
+            let mut record =
+                self.draft(entity, &parents, if is_kept || attempt < TRIES { NEW } else { Place::Beyond }, 0.0);
             if let Some((hop, parent)) = under {
                 record.extend(model.reference(hop).into_iter().zip(key_of(model, model.target(hop), parent)));
             }
             let shared = model[entity].fields.iter().filter(|id| attempt == 0 && self.supplies[id.index()].is_shared());
             let stored = self.records[entity.index()].get(like);
+            let absent = stored.into_iter().flatten().filter(|(_, value)| value.is_null());
+            record.extend(absent.map(|(path, _)| (path.clone(), Value::Null)));
             record.extend(shared.filter_map(|id| Some((Path::own(*id), stored?.get(&Path::own(*id))?.clone()))));
             if self.is_free(entity, &record)
-                && parents.iter().all(|(hop, parent)| self.has_room(hop.reversed(), *parent))
+                && parents.iter().all(|(hop, parent)| has_room(self, hop.reversed(), *parent))
             {
                 return Some((record, parents));
             }
@@ -196,13 +207,18 @@ impl Population<'_> {
         None
     }
 
-    /// A pair that is not linked, and keeps the busier end of one that is.
-    fn unlinked_like(&mut self, hop: Hop, (near, far): (usize, usize)) -> Option<(usize, usize)> {
+    /// A pair that is neither linked nor `made` already, and keeps that end of a linked one which is the busier for its side.
+    fn unlinked_like(
+        &mut self,
+        hop: Hop,
+        (near, far): (usize, usize),
+        made: &mut BTreeSet<(usize, usize)>,
+    ) -> Option<(usize, usize)> {
         let (nears, fars) = (self.count(self.model.source(hop)), self.count(self.model.target(hop)));
-        let keeps_near = self.relatives(hop, near).len() >= self.relatives(hop.reversed(), far).len();
-        (0..TRIES).find_map(|_| {
+        let keeps_near = self.relatives(hop, near).len() * nears >= self.relatives(hop.reversed(), far).len() * fars;
+        (0..TRIES * TRIES).find_map(|_| {
             let pair = if keeps_near { (near, self.dice.below(fars)) } else { (self.dice.below(nears), far) };
-            (!self.relatives(hop, pair.0).contains(&pair.1)).then_some(pair)
+            (!self.relatives(hop, pair.0).contains(&pair.1) && made.insert(pair)).then_some(pair)
         })
     }
 
@@ -314,9 +330,13 @@ fn merged(ways: impl Iterator<Item = (usize, Parameters)>) -> Vec<(usize, Parame
 }
 
 /// A stated `hottest` goes to the first call and the rest is spread evenly, so it is raised to an even share at least.
+/// A pattern that the data leaves no call for has no traffic.
 fn shared_out(calls: Vec<(Call, f64)>, traffic: &mut Traffic) -> Vec<Aimed> {
     let (count, all) = (calls.len() as f64, calls.iter().map(|(_, count)| count).sum::<f64>());
     traffic.hottest = traffic.hottest.map(|share| Share::new(share.get().max(1.0 / count.max(1.0))));
+    if calls.is_empty() {
+        traffic.rate = Rate::per_second(0.0);
+    }
     let share = |at: usize, weight: f64| match traffic.hottest {
         Some(hottest) if at == 0 => hottest.get(),
         Some(hottest) => (1.0 - hottest.get()) / (count - 1.0),

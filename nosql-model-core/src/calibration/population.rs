@@ -97,8 +97,10 @@ impl<'m> Population<'m> {
                 continue;
             }
             let place = if count == 0 { Place::First } else { Place::At(at as f64 / wanted as f64) };
-            let record = (0..TRIES)
-                .find_map(|_| Some(self.draft(entity, &parents, place)).filter(|new| self.is_free(entity, new)));
+            let sparseness = self.dice.fraction();
+            let record = (0..TRIES).find_map(|_| {
+                Some(self.draft(entity, &parents, place, sparseness)).filter(|new| self.is_free(entity, new))
+            });
             let Some(record) = record else { continue };
             calls.push(call_of(model, &record));
             self.add(entity, record, &parents);
@@ -135,10 +137,9 @@ impl<'m> Population<'m> {
     }
 
     /// A record with new values, which is not stored.
-    pub(super) fn draft(&mut self, entity: EntityId, parents: &Parents, place: Place) -> Stored {
+    pub(super) fn draft(&mut self, entity: EntityId, parents: &Parents, place: Place, sparseness: f64) -> Stored {
         let model = self.model;
-        let (fields, sparseness) = (model[entity].fields.iter(), self.dice.fraction());
-        let mut record: Stored = fields
+        let mut record: Stored = (model[entity].fields.iter())
             .map(|id| (Path::own(*id), self.supplies[id.index()].draw(&mut self.dice, place, sparseness)))
             .collect();
         for (hop, parent) in parents {

@@ -9,9 +9,11 @@ use crate::value::{MILLIS_PER_DAY, TimeUnit, Timestamp, Type};
 /// A ratio up to this is kept; a greater one grows by this power of the rest.
 const KEPT_RATIO: (f64, f64) = (4.0, 0.4);
 /// The smallest entity has this share of the largest one's records, unless the model gives it fewer.
-const SMALLEST_SHARE: f64 = 0.025;
+const SMALLEST_SHARE: f64 = 0.05;
 /// Or this many, where ratios are kept.
 const FEWEST_RECORDS: f64 = 20.0;
+/// What is rarer than this is made so common, or a sample would have only one or two of it.
+const RAREST_SHARE: f64 = 0.2;
 /// The most links of one relationship, for each record of the largest entity.
 pub(super) const MOST_LINKS: usize = 20;
 /// The longest that a time spans, which keeps a time to live within every engine's limit.
@@ -40,11 +42,21 @@ impl Scale<'_> {
         }
     }
 
+    /// The share of records that have an optional value.
+    pub(super) fn share(self, share: f64) -> f64 {
+        if self.compact_for.is_some() && share > 0.0 { share.max(RAREST_SHARE) } else { share }
+    }
+
     pub(super) fn records(self, statistics: &Statistics<'_>, entity: EntityId) -> usize {
         let largest = statistics.model.entities().map(|(id, _)| statistics.records(id)).fold(1.0, f64::max);
         let (real, size) = (statistics.records(entity).max(1.0), self.size as f64);
-        let least = if self.compact_for.is_some() { size * SMALLEST_SHARE } else { FEWEST_RECORDS.min(size) };
-        (size / self.ratio(largest / real)).max(least).min(real).ceil() as usize
+        (size / self.ratio(largest / real)).max(self.fewest()).min(real).ceil() as usize
+    }
+
+    /// The records of the smallest entity, and the values of a shared field, unless the model has fewer.
+    pub(super) fn fewest(self) -> f64 {
+        let size = self.size as f64;
+        if self.compact_for.is_some() { size * SMALLEST_SHARE } else { FEWEST_RECORDS.min(size) }
     }
 }
 

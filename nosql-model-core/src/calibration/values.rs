@@ -16,6 +16,8 @@ const LETTERS: u8 = 20;
 const LENGTH_SPREAD: f64 = 0.5;
 /// The steps of a number with no `range`: the nine digits that are assumed of it.
 const NINE_DIGITS: (f64, f64) = (1e8, 1e9 - 1.0);
+/// Primes, so that no multiples of their roots keep step with each other.
+const STRIDE_SQUARES: [f64; 12] = [2.0, 3.0, 5.0, 7.0, 11.0, 13.0, 17.0, 19.0, 23.0, 29.0, 31.0, 41.0];
 const MAP_KEY_LETTERS: usize = 10;
 /// The records that share a value at least, where records are found by it.
 const RECORDS_PER_VALUE: usize = 4;
@@ -35,15 +37,21 @@ pub(super) struct Supply<'m> {
     pool: Vec<Value>,
     commonest: f64,
     drawn: i64,
+    /// The step from one length, time or choice to the next, as a share of their spread. Steps cover it more evenly than chance does.
+    stride: f64,
+    /// The order in which the first steps are taken, so that neighbours are no more even than any other records.
+    steps: Vec<usize>,
 }
 
 /// Which record a value is for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {
-    /// Record 0, which has the average sizes and the commonest values.
+    /// Record 0, which has the average sizes, the commonest values and the latest times.
     First,
     /// From 0 for the oldest to 1 for a new one.
     At(f64),
+    /// A new one, whose siblings may have taken every whole number of a `range`.
+    Beyond,
 }
 
 impl<'m> Supply<'m> {
@@ -58,13 +66,15 @@ impl<'m> Supply<'m> {
         let (length, items) = (statistics.length(id), statistics.items(id));
         let mut supply = Self {
             field,
-            present: statistics.present(id),
+            present: scale.share(statistics.present(id)),
             length: (length.0.min(MOST_BYTES), length.1),
             items: (items.0.min(MOST_ITEMS), items.1),
             period: if scalar_type(field).is_time() { scale::period(statistics, scale, id, now) } else { (0, 0) },
             pool: Vec::new(),
             commonest: 0.0,
             drawn: 0,
+            stride: STRIDE_SQUARES[id.index() % STRIDE_SQUARES.len()].sqrt(),
+            steps: Vec::new(),
         };
         let queries = statistics.model.reads().iter().map(|read| &read.query.conditions);
         let actions = statistics.model.writes().iter().flat_map(|write| write.actions());
@@ -81,8 +91,9 @@ impl<'m> Supply<'m> {
         let (distinct, all) = (statistics.distinct(&term), statistics.records(field.entity));
         let is_shared = (field.distinct.is_some() || !equalities.is_empty()) && distinct < all && !field.monotonic;
         if is_shared && !matches!(scalar_type(field), Type::Bool | Type::Enum | Type::Timestamp | Type::Date) {
-            let count = (records as f64 / scale.ratio(all / distinct)).min(distinct).ceil() as usize;
-            let count = count.min(records / RECORDS_PER_VALUE).max(1);
+            let count =
+                (records as f64 / scale.ratio(all / distinct)).max(scale.fewest()).min(distinct).ceil() as usize;
+            let count = count.min((records as f64 * supply.present) as usize / RECORDS_PER_VALUE).max(1);
             let skew = statistics.value_skew(&term);
             supply.commonest = scale::commonest_share(skew / distinct, skew, count);
             let mut pool = vec![supply.fresh(dice, Place::First)];
@@ -93,6 +104,9 @@ impl<'m> Supply<'m> {
             }));
             pool.extend((pool.len()..count).map(|_| supply.fresh(dice, Place::At(0.0))).collect::<Vec<_>>());
             supply.pool = pool;
+        } else {
+            let count = (records as f64 * supply.present) as usize;
+            supply.steps = Dice::new(field.entity.index() as u64).some((0..count).collect(), usize::MAX);
         }
         supply
     }
@@ -110,7 +124,7 @@ impl<'m> Supply<'m> {
         if self.field.ty.element().is_none() {
             return self.scalar(dice, place);
         }
-        let count = around(dice, self.items, place);
+        let count = around(dice.fraction(), dice, self.items, place);
         let elements: Vec<Value> =
             (0..count).map(|at| self.scalar(dice, if at == 0 { place } else { Place::At(0.0) })).collect();
         match self.field.ty {
@@ -132,6 +146,8 @@ impl<'m> Supply<'m> {
 
     fn fresh(&mut self, dice: &mut Dice, place: Place) -> Value {
         let (field, ty) = (self.field, scalar_type(self.field));
+        let step = self.steps.get(self.drawn as usize).map_or(self.drawn as f64, |step| *step as f64);
+        let point = ((step + 1.0) * self.stride).fract();
         self.drawn += 1;
         match ty {
             Type::Bool => Value::Bool(dice.chance(0.5)),
@@ -142,24 +158,34 @@ impl<'m> Supply<'m> {
                 match ty {
                     Type::Float => Value::Float(low + (high - low) * dice.fraction() + 0.0),
                     _ if field.monotonic => number(ty, low as i128 + i128::from(self.drawn)),
+                    Type::Int if place == Place::Beyond && range.is_some() => {
+                        number(ty, (high as i64).saturating_add(1).into())
+                    }
                     _ => number(ty, dice.between(low.round() as i64, high.round() as i64).into()),
                 }
             }
             Type::Timestamp | Type::Date => {
                 let (first, last) = self.period;
                 let millis = match place {
-                    Place::First if field.monotonic => first,
+                    Place::First => last,
                     // A little early, so that new records differ.
                     Place::At(age) if field.monotonic => {
                         (first + ((last - first) as f64 * age) as i64 - dice.between(0, 999)).max(first)
                     }
-                    _ => dice.between(first, last),
+                    Place::Beyond if field.monotonic => last - dice.between(0, 999).min(last - first),
+                    _ => first + ((last - first) as f64 * point) as i64,
                 };
                 time(ty, Timestamp::from_millis(millis))
             }
-            Type::Uuid => Value::Uuid(dice.bytes()),
+            Type::Uuid => {
+                let mut bytes: [u8; 16] = dice.bytes();
+                if field.monotonic {
+                    bytes[..8].copy_from_slice(&self.drawn.to_be_bytes());
+                }
+                Value::Uuid(bytes)
+            }
             Type::Enum => {
-                let mut left = dice.fraction();
+                let mut left = point;
                 let drawn = field.values.iter().find(|(_, share)| {
                     left -= share.get();
                     left < 0.0
@@ -169,7 +195,7 @@ impl<'m> Supply<'m> {
                 chosen.map_or(Value::Null, |(name, _)| name.as_str().into())
             }
             _ => {
-                let length = around(dice, self.length, place);
+                let length = around(point, dice, self.length, place);
                 match ty {
                     Type::Bytes => Value::Bytes((0..length).map(|_| dice.bytes::<1>()[0]).collect()),
                     Type::Json => Value::Text(format!("\"{}\"", letters(dice, length.saturating_sub(2)))),
@@ -180,10 +206,10 @@ impl<'m> Supply<'m> {
     }
 }
 
-/// A length that is spread evenly about its average.
-fn around(dice: &mut Dice, (average, most): (f64, f64), place: Place) -> usize {
+/// A length that is spread evenly about its average, as `point` is from 0 to 1.
+fn around(point: f64, dice: &mut Dice, (average, most): (f64, f64), place: Place) -> usize {
     let reach = if place == Place::First { 0.0 } else { (LENGTH_SPREAD * average).min(most - average).max(0.0) };
-    (average + reach * (2.0 * dice.fraction() - 1.0) + dice.fraction()).min(most) as usize
+    (average + reach * (2.0 * point - 1.0) + dice.fraction()).min(most) as usize
 }
 
 fn letters(dice: &mut Dice, count: usize) -> String {

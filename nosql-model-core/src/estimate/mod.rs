@@ -1,12 +1,18 @@
 //! How many, how big and how skewed things are at the horizon, and what work that makes.
 
+mod bills;
+mod crowd;
+mod extent;
 mod measure;
+mod occupancy;
 mod selectivity;
 mod skew;
 mod statistics;
 mod variation;
 mod work;
 
+pub(crate) use bills::{Bills, Visit};
+pub(crate) use crowd::Crowd;
 pub(crate) use measure::Measured;
 pub(crate) use selectivity::{CLOSED_RANGE_SHARE, Hints, OPEN_RANGE_SHARE};
 pub(crate) use statistics::Statistics;

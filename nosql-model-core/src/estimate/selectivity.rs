@@ -38,6 +38,8 @@ impl Hints {
 pub(crate) struct Portion {
     pub(crate) avg: f64,
     pub(crate) max: f64,
+    /// Whether `max` is what the fullest value has. A period's is only what it has on average.
+    pub(super) is_stated: bool,
 }
 
 /// One independent choice that a key makes.
@@ -51,9 +53,9 @@ impl Statistics<'_> {
     /// The portion that one combination of `terms` picks among the rows of `entity` joined along `expands`.
     /// Different records and fields are taken as independent.
     pub(crate) fn portion(&self, entity: EntityId, expands: &[Vec<Hop>], terms: &[&Term]) -> Portion {
-        let whole = Portion { avg: 1.0, max: 1.0 };
+        let whole = Portion { avg: 1.0, max: 1.0, is_stated: false };
         let portions = self.portions(entity, expands, terms);
-        portions.iter().fold(whole, |all, one| Portion { avg: all.avg * one.avg, max: all.max * one.max })
+        portions.iter().fold(whole, |all, one| Portion { avg: all.avg * one.avg, max: all.max * one.max, ..all })
     }
 
     /// The average of that portion.
@@ -75,7 +77,8 @@ impl Statistics<'_> {
                     busiest + others * (1.0 - busiest)
                 }
             };
-            Portion { avg, max: max.clamp(avg, 1.0) }
+            let is_stated = !matches!(pick, Pick::Value(Term { truncate: Some(_), .. }));
+            Portion { avg, max: max.clamp(avg, 1.0), is_stated }
         };
         self.picks(entity, terms).iter().map(portion).collect()
     }
@@ -117,17 +120,26 @@ impl Statistics<'_> {
     /// The records at the end of a route, as the records at its start pick them.
     pub(crate) fn favourite(&self, entity: EntityId, route: &[Hop]) -> Favourite {
         let records = self.records(self.model.end(entity, route)).max(1.0);
-        Favourite { records, share: (self.join_skew(entity, &[], route) / records).min(1.0) }
+        Favourite { records, share: self.busiest_share(entity, &[], route) }
     }
 
-    /// The share of the rows of `entity` joined along `expands` that are asked for by the commonest of `terms`.
-    /// Callers ask for the newest period of a rising time, so that spreads nothing.
-    pub(crate) fn asked_share(&self, entity: EntityId, expands: &[Vec<Hop>], terms: &[Term]) -> f64 {
+    /// The share of the rows of `entity` joined along `expands` that pass through the busiest record on a route's end.
+    pub(crate) fn busiest_share(&self, entity: EntityId, expands: &[Vec<Hop>], route: &[Hop]) -> f64 {
+        (self.join_skew(entity, expands, route) / self.records(self.model.end(entity, route)).max(1.0)).min(1.0)
+    }
+
+    /// The factors that spread calls. Callers ask for the newest period of a rising time, so that is not among them.
+    pub(super) fn asked_portions(&self, entity: EntityId, expands: &[Vec<Hop>], terms: &[Term]) -> Vec<Portion> {
         let is_steady = |term: &&Term| {
             let field = &self.model[term.path.field];
             !(field.monotonic && field.ty.is_time())
         };
-        self.portion(entity, expands, &terms.iter().filter(is_steady).collect::<Vec<_>>()).max
+        self.portions(entity, expands, &terms.iter().filter(is_steady).collect::<Vec<_>>())
+    }
+
+    /// The share of the rows of `entity` joined along `expands` that are asked for by the commonest of `terms`.
+    pub(crate) fn asked_share(&self, entity: EntityId, expands: &[Vec<Hop>], terms: &[Term]) -> f64 {
+        self.asked_portions(entity, expands, terms).iter().map(|factor| factor.max).product()
     }
 
     /// The records that meet `conditions`.

@@ -1,5 +1,7 @@
 //! Averages of what comes in steps, such as units and allocations, over sizes that vary.
 
+use super::occupancy::children;
+
 /// The sizes at which a function is tried.
 const POINTS: u8 = 16;
 
@@ -12,22 +14,33 @@ const POINTS: u8 = 16;
 /// assert_eq!([expected(1024.0, 0.0, kilobytes), expected(1024.0, 100.0, kilobytes)], [1.0, 1.5]);
 /// ```
 pub fn expected(mean: f64, deviation: f64, of: impl Fn(f64) -> f64) -> f64 {
+    expected_at(POINTS, mean, deviation, of)
+}
+
+/// That mean, from so many sizes.
+pub(super) fn expected_at(points: u8, mean: f64, deviation: f64, of: impl Fn(f64) -> f64) -> f64 {
     let reach = (3f64.sqrt() * deviation).min(mean);
     let least = of(mean - reach);
     if least == of(mean + reach) {
         return least;
     }
-    let size = |point: u8| mean + reach * (f64::from(2 * point + 1) / f64::from(POINTS) - 1.0);
-    (0..POINTS).map(|point| of(size(point))).sum::<f64>() / f64::from(POINTS)
+    let size = |point: u8| mean + reach * (f64::from(2 * point + 1) / f64::from(points) - 1.0);
+    (0..points).map(|point| of(size(point))).sum::<f64>() / f64::from(points)
 }
 
-/// The mean size of `groups` groups once each is cut to `cap`. All but the largest are filled at random.
+/// The mean size of `groups` groups once each is cut to `cap`.
 pub(super) fn capped_mean((mean, largest): (f64, f64), groups: f64, cap: f64) -> f64 {
-    if largest <= cap || groups < 2.0 {
-        return mean.min(cap);
+    if largest <= cap { mean.min(cap) } else { group_mean((mean, largest), groups, |size| size.min(cap)) }
+}
+
+/// The mean of a function of a group's size. All but the largest are filled at random.
+pub(super) fn group_mean((mean, largest): (f64, f64), groups: f64, of: impl Fn(f64) -> f64) -> f64 {
+    if groups < 2.0 {
+        return of(mean);
     }
     let rest = ((mean * groups - largest) / (groups - 1.0)).max(0.0);
-    (expected(rest, rest.sqrt(), |size| size.min(cap)) * (groups - 1.0) + cap) / groups
+    let usual: f64 = children(rest).iter().map(|(size, chance)| of(*size) * chance).sum();
+    (usual * (groups - 1.0) + of(largest)) / groups
 }
 
 /// Records that are picked at random, one of them more often than the others.
@@ -52,14 +65,6 @@ impl Favourite {
     pub(crate) fn found(share: f64, picks: f64) -> f64 {
         if picks <= 1.0 { picks * share.min(1.0) } else { -(picks * (-share.min(1.0)).ln_1p()).exp_m1() }
     }
-}
-
-/// The expected size of the fullest of `parts` parts that are filled at random, and have `mean` on average.
-pub(super) fn fullest(mean: f64, parts: f64) -> f64 {
-    // Blom's position of the greatest of normal values, and Tukey's approximation of its quantile.
-    let position = (parts - 0.375) / (parts + 0.25);
-    let deviations = 4.91 * (position.powf(0.14) - (1.0 - position).powf(0.14));
-    mean + deviations * (mean * (1.0 - 1.0 / parts)).sqrt()
 }
 
 /// The mean digits of the whole part of numbers that are spread evenly from `low` to `high`.
@@ -91,14 +96,5 @@ mod tests {
     fn one_huge_group_does_not_fill_the_others() {
         // One group of 901, and 99 that have one each on average.
         assert!((capped_mean((10.0, 901.0), 100.0, 10.0) - 1.09).abs() < 1e-9);
-    }
-
-    /// The expected greatest of 1, 3 and 10 standard normal values is 0, 0.846 and 1.539.
-    #[test]
-    fn the_fullest_part_follows_the_normal_order_statistics() {
-        for (parts, deviations) in [(1.0, 0.0), (3.0, 0.846), (10.0, 1.539)] {
-            let deviation = (10_000.0_f64 * (1.0 - 1.0 / parts)).sqrt();
-            assert!((fullest(10_000.0, parts) - 10_000.0 - deviations * deviation).abs() < 3.0);
-        }
     }
 }

@@ -83,12 +83,12 @@ impl Assessment {
     }
 
     pub(crate) fn loads(&self, planner: &Planner<'_>, catalog: &Catalog, sizes: &[BoundSize]) -> Loads {
-        let (model, engine, mut loads) = (planner.model, planner.engine, Loads::sized(sizes));
+        let (model, mut loads) = (planner.model, Loads::sized(sizes));
         for (read, planned) in model.reads().iter().zip(&self.reads) {
-            planned.iter().for_each(|planned| loads.add_reach(engine, &read.traffic, &planned.reach, 1.0));
+            planned.iter().for_each(|planned| loads.add_reach(planner, &read.traffic, &planned.reach, 1.0));
         }
         for (write, plan) in model.writes().iter().zip(&self.writes) {
-            plan.iter().for_each(|plan| loads.add_write(engine, catalog, &write.traffic, plan));
+            plan.iter().for_each(|plan| loads.add_write(planner, catalog, (write, &write.traffic), plan));
         }
         loads
     }

@@ -1,9 +1,10 @@
 //! The load on each structure: in all, and on its busiest partition and row at peak.
 
-use crate::backend::{BoundSize, Engine, Limits};
+use super::billing::Billing;
+use crate::backend::{BoundSize, Limits};
 use crate::design::{Access, Heat, rounded};
-use crate::model::{Consistency, Rate, Traffic};
-use crate::plan::{Catalog, Effect, EffectKind, KeyValue, Method, Prepared, Reach, Touch, WritePlan};
+use crate::model::{Consistency, Traffic, Write};
+use crate::plan::{Catalog, Effect, EffectKind, KeyValue, Method, Planner, Prepared, Reach, Touch, WritePlan};
 use crate::structure::StructureId;
 
 /// Requests, bytes and the engine's units, a second.
@@ -30,6 +31,18 @@ impl Pressure {
         self.write_bytes += writes * bytes;
     }
 
+    /// Each figure of this, combined with those of two others.
+    fn with(self, [a, b]: [Self; 2], of: impl Fn(f64, f64, f64) -> f64) -> Self {
+        Self {
+            reads: of(self.reads, a.reads, b.reads),
+            read_units: of(self.read_units, a.read_units, b.read_units),
+            writes: of(self.writes, a.writes, b.writes),
+            write_units: of(self.write_units, a.write_units, b.write_units),
+            read_bytes: of(self.read_bytes, a.read_bytes, b.read_bytes),
+            write_bytes: of(self.write_bytes, a.write_bytes, b.write_bytes),
+        }
+    }
+
     pub(super) fn heat(&self, utilization: f64) -> Heat {
         Heat {
             reads_per_s: rounded(self.reads),
@@ -45,7 +58,8 @@ impl Pressure {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Load {
-    pub(crate) partition: Pressure,
+    /// By [`parts`].
+    partition: [Pressure; 3],
     pub(crate) record: Pressure,
     /// The read units of all its partitions.
     pub(crate) read_units: f64,
@@ -60,15 +74,23 @@ pub(crate) struct Load {
 impl Load {
     /// Adds the units of another load on the busiest partition and row.
     pub(crate) fn add_units(&mut self, other: &Load) {
-        for (sum, part) in [(&mut self.partition, &other.partition), (&mut self.record, &other.record)] {
+        let sums = self.partition.iter_mut().chain([&mut self.record]);
+        for (sum, part) in sums.zip(other.partition.iter().chain([&other.record])) {
             sum.read_units += part.read_units;
             sum.write_units += part.write_units;
         }
     }
 
+    /// The partition that chance fills is seldom the busiest record's, so those two add as independent errors do.
+    pub(crate) fn partition(&self) -> Pressure {
+        let [usual, by_chance, by_record] = self.partition;
+        let all = usual.with([by_chance, by_record], |usual, a, b| usual + (a * a + b * b).sqrt());
+        all.with([self.record; 2], |all, record, _| all.max(record))
+    }
+
     pub(crate) fn of_partition(&self, limits: &Limits) -> f64 {
-        (self.partition.read_units / limits.partition_reads.get())
-            .max(self.partition.write_units / limits.partition_writes.get())
+        let Pressure { read_units, write_units, .. } = self.partition();
+        (read_units / limits.partition_reads.get()).max(write_units / limits.partition_writes.get())
     }
 
     pub(crate) fn of_record(&self, limits: &Limits) -> f64 {
@@ -95,27 +117,32 @@ impl Loads {
         Self { sizes: sizes.to_vec(), ..Self::default() }
     }
 
-    /// The read units and the write units that a binding's `sizes` add to one call, which `add` makes.
-    pub(super) fn added_by(sizes: &[BoundSize], traffic: &Traffic, add: impl Fn(&mut Self, &Traffic)) -> (f64, f64) {
-        let once = Traffic { rate: Rate::per_second(1.0), peak: 1.0, ..*traffic };
-        let [bound, unbound] = [sizes, &[]].map(|sizes| {
-            let mut loads = Self::sized(sizes);
-            add(&mut loads, &once);
-            loads.loads.iter().fold((0.0, 0.0), |sum, load| (sum.0 + load.read_units, sum.1 + load.write_units))
-        });
-        (bound.0 - unbound.0, bound.1 - unbound.1)
+    /// The read units and the write units of all structures.
+    pub(super) fn units(&self) -> (f64, f64) {
+        self.loads.iter().fold((0.0, 0.0), |sum, load| (sum.0 + load.read_units, sum.1 + load.write_units))
     }
 
-    pub(crate) fn add_reach(&mut self, engine: &dyn Engine, traffic: &Traffic, reach: &Reach, runs: f64) {
-        reach.touches.iter().for_each(|touch| self.add_touch(engine, traffic, touch, runs));
+    pub(crate) fn add_reach(&mut self, planner: &Planner<'_>, traffic: &Traffic, reach: &Reach, runs: f64) {
+        reach.touches.iter().for_each(|touch| self.add_touch(planner, traffic, touch, runs * touch.pull.needed));
     }
 
-    pub(crate) fn add_write(&mut self, engine: &dyn Engine, catalog: &Catalog, traffic: &Traffic, plan: &WritePlan) {
+    pub(crate) fn add_write(
+        &mut self,
+        planner: &Planner<'_>,
+        catalog: &Catalog,
+        (write, traffic): (&Write, &Traffic),
+        plan: &WritePlan,
+    ) {
         for (part, runs) in plan.parts() {
-            self.add_reach(engine, traffic, &part.reach, runs);
+            self.add_reach(planner, traffic, &part.reach, runs);
+            let in_commit =
+                |effect: &Effect| f64::from(effect.is_in_commit()) * effect.mutations() * effect.written().0;
+            let committed: f64 = part.effects.iter().map(in_commit).sum();
             for effect in &part.effects {
-                let in_transaction = effect.is_in_commit() && part.protocol.is_transaction;
-                self.add_effect(engine, catalog, traffic, effect, runs, in_transaction);
+                // A row is in a transaction as often as another goes with it.
+                let others = (committed - in_commit(effect).min(1.0)).min(1.0);
+                let transacted = if effect.is_in_commit() { others } else { 0.0 };
+                self.add_effect(planner, catalog, (write, traffic), effect, runs, transacted);
             }
         }
     }
@@ -137,102 +164,118 @@ impl Loads {
         self.structures.binary_search(&structure).map_or_else(|_| Load::default(), |at| self.loads[at])
     }
 
-    fn add_touch(&mut self, engine: &dyn Engine, traffic: &Traffic, touch: &Touch, runs: f64) {
-        let measured = &touch.prepared.measured;
-        let picks = touch.lanes / touch.spread.max(1.0);
-        // The most popular call asks for one partition, and for whatever that joins to.
-        let popular = traffic.hottest.map(|share| share.get() * picks.min(1.0));
-        let shared_by = if touch.lookup.key.contains(&KeyValue::AnyShard) { measured.shards } else { 1.0 };
-        let busiest = |share: f64| {
-            let by_data = (picks * share.max(touch.favourite)).min(1.0);
-            peak(traffic) * runs / shared_by
-                * popular.map_or(
-                    by_data,
-                    |popular| if touch.is_joined || share >= 1.0 { popular.max(by_data) } else { popular },
-                )
-        };
-        let row_bytes = self.sizes.get(touch.prepared.id.index()).map_or(touch.prepared.read_bytes, |size| {
-            if touch.lookup.method == Method::Scan && measured.rows > 0.0 {
-                size.scanned / measured.rows
-            } else {
-                size.record
-            }
-        });
-        let (load, units) = (self.entry(touch.prepared.id), touch.units_per_lane_at(engine, row_bytes));
-        let all_units = peak(traffic) * runs * touch.lanes * units;
+    fn add_touch(&mut self, planner: &Planner<'_>, traffic: &Traffic, touch: &Touch, runs: f64) {
+        let billing = Billing { planner, sizes: &self.sizes };
+        let (units, row_bytes) = (billing.of_touch(touch), billing.read_bytes(touch));
+        let (load, calls) = (self.entry(touch.prepared.id), peak(traffic) * runs);
+        let all_units = calls * touch.lanes * units;
         load.read_units += all_units;
         load.strong_read_units += if touch.lookup.fetch.consistency == Consistency::Strong { all_units } else { 0.0 };
         load.scattered_read_units += if touch.access >= Access::Scatter { all_units } else { 0.0 };
         let bytes = if touch.lanes > 0.0 { touch.rows / touch.lanes * row_bytes } else { 0.0 };
-        let is_get = touch.lookup.method == Method::Get;
+        let (of_partition, of_record) = busiest_lanes(traffic, touch);
         if touch.lookup.method != Method::Scan {
-            load.partition.add_reads(busiest(touch.shares.0), units, bytes);
+            for (pressure, lanes) in load.partition.iter_mut().zip(of_partition) {
+                pressure.add_reads(calls * lanes, units, bytes);
+            }
         }
-        if is_get {
-            load.record.add_reads(busiest(touch.shares.1), units, bytes);
+        if touch.lookup.method == Method::Get {
+            load.record.add_reads(calls * of_record, units, bytes);
         }
     }
 
+    /// `transacted` is the share of its rows that are written in a transaction.
     pub(crate) fn add_effect(
         &mut self,
-        engine: &dyn Engine,
+        planner: &Planner<'_>,
         catalog: &Catalog,
-        traffic: &Traffic,
+        (write, traffic): (&Write, &Traffic),
         effect: &Effect,
         runs: f64,
-        in_transaction: bool,
+        transacted: f64,
     ) {
-        self.add_rows(engine, traffic, effect, (&effect.prepared, effect.mutations()), runs, in_transaction);
-        for index in catalog.indexes(effect.prepared.id) {
-            self.add_rows(engine, traffic, effect, (index, effect.index_entries(index)), runs, false);
+        let entries = catalog.indexes(effect.prepared.id).map(|index| (index, effect.index_entries(index), 0.0));
+        let (calls, (written, written_if_busiest)) = (peak(traffic) * runs, effect.written());
+        for (prepared, rows, transacted) in
+            [(&effect.prepared, effect.mutations(), transacted)].into_iter().chain(entries)
+        {
+            let billing = Billing { planner, sizes: &self.sizes };
+            let (units, bytes) =
+                (billing.of_effect(catalog, (write, effect), prepared, transacted), billing.record_bytes(prepared));
+            // A row is read before it is patched.
+            let is_reread = effect.kind == EffectKind::Patch && prepared.index.is_none();
+            let (reads, read_units) = if is_reread { (calls, billing.of_reread(effect)) } else { (0.0, 0.0) };
+            let load = self.entry(prepared.id);
+            // The busiest record is taken to be in a structure that only some records are in.
+            let is_sparse = !prepared.structure.shape.filter.is_empty() && rows < 1.0;
+            let excess = if is_sparse { rows * prepared.measured.row_share * (effect.skew - 1.0) } else { 0.0 };
+            load.write_units += calls * (rows + excess.min(1.0) * (1.0 - rows)) * written * units;
+            load.read_units += reads * rows * read_units;
+            load.strong_read_units += reads * rows * read_units;
+            let (of_partition, of_record) = busiest_rows(traffic, effect, prepared, rows);
+            let all: f64 = of_partition.iter().sum();
+            let writes = (all - of_record).max(0.0) * written + of_record * written_if_busiest;
+            for (pressure, part) in load.partition.iter_mut().zip(of_partition).filter(|(_, part)| *part > 0.0) {
+                pressure.add_writes(calls * writes * (part / all), units, bytes);
+                pressure.add_reads(reads * part, read_units, bytes);
+            }
+            load.record.add_writes(calls * of_record * written_if_busiest, units, bytes);
+            load.record.add_reads(reads * of_record, read_units, bytes);
         }
     }
+}
 
-    fn add_rows(
-        &mut self,
-        engine: &dyn Engine,
-        traffic: &Traffic,
-        effect: &Effect,
-        (prepared, rows): (&Prepared, f64),
-        runs: f64,
-        in_transaction: bool,
-    ) {
-        let measured = &prepared.measured;
-        let bytes = self.sizes.get(prepared.id.index()).map_or(measured.size.record, |size| size.record);
-        let units = measured.write_units(
-            engine,
-            bytes,
-            if prepared.index.is_some() { 1.0 } else { effect.fill },
-            in_transaction,
-        );
-        // A new record, or one that goes, is written once however popular its call is.
-        let recurs = prepared.structure.shape.grouped || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
-        let popular = traffic.hottest.map_or(0.0, |share| share.get() * rows.min(1.0));
-        let of_record = if recurs {
-            (rows * measured.row_share * effect.skew)
-                .min(rows)
-                .max(popular / if prepared.structure.shape.grouped { measured.shards } else { 1.0 })
-        } else {
-            0.0
-        };
-        let popular = if measured.partition_rows.max > 1.0 { popular / measured.shards } else { 0.0 };
-        // Nor does a partition that comes and goes with its record stay busy.
-        let is_brief =
-            !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && prepared.index.is_none());
-        let of_partition = if is_brief { 0.0 } else { (rows * measured.write_share).max(popular).max(of_record) };
-        let load = self.entry(prepared.id);
-        let calls = peak(traffic) * runs;
-        load.write_units += calls * rows * units;
-        // A row is read before it is patched.
-        let reads = if effect.kind == EffectKind::Patch && prepared.index.is_none() { calls } else { 0.0 };
-        let read_units = engine.read_units(1.0, bytes, true);
-        load.read_units += reads * rows * read_units;
-        load.strong_read_units += reads * rows * read_units;
-        for (pressure, rows) in [(&mut load.partition, of_partition), (&mut load.record, of_record)] {
-            pressure.add_writes(calls * rows, units, bytes);
-            pressure.add_reads(reads * rows, read_units, bytes);
-        }
+/// Splits what comes to the busiest partition, `for_its_rows` of it by their number: what any such partition gets,
+/// what chance adds by giving it more rows, and what the busiest record adds.
+fn parts(all: f64, for_its_rows: f64, luck: f64) -> [f64; 3] {
+    let for_its_rows = for_its_rows.min(all);
+    [for_its_rows * (1.0 - luck), for_its_rows * luck, all - for_its_rows]
+}
+
+/// Of one call's lanes, those that go to the busiest partition and to the busiest row.
+fn busiest_lanes(traffic: &Traffic, touch: &Touch) -> ([f64; 3], f64) {
+    let (measured, key) = (&touch.prepared.measured, &touch.lookup.key);
+    let picks = touch.lanes / touch.spread.max(1.0);
+    let favoured = (picks * touch.favourite).max(touch.pull.busiest).min(1.0);
+    let by_share = |share: f64| picks * touch.pull.crowding * share;
+    let is_hashed = key.iter().any(|value| matches!(value, KeyValue::Shard(_))) && measured.read_share > 0.0;
+    let share = touch.shares.0 * if is_hashed { measured.write_share / measured.read_share } else { 1.0 };
+    let of_record = by_share(touch.shares.1).max(favoured).min(1.0);
+    let of_partition = if touch.lookup.method == Method::Get {
+        // Each key counts, and the busiest row is in that partition.
+        let excess = (of_record - by_share(touch.shares.1)).max(0.0);
+        (by_share(share) + excess * (1.0 - share)).min(measured.partition_rows.max).max(of_record)
+    } else {
+        by_share(share).max(favoured).min(1.0)
+    };
+    // The most popular call asks for one partition, and for whatever that joins to.
+    let busiest = |by_data: f64, share: f64| match traffic.hottest.map(|hottest| hottest.get() * picks.min(1.0)) {
+        Some(popular) if touch.is_joined || share >= 1.0 => popular.max(by_data),
+        popular => popular.unwrap_or(by_data),
+    };
+    let shared_by = if key.contains(&KeyValue::AnyShard) { measured.shards } else { 1.0 };
+    let of_partition = parts(busiest(of_partition, touch.shares.0), by_share(share), measured.luck);
+    (of_partition.map(|lanes| lanes / shared_by), busiest(of_record, touch.shares.1) / shared_by)
+}
+
+/// Of the `rows` that one call changes in `prepared`, those that are in the busiest partition and the busiest row.
+fn busiest_rows(traffic: &Traffic, effect: &Effect, prepared: &Prepared, rows: f64) -> ([f64; 3], f64) {
+    let (measured, is_grouped) = (&prepared.measured, prepared.structure.shape.grouped);
+    // A new record, or one that goes, is written once however popular its call is.
+    let recurs = is_grouped || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
+    let popular = traffic.hottest.map_or(0.0, |share| share.get() * rows.min(1.0));
+    let row_share =
+        if effect.regroups { f64::midpoint(measured.row_share, measured.arrival_share) } else { measured.row_share };
+    let by_data = if recurs { (rows * row_share * effect.skew).min(rows.max(1.0)) } else { 0.0 };
+    let of_record = if recurs { by_data.max(popular / if is_grouped { measured.shards } else { 1.0 }) } else { 0.0 };
+    let popular = if measured.partition_rows.max > 1.0 { popular / measured.shards } else { 0.0 };
+    // Nor does a partition that comes and goes with its record stay busy.
+    if !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && prepared.index.is_none()) {
+        return ([0.0; 3], 0.0);
     }
+    let excess = (by_data - rows * row_share).max(0.0);
+    let of_partition = (rows * measured.write_share + excess).min(rows.max(1.0)).max(popular).max(of_record);
+    (parts(of_partition, rows * measured.write_share, measured.luck), of_record)
 }
 
 impl Prepared {

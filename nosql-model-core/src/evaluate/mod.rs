@@ -1,6 +1,7 @@
 //! Judging any layout, ours or someone else's: its plans, its estimates, and the report of both.
 
 mod assessment;
+mod billing;
 mod bound;
 mod growth;
 mod load;

@@ -5,8 +5,8 @@ use super::{Loads, rounded};
 use crate::backend::{BoundSize, Codec, CodecError, Engine};
 use crate::design::{Access, PatternReport, Step};
 use crate::estimate::Work;
-use crate::model::{Change, Read, Traffic, Write};
-use crate::plan::{Catalog, EffectKind, Planned, Prepared, WritePlan};
+use crate::model::{Change, Rate, Read, Traffic, Write};
+use crate::plan::{Catalog, EffectKind, Planned, Planner, Prepared, WritePlan};
 use crate::request::Request;
 use crate::value::Timestamp;
 
@@ -55,16 +55,23 @@ fn report<'p>(
     Ok(report)
 }
 
+/// The traffic of one call a second.
+fn once(traffic: &Traffic) -> Traffic {
+    Traffic { rate: Rate::per_second(1.0), peak: 1.0, ..*traffic }
+}
+
 pub(crate) fn read_report(
-    engine: &dyn Engine,
+    planner: &Planner<'_>,
     codec: &impl Codec,
     sizes: &[BoundSize],
     read: &Read,
     planned: Option<&Planned>,
 ) -> Result<PatternReport, CodecError> {
     let Some(Planned { reach, .. }) = planned else { return Ok(unserved(&read.name, &read.traffic)) };
+    let (engine, mut loads) = (planner.engine, Loads::sized(sizes));
     let mut work = reach.work(engine);
-    work.read_units += Loads::added_by(sizes, &read.traffic, |loads, once| loads.add_reach(engine, once, reach, 1.0)).0;
+    loads.add_reach(planner, &once(&read.traffic), reach, 1.0);
+    (work.read_units, work.write_units) = loads.units();
     let base = PatternReport {
         access: reach.access(),
         records_examined: Some(rounded(work.records_read)),
@@ -83,7 +90,7 @@ pub(crate) fn read_report(
 }
 
 pub(crate) fn write_report(
-    engine: &dyn Engine,
+    planner: &Planner<'_>,
     codec: &impl Codec,
     catalog: &Catalog,
     sizes: &[BoundSize],
@@ -91,12 +98,12 @@ pub(crate) fn write_report(
     plan: Option<&WritePlan>,
 ) -> Result<PatternReport, CodecError> {
     let Some(plan) = plan else { return Ok(unserved(&write.name, &write.traffic)) };
+    let (engine, mut loads) = (planner.engine, Loads::sized(sizes));
     let (mut work, mut deferred) = (plan.work(engine), Work::default());
     plan.deferred.iter().for_each(|(part, runs)| deferred.add(&part.work(engine), *runs));
     // The caller doesn't wait for what is deferred, but it is written and billed all the same.
-    let added = Loads::added_by(sizes, &write.traffic, |loads, once| loads.add_write(engine, catalog, once, plan));
-    work.read_units += deferred.read_units + added.0;
-    work.write_units += deferred.write_units + added.1;
+    loads.add_write(planner, catalog, (write, &once(&write.traffic)), plan);
+    (work.read_units, work.write_units) = loads.units();
     let repeats_harmlessly = write
         .actions()
         .all(|action| !action.must_be_guarded() && (action.conditions.is_empty() || action.change == Change::Delete))

@@ -139,7 +139,7 @@ pub(crate) fn structure_report(
         partition_records: spread(if is_whole { Spread { avg: 1.0, max: 1.0 } } else { measured.partition_rows }),
         peak_read_units: rounded(load.read_units),
         peak_write_units: rounded(load.write_units),
-        hottest: load.partition.heat(load.of_partition(&profile.limits)),
+        hottest: load.partition().heat(load.of_partition(&profile.limits)),
         hottest_record: load.record.heat(load.of_record(&profile.limits)),
         rising_key: is_partitioned(planner, prepared)
             && load.write_units > 0.0

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::Prepared;
 use super::upkeep::Site;
-use crate::estimate::Statistics;
+use crate::estimate::{Hints, Statistics};
 use crate::layout::check::paths;
-use crate::model::{Hop, Model, Path, Term, reversed};
-use crate::structure::Source;
+use crate::model::{Hop, Model, Path, Term, Test, reversed};
+use crate::structure::{Shape, Source};
 
 /// Weakest first: where one change has several on the same rows, the last one stands for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +62,40 @@ pub(crate) struct Effect {
     pub(crate) opens_partition: bool,
     /// The bytes of its rows, as a share of the average. A new record's embeds start empty.
     pub(crate) fill: f64,
+    /// Whether its rows are those of the write's new record.
+    pub(crate) is_new: bool,
+    /// Whether half of its rows are groups that a record leaves, and half groups that it enters.
+    pub(crate) regroups: bool,
+    pub(crate) embed: Option<EmbedChange>,
+    /// How many times `rows` it has once an update has given the values that its structure's filter demands.
+    pub(crate) entering: f64,
+}
+
+/// What an effect does to an embed of its rows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EmbedChange {
+    pub(crate) column: usize,
+    /// The embedded rows that it adds.
+    pub(crate) added: f64,
+    /// The share of changed records that the embed holds, over all parents and in the busiest.
+    held: (f64, f64),
+}
+
+impl EmbedChange {
+    fn at(statistics: &Statistics<'_>, prepared: &Prepared, site: &Site) -> Option<Self> {
+        let column = *site.chain.first()?;
+        let embed = prepared.structure.shape.columns[column].embed()?;
+        let (average, most) = statistics.embedded_rows(embed);
+        let share = |held: f64, all: f64| if all > 0.0 { (held / all).min(1.0) } else { 1.0 };
+        // A new or moved record is taken to come first.
+        let held = if embed.limit.is_some() && matches!(site.kind, EffectKind::Update | EffectKind::Delete) {
+            (share(average, statistics.fan(embed.hop)), share(most, statistics.largest(embed.hop)))
+        } else {
+            (1.0, 1.0)
+        };
+        let added = if site.kind == EffectKind::Put { prepared.measured.nested_share(&site.chain) } else { 0.0 };
+        Some(Self { column, added, held })
+    }
 }
 
 /// The records or links that one action changes.
@@ -167,6 +201,10 @@ impl Effect {
             is_alone: false,
             opens_partition: false,
             fill: 1.0,
+            is_new: false,
+            regroups: shape.grouped && site.kind == EffectKind::Move,
+            embed: EmbedChange::at(statistics, prepared, site),
+            entering: entering(statistics, shape, site),
             skew: crowded.map(|hop| statistics.fan_skew(hop)).fold(1.0, f64::max),
             is_demanded: (site.is_home && subject.is_demanded && !is_counter) || is_claim,
             partition: partition.collect::<Option<_>>().filter(|_| subject.written <= 1.0),
@@ -179,6 +217,18 @@ impl Effect {
         (self.kind, self.timing) = (self.kind.max(other.kind), self.timing.min(other.timing));
         (self.rows, self.most) = (self.rows.max(other.rows), self.most.max(other.most));
         self.is_demanded |= other.is_demanded;
+        self.embed = self.embed.zip(other.embed).map(|(a, b)| if a.held >= b.held { a } else { b });
+    }
+
+    /// The share of its rows that are written, over all calls and for the busiest record. A patch that finds its record
+    /// missing from a subset writes nothing.
+    pub(crate) fn written(&self) -> (f64, f64) {
+        self.embed.map_or((self.entering, self.entering), |embed| embed.held)
+    }
+
+    /// The share of its rows that are the busiest record's.
+    pub(crate) fn favoured(&self) -> f64 {
+        (self.prepared.measured.row_share * self.skew).min(1.0)
     }
 
     /// The mutations of a usual call.
@@ -196,6 +246,14 @@ impl Effect {
         let entries = match self.kind {
             EffectKind::Put | EffectKind::Delete => per_row,
             EffectKind::Move => 2.0 * per_row,
+            // A row that is not in the index yet is taken to enter it.
+            _ if shape.columns[..shape.key_len()]
+                .iter()
+                .filter_map(|key| base.find(key.path()?))
+                .any(|at| changes(&at)) =>
+            {
+                per_row + per_row.max(1.0)
+            }
             _ if shape.inputs(base).iter().any(changes) => (2.0 * per_row).max(1.0),
             _ if self.columns.iter().any(indexes_embed) => 1.0,
             _ if index.index.is_some_and(|index| index.fetches_base) => 0.0,
@@ -204,6 +262,19 @@ impl Effect {
         };
         self.rows * entries
     }
+}
+
+/// An effect's [`Effect::entering`]. An update is taken to give a value to each optional field that it sets.
+fn entering(statistics: &Statistics<'_>, shape: &Shape, site: &Site) -> f64 {
+    let is_met = |test: &Test, path: &Path| *test == Test::IsNotNull && site.changed.contains(path);
+    let others = || shape.filter.iter().filter(|condition| !is_met(&condition.test, &condition.term.path));
+    if !matches!(site.kind, EffectKind::Replace | EffectKind::Move) || others().count() == shape.filter.len() {
+        return 1.0;
+    }
+    let before = statistics.selectivity(shape.entity, &shape.filter, &Hints::default());
+    let gain =
+        if before > 0.0 { statistics.selectivity(shape.entity, others(), &Hints::default()) / before } else { 1.0 };
+    if site.kind == EffectKind::Move { (1.0 + gain) / 2.0 } else { gain }
 }
 
 /// The way from the written record to the record whose rows a site is in.

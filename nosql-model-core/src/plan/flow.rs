@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::face::Face;
+use super::face::{Face, Holding};
 use super::key::KeyMatch;
+use super::planned::Pull;
 use super::stages::{Driver, Leftover, Origin};
 use super::{Goal, KeyValue, Lookup, Method, Planner, Prepared, Reach, Touch};
 use crate::design::Access;
-use crate::model::{Condition, Term};
+use crate::estimate::Crowd;
+use crate::model::{Condition, Hop, Term};
 
 /// How many tuples a lookup offers, and how many of them are wanted.
 pub(super) struct Flow {
@@ -90,16 +92,14 @@ impl Planner<'_> {
     }
 
     /// A lookup's [`Touch::shares`]. Calls follow the records that they are about, whatever rows those are kept in.
-    fn shares(&self, goal: &Goal, face: &Face, prepared: &Prepared, is_driven: bool) -> (f64, f64) {
+    fn shares(&self, face: &Face, prepared: &Prepared, parent: Option<Hop>) -> (f64, f64) {
         let (measured, shape) = (&prepared.measured, &prepared.structure.shape);
-        // A join goes to each parent as often as that is found, however many children it has.
-        let parent = goal.ties.first().filter(|_| !is_driven);
         let share = |length: usize, stored: f64| {
             let terms = || face.columns[..length].iter().filter_map(|column| column.term());
-            let above = |term: &Term| Some(Term { path: term.path.beyond(&[*parent?])?, truncate: term.truncate });
+            let above = |term: &Term| Some(Term { path: term.path.beyond(&[parent?])?, truncate: term.truncate });
             match (parent, terms().map(above).collect::<Option<Vec<Term>>>()) {
                 (Some(hop), Some(terms)) if !terms.is_empty() => {
-                    self.statistics.asked_share(self.model.target(*hop), &[], &terms)
+                    self.statistics.asked_share(self.model.target(hop), &[], &terms)
                 }
                 _ if face.is_direct => stored,
                 _ => {
@@ -109,7 +109,28 @@ impl Planner<'_> {
                 }
             }
         };
-        (share(shape.partition_len, measured.read_share), share(shape.key_len(), measured.row_share * measured.shards))
+        let of_row = measured.row_share * if shape.grouped { measured.shards } else { 1.0 };
+        (share(shape.partition_len, measured.read_share), share(shape.key_len(), of_row))
+    }
+
+    /// The hop to the parent that a join starts from. It goes to each as often as that is found, however many children
+    /// it has. A get of one link is no such join: it comes from a write of that link.
+    fn joining_parent(&self, goal: &Goal, key: &KeyMatch) -> Option<Hop> {
+        goal.ties.first().copied().filter(|hop| !(key.method == Method::Get && self.model.is_link(*hop)))
+    }
+
+    /// What calls find where they follow the data's skew, if they find `tuples` on average.
+    pub(super) fn crowd(&self, goal: &Goal, face: &Face, origin: &Origin<'_>, tuples: f64) -> Crowd {
+        let Origin::Stored { key, driver: None, .. } = origin else { return Crowd::even(tuples) };
+        if key.listed > 1.0 || face.grouped {
+            return Crowd::even(tuples);
+        }
+        let terms = face.columns[..key.values.len()].iter().filter_map(|column| match &column.holds {
+            Holding::Term(term) => Some(term.clone()),
+            Holding::Element(path) => Some(path.clone().into()),
+            _ => None,
+        });
+        self.statistics.crowd(face.entity, &terms.collect::<Vec<_>>(), self.joining_parent(goal, key), tuples)
     }
 
     /// Adds a lookup to `reach`, and returns the tuples that it gives.
@@ -126,7 +147,8 @@ impl Planner<'_> {
         reach: &mut Reach,
     ) -> f64 {
         let picks = key.listed * driver.map_or(1.0, |driver| driver.planned.rows);
-        let (mut buckets, shares) = (1.0, self.shares(goal, face, prepared, driver.is_some()));
+        let parent = self.joining_parent(goal, key).filter(|_| driver.is_none());
+        let (mut buckets, shares) = (1.0, self.shares(face, prepared, parent));
         if let Some((at, unit)) = key.bucket {
             let (range, term) = match (&key.values[at], face.columns[at].term()) {
                 (KeyValue::Buckets { range, .. }, Some(term)) => (&range[..], term),
@@ -176,6 +198,9 @@ impl Planner<'_> {
                     spread: 1.0,
                     rows: picks * listed,
                     offered: None,
+                    lane_rows: (listed, f64::INFINITY),
+                    pull: Pull::EVEN,
+                    is_by_child: false,
                     shares,
                     favourite: 0.0,
                     fanned: 1.0,
@@ -202,6 +227,11 @@ impl Planner<'_> {
         };
         let fanned =
             if access >= Access::Scatter { self.engine.profile().capabilities.nodes.max(1) as f64 } else { 1.0 };
+        let in_lane = |rows: f64| rows / lanes.max(f64::MIN_POSITIVE);
+        let lane_rows = match wanted.filter(|_| face.multiple > 0.0 && !lookup.walks_buckets) {
+            Some(wanted) => (in_lane(tuples / face.multiple), (wanted / face.multiple).ceil()),
+            None => (in_lane(rows), wanted.unwrap_or(f64::INFINITY)),
+        };
         let lookup_is_range = lookup.method == Method::Range;
         let (lookup, prepared) = (lookup.clone(), prepared.clone());
         reach.touches.push(Touch {
@@ -216,6 +246,9 @@ impl Planner<'_> {
                 && key.shards * buckets <= 1.0
                 && face.multiple == 1.0)
                 .then(|| tuples / lanes.max(f64::MIN_POSITIVE)),
+            lane_rows,
+            pull: Pull::EVEN,
+            is_by_child: !face.unnest.is_empty() && goal.ties.is_empty(),
             shares,
             favourite: 0.0,
             fanned,

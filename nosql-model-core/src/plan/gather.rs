@@ -236,6 +236,7 @@ impl<'a> Gathered<'a> {
             };
             effect.opens_partition = effect.partition.as_ref().is_some_and(identifies);
             if to_row.is_empty() {
+                effect.is_new = true;
                 effect.fill -= prepared.share_embedded(|hop| !self.gives_relatives(hop));
             }
         }

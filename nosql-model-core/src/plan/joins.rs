@@ -9,7 +9,7 @@ use super::key::tells;
 use super::order::Pinned;
 use super::stages::Origin;
 use super::{Catalog, Cell, Freshness, Goal, Join, JoinKind, Planned, Planner, Prepared, Reach, Topic};
-use crate::estimate::Favourite;
+use crate::estimate::{Crowd, Favourite};
 use crate::model::{Hop, Include, Path, Query, Term};
 use crate::structure::{StructureId, is_perishable};
 
@@ -61,6 +61,8 @@ struct Estimated {
     shared: bool,
     /// The records that it starts from, unless those are the tuples' own.
     starts: Option<Favourite>,
+    /// The share of tuples that start from the busiest of them, and the share that pass the ranges on that record.
+    busiest: (f64, f64),
 }
 
 pub(super) struct Joins(Vec<Estimated>);
@@ -272,7 +274,21 @@ impl<'a> Tuple<'a> {
             model[model.end(self.face.entity, route)].key.iter().all(|path| pinned.fixes(&path.under(route).into()));
         let starts = (!route.is_empty()).then(|| self.planner.statistics.favourite(self.face.entity, route));
         let join = Join { kind, outer, plan: planned.plan.clone(), into };
-        joins.0.push(Estimated { join, planned, early, shared, starts });
+        let busiest = if planned.reach.touches.is_empty() { (0.0, 1.0) } else { self.busiest(route, starts) };
+        joins.0.push(Estimated { join, planned, early, shared, starts, busiest });
+    }
+
+    /// A join's [`Estimated::busiest`].
+    fn busiest(&self, route: &[Hop], starts: Option<Favourite>) -> (f64, f64) {
+        let (statistics, entity) = (self.planner.statistics, self.face.entity);
+        let expands: Vec<Vec<Hop>> = self.face.expansions(self.planner.model).cloned().collect();
+        let share = match &expands[..] {
+            [] => starts.map_or(0.0, |starts| starts.share),
+            _ => statistics.busiest_share(entity, &expands, route),
+        };
+        let ranges = self.goal.query.conditions.iter().filter(|c| c.is_range() && c.term.path.hops == route);
+        let ranges = ranges.filter(|c| self.face.columns.iter().any(|column| column.term() == Some(&c.term)));
+        (share, statistics.selectivity(entity, ranges, &self.goal.hints))
     }
 
     /// A query that gives `members` from the record at the end of `route`: their values, then their rows.
@@ -338,18 +354,42 @@ impl<'a> Tuple<'a> {
 }
 
 impl Joins {
+    /// Whether any of them reads the store.
+    pub(super) fn look_up(&self) -> bool {
+        self.0.iter().any(|join| !join.planned.reach.touches.is_empty())
+    }
+
     /// Adds the joins' lookups to `reach`, and splits the joins into the early and the late.
-    pub(super) fn account(self, reach: &mut Reach, examined: f64, returned: f64) -> (Vec<Join>, Vec<Join>) {
+    pub(super) fn account(
+        self,
+        reach: &mut Reach,
+        examined: (f64, Crowd),
+        returned: (f64, Crowd),
+    ) -> (Vec<Join>, Vec<Join>) {
         let (mut joins, mut round_trips) = ([Vec::new(), Vec::new()], [0.0f64; 2]);
-        for Estimated { join, planned, early, shared, starts } in self.0 {
-            let tuples = if early { examined } else { returned };
+        for Estimated { join, planned, early, shared, starts, busiest: (share, passing) } in self.0 {
+            let (tuples, crowd) = if early { examined } else { returned };
             let picks = if shared { tuples.min(1.0) } else { tuples };
             // Tuples that join the same record share one lookup.
             let (runs, first) = (starts.map_or(picks, |starts| starts.distinct(picks)), reach.touches.len());
             reach.include(&planned.reach, runs, true);
+            for touch in reach.touches[first..].iter_mut().filter(|touch| !shared && touch.favourite > 0.0) {
+                let onward = Favourite { records: touch.prepared.measured.rows, share: touch.favourite };
+                let by_chance = crowd.lucky_share(onward, 1.0).map_or(0.0, |share| crowd.finds(share, 1.0));
+                touch.pull.busiest = touch.pull.busiest.max(by_chance);
+            }
             reach.favour(first, starts.map_or(0.0, |starts| Favourite::found(starts.share, picks)));
+            match starts {
+                _ if shared => reach.pull(first, share * crowd.mean().min(1.0), 1.0),
+                None if tuples > 0.0 => reach.pull(first, crowd.finds(share, passing), crowd.mean() / tuples),
+                None => reach.pull(first, crowd.finds(share, passing), 1.0),
+                Some(starts) => {
+                    let share = crowd.lucky_share(Favourite { share, ..starts }, passing).unwrap_or(share);
+                    reach.pull(first, crowd.finds(share, passing), 1.0);
+                }
+            }
             let own_row = if join.kind == JoinKind::Many { 0.0 } else { planned.rows };
-            reach.returned += (planned.reach.returned - own_row) * returned;
+            reach.returned += (planned.reach.returned - own_row) * returned.0;
             let stage = usize::from(!early);
             round_trips[stage] = round_trips[stage].max(planned.reach.round_trips * runs.min(1.0));
             joins[stage].push(join);

@@ -22,6 +22,11 @@ pub(crate) struct Touch {
     pub(crate) rows: f64,
     /// For a range of one partition, the rows that it would examine without its limit.
     pub(crate) offered: Option<f64>,
+    /// The stored rows that one lane has on average, and the most of them that it takes.
+    pub(crate) lane_rows: (f64, f64),
+    pub(crate) pull: Pull,
+    /// Whether it finds a row by a record inside it, so that a row with many is found more often.
+    pub(crate) is_by_child: bool,
     /// The shares of its picks that the busiest partition and the busiest row get, as the data's skew has it.
     pub(crate) shares: (f64, f64),
     /// The share of its picks that the commonest relative gets, if it looks relatives up.
@@ -33,6 +38,21 @@ pub(crate) struct Touch {
     pub(crate) fanned: f64,
     /// Whether it is made for each row of an earlier lookup.
     pub(crate) is_joined: bool,
+}
+
+/// How a lookup's traffic differs from what its usual run suggests.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pull {
+    /// The chance that a call looks up the busiest record, where an earlier lookup leads there.
+    pub(crate) busiest: f64,
+    /// How many times its usual lanes it has, once calls follow the data's skew.
+    pub(crate) crowding: f64,
+    /// The share of calls that need it.
+    pub(crate) needed: f64,
+}
+
+impl Pull {
+    pub(super) const EVEN: Self = Self { busiest: 0.0, crowding: 1.0, needed: 1.0 };
 }
 
 impl Touch {
@@ -104,6 +124,7 @@ impl Reach {
         self.touches.extend(other.touches.iter().map(|touch| Touch {
             lanes: touch.lanes * runs,
             rows: touch.rows * runs,
+            pull: Pull { busiest: (touch.pull.busiest * runs).min(1.0), ..touch.pull },
             is_joined: touch.is_joined || is_joined,
             ..touch.clone()
         }));
@@ -116,6 +137,13 @@ impl Reach {
         for touch in self.touches.iter_mut().skip(first).filter(|touch| touch.lanes > 0.0) {
             let picks = touch.lanes / touch.spread.max(1.0);
             touch.favourite = touch.favourite.max((favoured / picks).min(1.0));
+        }
+    }
+
+    /// Notes what the data's skew does to the lookups from `first` on.
+    pub(crate) fn pull(&mut self, first: usize, busiest: f64, crowding: f64) {
+        for Touch { pull, .. } in self.touches.iter_mut().skip(first) {
+            (pull.busiest, pull.crowding) = (pull.busiest.max(busiest), pull.crowding * crowding);
         }
     }
 

@@ -12,8 +12,6 @@ pub(crate) struct Protocol {
     pub(crate) work: Work,
     /// Why the changes to the records' homes can't all commit at once, if they can't.
     pub(crate) split: Option<String>,
-    /// Whether its one commit usually has several rows.
-    pub(crate) is_transaction: bool,
 }
 
 impl Effect {
@@ -163,6 +161,6 @@ impl Protocol {
         work.commits += (loose / profile.capabilities.mutations_per_batch.max(1) as f64).ceil();
         work.requests += work.commits;
         work.round_trips += rounds.iter().filter(|needed| **needed).count() as f64;
-        Self { work, split, is_transaction: committed.round() > 1.0 }
+        Self { work, split }
     }
 }

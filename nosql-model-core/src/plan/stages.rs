@@ -10,6 +10,7 @@ use super::totals::{fold_records, fold_totals};
 use super::{Catalog, Cell, Goal, Grouping, Input, KeyValue, Lookup, Method, Planned, Planner, Prepared, QueryPlan};
 use super::{Reach, Stream, beyond};
 use crate::design::Access;
+use crate::estimate::Crowd;
 use crate::model::{Comparison, Condition, Function, Hop, Operand, Query, SortBy, Term, Test};
 use crate::request::Fetch;
 use crate::structure::Role;
@@ -131,6 +132,7 @@ impl Planner<'_> {
 
         let flow = self.flow(goal, face, &origin, &leftover);
         let wanted = query.limit.filter(|_| stream.is_some()).map(|limit| limit as f64 / flow.passing);
+        let crowd = if joins.look_up() { self.crowd(goal, face, &origin, flow.tuples) } else { Crowd::even(0.0) };
         let mut reach = Reach::default();
         let (input, examined) = match origin {
             Origin::Embedded { .. } => {
@@ -185,7 +187,11 @@ impl Planner<'_> {
             reach.sorted = reach.sorted.max(results);
         }
         reach.returned = rows;
-        let (early, late) = joins.account(&mut reach, examined, rows);
+        let (early, late) = joins.account(
+            &mut reach,
+            (examined, crowd.cut(1.0, wanted.map_or(f64::INFINITY, |wanted| wanted.max(examined)))),
+            (rows, crowd.cut(flow.passing, query.limit.map_or(f64::INFINITY, |limit| limit as f64))),
+        );
         let stream = stream.map(|StoredOrder { sort_parts, reverse, .. }| Stream {
             sort_parts,
             reverse,

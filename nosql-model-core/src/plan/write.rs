@@ -152,7 +152,18 @@ impl Planner<'_> {
         }
         for (structure, chain) in &gathered.refills {
             let refill = self.refill(catalog, *structure, chain)?;
+            let first = plan.reach.touches.len();
             plan.read(&refill, 1.0, first_reads);
+            let drained = gathered.effects.iter().filter(|effect| effect.prepared.id == *structure);
+            let needed = drained.map(|effect| effect.written().0).reduce(f64::max).unwrap_or(1.0);
+            // Only a full subset is refilled, so the range is long.
+            let subset =
+                if let [at] = chain[..] { catalog[*structure].structure.shape.columns[at].embed() } else { None };
+            let (full, limit) = subset.map_or((1.0, None), |embed| (statistics.share_in_full(embed), embed.limit));
+            for touch in &mut plan.reach.touches[first..] {
+                touch.pull.needed = needed * full;
+                touch.lane_rows.0 += if touch.is_joined { 0.0 } else { limit.unwrap_or(0) as f64 };
+            }
             plan.refills.insert((*structure, chain.clone()), refill);
         }
         for action in &actions {

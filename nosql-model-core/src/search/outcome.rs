@@ -129,7 +129,7 @@ impl Outcome {
         let (planned, traffic) = (planner.plan(catalog, &space.goals[at])?, &planner.model.reads()[at].traffic);
         self.cost = planned.price * traffic.rate.get();
         self.check_latency(planner, at, traffic.latency, || planned.reach.work(planner.engine));
-        self.loads.add_reach(planner.engine, traffic, &planned.reach, 1.0);
+        self.loads.add_reach(planner, traffic, &planned.reach, 1.0);
         self.need(&planned.reach);
         self.planned = Some(planned);
         Some(())
@@ -148,7 +148,7 @@ impl Outcome {
         if rate > 0.0 {
             plan.deferred.iter().for_each(|(part, runs)| work.add(&part.work(planner.engine), *runs));
             self.cost = planner.price(&work) * rate;
-            self.loads.add_write(planner.engine, catalog, &write.traffic, &plan);
+            self.loads.add_write(planner, catalog, (write, &write.traffic), &plan);
         }
         Some(())
     }

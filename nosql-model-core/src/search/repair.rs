@@ -98,17 +98,16 @@ impl Assembler<'_> {
             // Whether it will share a transaction isn't known yet, so all but a lone increment is taken to.
             let is_lone =
                 matches!(&write.action.change, Change::Update { set, .. } if set.is_empty() && write.also.is_empty());
-            let in_transaction = !(prepared.structure.counter && is_lone);
-            self.planner
-                .effects(&catalog, write)
-                .iter()
-                .for_each(|effect| loads.add_effect(engine, &catalog, &write.traffic, effect, 1.0, in_transaction));
+            let transacted = f64::from(!(prepared.structure.counter && is_lone));
+            self.planner.effects(&catalog, write).iter().for_each(|effect| {
+                loads.add_effect(self.planner, &catalog, (write, &write.traffic), effect, 1.0, transacted)
+            });
         }
         let (load, limits) = (loads.of(prepared.id), &engine.profile().limits);
         let of_group =
             if prepared.structure.shape.grouped { load.record.write_units / limits.record_writes.get() } else { 0.0 };
         let is_whole = engine.profile().capabilities.unpartitioned;
-        of_group.max(if is_whole { 0.0 } else { load.partition.write_units / limits.partition_writes.get() })
+        of_group.max(if is_whole { 0.0 } else { load.partition().write_units / limits.partition_writes.get() })
     }
 
     /// The periods of the time that leads the sort key, widest first.

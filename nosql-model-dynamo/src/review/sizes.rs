@@ -2,6 +2,7 @@
 
 use nosql_model_core::backend::{BoundSize, Engine, Extent, Usage};
 use nosql_model_core::design::Design;
+use nosql_model_core::model::Test;
 
 use super::Review;
 use crate::binding::Projection;
@@ -33,9 +34,13 @@ impl<'a> Review<'a> {
             (found.container(), rows, self.bound_bytes(found, Case::Average))
         });
         let sized: Vec<_> = sized.collect();
-        let bound = sized.iter().map(|(container, _, record)| {
+        let bound = self.codec.all().zip(&sized).map(|(found, (container, _, record))| {
             let beside = sized.iter().filter(|(other, ..)| other == container);
-            BoundSize { record: *record, scanned: beside.map(|(_, rows, record)| rows * record).sum() }
+            BoundSize {
+                record: *record,
+                scanned: beside.map(|(_, rows, record)| rows * record).sum(),
+                in_base: found.index.map_or(0.0, |_| self.key_bytes(found, Case::Average)),
+            }
         });
         bound.collect()
     }
@@ -43,12 +48,9 @@ impl<'a> Review<'a> {
     /// The size of an item or entry as it is stored.
     pub(crate) fn bound_bytes(self, found: Located<'_>, case: Case) -> f64 {
         let (model, item) = (self.codec.schema.model(), found.item_type());
-        let (shape, extents) = (&item.structure.shape, self.extents(item, case));
+        let (shape, extents) = (&item.structure.shape, &self.item_extents(found, case)[..]);
         let Some(index) = found.index.filter(|index| index.projection != Projection::All) else {
-            let rows = |found| self.usage(found).map_or(0.0, |usage| usage.rows);
-            let share = |index| {
-                if case == Case::Average && rows(item) > 0.0 { (rows(index) / rows(item)).min(1.0) } else { 1.0 }
-            };
+            let share = |index| if case == Case::Average { self.share_in(found, index) } else { 1.0 };
             let index_keys: f64 = item.indexes().map(|index| share(index) * self.key_bytes(index, case)).sum();
             return self.key_bytes(item, case) + body_bytes(model, shape, extents) + index_keys;
         };
@@ -58,6 +60,29 @@ impl<'a> Review<'a> {
             item.attributes.iter().enumerate().filter(|(_, attribute)| attribute.stored && is_held(&attribute.name));
         let attributes: f64 = held.map(|(at, _)| column_bytes(model, shape, extents, at)).sum();
         self.key_bytes(item, case) + self.key_bytes(found, case) + attributes
+    }
+
+    /// The extents of the items that a table or GSI has. Those in a sparse GSI have more of their optional values.
+    fn item_extents(self, found: Located<'_>, case: Case) -> Vec<Extent> {
+        let (item, own) = (found.item_type(), self.extents(found, case));
+        let columns = item.structure.shape.columns.iter().zip(self.extents(item, case));
+        let extents = columns.map(|(column, extent)| {
+            let mut extent = extent.clone();
+            if let Some(held) = found.structure.shape.find_name(&column.name).and_then(|at| own.get(at)) {
+                extent.present = held.present.max(extent.present);
+            }
+            extent
+        });
+        extents.collect()
+    }
+
+    /// The share of the items in a table or GSI that `index` has too. Optional values tend to be present together.
+    fn share_in(self, found: Located<'_>, index: Located<'_>) -> f64 {
+        let (own, other) = (&found.structure.shape.filter, &index.structure.shape.filter);
+        let go_together = own == other || own.iter().chain(other).all(|condition| condition.test == Test::IsNotNull);
+        let rows = |found| self.usage(found).map_or(0.0, |usage| usage.rows);
+        let among = rows(if go_together { found } else { found.item_type() });
+        if among > 0.0 { (rows(index) / among).min(1.0) } else { 1.0 }
     }
 
     fn key_bytes(self, found: Located<'_>, case: Case) -> f64 {

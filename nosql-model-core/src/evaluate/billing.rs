@@ -1,0 +1,128 @@
+//! The units of a lookup or an effect, once a binding has settled how big the rows are.
+
+use crate::backend::BoundSize;
+use crate::estimate::{Bills, Visit};
+use crate::model::{Action, Change, Condition, Consistency, Hop, Test, Write};
+use crate::plan::{Catalog, Effect, EffectKind, Method, Planner, Prepared, Touch};
+
+pub(super) struct Billing<'a> {
+    pub(super) planner: &'a Planner<'a>,
+    /// In the schema's order; empty before there is a binding, or where it changes no size.
+    pub(super) sizes: &'a [BoundSize],
+}
+
+impl Billing<'_> {
+    fn bills<'p>(&'p self, prepared: &'p Prepared, bytes: f64) -> Option<Bills<'p>> {
+        let (statistics, engine) = (self.planner.statistics, self.planner.engine);
+        let (structure, measured) = (&*prepared.structure, &prepared.measured);
+        (!self.sizes.is_empty()).then_some(Bills { statistics, engine, structure, measured, bytes })
+    }
+
+    pub(super) fn record_bytes(&self, prepared: &Prepared) -> f64 {
+        self.sizes.get(prepared.id.index()).map_or(prepared.measured.size.record, |size| size.record)
+    }
+
+    /// The bytes that a lookup examines for each row.
+    pub(super) fn read_bytes(&self, touch: &Touch) -> f64 {
+        let rows = touch.prepared.measured.rows;
+        self.sizes.get(touch.prepared.id.index()).map_or(touch.prepared.read_bytes, |size| {
+            if touch.lookup.method == Method::Scan && rows > 0.0 { size.scanned / rows } else { size.record }
+        })
+    }
+
+    /// The units of one lane.
+    pub(super) fn of_touch(&self, touch: &Touch) -> f64 {
+        let (engine, bytes) = (self.planner.engine, self.read_bytes(touch));
+        let strong = touch.lookup.fetch.consistency == Consistency::Strong;
+        let units = |rows, bytes| engine.read_units(rows, bytes, strong);
+        match (self.bills(&touch.prepared, bytes), touch.lookup.method) {
+            (Some(bills), Method::Get) => {
+                let favoured = touch.favourite.max(if touch.is_by_child { touch.shares.1 } else { 0.0 });
+                bills.of_row(&Visit { favoured, ..Visit::default() }, &|bytes| units(1.0, bytes))
+            }
+            (Some(bills), Method::Range | Method::Count) => {
+                bills.of_range(touch.lookup.key.len(), touch.lane_rows, touch.favourite, &units)
+            }
+            _ => touch.units_per_lane_at(engine, bytes),
+        }
+    }
+
+    /// The units of reading one row in order to patch it.
+    pub(super) fn of_reread(&self, effect: &Effect) -> f64 {
+        let (prepared, engine) = (&*effect.prepared, self.planner.engine);
+        let (bytes, units) = (self.record_bytes(prepared), |bytes| engine.read_units(1.0, bytes, true));
+        let visit = || Visit {
+            favoured: effect.favoured(),
+            through: effect.embed.map(|embed| (embed.column, 0.0)),
+            ..Visit::default()
+        };
+        self.bills(prepared, bytes).map_or_else(|| units(bytes), |bills| bills.of_row(&visit(), &units))
+    }
+
+    /// The units of writing one row of `prepared`, which is the effect's structure or an index of it.
+    pub(super) fn of_effect(
+        &self,
+        catalog: &Catalog,
+        (write, effect): (&Write, &Effect),
+        prepared: &Prepared,
+        transacted: f64,
+    ) -> f64 {
+        let (engine, bytes) = (self.planner.engine, self.record_bytes(prepared));
+        let blend = |units: &dyn Fn(bool) -> f64| match transacted {
+            ..=0.0 => units(false),
+            1.0.. => units(true),
+            _ => units(false) * (1.0 - transacted) + units(true) * transacted,
+        };
+        let Some(bills) = self.bills(prepared, bytes) else {
+            let fill = if prepared.index.is_some() { 1.0 } else { effect.fill };
+            return blend(&|is| prepared.measured.write_units(engine, bytes, fill, is));
+        };
+        let (base, shape) = (&effect.prepared.structure.shape, &prepared.structure.shape);
+        let here = |at: usize| shape.find_name(&base.columns[at].name);
+        let given = |hop| self.given(write, hop);
+        let overwrites = matches!(effect.kind, EffectKind::Update | EffectKind::Replace | EffectKind::Patch);
+        let (written, written_if_busiest) = effect.written();
+        let (gained, entries) =
+            if prepared.index.is_none() { self.entries(catalog, effect) } else { Default::default() };
+        let visit = Visit {
+            favoured: effect.favoured() * written_if_busiest / written.max(f64::MIN_POSITIVE),
+            through: effect.embed.and_then(|embed| Some((here(embed.column)?, embed.added))),
+            changed: effect.columns.iter().filter(|_| overwrites).filter_map(|at| here(*at)).collect(),
+            gained,
+            entries,
+            given: effect.is_new.then_some(&given),
+        };
+        bills.of_row(&visit, &|bytes| blend(&|is| engine.write_units(bytes, is)))
+    }
+
+    /// The bytes that a row gains by entering the indexes which demand a value that an update gives, and the
+    /// [`Visit::entries`] of the others.
+    fn entries(&self, catalog: &Catalog, effect: &Effect) -> (f64, Vec<(f64, f64)>) {
+        let (base, rows) = (&effect.prepared.structure.shape, effect.prepared.measured.rows.max(1.0));
+        let is_met = |condition: &Condition| {
+            let column = base.find(&condition.term.path).filter(|_| effect.kind == EffectKind::Update);
+            condition.test == Test::IsNotNull && column.is_some_and(|at| effect.columns.contains(&at))
+        };
+        let (mut gained, mut others) = (0.0, Vec::new());
+        for index in catalog.indexes(effect.prepared.id) {
+            let share = (index.measured.rows / rows).min(1.0);
+            let bytes = self.sizes.get(index.id.index()).map_or(0.0, |size| size.in_base);
+            if index.structure.shape.filter.iter().any(is_met) {
+                gained += bytes * (1.0 - share);
+            } else {
+                others.push((share, bytes));
+            }
+        }
+        (gained, others)
+    }
+
+    /// The relatives that a write gives its new record along `hop`, unless that is as many as records usually have.
+    fn given(&self, write: &Write, hop: Hop) -> Option<f64> {
+        let adds = |action: &&Action| action.route.first().map_or(action.change == Change::Link(hop), |at| *at == hop);
+        match write.also.iter().find(adds) {
+            _ if self.planner.model.holds(hop) => None,
+            Some(action) => action.count.filter(|_| action.route.len() <= 1).map(|count| count.get()),
+            None => Some(0.0),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Where skew leads calls, and what they are billed there, on models whose figures can be worked out on paper.
+
+use nosql_model::design::StructureReport;
+use nosql_model::{Cassandra, Design, Dynamo};
+
+use super::{evaluate, pattern};
+
+/// The busiest shop has a tenth of the orders.
+const SHOPS: &str = "
+horizon: 0
+entities:
+  Shop: {count: 1M, fields: {id: int}}
+  Order:
+    count: 10M
+    fields:
+      id: int
+      note: {type: string, size: 100, max_size: 100}
+      paid: bool
+      courier: {type: uuid, distinct: 100, optional: 99%}
+relationships:
+  - {kind: one-to-many, from: Shop.orders, to: Order.shop, largest: 1M}
+";
+const SHOP: &str = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id]}";
+const ORDER: &str = "\n  - {name: order, entity: Order, role: home, partition_key: [id]}";
+
+fn structure<'d>(design: &'d Design, name: &str) -> &'d StructureReport {
+    design.structures.iter().find(|structure| structure.name == name).unwrap()
+}
+
+fn write_units(design: &Design, name: &str) -> f64 {
+    pattern(design, name).units.unwrap() - pattern(design, name).read_units.unwrap()
+}
+
+#[track_caller]
+fn assert_near(actual: f64, expected: f64) {
+    assert!((actual / expected - 1.0).abs() < 0.02, "{actual} is not {expected}");
+}
+
+#[test]
+fn a_read_that_knows_its_shard_heats_only_that_one() {
+    let model = format!("{SHOPS}reads: {{order: {{from: Order, where: [id = :id], rate: 800}}}}");
+    let sharded = "\n  - {name: order, entity: Order, role: home, partition_key: [shard(8)], sort_key: [id]}";
+    let design = evaluate::<Cassandra>(&model, &format!("{SHOP}{sharded}")).unwrap();
+    assert_near(structure(&design, "order").hottest.reads_per_s, 100.0);
+}
+
+#[test]
+fn a_record_on_the_busiest_list_is_fetched_as_often_as_that_list() {
+    let model = format!(
+        "{SHOPS}reads: {{list: {{from: Order, where: [shop.id = :shop], order_by: [id], limit: 5, rate: 500}}}}"
+    );
+    let list = "\n  - {name: list, entity: Order, role: derived, partition_key: [shop.id], sort_key: [id]}";
+    let design = evaluate::<Cassandra>(&model, &format!("{SHOP}{ORDER}{list}")).unwrap();
+    assert_near(structure(&design, "list").hottest.reads_per_s, 50.0);
+    assert_near(structure(&design, "order").hottest.reads_per_s, 50.0);
+}
+
+#[test]
+fn an_update_that_gives_a_rare_value_always_enters_its_list() {
+    let model = format!("{SHOPS}writes: {{hand_over: {{update: Order, set: [courier], rate: 100}}}}");
+    let list = "\n  - {name: list, entity: Order, role: derived, sort_key: [id], filter: [courier is not null]}";
+    let design = evaluate::<Cassandra>(&model, &format!("{SHOP}{ORDER}{list}")).unwrap();
+    assert_near(structure(&design, "list").hottest.writes_per_s, 100.0);
+}
+
+#[test]
+fn a_subset_is_read_for_every_change_and_written_only_for_its_own_records() {
+    let model = format!("{SHOPS}writes: {{pay: {{update: Order, set: [paid], rate: 1000}}}}");
+    let shop = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id],
+     embeds: [{path: orders, role: derived, sort_key: [id], limit: 5}]}";
+    let design = evaluate::<Dynamo>(&model, &format!("{shop}{ORDER}")).unwrap();
+    let heat = structure(&design, "shop").hottest;
+    assert_near(heat.reads_per_s, 100.0);
+    assert_near(heat.writes_per_s, 100.0 * 5.0 / 1e6);
+}
+
+/// The average shop's item is under 1 KB. A fifth of the orders are in one of about 30 KB.
+#[test]
+fn a_change_to_a_child_is_billed_by_the_size_of_its_own_parent() {
+    let model = SHOPS.replace("count: 1M", "count: 800").replace("count: 10M", "count: 1000");
+    let model = model.replace("largest: 1M", "max: 200, owned: true");
+    let model =
+        format!("{model}writes: {{pay: {{update: Order, where: [shop.id = :shop, id = :id], set: [paid], rate: 1}}}}");
+    let layout = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id],
+     embeds: [{path: orders, role: home, sort_key: [id]}]}";
+    let design = evaluate::<Dynamo>(&model, layout).unwrap();
+    let bytes = structure(&design, "shop").record_bytes;
+    assert!(bytes.avg < 1024.0);
+    let of_busiest = (write_units(&design, "pay") - 0.8) / 0.2;
+    assert!((200.0 * 100.0 / 1024.0..bytes.max / 1024.0).contains(&of_busiest), "{of_busiest} units for {bytes:?}");
+}
+
+/// Lengths are spread evenly from 9.6 KB to 30.4 KB, so the greater of two is 3.5 KB above their mean.
+#[test]
+fn an_overwrite_is_billed_by_the_greater_of_the_old_item_and_the_new() {
+    let model = SHOPS.replace("size: 100, max_size: 100", "size: 20000, max_size: 100000");
+    let writes = "writes: {place: {insert: Order, rate: 1}, edit: {update: Order, set: [note], rate: 1}}";
+    let design = evaluate::<Dynamo>(&format!("{model}{writes}"), &format!("{SHOP}{ORDER}")).unwrap();
+    assert_near(write_units(&design, "edit") - write_units(&design, "place"), 3464.0 / 1024.0);
+}

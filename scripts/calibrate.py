@@ -50,7 +50,7 @@ def main() -> int:
     parser.add_argument("models", nargs="+")
     parser.add_argument("--program", default="nosql-model")
     parser.add_argument("--target", action="append", choices=TARGETS)
-    parser.add_argument("--sample", type=int, default=1000)
+    parser.add_argument("--sample", type=int, default=4000)
     arguments = parser.parse_args()
 
     errors: dict[tuple[str, str], list[Error]] = defaultdict(list)

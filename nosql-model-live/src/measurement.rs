@@ -3,7 +3,7 @@
 use nosql_model_core::backend::Engine;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::request::{Edit, Guard, Mutation, Request, Store};
-use nosql_model_core::structure::{Schema, StructureId};
+use nosql_model_core::structure::{Row, Schema, Source, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use serde::Serialize;
 
@@ -124,13 +124,14 @@ impl<'a> Stock<'a> {
             schema.structures().filter(|(_, structure)| structure.base.is_none()).map(|(id, structure)| {
                 let accumulates = engine.profile().capabilities.accumulates(&structure.shape);
                 let edit = if accumulates { Edit::Accumulate } else { Edit::Put { replaces: false } };
-                (
-                    id,
-                    memory
-                        .rows(id)
-                        .map(|row| Mutation::new(id, row.clone(), edit.clone(), Guard::None))
-                        .collect::<Vec<_>>(),
-                )
+                let put = |row| Mutation::new(id, row, edit.clone(), Guard::None);
+                let mut rows: Vec<Row> = memory.rows(id).cloned().collect();
+                let shard =
+                    structure.shape.columns.iter().position(|column| matches!(column.source, Source::Shard { .. }));
+                if let Some(at) = shard.filter(|_| structure.counter) {
+                    rows.chunk_by_mut(|a, b| a[..at] == b[..at]).for_each(|shards| fill(shards, at + 1));
+                }
+                (id, rows.into_iter().map(put).collect::<Vec<_>>())
             });
         Self { schema, structures: structures.filter(|(_, rows)| !rows.is_empty()).collect(), now }
     }
@@ -144,6 +145,12 @@ impl<'a> Stock<'a> {
             store.answer(&requests, self.now).map(drop).map_err(LiveError::from_store)
         })
     }
+}
+
+/// A new counter has its whole value in one shard. This gives every shard as much, as increments would in time.
+fn fill(shards: &mut [Row], key_len: usize) {
+    let Some(fullest) = shards.iter().map(|row| row[key_len..].to_vec()).max() else { return };
+    shards.iter_mut().for_each(|row| row[key_len..].clone_from_slice(&fullest));
 }
 
 /// Roughly how big a row is on any engine.

@@ -59,13 +59,10 @@ impl CassandraDriver {
 
         self.enter_keyspace()?;
         for table in &tables {
-            for command in self.commands(stock, table, &table.largest[..1])? {
-                for statement in command.statements() {
-                    self.runtime.block_on(self.connection.send_backdated(statement, OLDEST_WRITE))?;
-                }
-            }
+            self.backdate(stock, table, &table.largest[..1])?;
             self.alter(table, COMPACTS_ANY_TWO)?;
-            self.send_all(self.commands(stock, table, table.largest)?)?;
+            // A lone row is written again, as a compaction takes two files.
+            self.send_all(self.commands(stock, table, &table.largest[usize::from(table.largest.len() > 1)..])?)?;
             self.alter(table, "comment = 'the largest partition'")?;
         }
         for table in &tables {
@@ -76,13 +73,24 @@ impl CassandraDriver {
                 found.missing.push(format!("partition_bytes of `{}`: it has too few rows", table.structure));
             }
             if !table.others.is_empty() {
-                self.send_all(self.commands(stock, table, &table.others)?)?;
+                self.backdate(stock, table, &table.others[..1])?;
+                self.send_all(self.commands(stock, table, &table.others[1..])?)?;
                 self.alter(table, "comment = 'all rows'")?;
                 bytes = self.compacted(table, 2)?;
             }
             found.add(table.structure, Quantity::TableBytes, bytes);
         }
         Ok(found)
+    }
+
+    /// Writes rows at [`OLDEST_WRITE`]. A compaction heeds that time only if a file that it reads still has such a row.
+    fn backdate(&mut self, stock: &Stock<'_>, table: &Table<'_>, rows: &[Mutation]) -> Result<(), LiveError> {
+        for command in self.commands(stock, table, rows)? {
+            for statement in command.statements() {
+                self.runtime.block_on(self.connection.send_backdated(statement, OLDEST_WRITE))?;
+            }
+        }
+        Ok(())
     }
 
     /// Each row is written as if at its own time, so that all have the same TTL, as they do in use.

@@ -2,18 +2,20 @@
 //!
 //! The designer evaluates the layout for a model that has a [`Sample`]'s statistics, and never sees the sample's rows.
 
+mod pages;
 mod replay;
+mod trial;
 mod units;
 
 use std::fmt;
 use std::ops::ControlFlow;
 
-use nosql_model_core::backend::{Backend, Codec, Engine};
+use nosql_model_core::backend::Backend;
 use nosql_model_core::calibration::Sample;
 use nosql_model_core::call::{Call, Outcome};
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::layout::Layout;
-use nosql_model_core::memory::MemoryStore;
+
 use nosql_model_core::request::Store;
 use nosql_model_core::value::Timestamp;
 use nosql_model_core::{Deployment, Design, DesignError, Designer, Modeler};
@@ -21,7 +23,8 @@ use serde::Serialize;
 
 use super::{Options, Stage, Tenant, VerifyError};
 use crate::{Driver, LiveError, Measurement, Measurements, Quantity, Stock};
-use replay::Replay;
+use trial::Trial;
+use units::Till;
 
 /// An estimate for the sample, beside what was measured.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -58,51 +61,62 @@ pub(super) fn measure<D: Driver>(
     designer: &Designer<D::Backend>,
     proven: &Deployment<D::Backend>,
     design: &Design,
-
     tenant: &mut Tenant<D>,
     options: &Options,
     observe: &mut dyn FnMut(Stage<'_>) -> ControlFlow<()>,
 ) -> Result<(Vec<Estimate>, Vec<String>), VerifyError> {
     let (schema, now) = (proven.executor.schema(), options.now);
-    let sample = Sample::new(schema, options.sample, options.seed, now);
-    let (mut done, steps) = (0, sample.loads.len() + 2 * sample.calls.values().map(Vec::len).sum::<usize>());
+    let layout: Layout<<D::Backend as Backend>::Binding> = design.layout().map_err(DesignError::from)?;
+    let mut stored = layout.clone();
+    stored.binding.iter_mut().for_each(|binding| D::as_stored(&tenant.sandbox, binding));
+    let samples = trial::samples(schema, options, |model| designer.evaluate(model, &stored))?;
+
+    let calls = |sample: &Sample| sample.calls.values().map(Vec::len).sum::<usize>();
+    let in_memory: usize = samples.iter().map(|(sample, _)| sample.loads.len() + calls(sample)).sum();
+    let (mut done, steps) = (0, in_memory + in_memory / samples.len().max(1));
     let mut step = |more: usize| {
         done += more;
-        if observe(Stage::Measuring(done - more, steps)).is_break() { Err(VerifyError::Interrupted) } else { Ok(()) }
+        let stage = Stage::Measuring((done - more).min(steps), steps);
+        if observe(stage).is_break() { Err(VerifyError::Interrupted) } else { Ok(()) }
     };
     step(0)?;
-    let mut layout: Layout<<D::Backend as Backend>::Binding> = design.layout().map_err(DesignError::from)?;
-    let Deployment { backend, executor, codec, .. } = designer.deploy(&sample.model, &layout)?;
-    layout.binding.iter_mut().for_each(|binding| D::as_stored(&tenant.sandbox, binding));
-    let design = designer.evaluate(&sample.model, &layout)?;
-
-    let mut memory = MemoryStore::for_engine(executor.schema(), &backend);
-    for (loader, call) in &sample.loads {
-        step(1)?;
-        if let Err(error) = executor.write(loader, call, now).and_then(|write| write.run(&mut memory)) {
-            return Ok((Vec::new(), vec![format!("anything: the sample can't be loaded: {error}")]));
+    let (mut trials, mut problem) = (Vec::new(), String::new());
+    for (sample, design) in &samples {
+        match Trial::run(designer.deploy(&sample.model, &layout)?, (sample, design), now, &mut step)? {
+            Ok(trial) => trials.push(trial),
+            Err(error) => problem = error.to_string(),
         }
     }
+    let shares: Vec<Estimate> = trials.iter().flat_map(|trial| trial.shares.clone()).collect();
+    let Some(Trial { deployment, design, memory, bulks, .. }) = trial::most_typical(trials) else {
+        return Ok((Vec::new(), vec![format!("anything: the sample can't be loaded: {problem}")]));
+    };
+
+    let Deployment { backend, executor, codec, .. } = &deployment;
     tenant.remove()?;
-    tenant.driver = D::connect(&tenant.sandbox, executor.schema(), &codec)?;
+    tenant.driver = D::connect(&tenant.sandbox, executor.schema(), codec)?;
     tenant.create()?;
     let (Measurements { figures, mut missing }, is_loaded) =
-        match tenant.driver.weigh(&Stock::of(executor.schema(), &backend, &memory, now)) {
+        match tenant.driver.weigh(&Stock::of(executor.schema(), backend, &memory, now)) {
             Err(LiveError::Engine(why)) => (Measurements::missing(format!("sizes: {why}")), false),
             weighed => (weighed?, true),
         };
-    let mut estimates: Vec<Estimate> = figures.into_iter().filter_map(|figure| sized(&design, figure)).collect();
-
-    let has_partitions = !backend.profile().capabilities.unpartitioned;
-    let mut replay = Replay::new(&executor, memory, has_partitions, |id| codec.placement(id).kind != "index");
-    let bulks = replay.run(&sample, now, &mut step)?;
+    let mut estimates: Vec<Estimate> = figures.into_iter().filter_map(|figure| sized(design, figure)).collect();
     if is_loaded && tenant.driver.units().is_some() {
         tenant.driver.settle()?;
-        estimates.extend(units::measure(&executor, &mut tenant.driver, &design, bulks, now, &mut missing, &mut step)?);
+        let mut till = Till { executor, driver: &mut tenant.driver, loaded: memory, now };
+        estimates.extend(till.measure(design, bulks, &mut missing, &mut step)?);
     }
-    estimates.extend(replay.shares(&design));
+    estimates.extend(design.structures.iter().filter_map(|structure| mean(&structure.name, &shares)));
     estimates.sort_by_key(|estimate| estimate.quantity);
     Ok((estimates, missing))
+}
+
+/// The mean of the samples' figures for one subject.
+fn mean(subject: &str, figures: &[Estimate]) -> Option<Estimate> {
+    let own: Vec<&Estimate> = figures.iter().filter(|figure| figure.subject == subject).collect();
+    let of = |side: fn(&Estimate) -> f64| own.iter().map(|figure| side(figure)).sum::<f64>() / own.len() as f64;
+    Some(Estimate::new(subject, own.first()?.quantity, of(|figure| figure.estimated), of(|figure| figure.measured)))
 }
 
 /// A measured size with the design's figure for it.

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use nosql_model_core::Design;
-use nosql_model_core::backend::CodecError;
+use nosql_model_core::backend::{Backend, Codec, CodecError};
 use nosql_model_core::calibration::Sample;
 use nosql_model_core::call::Call;
 use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::model::Consistency;
 use nosql_model_core::request::{Edit, Fetch, Mutation, Reply, Request, Store, StoreError};
-use nosql_model_core::structure::{Column, Row, Schema, Source, StructureId};
+use nosql_model_core::structure::{Column, Row, Schema, Shape, Source, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
+use nosql_model_core::{Deployment, Design};
 
 use super::Estimate;
 use crate::Quantity;
@@ -20,8 +20,8 @@ use crate::verify::VerifyError;
 
 /// What a row counts for in a call's bulk, however small it is.
 const ROW_BULK: usize = 200;
-/// The calls of a pattern that are made at least where there are counters.
-const TURNS: f64 = 1000.0;
+/// How many times a pattern is called at least, if it adds to a sharded total.
+const TURNS: f64 = 20_000.0;
 
 /// A pattern's calls that did their work, each with roughly how much it read and wrote.
 pub(super) type Bulks<'s> = Vec<(&'s str, Vec<(usize, &'s Call)>)>;
@@ -41,18 +41,17 @@ pub(super) struct Replay<'e> {
     /// Of the call in hand.
     hits: Vec<Hit>,
     bulk: usize,
+    takes_turns: bool,
     /// Hits a second, at peak.
     rates: BTreeMap<Hit, f64>,
 }
 
 impl<'e> Replay<'e> {
-    pub(super) fn new(
-        executor: &'e Executor,
-        memory: MemoryStore,
-        has_partitions: bool,
-        is_keyed: impl Fn(StructureId) -> bool,
-    ) -> Self {
-        let keyed = executor.schema().structures().map(|(id, _)| id).filter(|id| is_keyed(*id)).collect();
+    pub(super) fn new<B: Backend>(deployment: &'e Deployment<B>, memory: MemoryStore) -> Self {
+        let Deployment { backend, executor, codec, .. } = deployment;
+        let has_partitions = !backend.profile().capabilities.unpartitioned;
+        let structures = executor.schema().structures().map(|(id, _)| id);
+        let keyed = structures.filter(|id| codec.placement(*id).kind != "index").collect();
         let mut partition_rows = BTreeMap::new();
         for (id, structure) in executor.schema().structures() {
             for row in memory.rows(id) {
@@ -67,6 +66,7 @@ impl<'e> Replay<'e> {
             partition_rows,
             hits: Vec::new(),
             bulk: 0,
+            takes_turns: false,
             rates: BTreeMap::new(),
         }
     }
@@ -78,20 +78,28 @@ impl<'e> Replay<'e> {
         step: &mut dyn FnMut(usize) -> Result<(), VerifyError>,
     ) -> Result<Bulks<'s>, VerifyError> {
         let reads = sample.model.reads().iter().map(|read| (&read.name, read.traffic));
-        let (mut bulks, has_counters) = (Bulks::new(), self.schema().structures().any(|(_, held)| held.counter));
+        let mut bulks = Bulks::new();
         for (name, traffic) in reads.chain(sample.model.writes().iter().map(|write| (&write.name, write.traffic))) {
             let (mut done, mut shares, mut all) = (Vec::new(), BTreeMap::<Hit, f64>::new(), 0.0);
             for aimed in sample.calls.get(name).into_iter().flatten() {
                 step(1)?;
-                // Each repeat of a call takes another shard of a counter.
-                let repeats = if has_counters { (aimed.share * TURNS).ceil().max(1.0) } else { 1.0 };
-                for repeat in 0..repeats as usize {
-                    (self.hits, self.bulk) = (Vec::new(), 0);
-                    if super::call(self.executor, self, (name, &aimed.call), now).is_ok_and(|worked| worked) {
-                        self.hits.drain(..).for_each(|hit| *shares.entry(hit).or_default() += aimed.share / repeats);
-                        done.extend((repeat == 0).then_some((self.bulk, &aimed.call)));
-                        all += aimed.share / repeats;
+                let mut hits = Vec::new();
+                let mut repeats = 0.0;
+                // Each repeat of a call takes another shard.
+                while repeats == 0.0 || self.takes_turns && repeats < aimed.share * TURNS {
+                    (self.bulk, self.takes_turns) = (0, false);
+                    let worked = super::call(self.executor, self, (name, &aimed.call), now).is_ok_and(|worked| worked);
+                    if !worked {
+                        self.hits.clear();
+                        break;
                     }
+                    hits.append(&mut self.hits);
+                    repeats += 1.0;
+                }
+                if repeats > 0.0 {
+                    hits.into_iter().for_each(|hit| *shares.entry(hit).or_default() += aimed.share / repeats);
+                    done.push((self.bulk, &aimed.call));
+                    all += aimed.share;
                 }
             }
             for (hit, share) in shares.into_iter().filter(|_| all > 0.0) {
@@ -114,6 +122,20 @@ impl<'e> Replay<'e> {
             Some(Estimate::new(&report.name, Quantity::HottestShare, estimated, measured))
         };
         self.keyed.iter().filter_map(share).collect()
+    }
+
+    /// For each structure, the rows of its fullest partition.
+    pub(super) fn fullest(&self) -> Vec<f64> {
+        let mut fullest = vec![0.0_f64; self.schema().structures().count()];
+        for ((id, _), rows) in &self.partition_rows {
+            fullest[id.index()] = fullest[id.index()].max(*rows as f64);
+        }
+        fullest
+    }
+
+    /// The rows as they were loaded.
+    pub(super) fn into_memory(self) -> MemoryStore {
+        self.memory
     }
 
     fn schema(&self) -> &'e Schema {
@@ -143,11 +165,7 @@ impl<'e> Replay<'e> {
     fn note_mutation(&mut self, mutation: &Mutation, now: Timestamp) -> Result<(), StoreError> {
         let (id, shape) = (mutation.structure, &self.schema()[mutation.structure].shape);
         let key = &mutation.row[..shape.key_len()];
-        let fetch = Fetch::new(id, (0..shape.columns.len()).collect(), Consistency::Strong);
-        let old = match self.memory.answer(&[Request::Get { fetch, keys: vec![key.to_vec()] }], now)?.pop() {
-            Some(Reply::Found(mut rows)) => rows.pop().flatten(),
-            _ => None,
-        };
+        let old = stored(&mut self.memory, shape, mutation, now)?;
         let new: Option<Row> = match (&mutation.edit, &old) {
             (Edit::Delete, _) => None,
             (Edit::Update { set, add }, Some(old)) => {
@@ -156,6 +174,7 @@ impl<'e> Replay<'e> {
             }
             _ => Some(mutation.row.clone()),
         };
+        self.takes_turns |= self.schema()[id].counter && mutation.edit == Edit::Accumulate;
         self.hit_unless_brief(id, key, (old.is_some(), new.is_some()));
         self.bulk += ROW_BULK + old.iter().chain(&new).map(|row| bulk(row)).max().unwrap_or(0);
         for (index, structure) in self.schema().indexes(id) {
@@ -179,6 +198,21 @@ impl<'e> Replay<'e> {
         }
         Ok(())
     }
+}
+
+/// The row that a mutation is about, as `memory` has it.
+pub(super) fn stored(
+    memory: &mut MemoryStore,
+    shape: &Shape,
+    mutation: &Mutation,
+    now: Timestamp,
+) -> Result<Option<Row>, StoreError> {
+    let fetch = Fetch::new(mutation.structure, (0..shape.columns.len()).collect(), Consistency::Strong);
+    let keys = vec![mutation.row[..shape.key_len()].to_vec()];
+    Ok(match memory.answer(&[Request::Get { fetch, keys }], now)?.pop() {
+        Some(Reply::Found(mut rows)) => rows.pop().flatten(),
+        _ => None,
+    })
 }
 
 impl Store for Replay<'_> {

@@ -1,5 +1,4 @@
-//! A design's estimates are near what the engine reports, for one model. docs/estimates.md has the errors on
-//! others, some of which miss their targets.
+//! A design's estimates are near what the engine reports, for one model. docs/estimates.md has the errors on others.
 
 use std::collections::BTreeSet;
 

@@ -57,7 +57,7 @@ fn a_record_on_the_busiest_list_is_fetched_as_often_as_that_list() {
 
 #[test]
 fn an_update_that_gives_a_rare_value_always_enters_its_list() {
-    let model = format!("{SHOPS}writes: {{hand_over: {{update: Order, set: [courier], rate: 100}}}}");
+    let model = format!("{SHOPS}reads: {{}}\nwrites: {{hand_over: {{update: Order, set: [courier], rate: 100}}}}");
     let list = "\n  - {name: list, entity: Order, role: derived, sort_key: [id], filter: [courier is not null]}";
     let design = evaluate::<Cassandra>(&model, &format!("{SHOP}{ORDER}{list}")).unwrap();
     assert_near(structure(&design, "list").hottest.writes_per_s, 100.0);
@@ -65,9 +65,9 @@ fn an_update_that_gives_a_rare_value_always_enters_its_list() {
 
 #[test]
 fn a_subset_is_read_for_every_change_and_written_only_for_its_own_records() {
-    let model = format!("{SHOPS}writes: {{pay: {{update: Order, set: [paid], rate: 1000}}}}");
+    let model = format!("{SHOPS}reads: {{}}\nwrites: {{pay: {{update: Order, set: [paid], rate: 1000}}}}");
     let shop = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id],
-     embeds: [{path: orders, role: derived, sort_key: [id], limit: 5}]}";
+     embeds: [{path: orders, role: derived, sort_key: [id], stores: [paid], limit: 5}]}";
     let design = evaluate::<Dynamo>(&model, &format!("{shop}{ORDER}")).unwrap();
     let heat = structure(&design, "shop").hottest;
     assert_near(heat.reads_per_s, 100.0);
@@ -79,8 +79,9 @@ fn a_subset_is_read_for_every_change_and_written_only_for_its_own_records() {
 fn a_change_to_a_child_is_billed_by_the_size_of_its_own_parent() {
     let model = SHOPS.replace("count: 1M", "count: 800").replace("count: 10M", "count: 1000");
     let model = model.replace("largest: 1M", "max: 200, owned: true");
-    let model =
-        format!("{model}writes: {{pay: {{update: Order, where: [shop.id = :shop, id = :id], set: [paid], rate: 1}}}}");
+    let model = format!(
+        "{model}reads: {{}}\nwrites: {{pay: {{update: Order, where: [shop.id = :shop, id = :id], set: [paid], rate: 1}}}}"
+    );
     let layout = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id],
      embeds: [{path: orders, role: home, sort_key: [id]}]}";
     let design = evaluate::<Dynamo>(&model, layout).unwrap();
@@ -94,7 +95,40 @@ fn a_change_to_a_child_is_billed_by_the_size_of_its_own_parent() {
 #[test]
 fn an_overwrite_is_billed_by_the_greater_of_the_old_item_and_the_new() {
     let model = SHOPS.replace("size: 100, max_size: 100", "size: 20000, max_size: 100000");
-    let writes = "writes: {place: {insert: Order, rate: 1}, edit: {update: Order, set: [note], rate: 1}}";
+    let writes = "reads: {}\nwrites: {place: {insert: Order, rate: 1}, edit: {update: Order, set: [note], rate: 1}}";
     let design = evaluate::<Dynamo>(&format!("{model}{writes}"), &format!("{SHOP}{ORDER}")).unwrap();
-    assert_near(write_units(&design, "edit") - write_units(&design, "place"), 3464.0 / 1024.0);
+    assert_near(write_units(&design, "edit"), write_units(&design, "place") + 3464.0 / 1024.0);
+}
+
+#[test]
+fn a_subset_that_is_never_full_is_never_refilled() {
+    let model = SHOPS.replace("count: 10M", "count: 2M").replace("largest: 1M", "max: 8");
+    let model = format!("{model}reads: {{}}\nwrites: {{cancel: {{delete: Order, rate: 1}}}}");
+    let refills = |limit: usize| {
+        let layout = format!(
+            "\n  - {{name: shop, entity: Shop, role: home, partition_key: [id],
+     embeds: [{{path: orders, role: derived, sort_key: [id], limit: {limit}}}]}}{ORDER}
+  - {{name: list, entity: Order, role: derived, partition_key: [shop.id], sort_key: [id]}}"
+        );
+        structure(&evaluate::<Dynamo>(&model, &layout).unwrap(), "list").hottest.reads_per_s
+    };
+    assert!(refills(1) > 0.0);
+    assert_eq!(refills(10), 0.0);
+}
+
+/// Past 20 names, a GSI projects whole items.
+#[test]
+fn a_sparse_index_is_sized_by_the_items_that_are_in_it() {
+    let flags: Vec<String> = (0..21).map(|at| format!("flag{at}")).collect();
+    let fields: String = flags.iter().map(|flag| format!("{flag}: bool\n      ")).collect();
+    let complaint = "complaint: {type: string, size: 2000, max_size: 2000, optional: 99%}";
+    let model = format!("{}reads: {{}}", SHOPS.replace("paid: bool", &format!("{fields}{complaint}")));
+    let index = format!(
+        "\n  - {{name: open, entity: Order, index_of: order, partition_key: [id], filter: [complaint is not null],
+     stores: [complaint, note, courier, shop.id, {}]}}",
+        flags.join(", ")
+    );
+    let design = evaluate::<Dynamo>(&model, &format!("{SHOP}{ORDER}{index}")).unwrap();
+    assert!(structure(&design, "order").record_bytes.avg < 500.0);
+    assert!(structure(&design, "open").record_bytes.avg > 2000.0);
 }

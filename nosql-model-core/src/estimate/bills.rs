@@ -74,6 +74,17 @@ fn by_presence(mean: f64, mut parts: Vec<Size>) -> (Vec<Size>, Size) {
     (sizes, Size { chance: 1.0, ..size })
 }
 
+/// The rows that a range finds, with their chances, if it keeps that share of a key's and they come `each` at a time.
+fn descendants((mean, most): (f64, f64), each: f64, kept: f64) -> Vec<(f64, f64)> {
+    let each = each.min(mean).max(1.0);
+    let of_parents = |(parents, chance): (f64, f64)| {
+        let sure = if kept < 1.0 { 0.0 } else { parents };
+        let more = poisson(parents * each * kept - sure).into_iter();
+        more.map(move |(more, of_more)| (sure + more, chance * of_more))
+    };
+    children_up_to(mean / each, most / each).into_iter().flat_map(of_parents).collect()
+}
+
 impl Bills<'_> {
     /// The mean of `units`, given a row's bytes.
     pub(crate) fn of_row(&self, visit: &Visit<'_>, units: &dyn Fn(f64) -> f64) -> f64 {
@@ -188,17 +199,12 @@ impl Bills<'_> {
         self.range_rows(fixed, offered, favoured).into_iter().map(of).sum()
     }
 
-    /// The rows under ordinary values of `terms`. Those of a grandparent come a parent's worth at a time.
-    fn descendants(&self, terms: &[Term], mean: f64, most: f64) -> Vec<(f64, f64)> {
-        let model = self.statistics.model;
-        let hops = terms.first().map_or(&[][..], |term| &term.path.hops);
-        let is_remote = terms.len() == 1 && hops.len() > 1 && hops.iter().all(|hop| !model.is_many(*hop));
-        let each = if is_remote { self.statistics.fan(hops[0].reversed()).min(mean).max(1.0) } else { 1.0 };
-        let of_parents = |(parents, chance): (f64, f64)| {
-            let more = poisson(parents * (each - 1.0)).into_iter();
-            more.map(move |(more, of_more)| (parents + more, chance * of_more))
-        };
-        children_up_to(mean / each, most / each).into_iter().flat_map(of_parents).collect()
+    /// How many rows come together under `terms`. Those of a grandparent come a parent's worth at a time.
+    fn rows_per_parent(&self, terms: &[Term]) -> f64 {
+        let hops = if let [term] = terms { &term.path.hops[..] } else { &[] };
+        let is_remote = hops.len() > 1 && hops.iter().all(|hop| !self.statistics.model.is_many(*hop));
+        let per_record = self.measured.rows / self.statistics.records(self.structure.shape.entity).max(1.0);
+        if is_remote { self.statistics.fan(hops[0].reversed()) * per_record } else { 1.0 }
     }
 
     /// The rows of such a range, with their chances. A key that has no rows at all is not asked for.
@@ -214,6 +220,7 @@ impl Bills<'_> {
         let kept = offered * keys / measured.rows.max(f64::MIN_POSITIVE);
         // Where the range keeps nearly all of a key's rows, their number varies only as the key's own does.
         let is_whole = (0.9..=1.1).contains(&kept);
+        let (per_parent, most) = (self.rows_per_parent(&terms), offered * keys * classes[0].share);
         let mut counts = Vec::new();
         for (at, class) in classes.iter().enumerate() {
             let rows = offered * keys * class.share;
@@ -223,8 +230,9 @@ impl Bills<'_> {
                     let calls = (favoured * (keys - 1.0) / (1.0 - favoured).max(f64::EPSILON)).max(1.0);
                     (if is_whole || factors.is_empty() { vec![(rows, 1.0)] } else { poisson(rows) }, calls)
                 }
-                _ if is_stated && is_whole => {
-                    (self.descendants(&terms, rows, offered * keys * classes[0].share), class.keys)
+                _ if is_stated && is_whole => (descendants((rows, most), per_parent, 1.0), class.keys),
+                _ if is_stated && per_parent > 1.0 && kept > 0.0 && kept < 1.0 => {
+                    (descendants((rows / kept, most / kept), per_parent, kept), class.keys)
                 }
                 _ if is_whole => (poisson(rows).into_iter().filter(|(rows, _)| *rows > 0.0).collect(), class.keys),
                 _ => (poisson(rows / taken.max(f64::MIN_POSITIVE)), class.keys * taken),

@@ -137,11 +137,25 @@ pub(super) fn children(mean: f64) -> Vec<(f64, f64)> {
     poisson(mean - 1.0).into_iter().map(|(more, chance)| (1.0 + more, chance)).collect()
 }
 
-/// Likewise, where none has more than `most`. If that is near the mean, they are all close to it.
+/// Likewise, where none has more than `most`. A child whose parent is full goes to another.
 pub(super) fn children_up_to(mean: f64, most: f64) -> Vec<(f64, f64)> {
-    let room = if mean > 1.0 { ((most - mean) / (2.0 * (mean - 1.0).sqrt())).clamp(0.0, 1.0) } else { 1.0 };
-    let near = |count: f64| (mean + (count - mean) * room).min(most.max(mean).max(1.0));
-    children(mean).into_iter().map(|(count, chance)| (near(count), chance)).collect()
+    const HALVINGS: usize = 20;
+    let counts = children(mean);
+    if mean <= 1.0 || counts.iter().all(|(count, _)| *count <= most) {
+        return counts;
+    }
+    if most <= mean {
+        return vec![(mean, 1.0)];
+    }
+    let kept = |offered: f64| children(offered).into_iter().map(|(count, chance)| (count.min(most), chance));
+    // Five standard deviations above `most`, every parent is full.
+    let (mut low, mut high) = (mean, most + 5.0 * (most.sqrt() + 1.0));
+    for _ in 0..HALVINGS {
+        let offered = f64::midpoint(low, high);
+        let is_short = kept(offered).map(|(count, chance)| count * chance).sum::<f64>() < mean;
+        (low, high) = if is_short { (offered, high) } else { (low, offered) };
+    }
+    kept(high).collect()
 }
 
 /// With chances that add up to 1.
@@ -181,9 +195,24 @@ mod tests {
     }
 
     #[test]
+    fn under_a_near_cap_most_parents_are_full_and_a_few_fall_far_short() {
+        let (mut dice, mut held, mut left) = (Dice::new(1), vec![1u32; 5000], 19 * 5000);
+        while left > 0 {
+            let count = &mut held[dice.below(5000)];
+            (*count, left) = if *count < 21 { (*count + 1, left - 1) } else { (*count, left) };
+        }
+        for up_to in [17, 20, 21] {
+            let thrown = held.iter().filter(|count| **count <= up_to).count() as f64 / 5000.0;
+            let counts = children_up_to(20.0, 21.0).into_iter().filter(|(count, _)| *count <= f64::from(up_to));
+            let estimated: f64 = counts.map(|(_, chance)| chance).sum();
+            assert!((estimated - thrown).abs() < 0.02, "{estimated} against {thrown} with up to {up_to}");
+        }
+    }
+
+    #[test]
     fn counts_keep_their_mean() {
         for mean in [0.0, 0.3, 1.0, 4.5, 49.0, 3000.0] {
-            for counts in [poisson(mean), children(mean)] {
+            for counts in [poisson(mean), children(mean), children_up_to(mean, mean + 1.0)] {
                 let found: f64 = counts.iter().map(|(count, chance)| count * chance).sum();
                 assert!((found - mean).abs() <= 0.002 * mean, "{found} against {mean}");
             }

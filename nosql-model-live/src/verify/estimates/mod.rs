@@ -69,7 +69,11 @@ pub(super) fn measure<D: Driver>(
     let layout: Layout<<D::Backend as Backend>::Binding> = design.layout().map_err(DesignError::from)?;
     let mut stored = layout.clone();
     stored.binding.iter_mut().for_each(|binding| D::as_stored(&tenant.sandbox, binding));
-    let samples = trial::samples(schema, options, |model| designer.evaluate(model, &stored))?;
+    let draw = |size, turn| {
+        let sample = Sample::new(schema, size, options.seed.wrapping_add(turn), now);
+        designer.evaluate(&sample.model, &stored).map(|design| (sample, design))
+    };
+    let (size, samples) = trial::samples(options.sample, &draw)?;
 
     let calls = |sample: &Sample| sample.calls.values().map(Vec::len).sum::<usize>();
     let in_memory: usize = samples.iter().map(|(sample, _)| sample.loads.len() + calls(sample)).sum();
@@ -87,7 +91,15 @@ pub(super) fn measure<D: Driver>(
             Err(error) => problem = error.to_string(),
         }
     }
-    let shares: Vec<Estimate> = trials.iter().flat_map(|trial| trial.shares.clone()).collect();
+    let mut shares: Vec<Estimate> = trials.iter().flat_map(|trial| trial.shares.clone()).collect();
+    for turn in samples.len() as u64..trial::MOST_SAMPLES {
+        if !trial::is_unsettled(&shares) {
+            break;
+        }
+        let (sample, design) = &draw(size, turn)?;
+        let tried = Trial::run(designer.deploy(&sample.model, &layout)?, (sample, design), now, &mut |_| step(0))?;
+        shares.extend(tried.into_iter().flat_map(|trial| trial.shares));
+    }
     let Some(Trial { deployment, design, memory, bulks, .. }) = trial::most_typical(trials) else {
         return Ok((Vec::new(), vec![format!("anything: the sample can't be loaded: {problem}")]));
     };

@@ -4,22 +4,23 @@ use nosql_model_core::backend::Backend;
 use nosql_model_core::calibration::Sample;
 use nosql_model_core::execute::ExecutionError;
 use nosql_model_core::memory::MemoryStore;
-use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
-use nosql_model_core::{Deployment, Design, DesignError, Model};
+use nosql_model_core::{Deployment, Design, DesignError};
 
 use super::Estimate;
 use super::replay::{Bulks, Replay};
-use crate::verify::{Options, VerifyError};
+use crate::verify::VerifyError;
 
 /// The most rows of a sample, for each record that was asked for. A feed grows with the square of the records, so
 /// a sample with more is made smaller, though not more than so many times.
 const LOADED_ROWS: f64 = 10.0;
 const MOST_SHRINKING: usize = 4;
 /// Chance has a part in which key is the busiest, so up to this many samples are tried.
-const MOST_SAMPLES: u64 = 5;
+const FIRST_SAMPLES: u64 = 5;
 /// The most rows of all those together, for each record that was asked for.
 const REPLAYED_ROWS: f64 = 20.0;
+/// While their replays disagree, further ones are replayed, up to this many in all.
+pub(super) const MOST_SAMPLES: u64 = 20;
 
 /// A sample, once it is loaded into memory and its workload is replayed.
 pub(super) struct Trial<'s, B: Backend> {
@@ -32,26 +33,33 @@ pub(super) struct Trial<'s, B: Backend> {
     fullest: Vec<f64>,
 }
 
-/// One or more samples, each with the design that `evaluate` gives for its statistics.
-pub(super) fn samples(
-    schema: &Schema,
-    options: &Options,
-    evaluate: impl Fn(&Model) -> Result<Design, DesignError>,
-) -> Result<Vec<(Sample, Design)>, DesignError> {
-    let draw = |size, turn| {
-        let sample = Sample::new(schema, size, options.seed.wrapping_add(turn), options.now);
-        evaluate(&sample.model).map(|design| (sample, design))
-    };
-    let (mut size, asked) = (options.sample, options.sample as f64);
+/// Makes a sample of some size for some turn, with the design that its statistics give.
+pub(super) type Draw<'a> = &'a dyn Fn(usize, u64) -> Result<(Sample, Design), DesignError>;
+
+/// The size that samples get, and the first one or more of them.
+pub(super) fn samples(asked: usize, draw: Draw<'_>) -> Result<(usize, Vec<(Sample, Design)>), DesignError> {
+    let mut size = asked;
     loop {
         let first = draw(size, 0)?;
-        let rows: f64 = first.1.structures.iter().map(|structure| structure.records).sum();
-        if rows <= LOADED_ROWS * asked || size <= options.sample / MOST_SHRINKING {
-            let further = (1..MOST_SAMPLES.min((REPLAYED_ROWS * asked / rows) as u64)).map(|turn| draw(size, turn));
-            return std::iter::once(Ok(first)).chain(further).collect();
+        let rows = first.1.structures.iter().map(|structure| structure.records).sum::<f64>() / asked as f64;
+        if rows <= LOADED_ROWS || size <= asked / MOST_SHRINKING {
+            let further = (1..FIRST_SAMPLES.min((REPLAYED_ROWS / rows) as u64)).map(|turn| draw(size, turn));
+            return Ok((size, std::iter::once(Ok(first)).chain(further).collect::<Result<_, _>>()?));
         }
         size = size * 2 / 3;
     }
+}
+
+/// Whether the replays differ so much that the standard error of some mean is over half its tolerance.
+/// No estimate has a say in it.
+pub(super) fn is_unsettled(shares: &[Estimate]) -> bool {
+    shares.iter().any(|share| {
+        let own = || shares.iter().filter(|other| other.subject == share.subject).map(|other| other.measured);
+        let count = own().count() as f64;
+        let mean = own().sum::<f64>() / count;
+        let variance = own().map(|measured| (measured - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
+        (variance / count).sqrt() > mean * share.tolerance / 2.0
+    })
 }
 
 impl<'s, B: Backend> Trial<'s, B> {
@@ -94,6 +102,17 @@ fn nearest_the_mean(counts: &[&[f64]]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Quantity;
+
+    #[test]
+    fn only_replays_that_disagree_call_for_more() {
+        let shares = |measured: &[f64]| -> Vec<Estimate> {
+            measured.iter().map(|share| Estimate::new("list", Quantity::HottestShare, 0.9, *share)).collect()
+        };
+        assert!(is_unsettled(&shares(&[0.1, 0.2, 0.2])));
+        assert!(!is_unsettled(&shares(&[0.19, 0.2, 0.21])));
+        assert!(!is_unsettled(&shares(&[0.1, 0.2, 0.2].repeat(6))));
+    }
 
     #[test]
     fn a_few_rows_count_for_more_in_a_small_partition() {

@@ -25,7 +25,7 @@ class Error(NamedTuple):
     tolerance: float
 
 
-def verify(program: str, model: str, target: str, sample: int) -> Any:
+def verify(program: str, model: str, target: str, flags: list[str]) -> Any:
     """The report of one run. A model that asks for shards gets the sharded server."""
     problem = ""
     for server in [target, "mongo-sharded"] if target == "mongo" else [target]:
@@ -33,7 +33,7 @@ def verify(program: str, model: str, target: str, sample: int) -> Any:
             [ENGINES, "url", server], capture_output=True, text=True, check=False
         )
         command = [program, "verify", model, "--target", target, "--format", "json"]
-        command += ["--url", url.stdout.strip(), "--sample", str(sample)]
+        command += ["--url", url.stdout.strip(), *flags]
         command += ["--records", "1", "--rounds", "1"]
         run = url
         if url.returncode == 0:
@@ -51,13 +51,16 @@ def main() -> int:
     parser.add_argument("--program", default="nosql-model")
     parser.add_argument("--target", action="append", choices=TARGETS)
     parser.add_argument("--sample", type=int, default=4000)
+    parser.add_argument("--seed", help="by default, that of `verify`")
     arguments = parser.parse_args()
+    flags = ["--sample", str(arguments.sample)]
+    flags += ["--seed", arguments.seed] if arguments.seed else []
 
     errors: dict[tuple[str, str], list[Error]] = defaultdict(list)
     failed = False
     for target in arguments.target or TARGETS:
         for model in arguments.models:
-            report = verify(arguments.program, model, target, arguments.sample)
+            report = verify(arguments.program, model, target, flags)
             if report is None:
                 failed = True
                 continue

@@ -212,6 +212,34 @@ fn index_entries_are_near_those_measured() {
     assert!(errors.iter().all(|(_, error)| error.abs() < 0.3), "{errors:?}");
 }
 
+/// No two groups share a day and a shop, so what follows those is never left out as a shared prefix.
+#[test]
+fn an_index_on_totals_holds_the_whole_of_what_follows_their_groups() {
+    let model = Model::from_yaml(
+        "
+entities:
+  Shop: {count: 1k, fields: {id: uuid, licence: uuid}}
+  Sale: {count: 100M, fields: {id: uuid, at: timestamp}}
+relationships: [{kind: one-to-many, from: Shop.sales, to: Sale.shop, largest: 200k}]
+reads: {}",
+    )
+    .unwrap();
+    let entry = |key: &str| {
+        let layout = format!(
+            "structures:
+  - {{name: shop, entity: Shop, role: home, sort_key: [id]}}
+  - {{name: sale, entity: Sale, role: home, sort_key: [id]}}
+  - {{name: totals, entity: Sale, sort_key: [{key}], totals: [count(*)]}}"
+        );
+        let design = Designer::<Mongo>::new().evaluate(&model, &serde_saphyr::from_str(&layout).unwrap()).unwrap();
+        let index = design.structures.iter().find(|structure| structure.name == "totals_key").unwrap();
+        index.bytes / index.records
+    };
+    // A uuid takes 19 bytes, in pages that are 90% full.
+    let added = entry("day(at), shop.id, shop.licence") - entry("day(at), shop.id");
+    assert!((added - 19.0 / 0.9).abs() < 0.1, "{added}");
+}
+
 #[test]
 fn indexes_that_the_server_would_refuse_or_get_wrong_are_declined() {
     let declined = [

@@ -140,8 +140,11 @@ impl Statistics<'_> {
         let per_row = tuples / rows.max(1.0);
         let (mut average, largest) = (self.extents(shape, per_row, false), self.extents(shape, per_row, true));
         if engine.profile().capabilities.unpartitioned {
-            let values =
-                |terms: &[Term], rows: f64| filled(&portions(terms), 1.0, rows.min(self.most_values(shape, terms)));
+            // Groups all differ, so it is their records that fall on the keys at random.
+            let per_group = if shape.grouped { per_row.max(1.0) } else { 1.0 };
+            let values = |terms: &[Term], rows: f64| {
+                filled(&portions(terms), 1.0, (rows * per_group).min(self.most_values(shape, terms))).min(rows)
+            };
             // The key so far, that without its optional parts, and the share of rows that have those.
             let (mut prefix, mut certain, mut present) = (Vec::new(), Vec::new(), 1.0_f64);
             for (column, extent) in shape.columns.iter().zip(&mut average).take(shape.key_len()) {

@@ -19,8 +19,9 @@ use crate::{LiveError, Measurements, Quantity, Stock};
 const OLDEST_WRITE: Duration = Duration::from_secs(30 * 86_400);
 /// In a smaller partition, chance decides how many rows it has and how big they are.
 const FEWEST_ROWS: usize = 10;
-const COMPACTS_ANY_TWO: &str =
-    "compression = {'enabled': 'false'} AND compaction = {'class': 'SizeTieredCompactionStrategy', 'min_threshold': 2}";
+/// Files of unlike sizes are compacted together only while both are under `min_sstable_size`, so that is 1 TB.
+const COMPACTS_ANY_TWO: &str = "compression = {'enabled': 'false'} AND compaction = \
+    {'class': 'SizeTieredCompactionStrategy', 'min_threshold': 2, 'min_sstable_size': 1000000000000}";
 
 struct Table<'s> {
     structure: &'s str,

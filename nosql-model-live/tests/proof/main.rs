@@ -233,6 +233,24 @@ mod cassandra {
             &[Quantity::TableBytes, Quantity::PartitionBytes],
         );
     }
+
+    /// Left to its defaults, Cassandra never compacts a file of over 50 MB with a small one.
+    #[test]
+    #[ignore = "needs an engine"]
+    fn a_table_of_60_mb_is_measured() {
+        use nosql_model_live::cassandra::CassandraDriver;
+
+        let text = "
+entities: {Page: {count: 1M, fields: {id: int, text: {type: string, size: 60KB, max_size: 100KB}}}}
+reads: {page: {from: Page, where: [id = :id], rate: 1}}";
+        let (server, model) = (server(), nosql_model_core::Model::from_yaml(text).unwrap());
+        let mut options = crate::sized(1, 1);
+        options.sample = 1000;
+        let layout = server.layout::<nosql_model_cassandra::Cassandra>(&model);
+        let report = server.verify::<CassandraDriver>(&model, &layout, &options);
+        let table = report.estimates.iter().find(|found| found.quantity == nosql_model_live::Quantity::TableBytes);
+        assert!(table.is_some_and(|table| table.measured > 55e6 && table.is_close()), "{report}");
+    }
 }
 
 #[cfg(feature = "redis")]

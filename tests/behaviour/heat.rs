@@ -91,6 +91,64 @@ fn a_change_to_a_child_is_billed_by_the_size_of_its_own_parent() {
     assert!((200.0 * 100.0 / 1024.0..bytes.max / 1024.0).contains(&of_busiest), "{of_busiest} units for {bytes:?}");
 }
 
+#[test]
+fn a_range_on_the_busiest_partition_reads_that_partitions_rows() {
+    let heat = |rest: &str, sort_key: &str| {
+        let model = format!("{SHOPS}reads: {{list: {{from: Order, rate: 10, where: [shop.id = :shop{rest}}}}}");
+        let layout = format!(
+            "{SHOP}\n  - {{name: order, entity: Order, role: home, partition_key: [shop.id], sort_key: [{sort_key}]}}"
+        );
+        let design = evaluate::<Dynamo>(&model, &layout).unwrap();
+        let order = structure(&design, "order");
+        assert_near(order.hottest.reads_per_s, 1.0);
+        (order.hottest.read_bytes_per_s / order.record_bytes.avg, order.hottest)
+    };
+    let (rows, all) = heat("]", "id");
+    assert_near(rows, 1e6);
+    assert_near(all.read_units_per_s, all.read_bytes_per_s / 4096.0 / 2.0);
+    assert!(all.utilization > 1.0);
+    assert_near(heat("], order_by: [id], limit: 500", "id").0, 500.0);
+    assert_near(heat(", paid = :paid]", "paid, id").0, 500_000.0);
+}
+
+#[test]
+fn a_range_under_one_child_is_no_longer_in_the_busiest_partition() {
+    let model = "
+horizon: 0
+entities:
+  Shop: {count: 1M, fields: {id: int}}
+  Order: {count: 10M, fields: {id: int}}
+  Line: {count: 30M, fields: {id: int}}
+relationships:
+  - {kind: one-to-many, from: Shop.orders, to: Order.shop, largest: 1M}
+  - {kind: one-to-many, from: Order.lines, to: Line.order, max: 3}
+reads: {lines: {from: Line, where: [order.shop.id = :shop, order.id = :order], rate: 10}}";
+    let line = "\n  - {name: line, entity: Line, role: home, partition_key: [id]}
+  - {name: list, entity: Line, role: derived, partition_key: [order.shop.id], sort_key: [order.id, id]}";
+    let design = evaluate::<Dynamo>(model, &format!("{SHOP}{ORDER}{line}")).unwrap();
+    let list = structure(&design, "list");
+    assert_near(list.hottest.read_bytes_per_s / list.hottest.reads_per_s, 3.0 * list.record_bytes.avg);
+}
+
+#[test]
+fn the_busiest_record_is_read_and_written_at_its_own_size() {
+    let model = SHOPS.replace("count: 1M", "count: 800").replace("count: 10M", "count: 1000");
+    let model = model.replace("largest: 1M", "max: 200, owned: true");
+    let model = format!(
+        "{model}reads: {{}}\nwrites: {{pay: {{update: Order, where: [shop.id = :shop, id = :id], set: [paid], rate: 5}}}}"
+    );
+    let layout = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id],
+     embeds: [{path: orders, role: home, sort_key: [id]}]}";
+    let design = evaluate::<Dynamo>(&model, layout).unwrap();
+    let shop = structure(&design, "shop");
+    for heat in [shop.hottest_record, shop.hottest] {
+        assert_near(heat.writes_per_s, 1.0);
+        assert!((200.0 * 100.0..shop.record_bytes.max).contains(&heat.write_bytes_per_s), "{heat:?}");
+        assert_near(heat.write_units_per_s, (heat.write_bytes_per_s / 1024.0).ceil());
+        assert_near(heat.read_units_per_s / heat.reads_per_s, (heat.write_bytes_per_s / 4096.0).ceil());
+    }
+}
+
 /// Lengths are spread evenly from 9.6 KB to 30.4 KB, so the greater of two is 3.5 KB above their mean.
 #[test]
 fn an_overwrite_is_billed_by_the_greater_of_the_old_item_and_the_new() {

@@ -119,6 +119,16 @@ impl Statistics<'_> {
         shape.columns.iter().map(extent).collect()
     }
 
+    /// The `average` extents, with the rows that the busiest record embeds. `None` if nothing is embedded.
+    pub(super) fn busiest_extents(&self, shape: &Shape, average: &[Extent]) -> Option<Vec<Extent>> {
+        let mut extents = shape.columns.iter().any(|column| column.embed().is_some()).then(|| average.to_vec())?;
+        for (extent, embed) in extents.iter_mut().zip(&shape.columns).filter_map(|(it, at)| Some((it, at.embed()?))) {
+            let rows = self.largest(embed.hop) * self.row_multiple(&embed.shape);
+            extent.items = rows.min(self.embedded_rows(embed).1).max(extent.items);
+        }
+        Some(extents)
+    }
+
     fn deviation(&self, id: FieldId) -> f64 {
         let (ty, (avg, max)) = (&self.model[id].ty, self.length(id));
         let is_text = matches!(ty.element().unwrap_or(ty), Type::String | Type::Bytes | Type::Json);

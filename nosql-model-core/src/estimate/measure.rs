@@ -27,6 +27,10 @@ pub(crate) struct Measured {
     pub(crate) read_share: f64,
     /// The part of that share which is owed to chance, so that the busiest record's partition lacks it.
     pub(crate) luck: f64,
+    /// How many times the rows of an average value of the partition key the commonest has.
+    pub(crate) partition_skew: f64,
+    /// The bytes by which its embeds make the busiest record's row greater than the average.
+    pub(crate) busiest_surplus: f64,
     pub(crate) shards: f64,
     pub(crate) average: Vec<Extent>,
     pub(crate) largest: Vec<Extent>,
@@ -118,8 +122,8 @@ impl Statistics<'_> {
         let lone =
             shape.descending.is_empty() && base.is_none() || structure.unique && shape.partition_len == shape.key_len();
         let has_one_row = lone || identity.iter().all(fixed);
-        let (partitions, most) = if has_one_row {
-            (rows, 1.0)
+        let (partitions, most, skew) = if has_one_row {
+            (rows, 1.0, 1.0)
         } else {
             let timed = |term: &Term| term.truncate.is_some();
             let periods = 1.0 / even(&partition.iter().filter(|term| timed(term)).cloned().collect::<Vec<_>>());
@@ -133,7 +137,7 @@ impl Statistics<'_> {
             }
             // A filter keeps rows at random.
             let partitions = if shape.filter.is_empty() { filled } else { occupied };
-            (partitions(&factors, shards, rows), most)
+            (partitions(&factors, shards, rows), most, factors.iter().map(|factor| factor.max / factor.avg).product())
         };
         let average_rows = (rows / partitions.max(1.0)).max(1.0);
 
@@ -169,11 +173,18 @@ impl Statistics<'_> {
         } else {
             (1.0 / rows.max(1.0), 0.0)
         };
+        let partition_rows = Spread { avg: average_rows, max: most.min(rows).max(average_rows) };
+        let size = engine.size(model, structure, base, &average);
+        let busiest =
+            self.busiest_extents(shape, &average).map(|extents| engine.size(model, structure, base, &extents));
         Measured {
             rows,
             tuples,
             partitions,
-            partition_rows: Spread { avg: average_rows, max: most.min(rows).max(average_rows) },
+            partition_rows,
+            // More records make fuller groups, and only at first more of them.
+            partition_skew: if shape.grouped { partition_rows.max / partition_rows.avg } else { skew },
+            busiest_surplus: busiest.map_or(0.0, |busiest| (busiest.record - size.record).max(0.0)),
             // A group's shard is chosen anew for each change, and a record's once.
             write_share: if shape.grouped || shards <= 1.0 { read_share / shards } else { share(&asked, shards) },
             row_share,
@@ -181,12 +192,23 @@ impl Statistics<'_> {
             read_share,
             luck: 1.0 - ((commonest(&asked) + 1.0 / tuples.max(1.0)) / read_share).min(1.0),
             shards: row_shards,
-            size: engine.size(model, structure, base, &average),
+            size,
             deviation: variance(&average, &largest).sqrt(),
             largest_size: engine.size(model, structure, base, &largest),
             average,
             largest,
         }
+    }
+
+    /// How many times the rows of an average range under the first `fixed` key columns the busiest partition's has.
+    pub(crate) fn range_skew(&self, shape: &Shape, measured: &Measured, fixed: usize) -> f64 {
+        if fixed <= shape.partition_len {
+            return measured.partition_skew;
+        }
+        // A large shop has more orders, but an order of it has no more lines.
+        let terms: Vec<Term> = shape.columns[..fixed].iter().filter_map(term).collect();
+        let portion = self.portion(shape.entity, &shape.expands, &Vec::from_iter(&terms));
+        measured.partition_skew.min(portion.max / portion.avg)
     }
 
     /// Terms that all follow from one relative have no more combinations than there are such relatives.

@@ -1,7 +1,8 @@
 //! The units of a lookup or an effect, once a binding has settled how big the rows are.
 
 use crate::backend::BoundSize;
-use crate::estimate::{Bills, Visit};
+use crate::design::Access;
+use crate::estimate::{Bills, Visit, expected};
 use crate::model::{Action, Change, Condition, Consistency, Hop, Test, Write};
 use crate::plan::{Catalog, Effect, EffectKind, Method, Planner, Prepared, Touch};
 
@@ -9,6 +10,22 @@ pub(super) struct Billing<'a> {
     pub(super) planner: &'a Planner<'a>,
     /// In the schema's order; empty before there is a binding, or where it changes no size.
     pub(super) sizes: &'a [BoundSize],
+}
+
+/// What one request, or one row written, puts on its key.
+#[derive(Clone, Copy)]
+pub(super) struct Charge {
+    pub(super) units: f64,
+    pub(super) bytes: f64,
+}
+
+/// The mean of `units` over rows of which the share `transacted` are written in a transaction.
+fn blend(transacted: f64, units: impl Fn(bool) -> f64) -> f64 {
+    match transacted {
+        ..=0.0 => units(false),
+        1.0.. => units(true),
+        _ => units(false) * (1.0 - transacted) + units(true) * transacted,
+    }
 }
 
 impl Billing<'_> {
@@ -47,6 +64,50 @@ impl Billing<'_> {
         }
     }
 
+    /// The charge of a lane that gets the busiest record, or ranges over the busiest partition.
+    pub(super) fn of_busiest_lane(&self, touch: &Touch, usual: Charge) -> Charge {
+        let (prepared, engine) = (&*touch.prepared, self.planner.engine);
+        let strong = touch.lookup.fetch.consistency == Consistency::Strong;
+        if touch.lookup.method == Method::Get {
+            return self.of_busiest_row(prepared, usual, |bytes| engine.read_units(1.0, bytes, strong));
+        }
+        let capabilities = &engine.profile().capabilities;
+        let is_by_rank = touch.lookup.method == Method::Count && capabilities.counts_by_rank;
+        // A shard has many keys, and the largest is only one of them.
+        if touch.access != Access::Range || is_by_rank || capabilities.unpartitioned {
+            return usual;
+        }
+        let (measured, (offered, limit)) = (&prepared.measured, touch.lane_rows);
+        let skew = self.planner.statistics.range_skew(&prepared.structure.shape, measured, touch.lookup.key.len());
+        let rows = (offered * skew).min(limit).min(measured.partition_rows.max);
+        let bytes = rows * self.read_bytes(touch);
+        let units = expected(bytes, rows.sqrt() * measured.deviation, |bytes| engine.read_units(rows, bytes, strong));
+        Charge { units: units.max(usual.units), bytes: bytes.max(usual.bytes) }
+    }
+
+    /// The charges of reading the busiest record's row in order to patch it, and of writing it.
+    pub(super) fn of_busiest_change(
+        &self,
+        prepared: &Prepared,
+        [read, write]: [Charge; 2],
+        transacted: f64,
+    ) -> [Charge; 2] {
+        let engine = self.planner.engine;
+        [
+            self.of_busiest_row(prepared, read, |bytes| engine.read_units(1.0, bytes, true)),
+            self.of_busiest_row(prepared, write, |bytes| blend(transacted, |is| engine.write_units(bytes, is))),
+        ]
+    }
+
+    fn of_busiest_row(&self, prepared: &Prepared, usual: Charge, units: impl Fn(f64) -> f64) -> Charge {
+        let measured = &prepared.measured;
+        if measured.busiest_surplus <= 0.0 {
+            return usual;
+        }
+        let bytes = usual.bytes + measured.busiest_surplus;
+        Charge { units: units(bytes).max(usual.units), bytes }
+    }
+
     /// The units of reading one row in order to patch it.
     pub(super) fn of_reread(&self, effect: &Effect) -> f64 {
         let (prepared, engine) = (&*effect.prepared, self.planner.engine);
@@ -68,14 +129,9 @@ impl Billing<'_> {
         transacted: f64,
     ) -> f64 {
         let (engine, bytes) = (self.planner.engine, self.record_bytes(prepared));
-        let blend = |units: &dyn Fn(bool) -> f64| match transacted {
-            ..=0.0 => units(false),
-            1.0.. => units(true),
-            _ => units(false) * (1.0 - transacted) + units(true) * transacted,
-        };
         let Some(bills) = self.bills(prepared, bytes) else {
             let fill = if prepared.index.is_some() { 1.0 } else { effect.fill };
-            return blend(&|is| prepared.measured.write_units(engine, bytes, fill, is));
+            return blend(transacted, |is| prepared.measured.write_units(engine, bytes, fill, is));
         };
         let (base, shape) = (&effect.prepared.structure.shape, &prepared.structure.shape);
         let here = |at: usize| shape.find_name(&base.columns[at].name);
@@ -92,7 +148,7 @@ impl Billing<'_> {
             entries,
             given: effect.is_new.then_some(&given),
         };
-        bills.of_row(&visit, &|bytes| blend(&|is| engine.write_units(bytes, is)))
+        bills.of_row(&visit, &|bytes| blend(transacted, |is| engine.write_units(bytes, is)))
     }
 
     /// The bytes that a row gains by entering the indexes which demand a value that an update gives, and the

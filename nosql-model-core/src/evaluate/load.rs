@@ -1,6 +1,6 @@
 //! The load on each structure: in all, and on its busiest partition and row at peak.
 
-use super::billing::Billing;
+use super::billing::{Billing, Charge};
 use crate::backend::{BoundSize, Limits};
 use crate::design::{Access, Heat, rounded};
 use crate::model::{Consistency, Traffic, Write};
@@ -19,13 +19,13 @@ pub(crate) struct Pressure {
 }
 
 impl Pressure {
-    fn add_reads(&mut self, reads: f64, units: f64, bytes: f64) {
+    fn add_reads(&mut self, reads: f64, Charge { units, bytes }: Charge) {
         self.reads += reads;
         self.read_units += reads * units;
         self.read_bytes += reads * bytes;
     }
 
-    fn add_writes(&mut self, writes: f64, units: f64, bytes: f64) {
+    fn add_writes(&mut self, writes: f64, Charge { units, bytes }: Charge) {
         self.writes += writes;
         self.write_units += writes * units;
         self.write_bytes += writes * bytes;
@@ -79,6 +79,22 @@ impl Load {
             sum.read_units += part.read_units;
             sum.write_units += part.write_units;
         }
+    }
+
+    /// Adds the busiest record's reads, which its partition has already counted at the `usual` charge.
+    fn add_record_reads(&mut self, reads: f64, usual: Charge, busiest: Charge) {
+        let [.., by_record] = &mut self.partition;
+        by_record.read_units += reads * (busiest.units - usual.units);
+        by_record.read_bytes += reads * (busiest.bytes - usual.bytes);
+        self.record.add_reads(reads, busiest);
+    }
+
+    /// The same for its writes.
+    fn add_record_writes(&mut self, writes: f64, usual: Charge, busiest: Charge) {
+        let [.., by_record] = &mut self.partition;
+        by_record.write_units += writes * (busiest.units - usual.units);
+        by_record.write_bytes += writes * (busiest.bytes - usual.bytes);
+        self.record.add_writes(writes, busiest);
     }
 
     /// The partition that chance fills is seldom the busiest record's, so those two add as independent errors do.
@@ -166,21 +182,23 @@ impl Loads {
 
     fn add_touch(&mut self, planner: &Planner<'_>, traffic: &Traffic, touch: &Touch, runs: f64) {
         let billing = Billing { planner, sizes: &self.sizes };
-        let (units, row_bytes) = (billing.of_touch(touch), billing.read_bytes(touch));
+        let bytes = if touch.lanes > 0.0 { touch.rows / touch.lanes * billing.read_bytes(touch) } else { 0.0 };
+        let usual = Charge { units: billing.of_touch(touch), bytes };
+        let busiest = billing.of_busiest_lane(touch, usual);
         let (load, calls) = (self.entry(touch.prepared.id), peak(traffic) * runs);
-        let all_units = calls * touch.lanes * units;
+        let all_units = calls * touch.lanes * usual.units;
         load.read_units += all_units;
         load.strong_read_units += if touch.lookup.fetch.consistency == Consistency::Strong { all_units } else { 0.0 };
         load.scattered_read_units += if touch.access >= Access::Scatter { all_units } else { 0.0 };
-        let bytes = if touch.lanes > 0.0 { touch.rows / touch.lanes * row_bytes } else { 0.0 };
+        let is_get = touch.lookup.method == Method::Get;
         let (of_partition, of_record) = busiest_lanes(traffic, touch);
         if touch.lookup.method != Method::Scan {
             for (pressure, lanes) in load.partition.iter_mut().zip(of_partition) {
-                pressure.add_reads(calls * lanes, units, bytes);
+                pressure.add_reads(calls * lanes, if is_get { usual } else { busiest });
             }
         }
-        if touch.lookup.method == Method::Get {
-            load.record.add_reads(calls * of_record, units, bytes);
+        if is_get {
+            load.add_record_reads(calls * of_record, usual, busiest);
         }
     }
 
@@ -205,6 +223,8 @@ impl Loads {
             // A row is read before it is patched.
             let is_reread = effect.kind == EffectKind::Patch && prepared.index.is_none();
             let (reads, read_units) = if is_reread { (calls, billing.of_reread(effect)) } else { (0.0, 0.0) };
+            let (reread, change) = (Charge { units: read_units, bytes }, Charge { units, bytes });
+            let [busiest_reread, busiest_change] = billing.of_busiest_change(prepared, [reread, change], transacted);
             let load = self.entry(prepared.id);
             // The busiest record is taken to be in a structure that only some records are in.
             let is_sparse = !prepared.structure.shape.filter.is_empty() && rows < 1.0;
@@ -216,11 +236,11 @@ impl Loads {
             let all: f64 = of_partition.iter().sum();
             let writes = (all - of_record).max(0.0) * written + of_record * written_if_busiest;
             for (pressure, part) in load.partition.iter_mut().zip(of_partition).filter(|(_, part)| *part > 0.0) {
-                pressure.add_writes(calls * writes * (part / all), units, bytes);
-                pressure.add_reads(reads * part, read_units, bytes);
+                pressure.add_writes(calls * writes * (part / all), change);
+                pressure.add_reads(reads * part, reread);
             }
-            load.record.add_writes(calls * of_record * written_if_busiest, units, bytes);
-            load.record.add_reads(reads * of_record, read_units, bytes);
+            load.add_record_writes(calls * of_record * written_if_busiest, change, busiest_change);
+            load.add_record_reads(reads * of_record, reread, busiest_reread);
         }
     }
 }

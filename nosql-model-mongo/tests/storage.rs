@@ -218,7 +218,7 @@ fn an_index_on_totals_holds_the_whole_of_what_follows_their_groups() {
     let model = Model::from_yaml(
         "
 entities:
-  Shop: {count: 1k, fields: {id: uuid, licence: uuid}}
+  Shop: {count: 1k, fields: {id: uuid, token: uuid, small: bool}}
   Sale: {count: 100M, fields: {id: uuid, at: timestamp}}
 relationships: [{kind: one-to-many, from: Shop.sales, to: Sale.shop, largest: 200k}]
 reads: {}",
@@ -232,12 +232,12 @@ reads: {}",
   - {{name: totals, entity: Sale, sort_key: [{key}], totals: [count(*)]}}"
         );
         let design = Designer::<Mongo>::new().evaluate(&model, &serde_saphyr::from_str(&layout).unwrap()).unwrap();
-        let index = design.structures.iter().find(|structure| structure.name == "totals_key").unwrap();
-        index.bytes / index.records
+        let totals = design.structures.iter().find(|structure| structure.name == "totals").unwrap();
+        totals.bytes / totals.records - totals.record_bytes.avg
     };
-    // A uuid takes 19 bytes, in pages that are 90% full.
-    let added = entry("day(at), shop.id, shop.licence") - entry("day(at), shop.id");
-    assert!((added - 19.0 / 0.9).abs() < 0.1, "{added}");
+    // A uuid takes 18 bytes more than a bool, in pages that are 90% full.
+    let added = entry("day(at), shop.id, shop.token") - entry("day(at), shop.id, shop.small");
+    assert!((added - 18.0 / 0.9).abs() < 0.1, "{added}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The sizes of documents and indexes, from `$collStats`.
 
+use std::collections::BTreeMap;
+
 use mongodb::bson::{Bson, Document, doc};
 use nosql_model_core::backend::Codec;
 use nosql_model_mongo::Statement;
@@ -11,6 +13,38 @@ use crate::{LiveError, Measurements, Quantity, Stock};
 
 /// In a smaller index, the headers of the pages would hide the error.
 const LEAST_INDEX_BYTES: f64 = 1000.0;
+const MOST_BUILDS: usize = 4;
+/// The share of an index's bytes by which two undisturbed builds may differ.
+const AGREEMENT: f64 = 0.01;
+
+/// What the server reports after one build of a collection's indexes, where it does.
+struct Weights {
+    record_bytes: Option<f64>,
+    index_bytes: BTreeMap<String, Option<f64>>,
+}
+
+impl Weights {
+    fn agrees_with(&self, other: &Weights) -> bool {
+        self.index_bytes.iter().all(|(name, bytes)| match bytes.zip(other.index_bytes.get(name).copied().flatten()) {
+            Some((one, other)) => (one - other).abs() <= AGREEMENT * one,
+            None => bytes.is_none(),
+        })
+    }
+}
+
+/// A checkpoint that meets a build has its pages written twice, or not yet at all. So this builds until two in a row
+/// agree, and else gives no index a size.
+fn settled(mut build: impl FnMut() -> Result<Weights, LiveError>) -> Result<Weights, LiveError> {
+    let mut last = build()?;
+    for _ in 1..MOST_BUILDS {
+        let before = std::mem::replace(&mut last, build()?);
+        if last.agrees_with(&before) {
+            return Ok(last);
+        }
+    }
+    last.index_bytes.values_mut().for_each(|bytes| *bytes = None);
+    Ok(last)
+}
 
 impl MongoDriver {
     /// An index that inserts have grown also holds their timestamps and half-empty pages for a while, so each is
@@ -28,19 +62,17 @@ impl MongoDriver {
             let build =
                 commands.iter().find(|command| command.get_str("createIndexes").is_ok_and(|on| on == collection));
             stock.store(self, rows)?;
-            let (kept, shards) = self.runtime.block_on(self.server.rebuild(&collection, build))?;
-            let sum = |path: &[&str]| shards.iter().map(|stats| number(stats, path)).sum::<Option<f64>>();
-            match sum(&["size"]).zip(sum(&["count"]).filter(|count| *count > 0.0)) {
-                Some((size, count)) => found.add(&stock.schema[*id].name, Quantity::RecordBytes, size / count),
+            let weights = settled(|| self.runtime.block_on(self.server.rebuild(&collection, build)))?;
+            match weights.record_bytes {
+                Some(bytes) => found.add(&stock.schema[*id].name, Quantity::RecordBytes, bytes),
                 None => found.missing.push(format!("record_bytes of `{collection}`: the server gives no size")),
             }
-            let indexes = shards.first().and_then(|stats| stats.get_document("indexSizes").ok());
-            for name in indexes.into_iter().flat_map(Document::keys).filter(|name| !kept.contains(name)) {
+            for (name, bytes) in weights.index_bytes {
                 let subject = format!("{collection}.{name}");
-                match sum(&["indexDetails", name, "cache", "bytes written from cache"]) {
+                match bytes {
                     Some(bytes) if bytes >= LEAST_INDEX_BYTES => found.add(subject, Quantity::IndexBytes, bytes),
                     Some(_) => found.missing.push(format!("index_bytes of `{subject}`: it has too few entries")),
-                    None => found.missing.push(format!("index_bytes of `{subject}`: the server gives no page sizes")),
+                    None => found.missing.push(format!("index_bytes of `{subject}`: the server gives no steady size")),
                 }
             }
         }
@@ -49,19 +81,24 @@ impl MongoDriver {
 }
 
 impl Server {
-    /// The indexes that could not be dropped, and then each shard's `storageStats`.
-    async fn rebuild(
-        &self,
-        collection: &str,
-        build: Option<&Document>,
-    ) -> Result<(Vec<String>, Vec<Document>), LiveError> {
+    /// Weighs the documents of all shards, and those indexes that can be dropped.
+    async fn rebuild(&self, collection: &str, build: Option<&Document>) -> Result<Weights, LiveError> {
         self.run(doc! { "dropIndexes": collection, "index": "*" }).await?;
         let kept = self.timed(self.database.collection::<Document>(collection).list_index_names()).await?;
         if let Some(build) = build {
             self.run(build.clone()).await?;
         }
         let pipeline = [doc! { "$collStats": { "storageStats": {} } }, doc! { "$replaceWith": "$storageStats" }];
-        Ok((kept, self.query(doc! { "aggregate": collection, "pipeline": pipeline.to_vec(), "cursor": {} }).await?))
+        let shards = self.query(doc! { "aggregate": collection, "pipeline": pipeline.to_vec(), "cursor": {} }).await?;
+        let sum = |path: &[&str]| shards.iter().map(|stats| number(stats, path)).sum::<Option<f64>>();
+        let count = sum(&["count"]).filter(|count| *count > 0.0);
+        let indexes = shards.first().and_then(|stats| stats.get_document("indexSizes").ok());
+        let built = indexes.into_iter().flat_map(Document::keys).filter(|name| !kept.contains(name));
+        let written = |name: &String| (name.clone(), sum(&["indexDetails", name, "cache", "bytes written from cache"]));
+        Ok(Weights {
+            record_bytes: sum(&["size"]).zip(count).map(|(size, count)| size / count),
+            index_bytes: built.map(written).collect(),
+        })
     }
 }
 
@@ -69,4 +106,22 @@ fn number(document: &Document, path: &[&str]) -> Option<f64> {
     let (last, outer) = path.split_last()?;
     let value: &Bson = outer.iter().try_fold(document, |inner, name| inner.get_document(name).ok())?.get(last)?;
     value.as_f64().or_else(|| integer(value).map(|number| number as f64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settle(builds: &[f64]) -> Option<f64> {
+        let mut builds = builds.iter();
+        let build = || Ok(Weights { record_bytes: None, index_bytes: [("a".into(), builds.next().copied())].into() });
+        settled(build).unwrap().index_bytes["a"]
+    }
+
+    #[test]
+    fn a_build_that_a_checkpoint_disturbs_is_not_believed() {
+        assert_eq!(settle(&[3021.0, 234_100.0, 234_102.0]), Some(234_102.0));
+        assert_eq!(settle(&[124_589.0, 156_878.0, 124_589.0, 124_589.0]), Some(124_589.0));
+        assert_eq!(settle(&[1000.0, 2000.0, 3000.0, 4000.0, 4000.0]), None);
+    }
 }

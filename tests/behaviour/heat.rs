@@ -1,9 +1,8 @@
 //! Where skew leads calls, and what they are billed there, on models whose figures can be worked out on paper.
 
-use nosql_model::design::StructureReport;
 use nosql_model::{Cassandra, Design, Dynamo};
 
-use super::{evaluate, pattern};
+use super::{evaluate, pattern, structure};
 
 /// The busiest shop has a tenth of the orders.
 const SHOPS: &str = "
@@ -22,10 +21,6 @@ relationships:
 ";
 const SHOP: &str = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id]}";
 const ORDER: &str = "\n  - {name: order, entity: Order, role: home, partition_key: [id]}";
-
-fn structure<'d>(design: &'d Design, name: &str) -> &'d StructureReport {
-    design.structures.iter().find(|structure| structure.name == name).unwrap()
-}
 
 fn write_units(design: &Design, name: &str) -> f64 {
     pattern(design, name).units.unwrap() - pattern(design, name).read_units.unwrap()
@@ -75,16 +70,20 @@ fn a_subset_is_read_for_every_change_and_written_only_for_its_own_records() {
 }
 
 /// The average shop's item is under 1 KB. A fifth of the orders are in one of about 30 KB.
-#[test]
-fn a_change_to_a_child_is_billed_by_the_size_of_its_own_parent() {
+fn payments_within_shops(rate: u32) -> Design {
     let model = SHOPS.replace("count: 1M", "count: 800").replace("count: 10M", "count: 1000");
     let model = model.replace("largest: 1M", "max: 200, owned: true");
     let model = format!(
-        "{model}reads: {{}}\nwrites: {{pay: {{update: Order, where: [shop.id = :shop, id = :id], set: [paid], rate: 1}}}}"
+        "{model}reads: {{}}\nwrites: {{pay: {{update: Order, where: [shop.id = :shop, id = :id], set: [paid], rate: {rate}}}}}"
     );
     let layout = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id],
      embeds: [{path: orders, role: home, sort_key: [id]}]}";
-    let design = evaluate::<Dynamo>(&model, layout).unwrap();
+    evaluate::<Dynamo>(&model, layout).unwrap()
+}
+
+#[test]
+fn a_change_to_a_child_is_billed_by_the_size_of_its_own_parent() {
+    let design = payments_within_shops(1);
     let bytes = structure(&design, "shop").record_bytes;
     assert!(bytes.avg < 1024.0);
     let of_busiest = (write_units(&design, "pay") - 0.8) / 0.2;
@@ -112,7 +111,7 @@ fn a_range_on_the_busiest_partition_reads_that_partitions_rows() {
 }
 
 #[test]
-fn a_range_under_one_child_is_no_longer_in_the_busiest_partition() {
+fn a_range_under_one_child_keeps_its_usual_length_in_the_busiest_partition() {
     let model = "
 horizon: 0
 entities:
@@ -132,14 +131,7 @@ reads: {lines: {from: Line, where: [order.shop.id = :shop, order.id = :order], r
 
 #[test]
 fn the_busiest_record_is_read_and_written_at_its_own_size() {
-    let model = SHOPS.replace("count: 1M", "count: 800").replace("count: 10M", "count: 1000");
-    let model = model.replace("largest: 1M", "max: 200, owned: true");
-    let model = format!(
-        "{model}reads: {{}}\nwrites: {{pay: {{update: Order, where: [shop.id = :shop, id = :id], set: [paid], rate: 5}}}}"
-    );
-    let layout = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id],
-     embeds: [{path: orders, role: home, sort_key: [id]}]}";
-    let design = evaluate::<Dynamo>(&model, layout).unwrap();
+    let design = payments_within_shops(5);
     let shop = structure(&design, "shop");
     for heat in [shop.hottest_record, shop.hottest] {
         assert_near(heat.writes_per_s, 1.0);

@@ -43,6 +43,12 @@ fn pattern<'d>(design: &'d Design, name: &str) -> &'d PatternReport {
     design.patterns().find(|pattern| pattern.name == name).unwrap()
 }
 
+#[track_caller]
+fn structure<'d>(design: &'d Design, name: &str) -> &'d StructureReport {
+    let names = || design.structures.iter().map(|structure| &structure.name).collect::<Vec<_>>();
+    design.structures.iter().find(|structure| structure.name == name).unwrap_or_else(|| panic!("{:?}", names()))
+}
+
 /// The last structure that a pattern uses.
 fn serving<'d>(design: &'d Design, name: &str) -> &'d StructureReport {
     let used = pattern(design, name).uses.last().unwrap();

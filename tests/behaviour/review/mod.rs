@@ -12,7 +12,7 @@ use nosql_model::layout::LayoutFile;
 use nosql_model::{Cassandra, Design, DesignError, Designer, Dynamo, Modeler, Mongo};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
-use crate::model;
+use crate::{model, structure};
 
 const BLOG: &str = include_str!("../../../examples/models/blog.yaml");
 const BLOG_CQL: &str = include_str!("../../../examples/schemas/blog.cql");
@@ -70,12 +70,6 @@ fn mistakes<B: Backend>(yaml: &str, text: &str, meanings: &[&str]) -> Vec<String
 fn assert_refused<B: Backend>(text: &str, start: &str) {
     let found = mistakes::<B>(SHOP, text, &[]);
     assert!(found.len() == 1 && found[0].starts_with(start), "{found:#?}");
-}
-
-#[track_caller]
-fn structure<'d>(design: &'d Design, name: &str) -> &'d StructureReport {
-    let names = || design.structures.iter().map(|structure| &structure.name).collect::<Vec<_>>();
-    design.structures.iter().find(|structure| structure.name == name).unwrap_or_else(|| panic!("{:?}", names()))
 }
 
 /// A structure as `Entity(partition key | sort key)`.

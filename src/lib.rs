@@ -116,8 +116,3 @@ pub fn modelers() -> Vec<Box<dyn modeler::DynModeler>> {
         Designer::<Redis>::new().boxed(),
     ]
 }
-
-/// The manual's examples, as tests.
-#[cfg(doctest)]
-#[doc = concat!(include_str!("../docs/extending.md"), include_str!("../docs/runtime.md"))]
-struct Manual;

@@ -27,6 +27,23 @@ macro_rules! in_memory {
 
 in_memory!(mongo: Mongo, dynamo: Dynamo, cassandra: Cassandra, redis: Redis);
 
+macro_rules! released {
+    ($($module:ident: $backend:ident),*) => {$(
+        mod $module {
+            day!(released::$module, nosql_model::$backend);
+
+            #[test]
+            fn its_code_still_runs() {
+                pollster::block_on(day(&Client::in_memory().unwrap()));
+            }
+        }
+    )*};
+}
+
+mod released {
+    released!(mongo: Mongo, dynamo: Dynamo, cassandra: Cassandra, redis: Redis);
+}
+
 #[test]
 fn awkward_names_keep_their_values() {
     use generated_tests::awkward::{Client, Match, New, ResultRecord, ResultType};

@@ -2,8 +2,8 @@
 
 /// Defines `day`, for the code that was generated for one engine.
 macro_rules! day {
-    ($module:ident, $backend:ty) => {
-        use generated_tests::$module::*;
+    ($($module:ident)::+, $backend:ty) => {
+        use generated_tests::$($module)::+::*;
         use nosql_model::runtime::{AsyncStore, Cursor, Decimal, ExecutionError, Outcome, Timestamp, Uuid};
 
         const ANN: Uuid = Uuid::from_bytes([7; 16]);

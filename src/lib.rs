@@ -79,8 +79,8 @@ pub mod text;
 pub use nosql_model_core::design::Design;
 pub use nosql_model_core::{Deployment, DesignError, Designer, Model, ModelError, Modeler};
 pub use nosql_model_core::{
-    backend, builder, call, design, diagnostic, execute, layout, memory, model, modeler, policy, request, rollout,
-    rule, runtime, sample, structure, value,
+    backend, builder, call, design, diagnostic, execute, layout, ledger, memory, model, modeler, policy, request,
+    rollout, rule, runtime, sample, structure, value,
 };
 
 #[doc(hidden)]

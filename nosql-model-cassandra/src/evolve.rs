@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::cql::names::quote;
 use crate::table::{Column, Form, Kind, Table};
-use crate::{Binding, Cassandra, CassandraCodec, CqlValue, binding, expiry};
+use crate::{Binding, Cassandra, CassandraCodec, CqlValue, Dialect, binding, expiry};
 
 /// The field of a bulk row that holds its time to live. No column's name has a space.
 const TTL_FIELD: &str = "time to live";
@@ -48,6 +48,9 @@ impl Evolving for Cassandra {
 
     fn alterations(earlier: Option<&CassandraCodec>, later: &CassandraCodec) -> Vec<Alteration<String>> {
         let mut changes = Vec::new();
+        // ScyllaDB's grammar has neither for a column.
+        let [if_new, if_there] =
+            if later.dialect() == Dialect::Scylla { ["", ""] } else { ["IF NOT EXISTS ", "IF EXISTS "] };
         for table in later.tables.iter() {
             let name = quote(&table.name);
             let Some(held) = earlier.and_then(|codec| codec.named(table)) else {
@@ -63,24 +66,28 @@ impl Evolving for Cassandra {
             for column in table.without(held) {
                 let (added, ty) =
                     (quote(&column.name), column.cql_type() + if column.is_static { " STATIC" } else { "" });
-                let statement = format!("ALTER TABLE {name} ADD IF NOT EXISTS {added} {ty}");
+                let statement = format!("ALTER TABLE {name} ADD {if_new}{added} {ty}");
                 changes.push(Alteration::new(format!("add the column {name}.{added}"), statement));
             }
         }
         // Views and indexes go before their tables, and columns before their types.
-        for held in earlier.iter().flat_map(|codec| codec.tables.iter().rev()) {
+        let earlier =
+            earlier.iter().flat_map(|codec| codec.schema.structures().map(|(id, _)| id).zip(codec.tables.iter()));
+        for (id, held) in Vec::from_iter(earlier).into_iter().rev() {
             let name = quote(&held.name);
             match (later.named(held), held.kind) {
                 (Some(table), _) => {
                     for column in held.without(table) {
                         let lost = quote(&column.name);
-                        let statement = format!("ALTER TABLE {name} DROP IF EXISTS {lost}");
-                        changes.push(Alteration::destructive(format!("drop the column {name}.{lost}"), statement));
+                        let statement = format!("ALTER TABLE {name} DROP {if_there}{lost}");
+                        changes.push(
+                            Alteration::destructive(format!("drop the column {name}.{lost}"), statement).removing(id),
+                        );
                         drop_types(std::slice::from_ref(column), &mut changes);
                     }
                 }
                 (None, Kind::Table) => {
-                    changes.push(dropping("TABLE", &held.name));
+                    changes.push(dropping("TABLE", &held.name).removing(id));
                     drop_types(&held.columns, &mut changes);
                 }
                 (None, Kind::View(_)) => changes.push(dropping("MATERIALIZED VIEW", &held.name)),

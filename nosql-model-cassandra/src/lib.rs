@@ -10,6 +10,7 @@ mod evolve;
 mod expiry;
 mod indexes;
 mod keys;
+pub mod ledger;
 mod native;
 mod options;
 mod requests;
@@ -75,7 +76,8 @@ impl Backend for Cassandra {
 
     fn codec(&self, schema: &Schema, binding: &Binding) -> Result<CassandraCodec, LayoutError> {
         let tables = binding::resolve(self, schema, binding)?;
-        Ok(CassandraCodec { keyspace: binding.keyspace.clone(), options: self.options.clone(), tables: tables.into() })
+        let (keyspace, options) = (binding.keyspace.clone(), self.options.clone());
+        Ok(CassandraCodec { schema: schema.clone(), keyspace, options, tables: tables.into() })
     }
 
     fn review(&self, _schema: &Schema, codec: &CassandraCodec, usage: &[Usage], design: &mut Design) {

@@ -4,7 +4,7 @@ use nosql_model_core::value::Type;
 
 use crate::cql::names::{quote, quote_all};
 use crate::table::{Column, Form, Kind, Table};
-use crate::{CassandraCodec, Compaction, Dialect, expiry};
+use crate::{CassandraCodec, Compaction, Dialect, expiry, ledger};
 
 /// The most compaction windows in a row's lifetime; Cassandra's documentation advises 20 to 30.
 const WINDOWS: f64 = 30.0;
@@ -16,12 +16,16 @@ impl CassandraCodec {
     }
 
     /// The statement that creates a keyspace with that many replicas in each data centre.
-    pub fn keyspace_statement(keyspace: &str, replication: u32) -> String {
-        let class = "'class': 'NetworkTopologyStrategy'";
-        format!(
-            "CREATE KEYSPACE {} WITH replication = {{{class}, 'replication_factor': {replication}}}",
-            quote(keyspace)
-        )
+    pub fn keyspace_statement(keyspace: &str, replication: u32, dialect: Dialect) -> String {
+        let replication = format!("{{'class': 'NetworkTopologyStrategy', 'replication_factor': {replication}}}");
+        // Before 2025.4 ScyllaDB refuses lightweight transactions and counters on tablets, which can't be turned off later.
+        let tablets = if dialect == Dialect::Scylla { "\n    AND tablets = {'enabled': false}" } else { "" };
+        format!("CREATE KEYSPACE {} WITH replication = {replication}{tablets}", quote(keyspace))
+    }
+
+    /// The dialect that the options ask for.
+    pub fn dialect(&self) -> Dialect {
+        self.options.dialect
     }
 
     /// The statements that create the layout's types, tables, views and indexes in the current keyspace, in order.
@@ -65,10 +69,12 @@ impl CassandraCodec {
         {
             script += "-- The views need `materialized_views_enabled: true` in cassandra.yaml.\n";
         }
-        let keyspace = Self::keyspace_statement(&self.keyspace, self.options.replication);
+        let keyspace = Self::keyspace_statement(&self.keyspace, self.options.replication, self.options.dialect);
         let statements =
             [keyspace, format!("USE {}", quote(&self.keyspace))].into_iter().chain(self.schema_statements());
-        statements.fold(script, |script, statement| format!("{script}\n{statement};\n"))
+        let about = "-- The ledger tells clients and tools which layout the data has.";
+        let ledger = [format!("{about}\n{}", ledger::creation()), ledger::update(&self.first_entry())];
+        statements.chain(ledger).fold(script, |script, statement| format!("{script}\n{statement};\n"))
     }
 
     fn create_table(&self, table: &Table) -> String {

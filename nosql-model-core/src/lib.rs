@@ -10,6 +10,7 @@ pub mod design;
 pub mod diagnostic;
 pub mod execute;
 pub mod layout;
+pub mod ledger;
 pub mod memory;
 pub mod model;
 pub mod modeler;

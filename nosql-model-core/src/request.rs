@@ -169,7 +169,7 @@ pub struct Mutation {
     /// The structure.
     pub structure: StructureId,
     /// A value for each column. The key always counts; unless this is a delete, so do the expiry columns.
-    /// [`Edit`] says which others do.
+    /// [`Edit`] says which others do. One that no write changes has its stored value, or is absent if that is unknown.
     pub row: Row,
     /// What happens to the row.
     pub edit: Edit,
@@ -241,6 +241,8 @@ pub enum Reply {
     Duplicate,
     /// Nothing applied, because of a concurrent write; trying again may work.
     Contended,
+    /// The guarded mutation may or may not have applied, and the store can't find out. It will not apply later.
+    Uncertain,
 }
 
 /// The first rows of a [`Slice`].
@@ -259,4 +261,9 @@ pub type StoreError = Box<dyn std::error::Error + Send + Sync>;
 pub trait Store {
     /// A reply to each request of one round, in order.
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError>;
+
+    /// The text of each entry of its [ledger](crate::ledger), oldest first. By default it keeps none.
+    fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
+        Ok(Vec::new())
+    }
 }

@@ -19,6 +19,8 @@ pub(crate) const SORT_KEY_BYTES: usize = 1024;
 pub(crate) const NAME_BYTES: usize = 255;
 /// ServiceQuotas: the length of one expression.
 pub(crate) const EXPRESSION_BYTES: usize = 4096;
+/// ServiceQuotas: the operators and functions in one expression.
+pub(crate) const EXPRESSION_OPERATORS: usize = 300;
 /// ServiceQuotas: global secondary indexes on a table, by default.
 pub(crate) const GSI_QUOTA: u32 = 20;
 /// API_Projection: names in one INCLUDE projection.
@@ -45,6 +47,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
 
     let can = &mut profile.capabilities;
     can.transactions = Transactions::Anywhere;
+    can.commits_count_whole_rows = true;
     can.scans = true;
     can.scans_read_others = true;
     can.counts = true;

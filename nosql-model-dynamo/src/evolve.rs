@@ -117,13 +117,14 @@ impl Evolving for Dynamo {
 
     /// A table's name is plain ASCII, and its definition goes in a here-document that is not expanded.
     fn bulk_script(codec: &DynamoCodec, files: &[String]) -> Artifact {
-        let mut script = BULK_SCRIPT.to_owned();
+        let (mut script, ledger) = (BULK_SCRIPT.to_owned(), codec.first_item());
         for table in codec.tables().iter().filter(|table| files.contains(&format!("{}.json", table.name))) {
             let (name, mut definition) = (&table.name, json!(TableDefinition { streamed: false, ..table.clone() }));
             definition["TableName"] = name.as_str().into();
             definition.sort_all_objects();
             script += &format!(
                 "aws s3 cp './{name}.json' \"s3://$1/{name}/items.json\"\n\
+                 aws s3 cp - \"s3://$1/{name}/ledger.json\" <<'JSON'\n{{\"Item\":{ledger}}}\nJSON\n\
                  aws dynamodb import-table --input-format DYNAMODB_JSON \\\n  \
                  --s3-bucket-source \"S3Bucket=$1,S3KeyPrefix={name}/\" --table-creation-parameters \"$(\n  \
                  cat <<'JSON'\n{definition:#}\nJSON\n)\"\n"

@@ -11,6 +11,7 @@ mod codec;
 mod evolve;
 mod indexes;
 mod keys;
+pub mod ledger;
 mod names;
 mod native;
 mod options;

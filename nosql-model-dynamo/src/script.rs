@@ -41,7 +41,11 @@ pub(crate) fn schema(codec: &DynamoCodec) -> String {
         lines.extend(creation(table));
         lines.push(String::new());
     }
-    lines.join("\n")
+    lines.push("# The ledger tells clients and tools which layout the data has.".to_owned());
+    lines.push(format!("ledger=$(\n  cat <<'JSON'\n{}\nJSON\n)", codec.first_item()));
+    let put = |table| format!("aws dynamodb put-item --table-name={} --item \"$ledger\" >/dev/null", shell_name(table));
+    lines.extend(codec.tables().iter().map(put));
+    lines.join("\n") + "\n"
 }
 
 fn shell_name(table: &TableDefinition) -> String {

@@ -21,13 +21,14 @@ Parameters:
 
 Resources:"#;
 
-/// An index's `key_schema` blocks came with version 6.29 of the provider.
+/// An index's `key_schema` blocks came with version 6.29 of the provider, but until 6.36 removing one such index
+/// deleted them all (hashicorp/terraform-provider-aws, 46602).
 const TERRAFORM: &str = r#"# DynamoDB tables designed by nosql-model, for Terraform or OpenTofu.
 terraform {
   required_providers {
     aws = {
       source  = "hashicorp/aws"
-      version = ">= 6.29"
+      version = ">= 6.36"
     }
   }
 }
@@ -42,7 +43,8 @@ variable "table_prefix" {
 /// and plain punctuation stand for themselves: no `${`, `%{` or line break is left.
 fn quote(text: &str) -> String {
     let escape = |c: char| match c {
-        _ if c.is_alphanumeric() || "_-.#:@ ".contains(c) => c.to_string(),
+        _ if c.is_alphanumeric() || "_-.#:@ {}[],".contains(c) => c.to_string(),
+        '"' | '\\' => format!("\\{c}"),
         '\0'..='\u{ffff}' => format!("\\u{:04x}", u32::from(c)),
         _ => format!("\\U{:08x}", u32::from(c)),
     };
@@ -133,12 +135,22 @@ pub(crate) fn terraform(codec: &DynamoCodec) -> String {
     let mut parts = vec![TERRAFORM.to_owned()];
     for (label, table) in identified(codec, label) {
         parts.push([contents(codec, table), resource(&label, table)].concat().join("\n"));
+        parts.push(ledger(codec, &label).join("\n"));
         for output in ["name"].into_iter().chain(table.streamed.then_some("stream_arn")) {
             let value = vec![("value", format!("aws_dynamodb_table.{label}.{output}"))];
             parts.push(block(&format!("output \"{label}_{output}\""), value, Vec::new()).join("\n"));
         }
     }
     parts.join("\n\n") + "\n"
+}
+
+/// The ledger's item. A rollout changes it, so Terraform only creates it.
+fn ledger(codec: &DynamoCodec, label: &str) -> Vec<String> {
+    let of_table = [("table_name", "name"), ("hash_key", "hash_key"), ("range_key", "range_key")];
+    let mut arguments = of_table.map(|(name, held)| (name, format!("aws_dynamodb_table.{label}.{held}"))).to_vec();
+    arguments.push(("item", quote(&codec.first_item())));
+    let lifecycle = block("lifecycle", vec![("ignore_changes", "[item]".to_owned())], Vec::new());
+    block(&format!("resource \"aws_dynamodb_table_item\" \"{label}_ledger\""), arguments, vec![lifecycle])
 }
 
 /// A block as `terraform fmt` lays it out.

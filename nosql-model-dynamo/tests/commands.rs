@@ -133,3 +133,24 @@ fn a_wide_update_keeps_within_an_expressions_limit() {
     let Operation::UpdateItem(write) = command.operation else { panic!("no update") };
     assert!(write.update_expression.unwrap().len() <= 4096 && write.placeholders.values.len() == 150);
 }
+
+#[test]
+fn a_guard_keeps_to_300_operators_and_a_transaction_counts_whole_items() {
+    let fields: String = (0..150).map(|at| format!(", f{at}: string")).collect();
+    let model = Model::from_yaml(&format!("entities: {{Wide: {{count: 1k, fields: {{id: int{fields}}}}}}}")).unwrap();
+    let layout = "structures: [{name: wide, entity: Wide, role: home, partition_key: [id]}]";
+    let bound = Bound::new(&model, layout, &backend(json!({})));
+    let row = |id: i64, text: &str| [vec![id.into()], vec![Value::from(text); 150]].concat();
+    let guarded = |columns: usize| {
+        let guard = Guard::Matches((1..=columns).map(|at| (at, "a".into())).collect());
+        bound.codec.encode(&commit(vec![Mutation::new(bound.id("wide"), row(1, "a"), Edit::Delete, guard)], false), NOW)
+    };
+    assert!(guarded(149).is_ok());
+    assert!(guarded(150).unwrap_err().to_string().contains("300 operators"));
+
+    let deletes = |count: i64| {
+        let delete = |id| Mutation::new(bound.id("wide"), row(id, &"a".repeat(2500)), Edit::Delete, Guard::None);
+        bound.codec.encode(&commit((0..count).map(delete).collect(), true), NOW)
+    };
+    assert!(deletes(10).is_ok() && matches!(deletes(12), Err(CodecError::Unrepresentable { .. })));
+}

@@ -9,6 +9,12 @@ const HIDDEN: &str = "***";
 ///
 /// The drivers' parsers differ on odd URLs, so whatever could be read in two ways is not local. No name is resolved.
 pub(crate) fn is_loopback(url: &str) -> bool {
+    let (url, parameters) = parameters(url);
+    // Such a parameter may take the place of the URL's host, and all before an `@` may be read as a user.
+    if parameters.iter().any(|(name, value)| name.contains("host") || name.contains(['%', '@']) || value.contains('@'))
+    {
+        return false;
+    }
     let Some((scheme, rest)) = url.split_once("://") else { return false };
     let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let hosts = authority.split_once('@').map_or(authority, |(_, hosts)| hosts);
@@ -28,13 +34,24 @@ fn is_loopback_host(address: &str) -> bool {
     }
 }
 
-/// A driver's message without the URL or its password, should it quote either.
-pub(crate) fn without_password(message: &str, url: &str) -> String {
+/// The URL without its query, and the query's names and values, still encoded.
+pub(crate) fn parameters(url: &str) -> (&str, Vec<(&str, &str)>) {
+    let (base, query) = url.split_once('?').unwrap_or((url, ""));
+    let pairs = query.split('&').filter(|pair| !pair.is_empty());
+    (base, pairs.map(|pair| pair.split_once('=').unwrap_or((pair, ""))).collect())
+}
+
+/// The password in a URL, before its host or as a parameter.
+pub(crate) fn password(url: &str) -> Option<&str> {
     let credentials = url.split_once("://").map_or(url, |(_, rest)| rest).rsplit_once('@');
-    match credentials.and_then(|(credentials, _)| credentials.split_once(':')) {
-        Some((_, password)) if !password.is_empty() => message.replace(password, HIDDEN),
-        _ => message.to_owned(),
-    }
+    let leading = credentials.and_then(|(credentials, _)| credentials.split_once(':')).map(|(_, password)| password);
+    let named = parameters(url).1.into_iter().find(|(name, _)| *name == "password").map(|(_, password)| password);
+    named.or(leading).filter(|password| !password.is_empty())
+}
+
+/// A driver's message without the URL's password, should it quote that.
+pub(crate) fn without_password(message: &str, url: &str) -> String {
+    password(url).map_or_else(|| message.to_owned(), |password| message.replace(password, HIDDEN))
 }
 
 #[cfg(test)]
@@ -49,6 +66,7 @@ mod tests {
             "http://127.8.9.10",
             "cassandra://me:s%40cret@[::1]:9042",
             "cassandra://[::1]",
+            "postgres://localhost/shop?sslrootcert=/etc/my%20host.pem",
             "mongodb://127.0.0.1:1,localhost:2/?replicaSet=a",
         ] {
             assert!(is_loopback(url), "{url}");
@@ -74,6 +92,9 @@ mod tests {
             "mongodb://localhost/a@db.example",
             "mongodb://localhost,db.example",
             "mongodb+srv://localhost",
+            "postgres://localhost/shop?hostaddr=192.0.2.1",
+            "postgres://localhost/shop?%68ost=db.example",
+            "postgres://localhost?a=b@db.example",
         ] {
             assert!(!is_loopback(url), "{url}");
         }

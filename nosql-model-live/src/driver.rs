@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use nosql_model_core::backend::Backend;
+use nosql_model_core::backend::{Backend, CodecError};
 use nosql_model_core::request::{Request, Store, StoreError};
-use nosql_model_core::structure::{Row, Schema, StructureId};
+use nosql_model_core::structure::{Row, Schema};
 use nosql_model_core::value::Timestamp;
 
-use crate::{Measurements, Stock, Units};
+use crate::{Changes, Measurements, Stock, Units};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -20,14 +20,17 @@ pub struct Sandbox {
     /// The database, keyspace, or table or key prefix: lower-case letters, digits and `_`, at most 24 of them.
     /// On DynamoDB and Redis it can be empty, for no prefix, but then nothing can be created or removed as a whole.
     pub name: String,
-    /// How long to wait for any one response.
+    /// How long to wait for any one response, and for a failure to pass.
     pub timeout: Duration,
+    /// Whether to pay more for a write so that it can be sent again after any failure. DynamoDB then makes a lone
+    /// guarded write or increment a transaction, at twice the units. It is off where work is measured.
+    pub exactly_once: bool,
 }
 
 impl Sandbox {
     /// The place called `name` on the server at `url`.
     pub fn new(url: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { url: url.into(), name: name.into(), timeout: DEFAULT_TIMEOUT }
+        Self { url: url.into(), name: name.into(), timeout: DEFAULT_TIMEOUT, exactly_once: true }
     }
 }
 
@@ -57,9 +60,11 @@ pub trait Driver: Store + Sized + Send {
     /// plan: a scan, a blocking sort, far more examined than returned.
     fn inspect(&mut self, request: &Request, now: Timestamp) -> Result<Vec<String>, LiveError>;
 
-    /// The rows of watched structures that were updated after `position`, of which only the keys count, and the
-    /// position to resume from. With no position, it starts from the sandbox's creation. A row may come twice.
-    fn changes(&mut self, position: Option<&str>) -> Result<(Vec<(StructureId, Row)>, String), LiveError>;
+    /// What was updated in watched structures after `position`; with none, since their creation. By default the
+    /// backend has no streams.
+    fn changes(&mut self, _position: Option<&str>) -> Result<Changes, LiveError> {
+        Ok(Changes::default())
+    }
 
     /// Stores `stock` in the empty sandbox, and asks the engine what it takes. Only a driver that has
     /// [`Driver::units`] needs to leave the rows there.
@@ -77,6 +82,18 @@ pub trait Driver: Store + Sized + Send {
     /// Changes a binding to one that takes as much room as it does inside `sandbox`.
     #[doc(hidden)]
     fn as_stored(_sandbox: &Sandbox, _binding: &mut <Self::Backend as Backend>::Binding) {}
+}
+
+/// One page of a structure's rows.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Scanned {
+    /// Its rows, of which there may be none.
+    pub rows: Vec<Row>,
+    /// The positions of those that carry other index keys than their values call for.
+    pub misfiled: Vec<usize>,
+    /// Where the next page starts, unless this is the last.
+    pub next: Option<String>,
 }
 
 /// A failure to work with a server.
@@ -104,13 +121,38 @@ impl LiveError {
         Self::Engine(format!("this driver doesn't know that kind of {}", std::any::type_name::<T>()))
     }
 
+    /// The same, of a write that is not sent again.
+    #[cfg(any(feature = "dynamo", feature = "redis"))]
+    pub(crate) fn of_unknown_outcome(mut self) -> Self {
+        *self.text() += "; the write may have been applied, so it was not sent again";
+        self
+    }
+
+    pub(crate) fn text(&mut self) -> &mut String {
+        let (Self::Url(text) | Self::Unreachable(text) | Self::Taken(text) | Self::Engine(text)) = self;
+        text
+    }
+
     pub(crate) fn from_store(error: StoreError) -> Self {
         error.downcast().map_or_else(|error| Self::Engine(error.to_string()), |error| *error)
     }
 }
 
+impl From<CodecError> for LiveError {
+    fn from(error: CodecError) -> Self {
+        Self::Engine(error.to_string())
+    }
+}
+
+/// What a blocking driver runs its async client on.
+#[cfg(feature = "driver")]
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, LiveError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| LiveError::Unreachable(format!("no async runtime: {error}")))
+}
+
 /// Sends commands side by side. Every one runs to its end, so that none is still on its way after an error.
-#[cfg(any(feature = "mongo", feature = "dynamo", feature = "cassandra", feature = "redis"))]
+#[cfg(feature = "driver")]
 pub(crate) async fn send_each<C, R, F: Future<Output = Result<R, LiveError>>>(
     commands: Vec<C>,
     most_at_once: usize,

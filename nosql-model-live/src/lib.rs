@@ -2,21 +2,27 @@
 //!
 //! An application needs only its engine's transport, such as `dynamo::DynamoTransport`, which carries a
 //! [`Client`](nosql_model::runtime::Client)'s commands over the application's own driver client. A [`Driver`] opens
-//! a connection of its own and blocks; it is for tools, and for a [`Worker`].
+//! a connection of its own and blocks; it is for tools. A [`Worker`] runs on either.
 
 mod address;
+#[cfg(feature = "driver")]
+mod backoff;
 mod driver;
 pub mod load;
 mod measurement;
+#[cfg(any(feature = "mongo", feature = "dynamo"))]
+mod stream;
 mod tenant;
+#[cfg(feature = "tls")]
+mod tls;
 mod worker;
 
-pub use driver::{Driver, LiveError, Sandbox};
+pub use driver::{Driver, LiveError, Sandbox, Scanned};
 pub use measurement::Quantity;
 #[doc(hidden)]
 pub use measurement::{Measurement, Measurements, Stock, Units};
 pub use tenant::{RunError, Stage};
-pub use worker::{Worker, WorkerError};
+pub use worker::{ChangeStream, Changes, Worker, WorkerError};
 
 #[cfg(feature = "data")]
 pub mod data;

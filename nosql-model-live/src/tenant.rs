@@ -103,8 +103,7 @@ fn fresh_name() -> String {
 }
 
 pub(crate) fn censored(mut error: LiveError, url: &str) -> LiveError {
-    let (LiveError::Url(text) | LiveError::Unreachable(text) | LiveError::Taken(text) | LiveError::Engine(text)) =
-        &mut error;
+    let text = error.text();
     *text = without_password(text, url);
     error
 }
@@ -121,12 +120,13 @@ impl<D: Driver> Tenant<D> {
     pub(crate) fn connect<Report>(
         url: &str,
         allow_remote: bool,
+        exactly_once: bool,
         deployment: &Deployment<D::Backend>,
     ) -> Result<Self, RunError<Report>> {
         if !allow_remote && !is_loopback(url) {
             return Err(RunError::Remote);
         }
-        let sandbox = Sandbox::new(url, fresh_name());
+        let sandbox = Sandbox { exactly_once, ..Sandbox::new(url, fresh_name()) };
         let driver = D::connect(&sandbox, deployment.executor.schema(), &deployment.codec)
             .map_err(|error| censored(error, url))?;
         Ok(Self { sandbox, driver, owes_removal: false })

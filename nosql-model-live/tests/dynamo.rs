@@ -13,7 +13,7 @@ use nosql_model_core::value::{Timestamp, Value};
 use nosql_model_core::{Designer, Modeler};
 use nosql_model_dynamo::{Binding, Dynamo, DynamoCodec};
 use nosql_model_live::dynamo::DynamoDriver;
-use nosql_model_live::{Driver, LiveError, Sandbox};
+use nosql_model_live::{Changes, Driver, LiveError, Sandbox};
 use serde_json::json;
 
 const MODEL: &str = include_str!("../../nosql-model-dynamo/tests/fixtures/model.yaml");
@@ -168,11 +168,11 @@ fn the_stream_gives_each_update_of_a_watched_item_and_resumes() {
     for body in ["old", "new"] {
         live.put(notes, vec![note("a", Timestamp::now().plus_millis(3_600_000), body)]);
     }
-    let (changes, position) = live.driver.changes(None).unwrap();
+    let Changes { rows: changes, position, .. } = live.driver.changes(None).unwrap();
     assert_eq!(changes, [(authors, vec![1.into(), Value::Null])]);
-    assert_eq!(live.driver.changes(Some(&position)).unwrap().0, []);
+    assert_eq!(live.driver.changes(Some(&position)).unwrap().rows, []);
     live.put(authors, vec![author(2, "Bob")]);
-    assert_eq!(live.driver.changes(Some(&position)).unwrap().0, [(authors, vec![2.into(), Value::Null])]);
+    assert_eq!(live.driver.changes(Some(&position)).unwrap().rows, [(authors, vec![2.into(), Value::Null])]);
 }
 
 #[test]

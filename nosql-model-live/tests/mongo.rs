@@ -221,7 +221,13 @@ fn streams_updates(variable: &str, shards: u32) {
     let mut live = Live::of(variable, &fixture);
     let mut worker = MongoDriver::connect(&live.sandbox, &fixture.schema, &fixture.codec()).unwrap();
     let mut changed = |position: Option<&str>| {
-        let (rows, position) = worker.changes(position).unwrap();
+        let mut changes = worker.changes(position).unwrap();
+        let mut rows = std::mem::take(&mut changes.rows);
+        while changes.more {
+            changes = worker.changes(Some(&changes.position)).unwrap();
+            rows.append(&mut changes.rows);
+        }
+        let position = changes.position;
         assert!(rows.iter().all(|(structure, _)| *structure == fixture.id("customers")));
         (rows.into_iter().map(|(_, row)| row[0].clone()).collect::<Vec<_>>(), position)
     };

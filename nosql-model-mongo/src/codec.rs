@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement};
+use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement, Storage};
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::request::{Edit, Reply, Request};
 use nosql_model_core::sample::Samples;
@@ -256,6 +256,14 @@ impl Codec for MongoCodec {
         Placement { container, kind: kind.to_owned() }
     }
 
+    fn storage(&self, structure: StructureId) -> Storage {
+        let view = self.view(structure).ok().filter(|view| view.collection.structure == structure);
+        let fields = view.iter().flat_map(|view| view.collection.fields.all());
+        let form: BTreeSet<String> =
+            fields.map(|field| format!("{}={},{}", field.column, field.path, field.hex)).collect();
+        Storage { container: self.placement(structure).container, form: form.into_iter().collect() }
+    }
+
     fn scatters(&self, request: &Request) -> bool {
         let by_id = |structure| self.view(structure).is_ok_and(|view| view.collection.id_scatters());
         match request {
@@ -263,7 +271,7 @@ impl Codec for MongoCodec {
                 .view(fetch.structure)
                 .is_ok_and(|view| slices.iter().any(|slice| view.scatters(slice.prefix.len()))),
             Request::Get { fetch, .. } => by_id(fetch.structure),
-            // Only a whole document has its shard key.
+            // Only a whole document is sure to have its shard key.
             Request::Commit { mutations, .. } => {
                 mutations.iter().any(|mutation| !matches!(mutation.edit, Edit::Put { .. }) && by_id(mutation.structure))
             }

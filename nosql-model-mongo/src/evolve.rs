@@ -110,7 +110,9 @@ impl Evolving for Mongo {
         for held in earlier.iter().flat_map(|codec| codec.collections.iter()).filter(|held| later.named(held).is_none())
         {
             let drop = Statement::Command(doc! { "drop" => held.name.as_str() });
-            changes.push(Alteration::destructive(format!("drop the collection {}", held.name), drop));
+            changes.push(
+                Alteration::destructive(format!("drop the collection {}", held.name), drop).removing(held.structure),
+            );
         }
         changes
     }

@@ -39,7 +39,7 @@ pub use codec::MongoCodec;
 pub use document::{Bson, Document};
 pub use options::Options;
 pub use requests::{Command, Response, Write};
-pub use script::Statement;
+pub use script::{LEDGER, Statement};
 
 /// MongoDB 8, as a replica set or a sharded cluster.
 #[derive(Clone, Debug)]

@@ -2,11 +2,15 @@
 
 use std::fmt;
 
+use nosql_model_core::ledger::{Entry, Fingerprint};
 use nosql_model_core::structure::Role;
 
 use crate::codec::{Collection, MongoCodec};
 use crate::document::{Document, doc, pretty, quote};
 use crate::validator::json_schema;
+
+/// The collection that holds the ledger. No layout can have this name.
+pub const LEDGER: &str = "nosql-model.ledger";
 
 /// One step in creating a layout. It displays as mongosh text.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +44,11 @@ impl MongoCodec {
     /// What creates the layout in an empty database, in order.
     pub fn statements(&self) -> Vec<Statement> {
         self.collections.iter().flat_map(|collection| self.create(collection)).collect()
+    }
+
+    /// The ledger's entry for a database in which the layout has just been created.
+    pub fn first_entry(&self) -> Entry {
+        Entry::new(Fingerprint::of(&self.schema, self))
     }
 
     pub(crate) fn validator(&self, collection: &Collection) -> Document {
@@ -82,6 +91,15 @@ impl MongoCodec {
             lines.push(format!("\n// {holds}"));
             lines.extend(self.create(collection).iter().map(Statement::to_string));
         }
+        let entry = self.first_entry();
+        lines.push(format!(
+            "\n// The ledger tells clients and tools which layout the data has.\n\
+             db.getCollection({}).updateOne(\n  {{ _id: {} }},\n  \
+             {{ $setOnInsert: {{ revision: 0, created: new Date(), entry: {} }} }},\n  {{ upsert: true }}\n);",
+            quote(LEDGER),
+            quote(&entry.id),
+            quote(&entry.to_json()),
+        ));
         lines.join("\n") + "\n"
     }
 }

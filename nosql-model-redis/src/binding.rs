@@ -5,6 +5,8 @@ use nosql_model_core::structure::{Role, Schema, Shape, Structure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Options;
+
 /// The version of the encodings in `keys`, `indexes` and `values`. Stored data depends on it.
 pub(crate) const ENCODING: u32 = 1;
 
@@ -18,6 +20,9 @@ pub struct Binding {
     /// Whether a key's partition values are its hash tag, as a cluster needs.
     #[serde(default)]
     pub hash_tags: bool,
+    /// What goes before every key, with a colon.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prefix: String,
     /// An entry for each structure.
     pub keys: Vec<KeyBinding>,
 }
@@ -79,7 +84,23 @@ impl Kind {
     }
 }
 
+/// A brace would be a hash tag, and `*` or `[` would change what `SCAN` matches.
+pub(crate) fn prefix_problem(prefix: &str) -> Option<&'static str> {
+    let is_plain = prefix.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:".contains(c));
+    (!is_plain).then_some("must be ASCII letters, digits, `_`, `-`, `.` and `:`")
+}
+
+/// What keys begin with under a prefix, which may have its colon already.
+pub(crate) fn key_prefix(prefix: &str) -> String {
+    if prefix.is_empty() || prefix.ends_with(':') { prefix.to_owned() } else { format!("{prefix}:") }
+}
+
 impl KeyBinding {
+    /// Keys that are as long as these are after a prefix.
+    pub(crate) fn after(&self, prefix: &str) -> Self {
+        Self { stem: format!("{prefix}{}", self.stem), ..self.clone() }
+    }
+
     pub(crate) fn of(structure: &Structure) -> Self {
         let kind = if Kind::Zset.holds(&structure.shape) {
             Kind::Zset
@@ -93,12 +114,12 @@ impl KeyBinding {
 }
 
 impl Binding {
-    pub(crate) fn of(schema: &Schema, hash_tags: bool) -> Self {
+    pub(crate) fn of(schema: &Schema, options: &Options) -> Self {
         let keys = schema
             .structures()
             .map(|(_, structure)| KeyBinding { version: schema.version(), ..KeyBinding::of(structure) })
             .collect();
-        Self { encoding: ENCODING, hash_tags, keys }
+        Self { encoding: ENCODING, hash_tags: options.is_cluster(), prefix: options.prefix.clone(), keys }
     }
 
     /// The entries in the schema's order, if they fit it.
@@ -106,6 +127,9 @@ impl Binding {
         if self.encoding != ENCODING {
             let problem = format!("is {}, and only encoding {ENCODING} can be read", self.encoding);
             return Err(LayoutError::new("binding.encoding", problem));
+        }
+        if let Some(problem) = prefix_problem(&self.prefix) {
+            return Err(LayoutError::new("binding.prefix", problem));
         }
         if cluster && !self.hash_tags {
             return Err(LayoutError::new("binding.hash_tags", "must be true on more than one node"));

@@ -6,6 +6,8 @@ use nosql_model_core::model::Consistency;
 use serde::Serialize;
 use serde::ser::{SerializeStruct, Serializer};
 
+use crate::resend::Effect;
+
 /// One command. It prints as a line for `redis-cli`, with each unbound value as `<name>`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -14,6 +16,8 @@ pub struct Command {
     pub words: Vec<Vec<u8>>,
     /// Which node may answer.
     pub node: Node,
+    /// Set if it writes rows.
+    pub(crate) effect: Option<Effect>,
 }
 
 /// Which of the nodes that hold a key may answer a command.
@@ -42,7 +46,7 @@ pub enum Response {
 
 impl Command {
     pub(crate) fn new(name: &str) -> Self {
-        Self { words: vec![name.into()], node: Node::Primary }
+        Self { words: vec![name.into()], node: Node::Primary, effect: None }
     }
 
     pub(crate) fn arg(mut self, word: impl Into<Vec<u8>>) -> Self {

@@ -27,6 +27,9 @@ impl Evolving for Redis {
         let held = || earlier.iter().flat_map(|held| &held.keys);
         let mut taken: BTreeSet<String> = held().map(|keys| keys.stem.clone()).collect();
         binding.hash_tags |= earlier.iter().any(|held| held.hash_tags);
+        if let Some(deployed) = earlier.first() {
+            binding.prefix.clone_from(&deployed.prefix);
+        }
         for (keys, (_, structure)) in binding.keys.iter_mut().zip(schema.structures()) {
             match held().find(|held| held.structure == keys.structure && held.kind.holds(&structure.shape)) {
                 Some(held) => keys.clone_from(held),
@@ -51,7 +54,7 @@ impl Evolving for Redis {
 
     /// Redis has no schema, and every layout has the same functions.
     fn alterations(earlier: Option<&RedisCodec>, later: &RedisCodec) -> Vec<Alteration<Command>> {
-        let library = later.schema_commands().pop().filter(|_| earlier.is_none());
+        let library = earlier.is_none().then(|| later.load_library());
         library.map(|command| Alteration::new("load the functions", command)).into_iter().collect()
     }
 

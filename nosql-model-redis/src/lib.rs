@@ -10,9 +10,12 @@ mod command;
 mod evolve;
 mod indexes;
 mod keys;
+mod ledger;
+mod library;
 mod memory;
 mod options;
 mod requests;
+mod resend;
 mod review;
 mod rules;
 mod samples;
@@ -27,10 +30,12 @@ use nosql_model_core::model::Model;
 use nosql_model_core::rule::RuleInfo;
 use nosql_model_core::structure::{Schema, Structure};
 
+use binding::key_prefix;
 pub use binding::{Binding, KeyBinding, Kind};
 pub use command::{Command, Node, Response};
 pub use options::Options;
 pub use requests::{Key, RedisCodec};
+pub use resend::Receipt;
 
 /// Redis 7 or later, alone or as a cluster.
 #[derive(Clone, Debug)]
@@ -45,7 +50,7 @@ impl Engine for Redis {
     }
 
     fn size(&self, _: &Model, structure: &Structure, _: Option<&Structure>, extents: &[Extent]) -> RowSize {
-        let binding = KeyBinding::of(structure);
+        let binding = KeyBinding::of(structure).after(&key_prefix(&self.options.prefix));
         size::Footprint::new(&binding, &structure.shape, self.options.is_cluster(), extents).row_size()
     }
 
@@ -67,7 +72,7 @@ impl Backend for Redis {
     }
 
     fn bind(&self, schema: &Schema, _: &[Usage]) -> Binding {
-        Binding::of(schema, self.options.is_cluster())
+        Binding::of(schema, &self.options)
     }
 
     fn codec(&self, schema: &Schema, binding: &Binding) -> Result<RedisCodec, LayoutError> {

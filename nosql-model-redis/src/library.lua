@@ -1,4 +1,3 @@
-#!lua name=LIBRARY
 -- Batched reads, and commits with guards. Every key is declared, and numbers stay strings.
 
 -- The expired members that one write removes at most.
@@ -232,7 +231,22 @@ local function commit(keys, args)
   return redis.status_reply('OK')
 end
 
-redis.register_function('LIBRARY_commit', commit)
-redis.register_function { function_name = 'LIBRARY_get', callback = get, flags = { 'no-writes' } }
-redis.register_function { function_name = 'LIBRARY_range', callback = each_span('ZRANGE'), flags = { 'no-writes' } }
-redis.register_function { function_name = 'LIBRARY_count', callback = each_span('ZLEXCOUNT'), flags = { 'no-writes' } }
+-- Arguments: the milliseconds for which the last key is to be a receipt, or 0 if there is none. Then those of
+-- `commit`, or INCRBY and an amount. While its receipt lasts, a write that has been applied is not applied again.
+local function once(keys, args)
+  local lifetime = table.remove(args, 1)
+  local receipt = lifetime ~= '0' and table.remove(keys)
+  local applied = redis.status_reply('OK')
+  if receipt and redis.call('EXISTS', receipt) == 1 then return applied end
+  if args[1] == 'INCRBY' then
+    redis.call('INCRBY', keys[1], args[2])
+  else
+    local outcome = commit(keys, args)
+    if not outcome.ok then return outcome end
+  end
+  if receipt then redis.call('SET', receipt, 1, 'PX', lifetime) end
+  return applied
+end
+
+-- `free` is for commits that delete, which a full server has to take.
+local free, range, count = once, each_span('ZRANGE'), each_span('ZLEXCOUNT')

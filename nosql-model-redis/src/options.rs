@@ -5,6 +5,7 @@ use nosql_model_core::model::{ByteSize, Rate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::binding::prefix_problem;
 use crate::capabilities::{KEY_READS_PER_S, KEY_WRITES_PER_S};
 
 /// Our own guideline, where no `memory` is given: a bigger node is slow to snapshot, restart and replicate.
@@ -19,6 +20,9 @@ const SLOTS: u32 = 16_384;
 pub struct Options {
     /// Primaries. More than one means Redis Cluster.
     pub nodes: u32,
+    /// What goes before every key, with a colon, so that applications can share a server.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub prefix: String,
     /// The memory that one node has for data. If left out, more than 100 GB is a warning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<ByteSize>,
@@ -42,6 +46,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             nodes: 1,
+            prefix: String::new(),
             memory: None,
             replication: 2,
             node_reads: Rate::per_second(KEY_READS_PER_S),
@@ -68,6 +73,9 @@ impl Options {
         let refuse = |option: &str, problem: String| Err(OptionError { option: option.to_owned(), problem });
         if !(1..=SLOTS).contains(&self.nodes) {
             return refuse("nodes", format!("must be from 1 to {SLOTS}"));
+        }
+        if let Some(problem) = prefix_problem(&self.prefix) {
+            return refuse("prefix", problem.to_owned());
         }
         if self.memory.is_some_and(|memory| !memory.bytes().is_finite() || memory.bytes() <= 0.0) {
             return refuse("memory", "must be above zero".to_owned());

@@ -12,8 +12,10 @@ use crate::{Options, rules};
 pub(crate) fn review(options: &Options, schema: &Schema, codec: &RedisCodec, usage: &[Usage], design: &mut Design) {
     for (((id, _), usage), report) in schema.structures().zip(usage).zip(&mut design.structures) {
         let place = codec.place(id);
-        design.totals.bytes +=
-            resize(&Footprint::new(place.binding, place.shape, codec.hash_tags, &usage.average), report);
+        design.totals.bytes += resize(
+            &Footprint::new(&place.binding.after(&codec.prefix), place.shape, codec.hash_tags, &usage.average),
+            report,
+        );
         design.decisions.push(key_type(place));
         design.findings.extend(rules::dangling_index::check(place, report));
         design.findings.extend(rules::cross_slot::check(options, report));

@@ -1,25 +1,23 @@
-//! `schema.redis`. Redis needs no keys declared, so it only loads the functions and prints the layout.
+//! `schema.redis`. Redis needs no keys declared, so it prints the layout, enters it in the ledger and loads the
+//! functions.
 
 use nosql_model_core::backend::Artifact;
 
 use crate::binding::Kind;
 use crate::command::Command;
 use crate::indexes::Forgetting;
+use crate::library;
 use crate::requests::{Place, RedisCodec};
-
-fn library(codec: &RedisCodec) -> String {
-    include_str!("library.lua").replace("LIBRARY", codec.library())
-}
 
 pub(crate) fn commands(codec: &RedisCodec) -> Vec<Command> {
     // `redis-cli` has no comments.
     let notes = codec.schema.structures().map(|(id, _)| Command::new("ECHO").arg(describe(codec.place(id))));
-    notes.chain([Command::new("FUNCTION").args(["LOAD", "REPLACE"]).arg(library(codec))]).collect()
+    notes.chain([codec.store_entry(&codec.first_entry()), codec.load_library()]).collect()
 }
 
 pub(crate) fn artifacts(codec: &RedisCodec) -> Vec<Artifact> {
     let script: String = commands(codec).iter().map(|command| format!("{command}\n")).collect();
-    vec![Artifact::new("schema.redis", script), Artifact::new("library.lua", library(codec))]
+    vec![Artifact::new("schema.redis", script), Artifact::new("library.lua", library::source(codec.library()))]
 }
 
 fn describe(place: Place<'_>) -> String {

@@ -52,6 +52,7 @@ pub struct Column {
     pub(super) length: Option<u64>,
     /// What its type loses.
     pub(super) loss: Option<String>,
+    pub(super) zero_dates: Option<String>,
     pub(super) rises: bool,
     pub(super) about: Option<String>,
     pub(super) line: usize,
@@ -131,6 +132,14 @@ impl TableName {
                 .filter(|(_, table)| alike().count() == 1 && (table.schema.is_none() || self.schema.is_none()))
         };
         beside.min_by_key(|(_, table)| table.name != self.name).or_else(only).map(|(at, _)| at)
+    }
+}
+
+impl Column {
+    /// Makes its field optional, and notes why: it `has` dates of all zeros, as MySQL allows.
+    pub fn note_zero_dates(&mut self, has: &str) {
+        let note = format!("{has}; the field is optional, and `migrate --zero-dates-absent` carries those as absent");
+        (self.nullable, self.zero_dates) = (true, Some(note));
     }
 }
 

@@ -187,7 +187,7 @@ impl<'d> Mapping<'d> {
             mapped.name = entities.claim(&Vec::from_iter([names::entity(name)].into_iter().chain(qualified)));
             for (at, column) in columns.iter().enumerate() {
                 let field = mapped.needs_field(at).then(|| members.claim(&[names::snake(&column.name)]));
-                let loss = column.loss.as_ref().filter(|_| field.is_some());
+                let loss = column.loss.iter().chain(&column.zero_dates).filter(|_| field.is_some());
                 notes.extend(
                     loss.map(|loss| self.database.file.note(column.line, format!("{name}.{} {loss}", column.name))),
                 );

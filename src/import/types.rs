@@ -16,6 +16,9 @@ const CONSTRAINTS: &str = "constraint primary not null unique check default coll
 const MODIFIERS: &str =
     "varying precision with without time zone unsigned signed zerofill character char int large object";
 
+/// The other types whose values MySQL gives as bytes.
+const MYSQL_BYTES: &str = "bit vector geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection";
+
 #[derive(Clone, Debug)]
 pub(super) struct Declared {
     pub(super) ty: Type,
@@ -58,7 +61,10 @@ impl Types {
         if cursor.sees(CONSTRAINTS) {
             return None;
         }
-        let (name, mut arguments, mut is_unsigned) = (cursor.dotted()?.pop()?, Vec::new(), false);
+        let (mut name, mut arguments, mut is_unsigned) = (cursor.dotted()?.pop()?, Vec::new(), false);
+        if is_same(&name, "bit") && cursor.eat("varying") {
+            name = "varbit".to_owned();
+        }
         loop {
             if let Some(group) = cursor.group() {
                 arguments = group
@@ -126,7 +132,7 @@ impl Types {
             _ if ["char", "text", "clob"].iter().any(|part| name.contains(part)) || name == "national" => {
                 sized(Type::String)
             }
-            "bit" | "geometry" | "point" | "linestring" | "polygon" if self.is_mysql => {
+            _ if self.is_mysql && MYSQL_BYTES.split(' ').any(|held| held == name) => {
                 Declared::lossy(Type::Bytes, format!("has the type {name}, and is kept as its bytes"))
             }
             _ => Declared::lossy(Type::String, format!("has the type {name}, and is kept as its text")),

@@ -11,6 +11,7 @@ mod fuzzed;
 mod heat;
 #[cfg(feature = "import")]
 mod import;
+mod ledger;
 mod report;
 mod review;
 mod rollout;

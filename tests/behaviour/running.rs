@@ -130,5 +130,5 @@ fn a_bad_call_names_its_input_and_changes_nothing() {
     let first = Call::new().parameter("id", 1);
     let cursor = executor.read("bids", &first, NOW).unwrap().run(&mut shop.store).unwrap().next.unwrap();
     let misused = executor.read("item", &first.after(cursor), NOW).unwrap().run(&mut shop.store).unwrap_err();
-    assert_eq!(misused.to_string(), "`cursor`: it belongs to another read");
+    assert_eq!(misused.to_string(), "`cursor`: it was changed, or belongs to another read or design");
 }

@@ -86,10 +86,49 @@ fn a_cursor_survives_as_text_and_serves_only_its_own_read() {
     assert!(matches!(block_on(client.read::<Record>("oldest", &elsewhere)), Err(ExecutionError::BadCall { .. })));
 
     for (at, other) in (0..text.len()).flat_map(|at| ["A", "M", "z", "9"].map(|other| (at, other))) {
-        let Ok(forged) = format!("{}{other}{}", &text[..at], &text[at + 1..]).parse::<Cursor>() else { continue };
+        let changed = format!("{}{other}{}", &text[..at], &text[at + 1..]);
+        let Ok(forged) = changed.parse::<Cursor>() else { continue };
         let page = block_on(client.read::<Record>("newest", &Call::new().parameter("topic", 1).after(forged)));
-        assert!(page.iter().flat_map(|page| &page.records).all(|row| row["id"] != Value::Int(3)));
+        assert_eq!(page.is_ok(), changed == text, "{changed}");
     }
+}
+
+#[test]
+fn a_cursor_serves_every_process_that_has_its_key() {
+    let (design, saved) = (design::<Dynamo>(NOTES), notes::<Dynamo>().to_json().unwrap());
+    let takes = |deployment: Deployment<Dynamo>, cursor: &Option<Cursor>| {
+        let call = Call::new().parameter("topic", 1).after(cursor.clone());
+        block_on(filled(deployment).read::<Record>("newest", &call)).is_ok()
+    };
+    let derived = ids(&filled(notes()), "newest", None).1;
+    assert!(takes(Deployment::from_json(&saved).unwrap(), &derived));
+    assert!(takes(Deployment::from_json(&serde_json::json!(design).to_string()).unwrap(), &derived));
+    assert!(takes(Designer::new().deploy(&model(NOTES), &design.layout().unwrap()).unwrap(), &derived));
+    assert!(!takes(notes().cursor_key("a secret"), &derived));
+
+    let given = ids(&filled(notes().cursor_key("a secret")), "newest", None).1;
+    assert!(takes(notes().cursor_key("a secret"), &given));
+    assert!(!takes(notes().cursor_key("another"), &given) && !takes(notes(), &given));
+}
+
+#[test]
+fn a_cursor_shows_nothing_of_its_row() {
+    use base64::Engine;
+
+    let design = design::<Redis>(include_str!("../losses/cursor/model.yaml"));
+    let cursor = |salary: i64, badge: &str| {
+        let client = Client::in_memory(Deployment::<Redis>::from_design(&design).unwrap());
+        let hire = Call::new().value("id", 1).value("team", 1).value("name", "Ann");
+        let hired = block_on(client.write("hire", &hire.value("salary", salary).value("badge", badge)));
+        assert_eq!(hired.unwrap(), Outcome::Applied);
+        let page = block_on(client.read::<Record>("team", &Call::new().parameter("t", 1))).unwrap();
+        base64::engine::general_purpose::URL_SAFE_NO_PAD.decode(page.next.unwrap().to_string()).unwrap()
+    };
+    let sealed = cursor(123_456, "badge-77");
+    assert!(["123456", "badge-77"].iter().all(|secret| !String::from_utf8_lossy(&sealed).contains(secret)));
+    assert_eq!(cursor(5, "b").len(), sealed.len());
+    let alike = cursor(123_457, "badge-77").iter().zip(&sealed).filter(|(a, b)| a == b).count();
+    assert!(alike < 8, "{alike} bytes are the same for a salary that is one more");
 }
 
 #[test]

@@ -45,6 +45,8 @@ pub struct Command {
     pub(crate) fallbacks: Vec<Fallback>,
     /// The column that a select's rows must have in order to count.
     pub(crate) version: Option<String>,
+    /// For an insert under a guard, the columns that no later write changes.
+    pub(crate) fixed: Vec<String>,
 }
 
 /// All rows of a command's result; none for a plain write.
@@ -55,12 +57,13 @@ pub struct Response {
     pub columns: Vec<String>,
     /// A value for each column.
     pub rows: Vec<Vec<CqlValue>>,
+    pub(crate) is_uncertain: bool,
 }
 
 impl Response {
     /// A result with these columns and rows.
     pub fn new(columns: Vec<String>, rows: Vec<Vec<CqlValue>>) -> Self {
-        Self { columns, rows }
+        Self { columns, rows, is_uncertain: false }
     }
 
     pub(crate) fn cell<'r>(&self, row: &'r [CqlValue], column: &str) -> Option<&'r CqlValue> {
@@ -82,7 +85,7 @@ impl Response {
 
 impl Command {
     pub(crate) fn new(statements: Vec<Statement>, consistency: ConsistencyLevel) -> Self {
-        Self { statements, consistency, fallbacks: Vec::new(), version: None }
+        Self { statements, consistency, fallbacks: Vec::new(), version: None, fixed: Vec::new() }
     }
 
     /// Its statements. More than one are a logged batch.
@@ -98,6 +101,30 @@ impl Command {
     /// Whether it can be sent again when its outcome is unknown.
     pub fn is_idempotent(&self) -> bool {
         self.statements.iter().all(|statement| !statement.is_conditional() && !matches!(statement.verb, Verb::Add(_)))
+    }
+
+    /// Whether it is a lightweight transaction.
+    pub fn is_conditional(&self) -> bool {
+        self.statements.iter().any(Statement::is_conditional)
+    }
+
+    /// What a lightweight transaction came to, if it timed out and `response` is that of sending it again. The second
+    /// one finishes or overrules the first, but a refusal may be the work of the first.
+    pub fn after_timeout(&self, response: Response) -> Response {
+        let Some(stored) = response.refusal() else { return response };
+        if let [Statement { verb: Verb::Insert { values, .. }, .. }] = &self.statements[..] {
+            let is_ours = |(name, value): &&(String, CqlValue)| {
+                response.cell(stored, name) == Some(if *value == CqlValue::Unset { &CqlValue::Null } else { value })
+            };
+            let differing: Vec<_> = values.iter().filter(|cell| !is_ours(cell)).collect();
+            if differing.is_empty() {
+                return Response::default();
+            }
+            if differing.iter().any(|(name, _)| self.fixed.contains(name)) {
+                return response;
+            }
+        }
+        Response { is_uncertain: true, ..Response::default() }
     }
 
     /// The command whose response replaces this one's, where what is left of an absent row got in the way.
@@ -152,7 +179,7 @@ impl fmt::Display for Command {
 
 impl Serialize for Command {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let is_conditional = self.statements.iter().any(Statement::is_conditional);
+        let is_conditional = self.is_conditional();
         let fallbacks: Vec<String> = self.fallbacks.iter().map(|fallback| fallback.statement.to_string()).collect();
         let fields = 2 + usize::from(is_conditional) + usize::from(!fallbacks.is_empty());
         let mut command = serializer.serialize_struct("Command", fields)?;

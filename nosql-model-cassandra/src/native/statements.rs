@@ -42,6 +42,7 @@ pub(super) fn read(tokens: Tokens<'_>) -> Parsed<Vec<NativeTable>> {
         }
         script.statement()?;
     }
+    script.tables.retain(|table| table.name.text != crate::ledger::TABLE);
     for NativeTable { key, columns, .. } in &mut script.tables {
         let is_apart = |name: &str| name != VERSION_COLUMN && key.names().all(|keyed| keyed.text != name);
         columns.iter_mut().for_each(|columns| columns.retain(|column| is_apart(&column.name.text)));

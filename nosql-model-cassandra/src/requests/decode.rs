@@ -33,6 +33,9 @@ pub(super) fn reply(codec: &CassandraCodec, request: &Request, responses: &[Resp
             if mutations.iter().any(|mutation| mutation.guard != Guard::None) {
                 expect(responses, 1)?;
             }
+            if responses.iter().any(|response| response.is_uncertain) {
+                return Ok(Reply::Uncertain);
+            }
             let is_refused = responses.iter().any(|response| response.refusal().is_some());
             Ok(if is_refused { Reply::Refused(0) } else { Reply::Committed })
         }

@@ -6,18 +6,19 @@ mod write;
 
 use std::sync::Arc;
 
-use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement};
+use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement, Storage};
 use nosql_model_core::request::{Reply, Request};
 use nosql_model_core::sample::Samples;
-use nosql_model_core::structure::StructureId;
+use nosql_model_core::structure::{Schema, StructureId};
 use nosql_model_core::value::Timestamp;
 
-use crate::table::{Kind, Table};
+use crate::table::{Column, Form, Kind, Table};
 use crate::{Command, Options, Response};
 
 /// Speaks CQL for one bound layout. Its statements name no keyspace, so a session must use one.
 #[derive(Clone, Debug)]
 pub struct CassandraCodec {
+    pub(crate) schema: Schema,
     pub(crate) keyspace: String,
     pub(crate) options: Options,
     /// One for each structure.
@@ -69,11 +70,40 @@ impl Codec for CassandraCodec {
         Placement { container, kind: kind.to_owned() }
     }
 
+    fn storage(&self, structure: StructureId) -> Storage {
+        let Placement { container, kind } = self.placement(structure);
+        let mut form = vec![kind];
+        if let Ok(table) = self.table(structure) {
+            form.extend(table.constant.iter().chain(&table.version).cloned());
+            describe(&table.columns, "", &mut form);
+        }
+        form.sort();
+        Storage { container, form }
+    }
+
     fn artifacts(&self) -> Vec<Artifact> {
         vec![Artifact::new("schema.cql", self.schema_script())]
     }
 
     fn sample_artifacts(&self, samples: &Samples) -> Result<Vec<Artifact>, CodecError> {
         crate::samples::artifacts(self, samples)
+    }
+}
+
+/// Adds how each column is stored, at any depth.
+fn describe(columns: &[Column], within: &str, lines: &mut Vec<String>) {
+    for column in columns {
+        let form = match &column.form {
+            Form::Plain | Form::Shard => "",
+            Form::UuidBytes => "blob",
+            Form::NeverEmpty => "padded",
+            Form::Counter => "counter",
+            Form::Embed { type_name, fields } => {
+                describe(fields, &format!("{within}{}/", column.holds), lines);
+                type_name
+            }
+        };
+        let names = Vec::from_iter(column.names()).join("+");
+        lines.push(format!("{within}{}={names},{form},{}", column.holds, column.is_static));
     }
 }

@@ -3,6 +3,7 @@
 //! An update is an upsert, so one that misses its row leaves cells behind. They have no schema version, which only
 //! a put writes: no read returns them, no guard takes them for a row, and the next put covers them all.
 
+use nosql_model_core::Model;
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation};
 use nosql_model_core::value::{Timestamp, Type, Value};
@@ -24,7 +25,9 @@ impl CassandraCodec {
         now: Timestamp,
     ) -> Result<Vec<Command>, CodecError> {
         if let [mutation] = mutations {
-            return Ok(vec![self.change(mutation, now)?.alone(&mutation.guard, now)?]);
+            let change = self.change(mutation, now)?;
+            let fixed = if mutation.guard == Guard::Absent { change.fixed(self.schema.model()) } else { Vec::new() };
+            return Ok(vec![Command { fixed, ..change.alone(&mutation.guard, now)? }]);
         }
         if mutations
             .iter()
@@ -72,6 +75,12 @@ impl Change<'_> {
             (Guard::Matches(values), _, Some(version)) => Ok(command(vec![self.if_matches(version, values)?])),
             _ => Err(CodecError::Unsupported(format!("this change to `{}` can't take that guard", self.table.name))),
         }
+    }
+
+    /// The columns outside the key that keep their first value.
+    fn fixed(&self, model: &Model) -> Vec<String> {
+        let is_fixed = |at: &usize| self.table.shape.columns[*at].path().is_some_and(|path| !model.is_mutable(path));
+        self.attributes().filter(is_fixed).map(|at| self.table.columns[at].name.clone()).collect()
     }
 
     fn unguarded(&self) -> Result<Statement, CodecError> {

@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Mend what has drifted
     #[arg(long)]
     repair: bool,
+    /// If the data fits the design and has no entry in the ledger, give it one
+    #[arg(long)]
+    adopt: bool,
 }
 
 impl Arguments {
@@ -44,7 +47,7 @@ impl Job for Arguments {
         use server::running::{report, rows};
 
         let mut options = self.place.options();
-        options.repair = self.repair;
+        (options.repair, options.adopt) = (self.repair, self.adopt);
         report(&audit::<D>(&self.subject.deploy()?, &self.url, &options, rows()?)?, Audit::passed, output)
     }
 }

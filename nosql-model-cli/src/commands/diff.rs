@@ -27,7 +27,7 @@ A new model is designed so as to keep what the old design has deployed.";
 
 /// Say what changed between two designs, and plan or run the steps from one to the other
 #[derive(Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("job").args(["step", "rehearse"]).requires("url"))]
+#[command(after_help = EXAMPLES, group = ArgGroup::new("job").args(["step", "done", "rehearse"]).requires("url"))]
 pub struct Arguments {
     /// What is deployed: a design.json that `design --out` saved, or a model
     old: PathBuf,
@@ -39,18 +39,24 @@ pub struct Arguments {
     /// Also save the steps' scripts, each stage's model and layout, and the final design.json
     #[arg(long, short, value_name = "DIR", conflicts_with = "url")]
     out: Option<PathBuf>,
-    /// The server, for --step or --rehearse
+    /// The server, for --step, --done or --rehearse
     #[arg(long, requires = "job")]
     url: Option<String>,
     /// Take seeded data through every step in a sandbox, and check the reads and writes after each
     #[arg(long, conflicts_with = "name")]
     rehearse: bool,
-    /// Run this step on the data that is there; those before it must be done
+    /// Run this step on the data that is there, or record that its stage is deployed
     #[arg(long, value_name = "N")]
     step: Option<usize>,
+    /// Record that just this many steps are done: to go back, or for data with no ledger
+    #[arg(long, value_name = "N")]
+    done: Option<usize>,
     /// Run the step even if it is marked as destructive
     #[arg(long, requires = "step")]
     allow_destructive: bool,
+    /// Let a destructive step remove records that their new homes lack
+    #[arg(long, requires = "allow_destructive")]
+    allow_loss: bool,
     /// A file in which the step keeps its place, so that it goes on from there after a kill
     #[arg(long, value_name = "FILE", requires = "step")]
     checkpoint: Option<PathBuf>,
@@ -96,12 +102,18 @@ impl Typed for Plan<'_> {
 impl Job for Arguments {
     #[cfg(feature = "sqlite")]
     fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error> {
-        use nosql_model::rollout::Task;
-        use nosql_model_live::data::{StepReport, run_step};
+        use nosql_model_live::data::{StepReport, run_step, set_steps_done};
         use nosql_model_live::verify::{Options, Rehearsal, rehearse};
         use server::running::{conclude, report, rows, stages};
 
         let (rollout, url) = (self.rollout::<D::Backend>()?, self.url.as_deref().unwrap_or_default());
+        let mut options = self.place.options();
+        (options.checkpoint, options.allow_loss) = (self.checkpoint.clone(), self.allow_loss);
+        if let Some(done) = self.done {
+            set_steps_done::<D>(&rollout, done, url, &options, rows()?)?;
+            let told = format!("The ledger has {done} of {} steps as done\n", rollout.steps().len());
+            return output.print(&serde_json::json!({ "done": done }), |_| told.clone()).map(|()| Status::Done);
+        }
         let Some(number) = self.step else {
             let mut options = Options::default();
             (options.rounds, options.allow_remote) = (REHEARSED_ROUNDS, self.place.allow_remote);
@@ -111,16 +123,12 @@ impl Job for Arguments {
         let refuse = |problem: &str| Err(Error::Usage(format!("step {number} {problem}")));
         match rollout.steps().iter().find(|step| step.number == number) {
             None => refuse(&format!("is not one of the {} steps", rollout.steps().len())),
-            Some(step) if matches!(step.task, Task::Deploy(_)) => {
-                refuse(&format!("is yours to take: {}", step.summary))
-            }
             Some(step) if step.destructive && !self.allow_destructive => {
                 refuse(&format!("is destructive: {}\n  = help: to run it, add --allow-destructive", step.summary))
             }
             Some(step) => {
-                let mut options = self.place.options();
-                options.checkpoint = self.checkpoint.clone();
-                report(&run_step::<D>(&rollout, step, url, &options, rows()?)?, StepReport::passed, output)
+                let done = run_step::<D>(&rollout, step, url, &options, rows()?)?;
+                report(&done, StepReport::passed, output)
             }
         }
     }

@@ -76,7 +76,8 @@ fn inspect(url: &str, allow_remote: bool) -> Result<Database, Error> {
     use nosql_model_live::data::DataError;
     use nosql_model_live::source::Source;
 
-    let tell = |table: &str| crate::server::running::tell(&format!("measuring {}", table.escape_debug()));
+    let mut meter = crate::server::progress::Meter::default();
+    let tell = move |done: usize, all: usize| meter.show("measuring", "tables", done as u64, Some(all as u64));
     Ok(Source::connect(url, allow_remote).and_then(|mut source| source.inspect(tell)).map_err(DataError::from)?)
 }
 

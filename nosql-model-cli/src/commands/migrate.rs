@@ -17,7 +17,7 @@ Examples:
   nosql-model migrate design.json --from postgres://me@localhost/shop -t mongo --url mongodb://localhost/shop
   nosql-model migrate shop.yaml --from mysql://me@localhost/shop --target cassandra --out bulk
 
-The source must not change meanwhile. After a failure or a kill, run the same command again.";
+After a failure or a kill, run the same command again. If the source has changed since, add --overwrite.";
 
 /// Move relational data into a design, and compare the result with the source
 #[derive(Args)]
@@ -39,6 +39,12 @@ pub struct Arguments {
     /// Drop what a time has below a millisecond, where otherwise it stops the run
     #[arg(long)]
     truncate_times: bool,
+    /// Carry a date of all zeros as absent, where otherwise it stops the run
+    #[arg(long)]
+    zero_dates_absent: bool,
+    /// Replace or delete the target's rows that differ from the source, as after the source has changed
+    #[arg(long, conflicts_with = "out")]
+    overwrite: bool,
     /// Skip the closing comparison
     #[arg(long)]
     no_compare: bool,
@@ -56,6 +62,7 @@ impl Arguments {
     fn options(&self) -> nosql_model_live::data::Options {
         let mut options = self.place.options();
         (options.truncate_times, options.compare) = (self.truncate_times, !self.no_compare);
+        (options.zero_dates_absent, options.overwrite) = (self.zero_dates_absent, self.overwrite);
         options
     }
 }

@@ -1,6 +1,8 @@
 //! What the commands that work on a running engine have in common.
 
 #[cfg(feature = "sqlite")]
+pub mod progress;
+#[cfg(feature = "sqlite")]
 pub mod running;
 
 use clap::Args;

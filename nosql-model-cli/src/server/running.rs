@@ -1,11 +1,9 @@
 //! Progress, Ctrl-C and the report of a run on a server.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use nosql_model::DesignError;
 use nosql_model_live::data::{self, DataError, Progress};
@@ -15,45 +13,41 @@ use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Place;
+use super::progress::Meter;
 use crate::commands::Status;
 use crate::error::Error;
 use crate::output::Output;
 
-/// The lines of progress that a stage gets.
-const STEPS: usize = 4;
-/// The least time between two counts of rows.
-const COUNT_EVERY: Duration = Duration::from_secs(2);
 /// The exit status after a second Ctrl-C, as a shell reports one.
 const KILLED: i32 = 128 + SIGINT;
 const REMOTE_HELP: &str = "\n  = help: to work on another machine's server, add --allow-remote";
 
 /// Tells each stage of a run in a sandbox.
 pub fn stages() -> Result<impl FnMut(Stage<'_>) -> ControlFlow<()>, Error> {
-    let (go_on, mut last_line) = (until_interrupted()?, String::new());
+    let (go_on, mut meter) = (until_interrupted()?, Meter::default());
     Ok(move |stage: Stage<'_>| {
-        if let Some(line) = describe(stage).filter(|line| *line != last_line) {
-            tell(&line);
-            last_line = line;
+        let mut show =
+            |activity, subject, done: usize, all: usize| meter.show(activity, subject, done as u64, Some(all as u64));
+        match stage {
+            Stage::Loading(done, all) => show("loading", "records and links", done, all),
+            Stage::Checking(done, all) => show("checking", "writes and reads", done, all),
+            Stage::Measuring(done, all) => show("measuring", "a sample", done, all),
+            Stage::Driving(done) => show("calling", "the patterns", done / 10, 100),
+            Stage::Creating(name) => meter.say(&format!("creating {name}")),
+            Stage::Removing(name) => meter.say(&format!("removing {name}")),
+            _ => {}
         }
         go_on()
     })
 }
 
-/// Tells each activity as it begins, and then its rows now and again.
+/// Tells each activity as it begins, and then its rows.
 pub fn rows() -> Result<impl FnMut(Progress<'_>) -> ControlFlow<()>, Error> {
-    let (go_on, mut last) = (until_interrupted()?, ("", Instant::now()));
-    Ok(move |Progress { activity, subject, rows, .. }: Progress<'_>| {
-        if activity != last.0 || last.1.elapsed() >= COUNT_EVERY {
-            tell(&format!("{activity} {}: {rows} rows", subject.escape_debug()));
-            last = (activity, Instant::now());
-        }
+    let (go_on, mut meter) = (until_interrupted()?, Meter::default());
+    Ok(move |Progress { activity, subject, rows, total, .. }: Progress<'_>| {
+        meter.show(activity, subject, rows, total);
         go_on()
     })
-}
-
-/// Progress that can't be shown is no reason to stop.
-pub fn tell(line: &str) {
-    _ = writeln!(io::stderr(), "{line}");
 }
 
 impl Place {
@@ -113,17 +107,4 @@ fn until_interrupted() -> Result<impl Fn() -> ControlFlow<()>, Error> {
             .map_err(|error| Error::Server(format!("can't catch Ctrl-C: {error}")))?;
     }
     Ok(move || if interrupted.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-}
-
-fn describe(stage: Stage<'_>) -> Option<String> {
-    let percent = |done: usize, all: usize| done * STEPS / all.max(1) * 100 / STEPS;
-    Some(match stage {
-        Stage::Creating(name) => format!("creating {name}"),
-        Stage::Loading(done, all) => format!("loading {all} records and links: {}%", percent(done, all)),
-        Stage::Checking(done, all) => format!("checking writes and reads: {}%", percent(done, all)),
-        Stage::Measuring(done, all) => format!("measuring a sample: {}%", percent(done, all)),
-        Stage::Driving(done) => format!("calling the patterns: {}%", percent(done, 1000)),
-        Stage::Removing(name) => format!("removing {name}"),
-        _ => return None,
-    })
 }

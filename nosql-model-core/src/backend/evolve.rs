@@ -49,16 +49,25 @@ pub struct Alteration<Statement> {
     pub statement: Statement,
     /// Whether it loses data.
     pub is_destructive: bool,
+    /// The structures of the earlier layout that it takes rows or columns from.
+    pub removes: Vec<StructureId>,
 }
 
 impl<Statement> Alteration<Statement> {
     /// One that loses nothing.
     pub fn new(summary: impl Into<String>, statement: Statement) -> Self {
-        Self { summary: summary.into(), statement, is_destructive: false }
+        Self { summary: summary.into(), statement, is_destructive: false, removes: Vec::new() }
     }
 
     /// One that loses data.
     pub fn destructive(summary: impl Into<String>, statement: Statement) -> Self {
         Self { is_destructive: true, ..Self::new(summary, statement) }
+    }
+
+    /// Says that it takes rows or columns from this structure of the earlier layout.
+    #[must_use]
+    pub fn removing(mut self, structure: StructureId) -> Self {
+        self.removes.push(structure);
+        self
     }
 }

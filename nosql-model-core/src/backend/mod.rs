@@ -253,6 +253,16 @@ pub struct Placement {
     pub kind: String,
 }
 
+/// How a structure's rows are stored natively. Ledgers hold a digest of it, so it can never change for a binding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Storage {
+    /// The collection, table or key stem that holds them.
+    pub container: String,
+    /// The native names and encodings that two layouts must agree on to share them, in any fixed order. A part that
+    /// is about one column begins with its name, and `=` or `/`.
+    pub form: Vec<String>,
+}
+
 /// A file that a design comes with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -286,6 +296,12 @@ pub trait Codec {
 
     /// Where a structure lives.
     fn placement(&self, structure: StructureId) -> Placement;
+
+    /// How a structure is stored, for the layout's [fingerprint](crate::ledger::Fingerprint).
+    fn storage(&self, structure: StructureId) -> Storage {
+        let Placement { container, kind } = self.placement(structure);
+        Storage { container, form: vec![kind] }
+    }
 
     /// Whether a request asks every node, for a reason that [`IndexAccess`] couldn't know.
     fn scatters(&self, _request: &Request) -> bool {

@@ -45,6 +45,8 @@ pub struct Capabilities {
     pub unpartitioned: bool,
     /// What an atomic commit may hold.
     pub transactions: Transactions,
+    /// The limit on an atomic commit's bytes counts all of each row that it touches, and not only what is sent.
+    pub commits_count_whole_rows: bool,
     /// It can read a whole structure.
     pub scans: bool,
     /// A scan also reads the structures stored beside its own, so even a read of every record avoids one.

@@ -7,12 +7,17 @@ use super::port::{Session, Task, all};
 use super::world::World;
 use super::{ExecutionError, Result};
 use crate::backend::Transactions;
-use crate::request::{Edit, Guard, Mutation, Reply, Request};
+use crate::model::Consistency;
+use crate::request::{Edit, Fetch, Guard, Mutation, Reply, Request};
 use crate::structure::Role;
 use crate::value::Value;
 
 /// How often a write, or one derived row of it, is tried against other writes before giving up.
 pub(super) const ATTEMPTS: usize = 100;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it timed out among other writes to the record, and can't tell whether this one took effect")]
+struct Uncertain;
 
 /// A write's mutations in the order of their commits.
 #[derive(Default)]
@@ -72,9 +77,16 @@ impl<'e> Session<'e> {
         let Schedule { steps, mut loose, releases } =
             self.schedule(ready.into_iter().map(|(ready, ..)| ready).collect(), is_atomic)?;
         for (done, step) in steps.iter().enumerate() {
-            if let Some(obstacle) = self.send(step).await? {
-                self.undo(&steps[..done]).await?;
-                return Ok(Some(obstacle));
+            match self.send(step).await {
+                Ok(None) => {}
+                Ok(Some(obstacle)) => return self.undo(&steps[..done]).await.map(|()| Some(obstacle)),
+                Err(error) => {
+                    let is_uncertain = matches!(&error, ExecutionError::Store(cause) if cause.is::<Uncertain>());
+                    if is_uncertain && done > 0 && self.left_no_trace(step).await? {
+                        self.undo(&steps[..done]).await?;
+                    }
+                    return Err(error);
+                }
             }
         }
 
@@ -98,9 +110,16 @@ impl<'e> Session<'e> {
 
     fn fits<'m>(&self, mutations: impl Iterator<Item = &'m Mutation>) -> bool {
         let limits = &self.executor.profile.limits;
-        let (rows, bytes) = mutations.fold((0.0, 0.0), |(rows, bytes), mutation| {
-            (rows + 1.0, bytes + mutation.row.iter().map(weight).sum::<f64>())
-        });
+        let counted = |mutation: &Mutation| {
+            let sent = mutation.row.iter().map(weight).sum::<f64>();
+            match (&mutation.edit, self.executor.profile.capabilities.commits_count_whole_rows) {
+                (Edit::Put { .. }, _) | (_, false) => sent,
+                // The rest of the row is unknown, so it is taken to be of the usual size.
+                _ => sent.max(self.executor.catalog[mutation.structure].measured.size.record),
+            }
+        };
+        let (rows, bytes) =
+            mutations.fold((0.0, 0.0), |(rows, bytes), mutation| (rows + 1.0, bytes + counted(mutation)));
         rows <= 1.0 || (rows <= limits.atomic_rows.get() && bytes <= limits.atomic_bytes.bytes())
     }
 
@@ -160,8 +179,27 @@ impl<'e> Session<'e> {
             Reply::Refused(at) if at < step.len() => Ok(Some(step[at].refusal)),
             Reply::Duplicate => Ok(Some(Obstacle::Taken)),
             Reply::Contended => Ok(Some(Obstacle::Stale)),
+            Reply::Uncertain => Err(ExecutionError::Store(Uncertain.into())),
             other => Err(ExecutionError::BadReply(format!("{other:?} doesn't answer a commit"))),
         }
+    }
+
+    /// Whether the rows have none of the values that a step was to give them, so that its claims are of no use.
+    async fn left_no_trace(&self, step: &[Ready]) -> Result<bool> {
+        for Ready { mutation, .. } in step {
+            let shape = &self.executor.schema[mutation.structure].shape;
+            let fetch = Fetch::new(mutation.structure, (0..shape.columns.len()).collect(), Consistency::Strong);
+            let stored = self.get(fetch, vec![mutation.row[..shape.key_len()].to_vec()]).await?.pop().flatten();
+            let has_trace = match (&mutation.edit, stored) {
+                (Edit::Update { set, .. }, Some(stored)) => set.iter().any(|at| stored[*at] == mutation.row[*at]),
+                (Edit::Delete, stored) => stored.is_none(),
+                (_, stored) => stored.is_some(),
+            };
+            if has_trace {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     async fn send_loose(&self, mutations: Vec<Mutation>) -> Result<()> {

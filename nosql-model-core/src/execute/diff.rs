@@ -7,7 +7,7 @@ use super::rows::{Tuple, View, combine, withdrawn, zero};
 use super::world::{Event, Identity, Time, World};
 use crate::model::{FieldId, Hop};
 use crate::plan::Level;
-use crate::structure::{Role, Row, Shape, Source, Structure};
+use crate::structure::{Column, Role, Row, Shape, Source, Structure};
 use crate::value::Value;
 
 /// What must be true of the stored row, beyond what the change itself needs.
@@ -182,15 +182,18 @@ impl<'a> Place<'a> {
                     is_essential,
                 })
             };
-            let removal = |expect| {
-                let row = key.iter().cloned().chain(std::iter::repeat(Value::Null)).take(self.shape.columns.len());
-                RowChange { row: row.collect(), difference: Difference::Delete, expect, is_essential }
+            let removal = |tuple: &Tuple, expect| {
+                // What is known of the rest may route the request, as a shard key does.
+                let known = |column: &Column| self.view(Time::Before).value(tuple, column.path()?);
+                let rest = self.shape.columns[key.len()..].iter().map(|column| known(column).unwrap_or_default());
+                let row = key.iter().cloned().chain(rest).collect();
+                RowChange { row, difference: Difference::Delete, expect, is_essential }
             };
             match (before, &after[..]) {
-                (_, [_, _, ..]) if self.unique => changes.push(removal(Expect::Impossible)),
+                (_, [tuple, _, ..]) if self.unique => changes.push(removal(tuple, Expect::Impossible)),
                 // An expired row may still lie under a new one's key.
                 (None, [.., tuple]) => changes.push(put(tuple, !self.shape.expiry.is_empty(), self.if_new(tuple))?),
-                (Some(tuple), []) => changes.push(removal(self.if_old(tuple))),
+                (Some(tuple), []) => changes.push(removal(tuple, self.if_old(tuple))),
                 (Some(old), [.., new]) if old != *new || self.expiry_changes(old) => {
                     changes.push(put(new, true, self.if_old(old))?)
                 }

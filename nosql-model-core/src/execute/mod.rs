@@ -17,6 +17,7 @@ mod rows;
 mod world;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 
 #[doc(hidden)]
@@ -26,7 +27,9 @@ pub use port::{Execution, Progress};
 
 use crate::backend::{Engine, Profile};
 use crate::call::{Call, Outcome, Page};
+use crate::cursor::CursorKey;
 use crate::estimate::Statistics;
+use crate::ledger::LedgerError;
 use crate::model::{EntityId, Write};
 use crate::plan::Catalog;
 use crate::policy::CostPolicy;
@@ -45,6 +48,7 @@ pub struct Executor {
     writes: BTreeMap<String, Write>,
     /// The calls so far, so that those of one instant take different shards of a counter.
     turns: AtomicI64,
+    cursor_key: OnceLock<CursorKey>,
 }
 
 /// The result of a write.
@@ -94,6 +98,9 @@ pub enum ExecutionError {
     /// The store failed. A write may have taken effect.
     #[error("the store failed: {0}")]
     Store(#[source] StoreError),
+    /// The store's ledger doesn't admit this layout. Nothing was read or written.
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
     /// The replies don't answer the requests.
     #[error("the replies don't fit the requests: {0}")]
     BadReply(String),
@@ -136,7 +143,16 @@ impl Executor {
     fn assemble(schema: Schema, engine: &dyn Engine, catalog: Catalog, plans: Plans) -> Self {
         let writes = schema.model.writes().iter().cloned().chain(schema.model.loaders());
         let writes = writes.map(|write| (write.name.clone(), write)).collect();
-        Self { schema, profile: engine.profile().clone(), catalog, plans, writes, turns: AtomicI64::new(0) }
+        let (turns, cursor_key) = Default::default();
+        Self { schema, profile: engine.profile().clone(), catalog, plans, writes, turns, cursor_key }
+    }
+
+    fn cursor_key(&self) -> &CursorKey {
+        self.cursor_key.get_or_init(|| CursorKey::of_schema(&self.schema))
+    }
+
+    pub(crate) fn set_cursor_key(&mut self, secret: &[u8]) {
+        self.cursor_key = CursorKey::new(secret).into();
     }
 
     pub(crate) fn plans(&self) -> &Plans {

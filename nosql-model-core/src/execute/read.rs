@@ -71,13 +71,15 @@ impl Session<'_> {
         parameters: &Parameters,
         cursor: Option<Cursor>,
     ) -> Result<Page> {
-        let position = |cursor: Cursor| cursor.position(&read.name, &plan.order).filter(|_| read.paged);
-        let foreign = || ExecutionError::bad_call("cursor", "it belongs to another read");
+        let key = || self.executor.cursor_key();
+        let position = |cursor: Cursor| key().open(&read.name, &plan.order, &cursor).filter(|_| read.paged);
+        let foreign = || ExecutionError::bad_call("cursor", "it was changed, or belongs to another read or design");
         let cursor = cursor.map(|cursor| position(cursor).ok_or_else(foreign)).transpose()?;
         let scope = Scope { parameters, outer: Vec::new() };
         let tuples = self.select(plan, &scope, plan.limit, cursor.as_deref()).await?;
         let last = tuples.last().filter(|_| read.paged && Some(tuples.len()) == plan.limit);
-        let next = last.map(|tuple| Cursor::after(&read.name, &plan.order, tuple));
+        let unsealed = || ExecutionError::Internal("a cursor can't be sealed".to_owned());
+        let next = last.map(|tuple| key().seal(&read.name, &plan.order, tuple).ok_or_else(unsealed)).transpose()?;
         let rows = self.complete(plan, &scope, tuples).await?;
         let model = self.executor.schema.model();
         Ok(Page { records: rows.iter().map(|row| record(model, &read.query, row)).collect(), next })

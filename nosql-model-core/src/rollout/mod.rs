@@ -6,6 +6,7 @@
 mod bridge;
 mod changes;
 mod matching;
+mod progress;
 mod steps;
 mod union;
 
@@ -71,7 +72,7 @@ pub enum Task<Statement> {
     Purge(Vec<String>),
 }
 
-/// One step, which has to be done before the next begins. Doing it twice does no harm.
+/// One step, which has to be done before the next begins. One that was cut short can be run again.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(bound = "")]
 #[non_exhaustive]
@@ -90,6 +91,9 @@ pub struct Step<Statement> {
     /// What it does.
     #[serde(skip)]
     pub task: Task<Statement>,
+    /// The structures that it takes rows or columns from.
+    #[serde(skip)]
+    pub removes: Vec<String>,
 }
 
 /// Why there is no rollout.
@@ -261,8 +265,10 @@ impl<B: Evolving> Designer<B> {
         let [expanded, switched] = bridge::bridges(self, &old, &new, &models)?;
         let cautions = bridge::cautions(self, &old, [&expanded, &switched])?;
         let (changes, schema_version) = (changes::between(old.schema(), new.schema()), new.layout.schema_version);
+        // The ledger lets a layout in only through a step.
+        let is_new = !changes.is_empty() || old.deployment.fingerprint().id() != new.deployment.fingerprint().id();
         let versions = [old, expanded, switched, new];
-        let steps = steps::between(&versions, !changes.is_empty());
+        let steps = steps::between(&versions, is_new);
         Ok(Rollout { target: B::TARGET, schema_version, changes, steps, cautions, versions, design })
     }
 

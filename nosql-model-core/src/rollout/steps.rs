@@ -16,15 +16,15 @@ pub(super) fn between<B: Evolving>(versions: &[Version<B>; 4], has_changes: bool
     let deploy_new = "deploy the application with the new model and layout";
     if old.layout.schema_version == new.layout.schema_version {
         let [harmless, destructive] = alterations(old, new);
-        steps.alter(Phase::Expand, harmless);
+        steps.alter(Phase::Expand, old, harmless);
         if has_changes {
             steps.add(Phase::Switch, deploy_new, false, Task::Deploy(Stage::New));
         }
-        steps.alter(Phase::Contract, destructive);
+        steps.alter(Phase::Contract, old, destructive);
         return steps.list;
     }
 
-    steps.alter(Phase::Expand, alterations(old, expanded).concat());
+    steps.alter(Phase::Expand, old, alterations(old, expanded).concat());
     let summary = "deploy the application as `expanded`: it reads the old shape, and writes both";
     steps.add(Phase::Expand, summary, false, Task::Deploy(Stage::Expanded));
 
@@ -40,7 +40,7 @@ pub(super) fn between<B: Evolving>(versions: &[Version<B>; 4], has_changes: bool
     let added = names(expanded, |_, structure| structure.unread);
     steps.add_unless_empty(Phase::Backfill, format!("fill {}", added.join(", ")), added, Task::Fill);
 
-    steps.alter(Phase::Switch, alterations(expanded, switched).concat());
+    steps.alter(Phase::Switch, expanded, alterations(expanded, switched).concat());
     let summary = "deploy the application as `switched`: it reads the new shape, and writes both";
     steps.add(Phase::Switch, summary, false, Task::Deploy(Stage::Switched));
     steps.add(
@@ -51,10 +51,10 @@ pub(super) fn between<B: Evolving>(versions: &[Version<B>; 4], has_changes: bool
     );
 
     let [harmless, destructive] = alterations(switched, new);
-    steps.alter(Phase::Contract, harmless);
+    steps.alter(Phase::Contract, switched, harmless);
     let dropped = names(switched, |_, structure| !B::DROPS_ROWS && find(new.schema(), &structure.name).is_none());
     steps.add_unless_empty(Phase::Contract, format!("delete the rows of {}", dropped.join(", ")), dropped, Task::Purge);
-    steps.alter(Phase::Contract, destructive);
+    steps.alter(Phase::Contract, switched, destructive);
     let loses = names(new, |_, structure| {
         find(switched.schema(), &structure.name).is_some_and(|(held, earlier)| {
             (!B::DROPS_COLUMNS && earlier.shape.columns.len() > structure.shape.columns.len())
@@ -91,7 +91,11 @@ impl<B: Evolving> Steps<'_, B> {
             }
             _ => None,
         };
-        self.list.push(Step { number, phase, summary: summary.into(), destructive, script, task });
+        let removes = match &task {
+            Task::Purge(names) | Task::Rewrite(Stage::New, names) => names.clone(),
+            _ => Vec::new(),
+        };
+        self.list.push(Step { number, phase, summary: summary.into(), destructive, script, task, removes });
     }
 
     fn add_unless_empty(
@@ -106,9 +110,12 @@ impl<B: Evolving> Steps<'_, B> {
         }
     }
 
-    fn alter(&mut self, phase: Phase, alterations: Vec<Alteration<B::Statement>>) {
-        for Alteration { summary, statement, is_destructive } in alterations {
+    fn alter(&mut self, phase: Phase, earlier: &Version<B>, alterations: Vec<Alteration<B::Statement>>) {
+        for Alteration { summary, statement, is_destructive, removes } in alterations {
             self.add(phase, summary, is_destructive, Task::Alter(statement));
+            if let Some(step) = self.list.last_mut() {
+                step.removes = removes.into_iter().map(|id| earlier.schema()[id].name.clone()).collect();
+            }
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Calling patterns from async code, on any runtime.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Command, Deployment, FromValue, Response, Round};
 use crate::backend::Backend;
 use crate::call::{Call, Outcome, Page};
-use crate::execute::{Execution, ExecutionError, Progress};
+use crate::execute::{Execution, ExecutionError, Progress, Refresh};
 use crate::memory::MemoryStore;
 use crate::request::{Reply, Request, Store, StoreError};
 use crate::value::{Timestamp, Value};
@@ -21,6 +22,15 @@ pub trait Transport: Sync {
         &self,
         commands: Vec<Command<Self::Backend>>,
     ) -> impl Future<Output = Result<Vec<Response<Self::Backend>>, StoreError>> + Send;
+
+    /// The text of each entry of the store's [ledger](crate::ledger), oldest first. By default it reads none, so a
+    /// client takes the layout on trust.
+    fn ledger(
+        &self,
+        _codec: &<Self::Backend as Backend>::Codec,
+    ) -> impl Future<Output = Result<Vec<String>, StoreError>> + Send {
+        async { Ok(Vec::new()) }
+    }
 }
 
 /// What a [`Client`] runs on: any [`Transport`], or any blocking [`Store`] in a [`Mutex`].
@@ -32,6 +42,11 @@ pub trait AsyncStore<B: Backend>: Sync {
         requests: &[Request],
         now: Timestamp,
     ) -> impl Future<Output = Result<Vec<Reply>, StoreError>> + Send;
+
+    /// As [`Transport::ledger`].
+    fn ledger(&self, _codec: &B::Codec) -> impl Future<Output = Result<Vec<String>, StoreError>> + Send {
+        async { Ok(Vec::new()) }
+    }
 }
 
 impl<B: Backend<Codec: Sync>, T: Transport<Backend = B>> AsyncStore<B> for T
@@ -42,11 +57,19 @@ where
         let (round, commands) = Round::encode(codec, requests, now)?;
         Ok(round.decode(codec, requests, self.send(commands).await?)?)
     }
+
+    async fn ledger(&self, codec: &B::Codec) -> Result<Vec<String>, StoreError> {
+        Transport::ledger(self, codec).await
+    }
 }
 
 impl<B: Backend<Codec: Sync>, S: Store + Send> AsyncStore<B> for Mutex<S> {
     async fn answer(&self, _: &B::Codec, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
         self.lock().unwrap_or_else(PoisonError::into_inner).answer(requests, now)
+    }
+
+    async fn ledger(&self, _: &B::Codec) -> Result<Vec<String>, StoreError> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).ledger()
     }
 }
 
@@ -55,6 +78,7 @@ pub type InMemory = Mutex<MemoryStore>;
 
 /// Calls a deployment's patterns on a store. Any number of tasks may share one.
 ///
+/// Before its first call it reads the store's [ledger](crate::ledger), and refuses data that has another layout.
 /// A call that is dropped before it ends is like one whose process died: what it had sent may have been applied.
 ///
 /// ```
@@ -80,6 +104,7 @@ pub struct Client<B: Backend, S> {
     store: S,
     clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
     has_worker: bool,
+    is_admitted: AtomicBool,
 }
 
 impl<B: Backend, S> std::fmt::Debug for Client<B, S> {
@@ -100,7 +125,8 @@ impl<B: Backend<Codec: Sync>> Client<B, InMemory> {
 impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
     /// A client of a store that already has the layout's schema.
     pub fn new(deployment: impl Into<Arc<Deployment<B>>>, store: S) -> Self {
-        Self { deployment: deployment.into(), store, clock: Box::new(Timestamp::now), has_worker: false }
+        let (deployment, is_admitted) = (deployment.into(), AtomicBool::new(false));
+        Self { deployment, store, clock: Box::new(Timestamp::now), has_worker: false, is_admitted }
     }
 
     /// Tells the time, by which records expire, with this in place of the system's clock.
@@ -119,6 +145,21 @@ impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
     /// The layout and plans that it runs.
     pub fn deployment(&self) -> &Deployment<B> {
         &self.deployment
+    }
+
+    /// The store or transport that it runs on.
+    pub fn store(&self) -> &S {
+        &self.store
+    }
+
+    /// Refuses data that has another layout. The first call does this anyway; do it yourself to fail at start-up.
+    pub async fn check(&self) -> Result<(), ExecutionError> {
+        if !self.is_admitted.load(Ordering::Relaxed) {
+            let ledger = self.store.ledger(&self.deployment.codec).await.map_err(ExecutionError::Store)?;
+            self.deployment.check_ledger(&ledger)?;
+            self.is_admitted.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     /// One page of a read, as [`Record`](crate::call::Record)s or as a type of your own.
@@ -151,13 +192,20 @@ impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
         let (executor, now) = (&self.deployment.executor, (self.clock)());
         let written = self.run(executor.write(name, call, now)?, now).await?;
         for refresh in written.deferred.iter().filter(|_| !self.has_worker) {
-            let refreshed = async { self.run(executor.refresh(refresh, now)?, now).await }.await;
+            let refreshed = self.refresh(refresh).await;
             refreshed.map_err(|error| ExecutionError::PartlyApplied(format!("copies were not refreshed: {error}")))?;
         }
         Ok(written.outcome)
     }
 
+    /// Recomputes a record's streamed copies from its home, as a worker does.
+    pub async fn refresh(&self, refresh: &Refresh) -> Result<(), ExecutionError> {
+        let now = (self.clock)();
+        self.run(self.deployment.executor.refresh(refresh, now)?, now).await
+    }
+
     async fn run<T>(&self, mut execution: Execution<'_, T>, now: Timestamp) -> Result<T, ExecutionError> {
+        self.check().await?;
         let mut replies = Vec::new();
         loop {
             let requests = match execution.resume(replies)? {

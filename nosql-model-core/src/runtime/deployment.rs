@@ -5,6 +5,7 @@ use crate::backend::Backend;
 use crate::call::{Call, Page};
 use crate::execute::{ExecutionError, Executor, Refresh, Written};
 use crate::layout::Layout;
+use crate::ledger::{Entry, Fingerprint, LedgerError};
 use crate::sample::Samples;
 use crate::value::Timestamp;
 use crate::{Design, DesignError, Designer};
@@ -56,6 +57,28 @@ impl<B: Backend> Deployment<B> {
     /// The layout, with its binding.
     pub fn layout(&self) -> &Layout<B::Binding> {
         &self.layout
+    }
+
+    /// Seals [cursors](crate::call::Cursor) under this secret, which every process that serves a read has to share.
+    /// Give 32 random bytes or more. Without one, the key is derived from the model and the layout, so whoever has
+    /// those can read a cursor.
+    #[must_use]
+    pub fn cursor_key(mut self, secret: impl AsRef<[u8]>) -> Self {
+        self.executor.set_cursor_key(secret.as_ref());
+        self
+    }
+
+    /// What identifies the layout in a [ledger](crate::ledger).
+    pub fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(self.executor.schema(), &self.codec)
+    }
+
+    /// Refuses data that has another layout, and gives its entry, if it has one. `ledger` is the text of each of a
+    /// store's entries, oldest first.
+    pub fn check_ledger(&self, ledger: &[String]) -> Result<Option<Entry>, LedgerError> {
+        let layout = self.fingerprint();
+        let entry = Entry::find(ledger, &layout)?;
+        entry.iter().try_for_each(|entry| entry.admit(&layout)).map(|()| entry)
     }
 
     /// Starts a read. Records that have expired by `now` are left out.

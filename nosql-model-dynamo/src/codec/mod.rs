@@ -2,10 +2,10 @@
 
 mod resolve;
 
-use nosql_model_core::backend::{Artifact, Codec, CodecError, KeyCodec, Placement};
+use nosql_model_core::backend::{Artifact, Codec, CodecError, KeyCodec, Placement, Storage};
 use nosql_model_core::request::{Reply, Request};
 use nosql_model_core::sample::Samples;
-use nosql_model_core::structure::{Row, Schema, Structure, StructureId};
+use nosql_model_core::structure::{Row, Schema, Shape, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
 use crate::keys::KeyFormat;
@@ -147,6 +147,17 @@ impl Codec for DynamoCodec {
         Placement { container: found.map(Located::container).unwrap_or_default(), kind: kind.to_owned() }
     }
 
+    fn storage(&self, structure: StructureId) -> Storage {
+        let (mut form, container) = (Vec::new(), self.placement(structure).container);
+        if let Ok(found) = self.locate(structure) {
+            let halves = found.keys.iter().flat_map(|keys| keys.halves());
+            form.extend(halves.map(|half| format!("{}:{}", half.attribute, half.prefix)));
+            name_attributes(&found.structure.shape, found.attributes, "", &mut form);
+        }
+        form.sort();
+        Storage { container, form }
+    }
+
     fn artifacts(&self) -> Vec<Artifact> {
         vec![
             Artifact::new("schema.sh", script::schema(self)),
@@ -157,6 +168,16 @@ impl Codec for DynamoCodec {
 
     fn sample_artifacts(&self, samples: &Samples) -> Result<Vec<Artifact>, CodecError> {
         crate::samples::artifacts(self, samples)
+    }
+}
+
+/// Adds `column=attribute` for each column that is stored, at any depth.
+fn name_attributes(shape: &Shape, attributes: &[Attribute], within: &str, names: &mut Vec<String>) {
+    for (column, attribute) in shape.columns.iter().zip(attributes).filter(|(_, attribute)| attribute.stored) {
+        names.push(format!("{within}{}={}", column.name, attribute.name));
+        if let Some(embed) = column.embed() {
+            name_attributes(&embed.shape, &attribute.nested, &format!("{within}{}/", column.name), names);
+        }
     }
 }
 

@@ -10,7 +10,9 @@ use super::command::{Action, BatchWrite, Command, Operation, Write};
 use super::condition::condition;
 use super::expression::Expressions;
 use super::item;
-use crate::capabilities::{EXPRESSION_BYTES, TRANSACTION_BYTES, TRANSACTION_ITEMS, WRITES_PER_BATCH};
+use crate::capabilities::{
+    EXPRESSION_BYTES, EXPRESSION_OPERATORS, TRANSACTION_BYTES, TRANSACTION_ITEMS, WRITES_PER_BATCH,
+};
 use crate::codec::{DynamoCodec, Located};
 use crate::size::item_bytes;
 use crate::values::AttributeValue;
@@ -27,7 +29,7 @@ pub(crate) fn commit(
         return Ok(actions.into_iter().map(alone).collect());
     }
     if atomic {
-        return transaction(mutations, actions).map(|command| vec![command]);
+        return transaction(codec, mutations, actions).map(|command| vec![command]);
     }
     if mutations.iter().any(|mutation| mutation.guard != Guard::None) {
         return Err(CodecError::Unsupported("several mutations with a guard must be atomic".to_owned()));
@@ -70,10 +72,20 @@ fn input(action: &Action) -> &Write {
     write
 }
 
-fn transaction(mutations: &[Mutation], actions: Vec<Action>) -> Result<Command, CodecError> {
-    let sent =
-        |write: &Write| item_bytes(&write.item) + item_bytes(&write.key) + item_bytes(&write.placeholders.values);
-    let (items, bytes) = (actions.len(), actions.iter().map(input).map(sent).sum::<usize>());
+fn transaction(codec: &DynamoCodec, mutations: &[Mutation], actions: Vec<Action>) -> Result<Command, CodecError> {
+    // The limit is on the items, so an update or a delete counts with all that is known of its item.
+    let size = |(mutation, action): (&Mutation, &Action)| {
+        let (write, found) = (input(action), codec.locate(mutation.structure).ok());
+        let known = |at: usize| item::attribute(found?, at, mutation.row.get(at)).ok();
+        let known =
+            (0..mutation.row.len()).filter_map(known).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        if write.item.is_empty() {
+            item_bytes(&known.chain(write.key.clone()).collect())
+        } else {
+            item_bytes(&write.item)
+        }
+    };
+    let (items, bytes) = (actions.len(), mutations.iter().zip(&actions).map(size).sum::<usize>());
     if items > TRANSACTION_ITEMS || bytes > TRANSACTION_BYTES {
         let allowed = format!("DynamoDB allows {TRANSACTION_ITEMS} items and {TRANSACTION_BYTES} bytes");
         let problem = format!("it has {items} items of {bytes} bytes, and {allowed}");
@@ -92,7 +104,7 @@ fn action(found: Located<'_>, mutation: &Mutation, now: Timestamp) -> Result<Act
     for terse in [false, true] {
         let write = write(found, mutation, now, Expressions::new(terse))?;
         let expressions = [&write.update_expression, &write.condition_expression];
-        if expressions.into_iter().flatten().all(|expression| expression.len() <= EXPRESSION_BYTES) {
+        if expressions.into_iter().flatten().all(|expression| fits(expression)) {
             return Ok(match mutation.edit {
                 Edit::Put { .. } => Action::Put(write),
                 Edit::Delete => Action::Delete(write),
@@ -102,8 +114,16 @@ fn action(found: Located<'_>, mutation: &Mutation, now: Timestamp) -> Result<Act
         }
     }
     Err(found.unrepresentable(format!(
-        "the write names more attributes than an expression of {EXPRESSION_BYTES} bytes holds"
+        "the write names more attributes than an expression of {EXPRESSION_BYTES} bytes and {EXPRESSION_OPERATORS} operators holds"
     )))
+}
+
+/// Names and values are placeholders, so every such word is an operator or a function. In an update, `=` is neither.
+fn fits(expression: &str) -> bool {
+    let compares = !["SET ", "REMOVE ", "ADD "].iter().any(|verb| expression.starts_with(verb));
+    let is_operator =
+        |word: &&str| word.contains('(') || matches!(*word, "AND" | "OR") || (compares && word.ends_with('='));
+    expression.len() <= EXPRESSION_BYTES && expression.split(' ').filter(is_operator).count() <= EXPRESSION_OPERATORS
 }
 
 fn write(found: Located<'_>, mutation: &Mutation, now: Timestamp, mut names: Expressions) -> Result<Write, CodecError> {

@@ -1,47 +1,47 @@
-//! A session, and the sending of one command.
+//! Sending one command.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nosql_model_cassandra::{Command, ConsistencyLevel, Response, Statement};
-use percent_encoding::percent_decode_str;
+use nosql_model_cassandra::{Command, ConsistencyLevel, CqlValue, Response, Statement};
 use scylla::client::caching_session::{CachingSession, CachingSessionBuilder};
-use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
-use scylla::client::session_builder::SessionBuilder;
 use scylla::errors::{DbError, ExecutionError, PrepareError, RequestAttemptError};
-use scylla::policies::load_balancing::DefaultPolicy;
+use scylla::policies::load_balancing::LoadBalancingPolicy;
 use scylla::response::PagingState;
 use scylla::response::query_result::QueryResult;
 use scylla::statement::batch::{Batch, BatchType};
 use scylla::statement::prepared::PreparedStatement;
 use scylla::statement::{Consistency, SerialConsistency};
 use scylla::value::Row;
-use url::Url;
 
+use super::retry::{Failure, turn};
+use super::session::FirstReplica;
 use super::values::{self, Bound};
 use crate::LiveError;
+use crate::backoff::Backoff;
 use crate::driver::send_each;
 
 /// The most commands in flight.
 const CONCURRENCY: usize = 32;
-const DEFAULT_PORT: u16 = 9042;
 const CACHED_STATEMENTS: usize = 4096;
-/// A server whose statement cache is full can drop a statement again between preparing and running it.
-const PREPARE_ATTEMPTS: usize = 10;
-/// The runtime stands still between rounds, so a missed keep-alive says nothing about the server.
-const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(86_400);
 
-pub(super) struct Connection(CachingSession);
+pub(super) struct Connection {
+    session: CachingSession,
+    /// For writes and strong reads.
+    routing: Arc<dyn LoadBalancingPolicy>,
+    /// How long a failure is waited out.
+    patience: Duration,
+}
 
 fn failed(error: impl std::fmt::Display) -> LiveError {
     LiveError::Engine(error.to_string())
 }
 
 /// `cql` has markers in place of its values, so the message holds no data.
-fn execution_failed(cql: &str, error: &ExecutionError) -> LiveError {
+pub(super) fn execution_failed(cql: &str, error: &ExecutionError) -> LiveError {
     match error {
         ExecutionError::RequestTimeout(_) | ExecutionError::ConnectionPoolError(_) | ExecutionError::EmptyPlan => {
             LiveError::Unreachable(error.to_string())
@@ -50,58 +50,40 @@ fn execution_failed(cql: &str, error: &ExecutionError) -> LiveError {
     }
 }
 
-/// Sends again what the server didn't know, and so didn't run. The crate prepares it anew each time.
-async fn until_prepared<T, F>(send: impl Fn() -> F) -> Result<T, ExecutionError>
-where
-    F: Future<Output = Result<T, ExecutionError>>,
-{
-    for _ in 1..PREPARE_ATTEMPTS {
-        match send().await {
-            Err(ExecutionError::LastAttemptError(RequestAttemptError::DbError(DbError::Unprepared { .. }, _))) => {}
-            outcome => return outcome,
-        }
-    }
-    send().await
-}
-
-/// A session builder for a URL. No error repeats the URL, which may hold a password.
-fn builder(url: &str) -> Result<SessionBuilder, LiveError> {
-    let form = || LiveError::Url("expected cassandra://[user:password@]host[:port]".to_owned());
-    let url = Url::parse(url).map_err(|_| form())?;
-    let is_bare = matches!(url.path(), "" | "/") && url.query().is_none() && url.fragment().is_none();
-    let host = url.host_str().filter(|_| url.scheme() == "cassandra" && is_bare).ok_or_else(form)?;
-    let builder = SessionBuilder::new().known_node(format!("{host}:{}", url.port().unwrap_or(DEFAULT_PORT)));
-    let decoded = |text| percent_decode_str(text).decode_utf8().map_err(|_| form());
-    Ok(match url.username() {
-        "" => builder,
-        user => builder.user(decoded(user)?, decoded(url.password().unwrap_or_default())?),
-    })
-}
-
 impl Connection {
-    pub(super) async fn open(url: &str, timeout: Duration) -> Result<Self, LiveError> {
-        // The server stamps each write, and only one coordinator's stamps are sure to rise. So a partition's
-        // commands go to the same replica.
-        let routing = DefaultPolicy::builder().enable_shuffling_replicas(false).build();
-        let profile = ExecutionProfile::builder().request_timeout(Some(timeout)).load_balancing_policy(routing);
-        let builder = builder(url)?
-            .default_execution_profile_handle(profile.build().into_handle())
-            .connection_timeout(timeout)
-            .schema_agreement_timeout(timeout)
-            .keepalive_timeout(KEEPALIVE_TIMEOUT)
-            .fetch_schema_metadata(false);
-        let session = tokio::time::timeout(timeout, builder.build()).await;
-        let session = session.map_err(|_| LiveError::Unreachable(format!("no answer in {timeout:?}")))?;
-        let session = session.map_err(|error| LiveError::Unreachable(error.to_string()))?;
-        Ok(Self::over(Arc::new(session)))
+    pub(super) fn over(session: Arc<Session>, patience: Duration) -> Self {
+        let own = session.get_default_execution_profile_handle().to_profile().get_load_balancing_policy().clone();
+        let session = CachingSessionBuilder::new_shared(session).max_capacity(CACHED_STATEMENTS).build();
+        Self { session, routing: Arc::new(FirstReplica(own)), patience }
     }
 
-    pub(super) fn over(session: Arc<Session>) -> Self {
-        Self(CachingSessionBuilder::new_shared(session).max_capacity(CACHED_STATEMENTS).build())
+    pub(super) fn session(&self) -> &Session {
+        self.session.get_session()
     }
 
-    fn session(&self) -> &Session {
-        self.0.get_session()
+    /// Sends until the statement is known to have run. `repeats` says whether one that may have run can be sent again.
+    /// Also says whether it was.
+    async fn patiently<T, F>(&self, repeats: bool, send: impl FnMut() -> F) -> Result<(T, bool), ExecutionError>
+    where
+        F: Future<Output = Result<T, ExecutionError>>,
+    {
+        let mut was_in_doubt = false;
+        let passes = |error: &ExecutionError| {
+            let failure = Failure::of(error);
+            was_in_doubt |= failure == Failure::InDoubt;
+            failure == Failure::Unsent || (failure == Failure::InDoubt && repeats)
+        };
+        let result = Backoff::new(self.patience).retry(send, passes).await?;
+        Ok((result, was_in_doubt))
+    }
+
+    /// Runs a statement that has no markers and a short result, and can be run twice.
+    pub(super) async fn run(
+        &self,
+        statement: impl Into<scylla::statement::Statement>,
+    ) -> Result<QueryResult, ExecutionError> {
+        let statement = statement.into();
+        Ok(self.patiently(true, || self.session().query_unpaged(statement.clone(), ())).await?.0)
     }
 
     /// The nodes of the smallest data centre.
@@ -117,23 +99,16 @@ impl Connection {
         self.session().use_keyspace(keyspace, true).await.map_err(failed)
     }
 
-    /// Runs a statement that has no markers and a short result.
+    /// The rows of [`Connection::run`].
     pub(super) async fn query(&self, cql: &str) -> Result<Response, LiveError> {
-        let result = self.session().query_unpaged(cql, ()).await.map_err(|error| execution_failed(cql, &error))?;
-        let mut response = Response::default();
-        append(&mut response, result)?;
-        Ok(response)
+        response(self.run(cql).await.map_err(|error| execution_failed(cql, &error))?)
     }
 
-    /// Runs a `CREATE`, and says whether its name was free.
-    pub(super) async fn create_new(&self, cql: &str) -> Result<bool, LiveError> {
-        match self.session().query_unpaged(cql, ()).await {
-            Ok(_) => Ok(true),
-            Err(ExecutionError::LastAttemptError(RequestAttemptError::DbError(DbError::AlreadyExists { .. }, _))) => {
-                Ok(false)
-            }
-            Err(error) => Err(execution_failed(cql, &error)),
-        }
+    /// The rows that a system table has for a keyspace.
+    pub(super) async fn count(&self, table: &str, keyspace: &str, condition: &str) -> Result<usize, LiveError> {
+        let keyspace = CqlValue::Text(keyspace.to_owned());
+        let select = format!("SELECT keyspace_name FROM {table} WHERE keyspace_name = {keyspace}{condition}");
+        Ok(self.query(&select).await?.rows.len())
     }
 
     /// How the server would do more for a select than read one partition.
@@ -173,13 +148,22 @@ impl Connection {
         let (mut prepared, values) = self.prepare(statement).await?;
         let then = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(age);
         prepared.set_timestamp(Some(then.as_micros() as i64));
-        let sent = until_prepared(|| self.session().execute_unpaged(&prepared, &values)).await;
+        let sent = self.patiently(true, || self.session().execute_unpaged(&prepared, &values)).await;
         sent.map(drop).map_err(|error| execution_failed(prepared.get_statement(), &error))
     }
 
     async fn prepare(&self, statement: &Statement) -> Result<(PreparedStatement, Vec<Bound>), LiveError> {
         let (cql, values) = statement.prepared();
-        let prepared = self.0.add_prepared_statement(&cql.as_str().into()).await;
+        let text = cql.as_str().into();
+        let is_cut_off = |error: &PrepareError| {
+            matches!(
+                error,
+                PrepareError::ConnectionPoolError(_)
+                    | PrepareError::AllAttemptsFailed { first_attempt: RequestAttemptError::BrokenConnectionError(_) }
+            )
+        };
+        let prepared =
+            Backoff::new(self.patience).retry(|| self.session.add_prepared_statement(&text), is_cut_off).await;
         let prepared = prepared.map_err(|error| failed(format!("{error}, in: {cql}")))?;
         let markers = prepared.get_variable_col_specs();
         let values = values.into_iter().zip(markers.iter()).map(|(value, marker)| {
@@ -195,14 +179,21 @@ impl Connection {
         prepared.set_consistency(consistency(command));
         prepared.set_serial_consistency(Some(SerialConsistency::LocalSerial));
         prepared.set_is_idempotent(command.is_idempotent());
+        if command.consistency() != ConsistencyLevel::LocalOne {
+            prepared.set_load_balancing_policy(Some(self.routing.clone()));
+        }
+        let partition = (prepared.get_table_name(), prepared.compute_partition_key(&values).ok());
+        let _turn = if command.is_conditional() { Some(turn(partition).await) } else { None };
         let (mut response, mut position) = (Response::default(), PagingState::start());
         loop {
-            let page =
-                until_prepared(|| self.session().execute_single_page(&prepared, &values, position.clone())).await;
-            let (result, paging) = page.map_err(|error| execution_failed(prepared.get_statement(), &error))?;
+            let send = || self.session().execute_single_page(&prepared, &values, position.clone());
+            let page = self.patiently(command.is_idempotent() || command.is_conditional(), send).await;
+            let ((result, paging), was_in_doubt) =
+                page.map_err(|error| execution_failed(prepared.get_statement(), &error))?;
             append(&mut response, result)?;
             match paging.into_paging_control_flow() {
                 ControlFlow::Continue(next) => position = next,
+                ControlFlow::Break(()) if was_in_doubt => return Ok(command.after_timeout(response)),
                 ControlFlow::Break(()) => return Ok(response),
             }
         }
@@ -222,12 +213,11 @@ impl Connection {
         prepared.set_is_idempotent(true);
         prepared.set_page_size(PAGE_ROWS);
         let position = state.map_or_else(PagingState::start, PagingState::new_from_raw_bytes);
-        let page = until_prepared(|| self.session().execute_single_page(&prepared, &values, position.clone())).await;
-        let (result, paging) = page.map_err(|error| execution_failed(prepared.get_statement(), &error))?;
-        let mut response = Response::default();
-        append(&mut response, result)?;
+        let page =
+            self.patiently(true, || self.session().execute_single_page(&prepared, &values, position.clone())).await;
+        let ((result, paging), _) = page.map_err(|error| execution_failed(prepared.get_statement(), &error))?;
         let next = paging.into_paging_control_flow().continue_value();
-        Ok((response, next.and_then(|next| next.as_bytes_slice().map(|bytes| bytes.to_vec()))))
+        Ok((response(result)?, next.and_then(|next| next.as_bytes_slice().map(|bytes| bytes.to_vec()))))
     }
 
     async fn batch(&self, command: &Command) -> Result<Response, LiveError> {
@@ -239,7 +229,8 @@ impl Connection {
         }
         batch.set_consistency(consistency(command));
         batch.set_is_idempotent(command.is_idempotent());
-        let result = until_prepared(|| self.session().batch(&batch, &values)).await;
+        batch.set_load_balancing_policy(Some(self.routing.clone()));
+        let result = self.patiently(command.is_idempotent(), || self.session().batch(&batch, &values)).await;
         result.map_err(|error| execution_failed(&format!("a batch of {} statements", values.len()), &error))?;
         Ok(Response::default())
     }
@@ -250,6 +241,11 @@ fn consistency(command: &Command) -> Consistency {
         ConsistencyLevel::LocalOne => Consistency::LocalOne,
         _ => Consistency::LocalQuorum,
     }
+}
+
+pub(super) fn response(page: QueryResult) -> Result<Response, LiveError> {
+    let mut response = Response::default();
+    append(&mut response, page).map(|()| response)
 }
 
 /// Adds a page's rows, if the statement is one that has any.
@@ -266,23 +262,4 @@ fn append(response: &mut Response, page: QueryResult) -> Result<(), LiveError> {
         response.rows.push(cells.collect::<Result<_, _>>()?);
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_bad_url_is_refused_without_its_password() {
-        for url in [
-            "redis://me:secret@localhost",
-            "cassandra://me:secret@localhost:x",
-            "cassandra://me:secret@localhost/ks",
-            "",
-        ] {
-            let Err(error @ LiveError::Url(_)) = builder(url) else { panic!("{url} is accepted") };
-            assert!(!error.to_string().contains("secret"));
-        }
-        assert!(builder("cassandra://me:s%40cret@[::1]:9043").is_ok());
-    }
 }

@@ -1,17 +1,19 @@
 //! Walking and changing a keyspace that stays.
 
-use std::time::Instant;
-
 use nosql_model_cassandra::{CassandraCodec, CqlValue};
-use nosql_model_core::backend::{Codec, CodecError};
-use nosql_model_core::model::Consistency;
+use nosql_model_core::backend::Codec;
+use nosql_model_core::ledger::Entry;
 use nosql_model_core::request::{Fetch, Reply, Request};
-use nosql_model_core::structure::{Schema, StructureId};
+use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
 
-use super::{CassandraDriver, POLL_INTERVAL};
-use crate::LiveError;
-use crate::data::{Keeper, Scanned};
+use super::CassandraDriver;
+use super::connection::execution_failed;
+use crate::data::Keeper;
+use crate::{LiveError, Scanned};
+
+/// What a server says of a column that has been added or dropped already. ScyllaDB has no `IF` for that.
+const ALTERED_ALREADY: [&str; 3] = ["already exists", "conflicts with an existing column", "was not found in table"];
 
 impl Keeper for CassandraDriver {
     fn usual_name(_: &str, _: &Schema, codec: &CassandraCodec) -> String {
@@ -23,39 +25,39 @@ impl Keeper for CassandraDriver {
             self.create_keyspace()?;
             self.enter_keyspace()?;
         }
-        self.runtime.block_on(self.connection.query(statement))?;
-        if statement.starts_with("CREATE INDEX") {
-            self.await_indexes()?;
+        let is_done =
+            |told: String| statement.starts_with("ALTER TABLE") && ALTERED_ALREADY.iter().any(|it| told.contains(it));
+        match self.runtime.block_on(self.connection.run(statement.as_str())) {
+            Err(error) if !is_done(error.to_string()) => Err(execution_failed(statement, &error)),
+            _ => Ok(()),
         }
-        let started = Instant::now();
-        while statement.starts_with("CREATE MATERIALIZED VIEW")
-            && self.count("system.built_views", "")? < self.count("system_schema.views", "")?
-        {
-            if started.elapsed() > self.timeout {
-                return Err(LiveError::Engine(
-                    "the view is still being built; run the step again to go on waiting".to_owned(),
-                ));
-            }
-            std::thread::sleep(POLL_INTERVAL);
-        }
-        Ok(())
     }
 
-    fn scan(&mut self, structure: StructureId, position: Option<&str>) -> Result<Scanned, LiveError> {
-        let table = CqlValue::Text(self.codec.placement(structure).container);
-        if position.is_none() && self.count("system_schema.tables", &format!(" AND table_name = {table}"))? == 0 {
+    fn is_ready(&mut self, statement: &String) -> Result<bool, LiveError> {
+        if statement.starts_with("CREATE INDEX") {
+            self.runtime.block_on(self.connection.has_built_indexes(&self.keyspace))
+        } else if statement.starts_with("CREATE MATERIALIZED VIEW") {
+            self.runtime.block_on(self.connection.has_built_views(&self.keyspace))
+        } else {
+            Ok(true)
+        }
+    }
+
+    fn scan(&mut self, fetch: &Fetch, position: Option<&str>) -> Result<Scanned, LiveError> {
+        let named = format!(" AND table_name = {}", CqlValue::Text(self.codec.placement(fetch.structure).container));
+        if position.is_none()
+            && self.runtime.block_on(self.connection.count("system_schema.tables", &self.keyspace, &named))? == 0
+        {
             return Ok(Scanned::default());
         }
         self.enter_keyspace()?;
-        let refused = |error: CodecError| LiveError::Engine(error.to_string());
-        let scan =
-            Request::Scan(Fetch::new(structure, (0..self.widths[structure.index()]).collect(), Consistency::Strong));
+        let scan = Request::Scan(fetch.clone());
         let state =
             position.map(serde_json::from_str).transpose().map_err(|error| LiveError::Engine(error.to_string()))?;
-        let commands = self.codec.encode(&scan, Timestamp::MIN).map_err(refused)?;
+        let commands = self.codec.encode(&scan, Timestamp::MIN)?;
         let command = commands.first().ok_or_else(|| LiveError::Engine("a scan has no command".to_owned()))?;
         let (response, state) = self.runtime.block_on(self.connection.page(command, state))?;
-        match self.codec.decode(&scan, vec![response]).map_err(refused)? {
+        match self.codec.decode(&scan, vec![response])? {
             Reply::Rows(rows) => Ok(Scanned {
                 rows,
                 next: state.map(|state| serde_json::Value::from(state).to_string()),
@@ -64,13 +66,9 @@ impl Keeper for CassandraDriver {
             other => Err(LiveError::Engine(format!("{other:?} doesn't answer a scan"))),
         }
     }
-}
 
-impl CassandraDriver {
-    /// The rows that a system table has for the keyspace.
-    fn count(&self, table: &str, condition: &str) -> Result<usize, LiveError> {
-        let keyspace = CqlValue::Text(self.keyspace.clone());
-        let query = format!("SELECT keyspace_name FROM {table} WHERE keyspace_name = {keyspace}{condition}");
-        Ok(self.runtime.block_on(self.connection.query(&query))?.rows.len())
+    fn record(&mut self, entry: &Entry) -> Result<bool, LiveError> {
+        self.enter_keyspace()?;
+        self.runtime.block_on(self.connection.record(entry))
     }
 }

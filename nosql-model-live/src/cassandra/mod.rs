@@ -1,34 +1,44 @@
-//! The Cassandra driver, on the `scylla` crate. Its URL is `cassandra://[user:password@]host[:port]`.
+//! The Cassandra driver, on the `scylla` crate. Its URL is `cassandra://[user:password@]host[:port][?ssl=true]`.
 
+mod builds;
 mod connection;
 #[cfg(feature = "data")]
 mod keep;
+mod ledger;
+mod retry;
+mod session;
 mod values;
 mod weigh;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use nosql_model_cassandra::{Cassandra, CassandraCodec, Command, CqlValue, Response};
+use futures_util::FutureExt;
+use nosql_model_cassandra::{Cassandra, CassandraCodec, Command, Dialect, Response};
 use nosql_model_core::backend::Codec;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
 use nosql_model_core::runtime::Transport;
-use nosql_model_core::structure::{Row, Schema, StructureId};
+use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
 use scylla::client::session::Session;
+use scylla::errors::DbError;
 use tokio::runtime::Runtime;
 
+use crate::driver::runtime;
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
-use connection::Connection;
+use connection::{Connection, execution_failed};
+use retry::refusal;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// How long a transport waits out a timeout, a lost connection or a node that is down.
+const PATIENCE: Duration = Duration::from_secs(30);
 /// Nothing tells when other nodes have applied a view's updates, so a cluster is given this long.
 const VIEW_LAG: Duration = Duration::from_secs(1);
 
 /// Carries commands over your application's own session, whose timeouts apply.
 ///
-/// Successive writes to a row are ordered by their timestamps. So give the session a `MonotonicTimestampGenerator`, or
-/// a load balancing policy that doesn't shuffle replicas.
+/// The session must have no timestamp generator. A lightweight transaction takes the server's clock, and is lost
+/// without an error behind a plain write that a faster clock stamped.
 ///
 /// ```no_run
 /// use nosql_model::runtime::{Client, Deployment};
@@ -44,15 +54,21 @@ pub struct CassandraTransport(Connection);
 impl CassandraTransport {
     /// A transport over a session that uses the keyspace which has the layout's schema.
     pub fn new(session: Arc<Session>) -> Self {
-        Self(Connection::over(session))
+        Self(Connection::over(session, PATIENCE))
     }
 }
 
+// The futures are boxed, or an application's own would nest too deeply to compile.
 impl Transport for CassandraTransport {
     type Backend = Cassandra;
 
     async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
-        Ok(self.0.send_all(commands).await?)
+        Ok(self.0.send_all(commands).boxed().await?)
+    }
+
+    async fn ledger(&self, _: &CassandraCodec) -> Result<Vec<String>, StoreError> {
+        let keyspace = self.0.session().get_keyspace().ok_or("the session uses no keyspace")?;
+        Ok(if self.0.has_ledger(&keyspace).boxed().await? { self.0.ledger().boxed().await? } else { Vec::new() })
     }
 }
 
@@ -66,9 +82,6 @@ pub struct CassandraDriver {
     timeout: Duration,
     /// Each structure's kind: `table`, `view` or `index`.
     kinds: Vec<String>,
-    /// How many columns each structure has.
-    #[cfg(feature = "data")]
-    widths: Vec<usize>,
     is_in_keyspace: bool,
     /// Set once the keyspace turns out to be someone else's.
     is_foreign: bool,
@@ -83,8 +96,20 @@ impl CassandraDriver {
     fn create_keyspace(&self) -> Result<bool, LiveError> {
         // A quorum of more replicas than there are nodes could never be reached.
         let replication = self.codec.replication().min(self.connection.nodes());
-        let keyspace = CassandraCodec::keyspace_statement(&self.keyspace, replication);
-        self.runtime.block_on(self.connection.create_new(&keyspace))
+        let create = |dialect| {
+            let cql = CassandraCodec::keyspace_statement(&self.keyspace, replication, dialect);
+            self.runtime.block_on(self.connection.run(cql.as_str())).map_err(|error| (cql, error))
+        };
+        let created = match create(self.codec.dialect()) {
+            // Cassandra, and ScyllaDB before 6.0, have no tablets to turn off.
+            Err((_, error)) if refusal(&error) == Some(&DbError::SyntaxError) => create(Dialect::Cassandra),
+            created => created,
+        };
+        match created {
+            Ok(_) => Ok(true),
+            Err((_, error)) if matches!(refusal(&error), Some(DbError::AlreadyExists { .. })) => Ok(false),
+            Err((cql, error)) => Err(execution_failed(&cql, &error)),
+        }
     }
 
     fn enter_keyspace(&mut self) -> Result<(), LiveError> {
@@ -100,14 +125,9 @@ impl CassandraDriver {
     }
 
     fn await_indexes(&self) -> Result<(), LiveError> {
-        let query = format!(
-            "SELECT is_queryable FROM system_views.sai_column_indexes WHERE keyspace_name = {}",
-            CqlValue::Text(self.keyspace.clone())
-        );
         let started = Instant::now();
         while started.elapsed() < self.timeout {
-            let indexes = self.runtime.block_on(self.connection.query(&query))?.rows;
-            if !indexes.is_empty() && indexes.iter().all(|row| row[..] == [CqlValue::Boolean(true)]) {
+            if self.runtime.block_on(self.connection.has_built_indexes(&self.keyspace))? {
                 return Ok(());
             }
             std::thread::sleep(POLL_INTERVAL);
@@ -121,6 +141,14 @@ impl Store for CassandraDriver {
         self.enter_keyspace()?;
         self.codec.answer(requests, now, |commands| Ok(self.send_all(commands)?))
     }
+
+    fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
+        if !self.runtime.block_on(self.connection.has_ledger(&self.keyspace))? {
+            return Ok(Vec::new());
+        }
+        self.enter_keyspace()?;
+        Ok(self.runtime.block_on(self.connection.ledger())?)
+    }
 }
 
 impl Driver for CassandraDriver {
@@ -131,17 +159,15 @@ impl Driver for CassandraDriver {
         if sandbox.name.is_empty() || !sandbox.name.bytes().all(is_plain) {
             return Err(LiveError::Engine(format!("`{}` is not lower-case letters, digits and `_`", sandbox.name)));
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| LiveError::Unreachable(error.to_string()))?;
+        let runtime = runtime()?;
+        let session = runtime.block_on(session::open(&sandbox.url, sandbox.timeout))?;
         Ok(Self {
-            connection: runtime.block_on(Connection::open(&sandbox.url, sandbox.timeout))?,
+            connection: Connection::over(Arc::new(session), sandbox.timeout),
             runtime,
             codec: codec.clone(),
             keyspace: sandbox.name.clone(),
             timeout: sandbox.timeout,
             kinds: schema.structures().map(|(id, _)| codec.placement(id).kind).collect(),
-            #[cfg(feature = "data")]
-            widths: schema.structures().map(|(_, structure)| structure.shape.columns.len()).collect(),
             is_in_keyspace: false,
             is_foreign: false,
         })
@@ -156,6 +182,7 @@ impl Driver for CassandraDriver {
         for statement in self.codec.schema_statements() {
             self.runtime.block_on(self.connection.query(&statement))?;
         }
+        self.runtime.block_on(self.connection.record(&self.codec.first_entry()))?;
         if self.holds("index") { self.await_indexes() } else { Ok(()) }
     }
 
@@ -183,7 +210,7 @@ impl Driver for CassandraDriver {
         let (Request::Get { fetch, .. } | Request::Range { fetch, .. } | Request::Count { fetch, .. }) = request else {
             return Ok(Vec::new());
         };
-        let commands = self.codec.encode(request, now).map_err(|error| LiveError::Engine(error.to_string()))?;
+        let commands = self.codec.encode(request, now)?;
         let may_scatter = self.kinds.get(fetch.structure.index()).is_some_and(|kind| kind == "index");
         self.enter_keyspace()?;
         let mut departures = Vec::new();
@@ -196,10 +223,5 @@ impl Driver for CassandraDriver {
 
     fn weigh(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
         self.weigh_tables(stock)
-    }
-
-    /// No structure is watched here, as the backend has no streams.
-    fn changes(&mut self, _position: Option<&str>) -> Result<(Vec<(StructureId, Row)>, String), LiveError> {
-        Ok((Vec::new(), String::new()))
     }
 }

@@ -8,15 +8,16 @@ use std::ops::ControlFlow;
 
 use nosql_model_core::Deployment;
 use nosql_model_core::backend::Backend;
+use nosql_model_core::ledger::Entry;
 use nosql_model_core::model::EntityId;
 use nosql_model_core::request::{Edit, Guard, Mutation};
 use nosql_model_core::structure::{Role, Shape, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use serde::Serialize;
 
-use super::rows::{derive, drift, is_live, name_row, send, storing, survey, tables, unchanged};
+use super::rows::{derive, drift, holds_a_row, is_live, name_row, send, storing, survey, tables, unchanged};
 use super::scratch::{Scratch, Stored};
-use super::{DataError, Keeper, Observer, Options, Progress, announce, connected};
+use super::{DataError, Keeper, Observer, Options, Progress, announce, connected, ledger};
 
 const MOST_PASSES: usize = 6;
 const EXAMPLES_KEPT: usize = 20;
@@ -102,6 +103,8 @@ impl fmt::Display for Audit {
 }
 
 /// Holds every row of a deployed design against its homes. With [`Options::repair`], it mends those that have drifted.
+///
+/// Data that has another layout is an error, and so is a place that holds no row.
 pub fn audit<D: Keeper>(
     deployment: &Deployment<D::Backend>,
     url: &str,
@@ -109,7 +112,16 @@ pub fn audit<D: Keeper>(
     mut observe: impl FnMut(Progress<'_>) -> ControlFlow<()>,
 ) -> Result<Audit, DataError> {
     connected(deployment, url, options, |driver: &mut D| {
-        reconcile(driver, deployment, &|_| true, options, &mut observe)
+        let is_recorded = ledger::check(driver, deployment)?.is_some();
+        let adopts = options.adopt && !is_recorded;
+        if !adopts && !holds_a_row(driver, deployment.executor.schema(), |_| true)? {
+            return Err(DataError::empty(&options.named::<D>(deployment, url)));
+        }
+        let report = reconcile(driver, deployment, &|_| true, options, &mut observe)?;
+        if adopts && report.passed() {
+            ledger::write(driver, Entry::new(deployment.fingerprint()))?;
+        }
+        Ok(report)
     })
 }
 
@@ -138,7 +150,7 @@ pub(super) fn reconcile<D: Keeper>(
             let judged =
                 |stored: Stored| drift(shape, stored, now).filter(|stored| !has_lost_records(shape, stored.row(), now));
             scratch.each_page(*id, true, |page| {
-                announce(observe, "comparing", &structure.name, figures.repaired)?;
+                announce(observe, "comparing", &structure.name, figures.repaired, None)?;
                 let mut mutations = Vec::new();
                 for stored in page.into_iter().filter_map(judged) {
                     suspects += 1;
@@ -224,7 +236,7 @@ fn describe(structure: &Structure, stored: &Stored) -> Drift {
 }
 
 /// What makes a row right, unless a write has changed it since. A home's row is never added or removed.
-fn mending<B: Backend>(deployment: &Deployment<B>, id: StructureId, stored: Stored) -> Option<Mutation> {
+pub(super) fn mending<B: Backend>(deployment: &Deployment<B>, id: StructureId, stored: Stored) -> Option<Mutation> {
     let schema = deployment.executor.schema();
     let (shape, is_home) = (&schema[id].shape, schema[id].role == Role::Home);
     let guard = stored.found.as_ref().map_or(Guard::Absent, |found| unchanged(schema.model(), shape, found));

@@ -29,9 +29,9 @@ pub fn export<B: Evolving>(
     let (scratch, extraction, mut report) = stage(deployment, from, options, &mut observe)?;
     let mut files: BTreeMap<String, BufWriter<File>> = BTreeMap::new();
     for (id, structure) in tables(deployment.executor.schema()) {
-        let before = report.written;
+        let (before, total) = (report.written, scratch.unfound(id)?);
         scratch.each_page(id, false, |page| {
-            announce(&mut observe, "writing", &structure.name, report.written - before)?;
+            announce(&mut observe, "writing", &structure.name, report.written - before, Some(total))?;
             for row in page.into_iter().filter_map(|stored| stored.expected) {
                 if !is_live(&structure.shape, &row, options.now) {
                     report.expired += 1;

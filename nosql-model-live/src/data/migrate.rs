@@ -4,17 +4,20 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use nosql_model_core::Deployment;
-use nosql_model_core::backend::{Backend, Evolving};
+use nosql_model_core::backend::{Backend, Engine, Evolving};
 use nosql_model_core::execute::Fact;
-use nosql_model_core::model::{Hop, Model};
-use nosql_model_core::structure::Role;
-use nosql_model_core::value::Value;
+use nosql_model_core::ledger::Entry;
+use nosql_model_core::model::Model;
+use nosql_model_core::request::{Edit, Guard, Mutation};
+use nosql_model_core::structure::StructureId;
 use serde::Serialize;
 
+use super::audit::mending;
+use super::compare::{compare, rebuild};
 use super::rows::{STRIDE, derive, drift, is_live, name_row, send, storing, survey, tables};
-use super::scratch::Scratch;
-use super::{DataError, Keeper, Observer, Options, Progress, announce, connected};
-use crate::source::{Extraction, Source};
+use super::scratch::{Scratch, Stored};
+use super::{DataError, Keeper, Observer, Options, Progress, alter, announce, connected, ledger};
+use crate::source::{Allowances, Extraction, Source, SourceRow};
 
 const EXAMPLES_KEPT: usize = 20;
 
@@ -28,6 +31,8 @@ pub struct Migration {
     pub written: u64,
     /// Those that an earlier run had written.
     pub resumed: u64,
+    /// Those of an earlier run that no longer fitted the source, and were replaced or deleted.
+    pub overwritten: u64,
     /// Those that were left out, as their retention has passed.
     pub expired: u64,
     /// The source's rows, and the design's, that the closing comparison found wrong; `None` if there was none.
@@ -44,7 +49,7 @@ impl Migration {
         self.differences.unwrap_or(0) == 0
     }
 
-    fn note_difference(&mut self, example: impl FnOnce() -> String) {
+    pub(super) fn note_difference(&mut self, example: impl FnOnce() -> String) {
         *self.differences.get_or_insert(0) += 1;
         self.examples.extend((self.examples.len() < EXAMPLES_KEPT).then(example));
     }
@@ -54,6 +59,9 @@ impl fmt::Display for Migration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { rows, written, resumed, expired, .. } = self;
         writeln!(f, "{rows} rows read; {written} written, {resumed} already there, {expired} expired")?;
+        if self.overwritten > 0 {
+            writeln!(f, "{} no longer fitted the source, and were replaced or deleted", self.overwritten)?;
+        }
         if !self.left_behind.is_empty() {
             writeln!(f, "Not in the model, and left behind: {}", self.left_behind.join(", ").escape_debug())?;
         }
@@ -61,14 +69,22 @@ impl fmt::Display for Migration {
             None => writeln!(f, "Nothing was compared.")?,
             Some(count) => writeln!(f, "Rebuilt from the target and compared: {count} differences")?,
         }
-        self.examples.iter().try_for_each(|example| writeln!(f, "  {}", example.replace(char::is_control, " ")))
+        self.examples.iter().try_for_each(|example| writeln!(f, "  {}", example.replace(char::is_control, " ")))?;
+        if !self.passed() {
+            writeln!(
+                f,
+                "If the source changed during the run, stop its writes, and run this again with `--overwrite`."
+            )?;
+        }
+        Ok(())
     }
 }
 
-/// Fills the engine at `url` from the database at `from`, whose data must not change meanwhile.
+/// Fills the engine at `url` from one snapshot of the database at `from`.
 ///
 /// Nothing is written until every row has been read and found fit, and the target found to hold nothing but rows that
-/// this migration writes. So after any failure it can be run again.
+/// this migration writes. So after any failure it can be run again; with [`Options::overwrite`], also after the source
+/// has changed.
 pub fn migrate<D: Keeper>(
     deployment: &Deployment<D::Backend>,
     from: &str,
@@ -78,30 +94,27 @@ pub fn migrate<D: Keeper>(
 ) -> Result<Migration, DataError> {
     let (schema, now) = (deployment.executor.schema(), options.now);
     connected(deployment, url, options, |driver: &mut D| {
+        let is_recorded = ledger::check(driver, deployment)?.is_some();
         let (scratch, extraction, mut report) = stage(deployment, from, options, &mut observe)?;
         for (id, structure) in tables(schema) {
-            report.resumed += survey(driver, &scratch, (id, structure), &mut observe, |row| {
+            survey(driver, &scratch, (id, structure), &mut observe, |row| {
                 let stored = scratch.stored(id, &row[..structure.shape.key_len()])?;
                 match stored.and_then(|stored| drift(&structure.shape, stored, now)) {
-                    Some(_) => Err(DataError::Occupied(name_row(structure, row))),
-                    None => Ok(()),
+                    Some(_) if options.overwrite => report.overwritten += 1,
+                    Some(_) => return Err(DataError::Occupied(name_row(structure, row))),
+                    None => report.resumed += 1,
                 }
+                Ok(())
             })?;
         }
         for alteration in D::Backend::alterations(None, &deployment.codec) {
-            driver.alter(&alteration.statement)?;
+            alter(driver, &alteration.statement, &mut observe)?;
         }
-        for (id, structure) in tables(schema) {
-            let before = report.written;
-            scratch.each_page(id, true, |page| {
-                announce(&mut observe, "writing", &structure.name, report.written - before)?;
-                let missing =
-                    page.into_iter().filter(|stored| stored.found.is_none()).filter_map(|stored| stored.expected);
-                let (live, expired): (Vec<_>, Vec<_>) = missing.partition(|row| is_live(&structure.shape, row, now));
-                (report.written, report.expired) =
-                    (report.written + live.len() as u64, report.expired + expired.len() as u64);
-                send(driver, &Vec::from_iter(live.into_iter().map(|row| storing(deployment, id, row))), now).map(drop)
-            })?;
+        if !is_recorded {
+            ledger::write(driver, Entry::new(deployment.fingerprint()))?;
+        }
+        for (id, _) in tables(schema) {
+            write(driver, deployment, (&scratch, id), &mut report, options, &mut observe)?;
         }
         if options.compare {
             report.differences = Some(0);
@@ -118,6 +131,40 @@ pub fn migrate<D: Keeper>(
     })
 }
 
+/// Makes one structure hold the rows that are expected of it.
+fn write<D: Keeper>(
+    driver: &mut D,
+    deployment: &Deployment<D::Backend>,
+    (scratch, id): (&Scratch<'_>, StructureId),
+    report: &mut Migration,
+    options: &Options,
+    observe: Observer<'_>,
+) -> Result<(), DataError> {
+    let (structure, now) = (&deployment.executor.schema()[id], options.now);
+    let (shape, before, total) = (&structure.shape, report.written, scratch.unfound(id)?);
+    let adds = deployment.backend.profile().capabilities.accumulates(shape);
+    // All that is wrong goes first, as it may hold a unique value that another row now has.
+    if report.overwritten > 0 && !adds {
+        scratch.each_page(id, true, |page| {
+            announce(observe, "writing", &structure.name, 0, Some(total))?;
+            let wrong = page.into_iter().filter_map(|stored| drift(shape, stored, now)?.found);
+            send(driver, &Vec::from_iter(wrong.map(|row| Mutation::new(id, row, Edit::Delete, Guard::None))), now)
+                .map(drop)
+        })?;
+    }
+    scratch.each_page(id, true, |page| {
+        announce(observe, "writing", &structure.name, report.written - before, Some(total))?;
+        let has_expired = |stored: &&Stored| stored.found.is_none() && !is_live(shape, stored.row(), now);
+        report.expired += page.iter().filter(has_expired).count() as u64;
+        let mend = |stored: Stored| {
+            if adds { mending(deployment, id, stored) } else { Some(storing(deployment, id, stored.expected?)) }
+        };
+        let mutations: Vec<Mutation> = page.into_iter().filter_map(|stored| mend(drift(shape, stored, now)?)).collect();
+        report.written += mutations.len() as u64;
+        send(driver, &mutations, now).map(drop)
+    })
+}
+
 /// Reads the source, and works out every row.
 pub(super) fn stage<'d, B: Backend>(
     deployment: &'d Deployment<B>,
@@ -127,14 +174,16 @@ pub(super) fn stage<'d, B: Backend>(
 ) -> Result<(Scratch<'d>, Extraction<'d>, Migration), DataError> {
     let (schema, mut source) = (deployment.executor.schema(), Source::connect(from, options.allow_remote)?);
     let model = schema.model();
-    let (scratch, extraction) = (Scratch::new(model)?, Extraction::new(&mut source, model, options.truncate_times)?);
-    let rows = read(&extraction, &mut source, "reading", observe, |fact| match scratch.add(&fact)? {
-        true => Ok(()),
-        false => Err(DataError::Record {
-            record: locate(model, &extraction, &scratch, &fact),
-            problem: "another row has this key".to_owned(),
-        }),
-    })?;
+    let allow = Allowances { truncated_times: options.truncate_times, zero_dates: options.zero_dates_absent };
+    let (scratch, extraction) = (Scratch::new(model)?, Extraction::new(&mut source, model, allow)?);
+    let rows =
+        read(&extraction, &mut source, "reading", observe, |SourceRow { fact, .. }| match scratch.add(&fact)? {
+            true => Ok(()),
+            false => Err(DataError::Record {
+                record: locate(model, &extraction, &scratch, &fact),
+                problem: "another row has this key".to_owned(),
+            }),
+        })?;
     for hop in model.entities().flat_map(|(_, entity)| &entity.hops).filter(|hop| !model.holds(**hop)) {
         scratch.each_tie(*hop, true, |missing, holder| {
             let record = match (model.is_link(*hop), hop.forward) {
@@ -156,28 +205,27 @@ pub(super) fn stage<'d, B: Backend>(
     Ok((scratch, extraction, report))
 }
 
-fn read(
+/// Goes through the source's rows, and says how many there are. The comparison gets their witnesses too.
+pub(super) fn read(
     extraction: &Extraction<'_>,
     source: &mut Source,
     activity: &'static str,
     observe: Observer<'_>,
-    mut take: impl FnMut(Fact) -> Result<(), DataError>,
+    mut take: impl FnMut(SourceRow<'_>) -> Result<(), DataError>,
 ) -> Result<u64, DataError> {
-    let (mut all, mut current, mut rows) = (0, String::new(), 0);
-    extraction.read(source, |table, fact| {
-        if table != current {
-            (current, rows) = (table.to_owned(), 0);
+    let mut all = 0;
+    extraction.read(source, activity == "comparing", |row| {
+        let (before, total) = (row.progress.0 - 1, row.progress.1);
+        if before % STRIDE == 0 {
+            announce(observe, activity, row.table, before, Some(total))?;
         }
-        if rows % STRIDE == 0 {
-            announce(observe, activity, table, rows)?;
-        }
-        (all, rows) = (all + 1, rows + 1);
-        take(fact)
+        all += 1;
+        take(row)
     })?;
     Ok(all)
 }
 
-fn locate(model: &Model, extraction: &Extraction<'_>, scratch: &Scratch<'_>, fact: &Fact) -> String {
+pub(super) fn locate(model: &Model, extraction: &Extraction<'_>, scratch: &Scratch<'_>, fact: &Fact) -> String {
     match fact {
         Fact::Record(entity, values) => {
             extraction.locate(*entity, None, &scratch.pick(*entity, values, &model[*entity].key))
@@ -185,78 +233,4 @@ fn locate(model: &Model, extraction: &Extraction<'_>, scratch: &Scratch<'_>, fac
         Fact::Link(hop, near, far) => extraction.locate(model.source(*hop), Some(*hop), &[&near[..], far].concat()),
         _ => String::new(),
     }
-}
-
-/// The records that the target holds. On the way, each of its rows is held against what it should be.
-fn rebuild<'d, D: Keeper>(
-    driver: &mut D,
-    deployment: &'d Deployment<D::Backend>,
-    scratch: &Scratch<'_>,
-    report: &mut Migration,
-    options: &Options,
-    observe: Observer<'_>,
-) -> Result<Scratch<'d>, DataError> {
-    let (executor, rebuilt) = (&deployment.executor, Scratch::new(deployment.executor.schema().model())?);
-    scratch.forget_found()?;
-    for (id, structure) in tables(executor.schema()) {
-        let add = |row: &[Value]| executor.facts_in(id, row).iter().try_for_each(|fact| rebuilt.add(fact).map(drop));
-        survey(driver, scratch, (id, structure), observe, add)?;
-        // Records go on expiring while the run lasts.
-        let now = options.now.max(Options::default().now);
-        scratch.each_page(id, true, |page| {
-            for stored in page {
-                stored
-                    .expected
-                    .iter()
-                    .filter(|row| !is_live(&structure.shape, row, now))
-                    .try_for_each(|row| add(row))?;
-                // What is wrong with a record in its home shows against the source.
-                let is_told = |drifted: &super::scratch::Stored| {
-                    let [expected, found] = [&drifted.expected, &drifted.found]
-                        .map(|row| row.as_ref().map(|row| executor.facts_in(id, row)));
-                    structure.role == Role::Home && expected != found
-                };
-                if let Some(drifted) = drift(&structure.shape, stored, now).filter(|drifted| !is_told(drifted)) {
-                    report
-                        .note_difference(|| format!("{} is not as it was written", name_row(structure, drifted.row())));
-                }
-            }
-            Ok(())
-        })?;
-    }
-    Ok(rebuilt)
-}
-
-fn compare(
-    model: &Model,
-    rebuilt: &Scratch<'_>,
-    (extraction, mut source): (&Extraction<'_>, Source),
-    report: &mut Migration,
-    observe: Observer<'_>,
-) -> Result<(), DataError> {
-    read(extraction, &mut source, "comparing", observe, |fact| {
-        let row = || locate(model, extraction, rebuilt, &fact);
-        match (rebuilt.take(&fact)?, &fact) {
-            (Some(found), _) if found == fact => {}
-            (Some(Fact::Record(entity, found)), Fact::Record(_, values)) => report.note_difference(|| {
-                let paths = model.record_paths(entity).into_iter().zip(found.iter().zip(values));
-                let differing: Vec<String> =
-                    paths.filter(|(_, (a, b))| a != b).map(|(path, _)| model.spell(&path)).collect();
-                format!("{} differs in {}", row(), differing.join(", "))
-            }),
-            _ => report.note_difference(|| format!("{} is not in the target", row())),
-        }
-        Ok(())
-    })?;
-    let mut extra = |entity, link: Option<Hop>, key: &[Value]| {
-        report.note_difference(|| format!("{} is only in the target", extraction.locate(entity, link, key)));
-        Ok(())
-    };
-    for (id, entity) in model.entities() {
-        rebuilt.each_key(id, |key| extra(id, None, &key))?;
-        for hop in entity.hops.iter().filter(|hop| hop.forward && model.is_link(**hop)) {
-            rebuilt.each_tie(*hop, false, |near, far| extra(id, Some(*hop), &[near, far].concat()))?;
-        }
-    }
-    Ok(())
 }

@@ -2,8 +2,8 @@
 
 use nosql_model_core::Deployment;
 use nosql_model_core::backend::{Backend, Codec};
-use nosql_model_core::model::{EntityId, Model};
-use nosql_model_core::request::{Edit, Guard, Mutation, Reply, Request, Store};
+use nosql_model_core::model::{Consistency, EntityId, Model};
+use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Store};
 use nosql_model_core::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
 use nosql_model_core::value::{Timestamp, Value};
 
@@ -49,10 +49,10 @@ pub(super) fn derive<B: Backend>(
     observe: Observer<'_>,
 ) -> Result<(), DataError> {
     let (structure, mut done) = (&deployment.executor.schema()[id], 0);
-    let shape = &structure.shape;
+    let (shape, total) = (&structure.shape, scratch.records(structure.shape.entity)?);
     scratch.each_key(shape.entity, |record| {
         if done % STRIDE == 0 {
-            announce(observe, "arranging", &structure.name, done)?;
+            announce(observe, "arranging", &structure.name, done, Some(total))?;
         }
         done += 1;
         let refused = |problem: String| DataError::Record { record: locate(shape.entity, &record), problem };
@@ -82,21 +82,59 @@ pub(super) fn survey(
     observe: Observer<'_>,
     mut visit: impl FnMut(&[Value]) -> Result<(), DataError>,
 ) -> Result<u64, DataError> {
+    let (total, mut count) = (Some(scratch.unfound(id)?).filter(|rows| *rows > 0), 0);
+    scan(driver, &whole(id, structure), &structure.name, total, observe, |row, is_misfiled| {
+        let is_new = scratch.find(id, &row[..structure.shape.key_len()], row, is_misfiled)?;
+        count += u64::from(is_new);
+        if is_new { visit(row) } else { Ok(()) }
+    })?;
+    Ok(count)
+}
+
+/// A read of every column.
+pub(super) fn whole(id: StructureId, structure: &Structure) -> Fetch {
+    Fetch::new(id, (0..structure.shape.columns.len()).collect(), Consistency::Strong)
+}
+
+/// Hands over each stored row, some perhaps twice, and says whether it is misfiled.
+pub(super) fn scan(
+    driver: &mut impl Keeper,
+    fetch: &Fetch,
+    name: &str,
+    total: Option<u64>,
+    observe: Observer<'_>,
+    mut visit: impl FnMut(&[Value], bool) -> Result<(), DataError>,
+) -> Result<(), DataError> {
     let (mut position, mut count) = (None, 0);
     loop {
-        announce(observe, "scanning", &structure.name, count)?;
-        let page = driver.scan(id, position.as_deref())?;
-        for (at, row) in page.rows.iter().enumerate() {
-            if scratch.find(id, &row[..structure.shape.key_len()], row, page.misfiled.contains(&at))? {
-                count += 1;
-                visit(row)?;
-            }
-        }
-        position = page.next;
+        announce(observe, "scanning", name, count, total)?;
+        let page = driver.scan(fetch, position.as_deref())?;
+        page.rows.iter().enumerate().try_for_each(|(at, row)| visit(row, page.misfiled.contains(&at)))?;
+        (position, count) = (page.next, count + page.rows.len() as u64);
         if position.is_none() {
-            return Ok(count);
+            return Ok(());
         }
     }
+}
+
+/// Whether any structure whose name is `chosen` has a row.
+pub(super) fn holds_a_row(
+    driver: &mut impl Keeper,
+    schema: &Schema,
+    chosen: impl Fn(&str) -> bool,
+) -> Result<bool, DataError> {
+    for (id, structure) in tables(schema).into_iter().filter(|(_, structure)| chosen(&structure.name)) {
+        let (keys, mut next) =
+            (Fetch::new(id, (0..structure.shape.key_len()).collect(), Consistency::Strong), Some(None));
+        while let Some(position) = next {
+            let page = driver.scan(&keys, Option::<String>::as_deref(&position))?;
+            if !page.rows.is_empty() {
+                return Ok(true);
+            }
+            next = page.next.map(Some);
+        }
+    }
+    Ok(false)
 }
 
 /// The two rows of a key, if they differ in a way that a read could tell.

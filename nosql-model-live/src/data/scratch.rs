@@ -137,7 +137,30 @@ impl<'m> Scratch<'m> {
         }
     }
 
-    fn get(&self, entity: EntityId, key: &[Value]) -> Result<Option<Vec<Value>>> {
+    pub(super) fn has_link(&self, hop: Hop, near: &[Value], far: &[Value]) -> Result<bool> {
+        let query = "SELECT far FROM tie WHERE hop = ? AND near = ? AND far = ?";
+        Ok(self.values(query, (number(hop), pack(near)?, pack(far)?))?.is_some())
+    }
+
+    pub(super) fn has_any(&self, entity: EntityId) -> Result<bool> {
+        Ok(self.values("SELECT key FROM record WHERE entity = ? LIMIT 1", [entity.index() as i64])?.is_some())
+    }
+
+    fn count(&self, rows: &str, id: usize) -> Result<u64> {
+        let count = self.connection.query_row(&format!("SELECT count(*) FROM {rows}"), [id as i64], |row| row.get(0));
+        count.map(i64::unsigned_abs).map_err(failed)
+    }
+
+    pub(super) fn records(&self, entity: EntityId) -> Result<u64> {
+        self.count("record WHERE entity = ?", entity.index())
+    }
+
+    /// The rows that are expected in a structure, and have not been found there.
+    pub(super) fn unfound(&self, structure: StructureId) -> Result<u64> {
+        self.count("stored WHERE structure = ? AND found IS NULL", structure.index())
+    }
+
+    pub(super) fn get(&self, entity: EntityId, key: &[Value]) -> Result<Option<Vec<Value>>> {
         self.values("SELECT fields FROM record WHERE entity = ? AND key = ?", (entity.index() as i64, pack(key)?))
     }
 

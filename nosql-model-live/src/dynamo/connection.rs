@@ -1,66 +1,41 @@
-//! Clients for one sandbox, and what all calls share: errors, and waiting out a refusal.
+//! A client of one prefix's tables, and what all calls share: errors, and waiting out those that pass.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use aws_sdk_dynamodb::config::http::HttpResponse;
 use aws_sdk_dynamodb::config::retry::RetryConfig;
-use aws_sdk_dynamodb::config::timeout::TimeoutConfig;
-use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_dynamodb::types::ConsumedCapacity;
-use url::{Host, Url};
 
-use crate::{LiveError, Sandbox, Units};
+use crate::backoff::Backoff;
+use crate::{LiveError, Units};
 
 /// The codes of refusals that applied nothing, and that pass with time.
-const PASSING: [&str; 5] = [
+const PASSING: [&str; 6] = [
     "ProvisionedThroughputExceededException",
     "ThrottlingException",
     "RequestLimitExceeded",
     "LimitExceededException",
     "TransactionConflictException",
+    "TransactionInProgressException",
 ];
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Connection {
+    /// Without the SDK's retries, which would also resend a write whose outcome is unknown.
     pub(super) client: aws_sdk_dynamodb::Client,
-    /// The same without the SDK's retries, which would also resend a write whose outcome is unknown.
-    pub(super) writer: aws_sdk_dynamodb::Client,
-    pub(super) sandbox: String,
+    /// What goes before each table's name.
+    pub(super) prefix: String,
     pub(super) timeout: Duration,
+    pub(super) exactly_once: bool,
     billed: Mutex<Units>,
 }
 
 impl Connection {
-    pub(super) fn over(client: aws_sdk_dynamodb::Client, sandbox: String, timeout: Duration) -> Self {
+    pub(super) fn over(client: &aws_sdk_dynamodb::Client, timeout: Duration) -> Self {
         let once = client.config().to_builder().retry_config(RetryConfig::disabled()).build();
-        Self { client, writer: aws_sdk_dynamodb::Client::from_conf(once), sandbox, timeout, billed: Mutex::default() }
-    }
-
-    /// Also gives a client of the streams, and whether the server is on loopback.
-    pub(super) fn open(sandbox: &Sandbox) -> Result<(Self, aws_sdk_dynamodbstreams::Client, bool), LiveError> {
-        let url = endpoint(&sandbox.url)?;
-        let is_loopback = is_loopback(&url);
-        let (credentials, region) = identity(is_loopback, |name| std::env::var(name).ok())?;
-        let http = aws_smithy_http_client::Builder::new().build_http();
-        macro_rules! client {
-            ($sdk:ident) => {
-                $sdk::Client::from_conf(
-                    $sdk::Config::builder()
-                        .behavior_version(BehaviorVersion::latest())
-                        .endpoint_url(url.as_str().trim_end_matches('/'))
-                        .region(region.clone())
-                        .credentials_provider(credentials.clone())
-                        .http_client(http.clone())
-                        .retry_config(RetryConfig::disabled())
-                        .timeout_config(TimeoutConfig::builder().operation_timeout(sandbox.timeout).build())
-                        .build(),
-                )
-            };
-        }
-        let connection = Self::over(client!(aws_sdk_dynamodb), sandbox.name.clone(), sandbox.timeout);
-        Ok((connection, client!(aws_sdk_dynamodbstreams), is_loopback))
+        let client = aws_sdk_dynamodb::Client::from_conf(once);
+        Self { client, prefix: String::new(), timeout, exactly_once: false, billed: Mutex::default() }
     }
 
     /// What the responses have reported as consumed.
@@ -68,9 +43,9 @@ impl Connection {
         self.billed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A table's name on the server. No sandbox's name has a dot, so none takes in another's tables.
+    /// A table's name on the server.
     pub(super) fn table(&self, name: &str) -> String {
-        if self.sandbox.is_empty() { name.to_owned() } else { format!("{}.{name}", self.sandbox) }
+        format!("{}{name}", self.prefix)
     }
 
     pub(super) fn bill_reads(&self, units: f64) {
@@ -83,47 +58,37 @@ impl Connection {
     }
 
     pub(super) fn backoff(&self) -> Backoff {
-        Backoff { start: Instant::now(), timeout: self.timeout, pause: FIRST_PAUSE }
-    }
-
-    /// Sends a call again while it is throttled, until the timeout.
-    pub(super) async fn patiently<T, E, R, F>(&self, mut call: impl FnMut() -> F) -> Result<T, SdkError<E, R>>
-    where
-        E: ProvideErrorMetadata,
-        F: Future<Output = Result<T, SdkError<E, R>>>,
-    {
-        let mut backoff = self.backoff();
-        loop {
-            match call().await {
-                Err(error) if error.code().is_some_and(|code| PASSING.contains(&code)) && backoff.pause().await => {}
-                outcome => return outcome,
-            }
-        }
-    }
-}
-
-/// Ever longer pauses, within the sandbox's timeout.
-pub(super) struct Backoff {
-    start: Instant,
-    timeout: Duration,
-    pause: Duration,
-}
-
-impl Backoff {
-    /// Pauses, unless the time is up.
-    pub(super) async fn pause(&mut self) -> bool {
-        let has_time = self.start.elapsed() < self.timeout;
-        if has_time {
-            tokio::time::sleep(self.pause).await;
-            self.pause = (self.pause * 2).min(LONGEST_PAUSE);
-        }
-        has_time
+        Backoff::new(self.timeout)
     }
 
     /// Pauses, or fails with what has not happened in time.
-    pub(super) async fn wait_for(&mut self, what: &str) -> Result<(), LiveError> {
-        let late = format!("waited {:?} for {what}", self.timeout);
-        if self.pause().await { Ok(()) } else { Err(LiveError::Engine(late)) }
+    pub(super) async fn wait_for(&self, backoff: &mut Backoff, what: &str) -> Result<(), LiveError> {
+        let late = || LiveError::Engine(format!("waited {:?} for {what}", self.timeout));
+        backoff.pause().await.then_some(()).ok_or_else(late)
+    }
+
+    /// Sends a call that can be made twice, until it gets an answer or the time is up.
+    pub(super) async fn patiently<T, E: ProvideErrorMetadata, F>(
+        &self,
+        call: impl FnMut() -> F,
+    ) -> Result<T, SdkError<E>>
+    where
+        F: Future<Output = Result<T, SdkError<E>>>,
+    {
+        self.backoff().retry(call, |error| is_throttled(error) || is_in_doubt(error)).await
+    }
+}
+
+pub(super) fn is_throttled<E: ProvideErrorMetadata>(error: &SdkError<E>) -> bool {
+    error.code().is_some_and(|code| PASSING.contains(&code))
+}
+
+/// Whether the call may have been applied all the same: after a 500, a timeout or a lost connection.
+pub(super) fn is_in_doubt<E>(error: &SdkError<E, HttpResponse>) -> bool {
+    match error {
+        SdkError::ServiceError(refusal) => refusal.raw().status().is_server_error(),
+        SdkError::DispatchFailure(failure) => !failure.is_user(),
+        other => matches!(other, SdkError::TimeoutError(_) | SdkError::ResponseError(_)),
     }
 }
 
@@ -140,64 +105,5 @@ where
     match error {
         SdkError::TimeoutError(_) | SdkError::DispatchFailure(_) => LiveError::Unreachable(causes),
         _ => LiveError::Engine(causes),
-    }
-}
-
-fn endpoint(text: &str) -> Result<Url, LiveError> {
-    let url = Url::parse(text).map_err(|error| LiveError::Url(error.to_string()))?;
-    let problem = match url.scheme() {
-        "http" if url.username().is_empty() && url.password().is_none() => return Ok(url),
-        "http" => "a DynamoDB endpoint takes no user or password",
-        "https" => "this driver has no TLS, so its endpoint begins with http://",
-        _ => "a DynamoDB endpoint begins with http://",
-    };
-    Err(LiveError::Url(problem.to_owned()))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        Some(Host::Domain(name)) => name.trim_end_matches('.') == "localhost",
-        None => false,
-    }
-}
-
-fn identity(is_loopback: bool, variable: impl Fn(&str) -> Option<String>) -> Result<(Credentials, Region), LiveError> {
-    if is_loopback {
-        return Ok((Credentials::new("dummy", "dummy", None, None, "loopback"), Region::new("us-east-1")));
-    }
-    let missing = |name: &str| LiveError::Url(format!("a server that is not on loopback needs {name}"));
-    let required = |name: &str| variable(name).ok_or_else(|| missing(name));
-    let (id, secret) = (required("AWS_ACCESS_KEY_ID")?, required("AWS_SECRET_ACCESS_KEY")?);
-    let region =
-        variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION")).ok_or_else(|| missing("AWS_REGION"))?;
-    Ok((Credentials::new(id, secret, variable("AWS_SESSION_TOKEN"), None, "environment"), Region::new(region)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_this_machine_counts_as_loopback() {
-        let check = |url| is_loopback(&endpoint(url).unwrap());
-        assert!(["http://127.0.0.1:8000", "http://LOCALHOST", "http://[::1]:1/"].into_iter().all(check));
-        assert!(!["http://localhost.example", "http://127.0.0.1.example"].into_iter().any(check));
-    }
-
-    #[test]
-    fn a_refused_url_is_not_repeated() {
-        for url in ["http://ann:hunter2@127.0.0.1", "https://ann:hunter2@127.0.0.1", "hunter2"] {
-            assert!(!endpoint(url).unwrap_err().to_string().contains("hunter2"));
-        }
-    }
-
-    #[test]
-    fn loopback_never_gets_the_environments_credentials() {
-        let set = |name: &str| Some(name.to_lowercase());
-        assert_eq!(identity(true, set).unwrap().0.access_key_id(), "dummy");
-        assert_eq!(identity(false, set).unwrap().0.access_key_id(), "aws_access_key_id");
-        assert!(identity(false, |_| None).unwrap_err().to_string().contains("AWS_ACCESS_KEY_ID"));
     }
 }

@@ -1,21 +1,20 @@
 //! Walking and changing tables that stay.
 
 use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata};
-use aws_sdk_dynamodb::types::{AttributeValue, CreateGlobalSecondaryIndexAction, DeleteGlobalSecondaryIndexAction};
-use aws_sdk_dynamodb::types::{GlobalSecondaryIndexUpdate, TableDescription};
-use nosql_model_core::backend::{Codec, CodecError};
-use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Fetch, Reply, Request};
-use nosql_model_core::structure::{Schema, StructureId};
-use nosql_model_core::value::Timestamp;
-use nosql_model_dynamo::{DynamoCodec, Operation, Response, Statement, TableDefinition};
+use aws_sdk_dynamodb::operation::update_table::builders::UpdateTableFluentBuilder;
+use aws_sdk_dynamodb::types::{CreateGlobalSecondaryIndexAction, DeleteGlobalSecondaryIndexAction};
+use aws_sdk_dynamodb::types::{GlobalSecondaryIndexUpdate, IndexStatus, TableDescription};
+use nosql_model_core::ledger::Entry;
+use nosql_model_core::request::Fetch;
+use nosql_model_core::structure::Schema;
+use nosql_model_dynamo::{DynamoCodec, Statement, TableDefinition};
 
 use super::DynamoDriver;
-use super::connection::{Connection, failure};
-use super::convert::{from_sdk, incomplete, names, values};
-use super::tables::{NOT_FOUND, attribute_definitions, index, stream};
-use crate::LiveError;
-use crate::data::{Keeper, Scanned};
+use super::connection::{Connection, failure, is_in_doubt, is_throttled};
+use super::convert::incomplete;
+use super::tables::{IN_USE, attribute_definitions, index, is_active, stream};
+use crate::data::Keeper;
+use crate::{LiveError, Scanned};
 
 impl Keeper for DynamoDriver {
     fn usual_name(_: &str, _: &Schema, _: &DynamoCodec) -> String {
@@ -26,45 +25,28 @@ impl Keeper for DynamoDriver {
         self.runtime.block_on(self.connection.alter(statement))
     }
 
-    fn scan(&mut self, structure: StructureId, position: Option<&str>) -> Result<Scanned, LiveError> {
-        let refused = |error: CodecError| LiveError::Engine(error.to_string());
-        let scan =
-            Request::Scan(Fetch::new(structure, (0..self.widths[structure.index()]).collect(), Consistency::Strong));
-        let commands = self.codec.encode(&scan, Timestamp::MIN).map_err(refused)?;
-        let Some(Operation::Scan(input)) = commands.first().map(|command| &command.operation) else {
-            return Err(LiveError::Engine("a scan has no command".to_owned()));
+    fn is_ready(&mut self, statement: &Statement) -> Result<bool, LiveError> {
+        let (Statement::CreateIndex(table, _) | Statement::DeleteIndex(table, _) | Statement::Stream(table)) =
+            statement
+        else {
+            return Ok(true);
         };
-        let start: Option<Vec<(String, String)>> =
-            position.map(serde_json::from_str).transpose().map_err(|error| LiveError::Engine(error.to_string()))?;
-        let call = (self.connection.client.scan().table_name(self.connection.table(&input.table_name)))
-            .set_filter_expression(input.filter_expression.clone())
-            .consistent_read(true)
-            .set_expression_attribute_names(names(&input.placeholders))
-            .set_expression_attribute_values(values(&input.placeholders)?)
-            .set_exclusive_start_key(
-                start.map(|key| key.into_iter().map(|(name, text)| (name, AttributeValue::S(text))).collect()),
-            );
-        let output = match self.runtime.block_on(self.connection.patiently(|| call.clone().send())) {
-            Err(error) if error.code() == NOT_FOUND => return Ok(Scanned::default()),
-            output => output.map_err(failure)?,
-        };
-        let last = output.last_evaluated_key.filter(|key| !key.is_empty());
-        let next = last.map(|key| {
-            serde_json::json!(Vec::from_iter(key.iter().map(|(name, text)| (name, text.as_s().ok())))).to_string()
-        });
-        let items = output.items.into_iter().flatten().map(from_sdk).collect::<Result<Vec<_>, _>>()?;
-        match self.codec.decode(&scan, vec![Response::Items { items: items.clone(), more: false }]).map_err(refused)? {
-            Reply::Rows(rows) => {
-                let misfiled = (0..rows.len()).filter(|at| self.codec.is_misfiled(structure, &rows[*at], &items[*at]));
-                Ok(Scanned { misfiled: misfiled.collect(), rows, next })
-            }
-            other => Err(LiveError::Engine(format!("{other:?} doesn't answer a scan"))),
-        }
+        Ok(self.runtime.block_on(self.connection.describe(&table.name))?.is_some_and(|found| is_active(&found)))
+    }
+
+    fn scan(&mut self, fetch: &Fetch, position: Option<&str>) -> Result<Scanned, LiveError> {
+        self.runtime.block_on(self.connection.scan_page(&self.codec, fetch, position))
+    }
+
+    fn record(&mut self, entry: &Entry) -> Result<bool, LiveError> {
+        self.runtime.block_on(self.connection.record(&self.codec, entry))
     }
 }
 
 fn has_index(table: &TableDescription, name: &str) -> bool {
-    table.global_secondary_indexes().iter().any(|index| index.index_name() == Some(name))
+    let mut staying =
+        table.global_secondary_indexes().iter().filter(|index| index.index_status != Some(IndexStatus::Deleting));
+    staying.any(|index| index.index_name() == Some(name))
 }
 
 impl Connection {
@@ -72,20 +54,37 @@ impl Connection {
         let table = match statement {
             Statement::DeleteTable(table) => return self.remove_tables(std::slice::from_ref(table)).await,
             Statement::CreateTable(table) => {
-                self.create_if_free(table).await?;
+                self.create_unless_there(table).await?;
                 return self.await_active(table).await.and(self.enable_expiry(table).await);
             }
             Statement::Expire(table) => return self.enable_expiry(table).await,
             Statement::CreateIndex(table, _) | Statement::DeleteIndex(table, _) | Statement::Stream(table) => table,
             other => return Err(LiveError::Engine(format!("this driver can't send {other:?}"))),
         };
+        // Whether an attempt went through shows in the table, so each begins by looking.
+        let mut backoff = self.backoff();
+        while let Some(call) = self.update_of(table, statement).await? {
+            let Err(error) = call.send().await else { break };
+            if !((is_throttled(&error) || is_in_doubt(&error) || error.code() == IN_USE) && backoff.pause().await) {
+                return Err(failure(error));
+            }
+        }
+        Ok(())
+    }
+
+    /// The call that makes a change, unless it has been made.
+    async fn update_of(
+        &self,
+        table: &TableDefinition,
+        statement: &Statement,
+    ) -> Result<Option<UpdateTableFluentBuilder>, LiveError> {
         let missing = || LiveError::Engine(format!("there is no table `{}`", self.table(&table.name)));
         let (found, call) = (
             self.describe(&table.name).await?.ok_or_else(missing)?,
             self.client.update_table().table_name(self.table(&table.name)),
         );
         let update = GlobalSecondaryIndexUpdate::builder();
-        let call = match statement {
+        Ok(match statement {
             Statement::CreateIndex(_, name) if !has_index(&found, name) => {
                 let mut own = table.clone();
                 own.indexes.retain(|index| index.name == *name);
@@ -104,11 +103,7 @@ impl Connection {
                 Some(call.set_stream_specification(stream(table).map_err(incomplete)?))
             }
             _ => None,
-        };
-        if let Some(call) = call {
-            self.patiently(|| call.clone().send()).await.map_err(failure)?;
-        }
-        self.await_active(table).await
+        })
     }
 }
 

@@ -70,7 +70,7 @@ impl Connection {
             if pending.is_empty() {
                 return Ok(pages);
             }
-            backoff.wait_for("a batch's unprocessed keys").await?;
+            self.wait_for(&mut backoff, "a batch's unprocessed keys").await?;
         }
     }
 

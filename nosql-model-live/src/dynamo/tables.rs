@@ -1,6 +1,6 @@
 //! Creating and removing a sandbox's tables.
 
-use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata};
+use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata, SdkError};
 use aws_sdk_dynamodb::operation::create_table::builders::CreateTableFluentBuilder;
 use aws_sdk_dynamodb::types::{
     AttributeDefinition, GlobalSecondaryIndex, IndexStatus, KeySchemaElement, Projection, ProvisionedThroughput,
@@ -13,11 +13,11 @@ use super::convert::incomplete;
 use crate::LiveError;
 
 pub(super) const NOT_FOUND: Option<&str> = Some("ResourceNotFoundException");
-const IN_USE: Option<&str> = Some("ResourceInUseException");
+pub(super) const IN_USE: Option<&str> = Some("ResourceInUseException");
 
 impl Connection {
-    /// The names on the server that are in the sandbox.
-    pub(super) async fn sandbox_tables(&self) -> Result<Vec<String>, LiveError> {
+    /// The names on the server that have the prefix.
+    pub(super) async fn tables_under_prefix(&self) -> Result<Vec<String>, LiveError> {
         let (prefix, mut found, mut start) = (self.table(""), Vec::new(), None);
         loop {
             let call = self.client.list_tables().set_exclusive_start_table_name(start);
@@ -30,14 +30,40 @@ impl Connection {
         }
     }
 
-    pub(super) async fn create_tables(&self, tables: &[TableDefinition]) -> Result<(), LiveError> {
-        if !self.sandbox_tables().await?.is_empty() {
-            return Err(LiveError::Taken(self.sandbox.clone()));
+    /// Takes the prefix that `name` stands for: itself, as in the scripts' `TABLE_PREFIX`, or itself and a dot, as in a
+    /// sandbox. Whichever has the tables counts. If neither does, a name that ends in a separator gets no dot.
+    pub(super) async fn enter(&mut self, name: &str, tables: &[TableDefinition]) -> Result<(), LiveError> {
+        // An endpoint that is wrong shows at once, and is not waited for.
+        let first = self
+            .client
+            .describe_table()
+            .table_name(format!("{name}{}", tables.first().map_or("any", |table| &table.name)));
+        if let Err(error @ SdkError::DispatchFailure(_)) = first.send().await {
+            return Err(failure(error));
+        }
+        let mut prefixes = [format!("{name}."), name.to_owned()];
+        if name.is_empty() || name.ends_with(['-', '_', '.']) {
+            prefixes.reverse();
+        }
+        for prefix in prefixes.iter().filter(|_| !name.is_empty()) {
+            self.prefix.clone_from(prefix);
+            for table in tables {
+                // An account may refuse to describe a name that is not the user's.
+                if self.describe(&table.name).await.is_ok_and(|found| found.is_some()) {
+                    return Ok(());
+                }
+            }
+        }
+        self.prefix.clone_from(&prefixes[0]);
+        Ok(())
+    }
+
+    pub(super) async fn create_tables(&self, sandbox: &str, tables: &[TableDefinition]) -> Result<(), LiveError> {
+        if !self.tables_under_prefix().await?.is_empty() {
+            return Err(LiveError::Taken(sandbox.to_owned()));
         }
         for table in tables {
-            if !self.create_if_free(table).await? {
-                return Err(LiveError::Taken(self.sandbox.clone()));
-            }
+            self.create_unless_there(table).await?;
         }
         for table in tables {
             self.await_active(table).await?;
@@ -46,38 +72,35 @@ impl Connection {
         Ok(())
     }
 
-    /// Says whether the name was free.
-    pub(super) async fn create_if_free(&self, table: &TableDefinition) -> Result<bool, LiveError> {
+    pub(super) async fn create_unless_there(&self, table: &TableDefinition) -> Result<(), LiveError> {
         let call = self.create_table(table).map_err(incomplete)?;
         match self.patiently(|| call.clone().send()).await {
-            Err(error) if error.code() == IN_USE => Ok(false),
-            created => created.map(|_| true).map_err(failure),
+            Err(error) if error.code() == IN_USE => Ok(()),
+            created => created.map(drop).map_err(failure),
         }
     }
 
     pub(super) async fn await_active(&self, table: &TableDefinition) -> Result<(), LiveError> {
         let mut backoff = self.backoff();
         while !self.describe(&table.name).await?.is_some_and(|found| is_active(&found)) {
-            backoff.wait_for(&format!("`{}` to become active", table.name)).await?;
+            self.wait_for(&mut backoff, &format!("`{}` to become active", table.name)).await?;
         }
         Ok(())
     }
 
     pub(super) async fn enable_expiry(&self, table: &TableDefinition) -> Result<(), LiveError> {
         let Some(attribute) = &table.ttl_attribute else { return Ok(()) };
-        let call = self.client.describe_time_to_live().table_name(self.table(&table.name));
-        let found = self.patiently(|| call.clone().send()).await.map_err(failure)?.time_to_live_description;
-        // DynamoDB refuses to enable it twice.
-        if matches!(
-            found.and_then(|found| found.time_to_live_status),
-            Some(TimeToLiveStatus::Enabled | TimeToLiveStatus::Enabling)
-        ) {
-            return Ok(());
-        }
         let ttl = TimeToLiveSpecification::builder().enabled(true).attribute_name(attribute);
         let call = self.client.update_time_to_live().table_name(self.table(&table.name));
         let call = call.time_to_live_specification(ttl.build().map_err(incomplete)?);
-        self.patiently(|| call.clone().send()).await.map(drop).map_err(failure)
+        let Err(error) = self.patiently(|| call.clone().send()).await else { return Ok(()) };
+        // DynamoDB refuses to enable it twice, and an earlier run or attempt may have done so.
+        let call = self.client.describe_time_to_live().table_name(self.table(&table.name));
+        let found = self.patiently(|| call.clone().send()).await.map_err(failure)?.time_to_live_description;
+        match found.and_then(|found| found.time_to_live_status) {
+            Some(TimeToLiveStatus::Enabled | TimeToLiveStatus::Enabling) => Ok(()),
+            _ => Err(failure(error)),
+        }
     }
 
     pub(super) async fn remove_tables(&self, tables: &[TableDefinition]) -> Result<(), LiveError> {
@@ -88,7 +111,7 @@ impl Connection {
                     Err(error) if error.code() == NOT_FOUND => break,
                     // A table that is still being created, or is on its way out, is in use.
                     Err(error) if error.code() != IN_USE => return Err(failure(error)),
-                    _ => backoff.wait_for(&format!("`{}` to be deleted", table.name)).await?,
+                    _ => self.wait_for(&mut backoff, &format!("`{}` to be deleted", table.name)).await?,
                 }
             }
         }
@@ -128,7 +151,7 @@ pub(super) fn stream(table: &TableDefinition) -> Result<Option<StreamSpecificati
     table.stream_view_type().map(enabled).transpose()
 }
 
-fn is_active(table: &TableDescription) -> bool {
+pub(super) fn is_active(table: &TableDescription) -> bool {
     table.table_status == Some(TableStatus::Active)
         && table.global_secondary_indexes().iter().all(|index| index.index_status == Some(IndexStatus::Active))
 }

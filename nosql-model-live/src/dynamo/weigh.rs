@@ -12,7 +12,9 @@ type Totals = BTreeMap<String, (i64, i64)>;
 
 impl DynamoDriver {
     pub(super) fn weigh_items(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
-        let (mut found, mut before) = (Measurements::default(), Totals::new());
+        let (mut found, mut before) = (Measurements::default(), self.totals()?);
+        // The units that follow are to be an application's.
+        self.connection.exactly_once = false;
         for (base, rows) in &stock.structures {
             stock.store(self, rows)?;
             let after = self.totals()?;

@@ -7,8 +7,9 @@ use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::ReturnConsumedCapacity::Total;
 use aws_sdk_dynamodb::types::{self, TransactWriteItem, WriteRequest};
 use nosql_model_dynamo::{Action, BatchWrite, Response, Write};
+use uuid::Uuid;
 
-use super::connection::{Connection, failure};
+use super::connection::{Connection, failure, is_in_doubt, is_throttled};
 use super::convert::{incomplete, names, to_sdk, values};
 use crate::LiveError;
 
@@ -24,23 +25,53 @@ macro_rules! conditioned {
 }
 
 impl Connection {
-    pub(super) async fn put(&self, input: &Write) -> Result<Response, LiveError> {
-        let call = conditioned!(self, self.writer.put_item(), input).set_item(Some(to_sdk(&input.item)?));
-        let sent = self.patiently(|| call.clone().return_consumed_capacity(Total).send()).await;
-        outcome(sent.inspect(|output| self.bill_writes(output.consumed_capacity())))
+    /// Sends a `PutItem`, `UpdateItem` or `DeleteItem`.
+    pub(super) async fn write(&self, action: Action) -> Result<Response, LiveError> {
+        let (Action::Put(input) | Action::Update(input) | Action::Delete(input) | Action::ConditionCheck(input)) =
+            &action;
+        if self.exactly_once && (input.condition_expression.is_some() || input.adds()) {
+            // Only a transaction has a token, by which DynamoDB knows it when it comes again.
+            let is_check = matches!(action, Action::Update(_)) && input.update_expression.is_none();
+            return self.transact(&[if is_check { Action::ConditionCheck(input.clone()) } else { action }], &[]).await;
+        }
+        macro_rules! send {
+            ($call:expr) => {{
+                let call = $call.return_consumed_capacity(Total);
+                let send =
+                    || async { call.clone().send().await.map(|output| self.bill_writes(output.consumed_capacity())) };
+                self.send_alone(input, send).await
+            }};
+        }
+        let (key, item) = (Some(to_sdk(&input.key)?), Some(to_sdk(&input.item)?));
+        match &action {
+            Action::Put(_) => send!(conditioned!(self, self.client.put_item(), input).set_item(item)),
+            Action::Delete(_) => send!(conditioned!(self, self.client.delete_item(), input).set_key(key)),
+            _ => {
+                let update = conditioned!(self, self.client.update_item(), input).set_key(key);
+                send!(update.set_update_expression(input.update_expression.clone()))
+            }
+        }
     }
 
-    pub(super) async fn update(&self, input: &Write) -> Result<Response, LiveError> {
-        let call = conditioned!(self, self.writer.update_item(), input).set_key(Some(to_sdk(&input.key)?));
-        let call = call.set_update_expression(input.update_expression.clone());
-        let sent = self.patiently(|| call.clone().return_consumed_capacity(Total).send()).await;
-        outcome(sent.inspect(|output| self.bill_writes(output.consumed_capacity())))
-    }
-
-    pub(super) async fn delete(&self, input: &Write) -> Result<Response, LiveError> {
-        let call = conditioned!(self, self.writer.delete_item(), input).set_key(Some(to_sdk(&input.key)?));
-        let sent = self.patiently(|| call.clone().return_consumed_capacity(Total).send()).await;
-        outcome(sent.inspect(|output| self.bill_writes(output.consumed_capacity())))
+    /// A write that adds is not sent again once it may have been applied. Any other is, but if its condition then
+    /// fails, that may be its own doing.
+    async fn send_alone<E, F>(&self, input: &Write, send: impl FnMut() -> F) -> Result<Response, LiveError>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+        F: Future<Output = Result<(), SdkError<E>>>,
+    {
+        let mut was_in_doubt = false;
+        let passes = |error: &SdkError<E>| {
+            was_in_doubt |= is_in_doubt(error);
+            is_throttled(error) || (is_in_doubt(error) && !input.adds())
+        };
+        let Err(error) = self.backoff().retry(send, passes).await else { return Ok(Response::Done) };
+        match error.code() {
+            _ if was_in_doubt => Err(failure(error).of_unknown_outcome()),
+            Some("ConditionalCheckFailedException") => Ok(Response::ConditionFailed(0)),
+            Some("TransactionConflictException") => Ok(Response::Conflict),
+            _ => Err(failure(error)),
+        }
     }
 
     pub(super) async fn batch_write(&self, input: &BTreeMap<String, Vec<BatchWrite>>) -> Result<Response, LiveError> {
@@ -50,14 +81,14 @@ impl Connection {
         }
         let mut backoff = self.backoff();
         loop {
-            let call = self.writer.batch_write_item().set_request_items(Some(pending)).return_consumed_capacity(Total);
+            let call = self.client.batch_write_item().set_request_items(Some(pending)).return_consumed_capacity(Total);
             let output = self.patiently(|| call.clone().send()).await.map_err(failure)?;
             self.bill_writes(output.consumed_capacity());
             pending = output.unprocessed_items.unwrap_or_default();
             if pending.is_empty() {
                 return Ok(Response::Done);
             }
-            backoff.wait_for("a batch's unprocessed writes").await?;
+            self.wait_for(&mut backoff, "a batch's unprocessed writes").await?;
         }
     }
 
@@ -67,8 +98,9 @@ impl Connection {
         let mut backoff = self.backoff();
         while !pending.is_empty() {
             let items = pending.iter().map(|(_, item)| item.clone()).collect();
-            let call =
-                self.writer.transact_write_items().set_transact_items(Some(items)).return_consumed_capacity(Total);
+            // Left to the SDK, each sending would get a token of its own.
+            let call = self.client.transact_write_items().client_request_token(Uuid::new_v4().to_string());
+            let call = call.set_transact_items(Some(items)).return_consumed_capacity(Total);
             let sent = self.patiently(|| call.clone().send()).await;
             let Err(error) = sent.inspect(|output| self.bill_writes(output.consumed_capacity())) else { break };
             let Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) = error.as_service_error()
@@ -129,16 +161,4 @@ fn write_request(write: &BatchWrite) -> Result<WriteRequest, LiveError> {
             .delete_request(types::DeleteRequest::builder().set_key(Some(to_sdk(key)?)).build().map_err(incomplete)?),
     };
     Ok(request.build())
-}
-
-fn outcome<T, E>(result: Result<T, SdkError<E>>) -> Result<Response, LiveError>
-where
-    E: ProvideErrorMetadata + std::error::Error + 'static,
-{
-    let Err(error) = result else { return Ok(Response::Done) };
-    match error.code() {
-        Some("ConditionalCheckFailedException") => Ok(Response::ConditionFailed(0)),
-        Some("TransactionConflictException") => Ok(Response::Conflict),
-        _ => Err(failure(error)),
-    }
 }

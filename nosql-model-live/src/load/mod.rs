@@ -102,7 +102,7 @@ impl<'m, D: Driver> Rig<'m, D> {
         options: &Options,
     ) -> Result<Self, LoadError> {
         let deployment = designer.deploy(model, layout)?;
-        let tenant = Tenant::connect(url, options.allow_remote, &deployment)?;
+        let tenant = Tenant::connect(url, options.allow_remote, false, &deployment)?;
         let mix = Mix::new(model, options.records, options.seed, options.now);
         let design = designer.evaluate(&mix.observed(), layout)?;
         Ok(Self { others: Vec::new(), tenant, deployment, design, mix, options: options.clone() })

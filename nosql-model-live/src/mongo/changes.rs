@@ -1,90 +1,73 @@
 //! Following the change stream.
 //!
-//! A stream has no end, so each call updates the sandbox's marker and reads until that update comes by.
+//! A stream has no end, so each call writes a probe beside the ledger, and reads until that comes by.
 
+use futures_util::TryStreamExt;
 use mongodb::bson::oid::ObjectId;
-use mongodb::bson::{Document, doc};
-use nosql_model_core::structure::{Row, StructureId};
-use nosql_model_mongo::MongoCodec;
+use mongodb::bson::{self, Document, doc};
+use mongodb::change_stream::event::ResumeToken;
+use mongodb::error::Error;
+use nosql_model_core::request::Fetch;
+use nosql_model_mongo::{LEDGER, MongoCodec};
 
 use super::convert::from_driver;
-use super::{MARKER, Server, codec_failure, failure, send};
-use crate::LiveError;
+use super::server::{PRIMARY, Server, code, failure};
+use crate::stream::{Followed, Stream};
+use crate::{LiveError, Scanned};
 
-/// The `_id` of the marker's document.
-pub(super) const MARK: &str = "sandbox";
+/// ChangeStreamFatalError and ChangeStreamHistoryLost: the oplog no longer has the position.
+const LOST: [i32; 2] = [280, 286];
 
-impl Server {
-    async fn update_marker(&self, update: Document) -> Result<(), LiveError> {
-        let updates = [doc! { "q": { "_id": MARK }, "u": update }];
-        let reply =
-            self.run(doc! { "update": MARKER, "updates": &updates[..], "writeConcern": { "w": "majority" } }).await?;
-        match (send::write_error(&reply), reply.get("n").and_then(send::integer)) {
-            (Some(error), _) => Err(send::refusal(error)),
-            (None, Some(1)) => Ok(()),
-            (None, _) => Err(not_created()),
-        }
-    }
+pub(super) struct Watched<'a>(pub(super) &'a Server, pub(super) &'a MongoCodec);
 
-    /// Notes the cluster's time, so that any connection can follow the stream from here.
-    pub(super) async fn mark_start(&self) -> Result<(), LiveError> {
-        self.update_marker(doc! { "$currentDate": { "start": { "$type": "timestamp" } } }).await
-    }
-
-    /// As [`Server::mark_start`], in a database that may have no marker, and unless the time has been noted.
-    #[cfg(feature = "data")]
-    pub(super) async fn ensure_start(&self) -> Result<(), LiveError> {
-        if self.query(doc! { "find": MARKER }).await?.iter().any(|marker| marker.contains_key("start")) {
-            return Ok(());
-        }
-        self.run(doc! { "insert": MARKER, "documents": [{ "_id": MARK }] }).await?;
-        self.mark_start().await
-    }
-
-    pub(super) async fn changes(
-        &self,
-        codec: &MongoCodec,
-        position: Option<&str>,
-    ) -> Result<(Vec<(StructureId, Row)>, String), LiveError> {
-        let mut collections: Vec<&str> = codec.watched().collect();
-        let position = position.filter(|position| !position.is_empty());
-        if collections.is_empty() {
-            return Ok((Vec::new(), position.unwrap_or_default().to_owned()));
-        }
-        collections.push(MARKER);
-        let from = match position {
-            Some(token) => doc! { "resumeAfter": { "_data": token } },
-            None => {
-                let markers = self.query(doc! { "find": MARKER }).await?;
-                doc! { "startAtOperationTime": markers.first().and_then(|marker| marker.get("start")).ok_or_else(not_created)? }
-            }
+impl Stream for Watched<'_> {
+    async fn follow(&self, position: Option<&str>) -> Result<Followed, LiveError> {
+        let (events, has_gap) = match self.0.patiently(|| self.events(position)).await {
+            Err(error) if code(&error).is_some_and(|code| LOST.contains(&code)) => (self.events(None).await, true),
+            events => (events, position.is_none()),
         };
-        let probe = ObjectId::new();
-        self.update_marker(doc! { "$set": { "probe": probe } }).await?;
-        let pipeline = vec![
-            doc! { "$changeStream": from },
-            doc! { "$match": { "ns.coll": { "$in": collections }, "operationType": { "$in": ["update", "replace"] } } },
-            doc! { "$project": { "ns": 1, "documentKey": 1, "probe": "$updateDescription.updatedFields.probe" } },
-        ];
-        let command = doc! { "aggregate": 1, "pipeline": pipeline, "cursor": {} };
-        let mut events = self.timed(self.database.run_cursor_command(command)).await?;
-        let mut rows = Vec::new();
-        while self.timed(events.advance()).await? {
-            let event: Document = events.deserialize_current().map_err(failure)?;
+        let mut followed = Followed { has_gap, ..Followed::default() };
+        for event in events.map_err(failure)? {
             let malformed = |_| LiveError::Engine(format!("an unexpected change event: {event}"));
             let collection = event.get_document("ns").and_then(|place| place.get_str("coll")).map_err(malformed)?;
-            if collection != MARKER {
+            if collection != LEDGER {
                 let key = from_driver(event.get_document("documentKey").map_err(malformed)?.clone())?;
-                rows.push(codec.changed_row(collection, &key).map_err(codec_failure)?);
-            } else if event.get_object_id("probe").is_ok_and(|seen| seen == probe) {
-                let token = event.get_document("_id").and_then(|token| token.get_str("_data")).map_err(malformed)?;
-                return Ok((rows, token.to_owned()));
+                followed.rows.push(self.1.changed_row(collection, &key)?);
             }
+            let token = event.get_document("_id").and_then(|token| token.get_str("_data")).map_err(malformed)?;
+            token.clone_into(&mut followed.position);
         }
-        Err(LiveError::Engine("the change stream ended".to_owned()))
+        Ok(followed)
+    }
+
+    async fn scan(&self, fetch: &Fetch, position: Option<&str>) -> Result<Scanned, LiveError> {
+        self.0.scan(self.1, fetch, position).await
     }
 }
 
-fn not_created() -> LiveError {
-    LiveError::Engine("the sandbox has not been created".to_owned())
+impl Watched<'_> {
+    /// The events after a position, or from now, up to and with that of a new probe.
+    async fn events(&self, position: Option<&str>) -> Result<Vec<Document>, Error> {
+        let (Self(server, codec), probe) = (self, ObjectId::new());
+        let updates = doc! { "ns.coll": { "$in": Vec::from_iter(codec.watched()) }, "operationType": { "$in": ["update", "replace"] } };
+        // Earlier probes pass too: a stream resumes only after an event that its pipeline would give.
+        let probed = doc! { "$ifNull": ["$updateDescription.updatedFields.probe", "$fullDocument.probe"] };
+        let pipeline = [
+            doc! { "$match": { "$or": [updates, { "ns.coll": LEDGER }] } },
+            doc! { "$project": { "ns": 1, "documentKey": 1, "probe": probed } },
+        ];
+        let after: Option<ResumeToken> =
+            position.map(|token| bson::deserialize_from_document(doc! { "_data": token })).transpose()?;
+        let watch = server.database.watch().pipeline(pipeline).selection_criteria(PRIMARY).resume_after(after);
+        let mut stream = watch.await?.with_type::<Document>();
+        let ledger = server.collection(LEDGER);
+        ledger.update_one(doc! { "_id": "worker" }, doc! { "$set": { "probe": probe } }).upsert(true).await?;
+        let mut events: Vec<Document> = Vec::new();
+        let is_probe = |event: &Document| event.get_object_id("probe").is_ok_and(|seen| seen == probe);
+        while !events.last().is_some_and(is_probe) {
+            let event = tokio::time::timeout(server.timeout, stream.try_next()).await.unwrap_or(Ok(None))?;
+            events.push(event.ok_or_else(|| std::io::Error::other("the change stream ended or stalled"))?);
+        }
+        Ok(events)
+    }
 }

@@ -6,9 +6,9 @@ use mongodb::bson::{Bson, Document, doc};
 use nosql_model_core::request::Request;
 use nosql_model_mongo::Command;
 
-use super::Server;
 use super::convert::to_driver;
 use super::send::integer;
+use super::server::Server;
 use crate::LiveError;
 
 /// A position among several columns is read as one run for each, and a run that admits absent values reads twice.

@@ -5,38 +5,43 @@ mod convert;
 mod explain;
 #[cfg(feature = "data")]
 mod keep;
+mod ledger;
+mod retryable;
+mod scan;
 mod send;
+mod server;
 mod weigh;
 
 use std::time::Duration;
 
-use mongodb::bson::{Document, doc};
-use mongodb::error::ErrorKind;
-use mongodb::options::{ClientOptions, ReadPreference, SelectionCriteria};
-use mongodb::{Client, Database};
-use nosql_model_core::backend::{Codec, CodecError};
+use futures_util::FutureExt;
+use mongodb::Database;
+use mongodb::bson::doc;
+use nosql_model_core::Deployment;
+use nosql_model_core::backend::Codec;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
 use nosql_model_core::runtime::Transport;
-use nosql_model_core::structure::{Row, Schema, StructureId};
+use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
 use nosql_model_mongo::{Command, Mongo, MongoCodec, Response, Statement};
 use tokio::runtime::Runtime;
 
-use crate::driver::DEFAULT_TIMEOUT;
-use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
+use crate::driver::{DEFAULT_TIMEOUT, runtime};
+use crate::{ChangeStream, Changes, Driver, LiveError, Measurements, Sandbox, Stock, stream};
+use changes::Watched;
+use server::{Server, code, failure};
 
 /// The collection that marks a database as a sandbox. No layout can have this name.
 const MARKER: &str = "nosql-model.sandbox";
-const LONGEST_CONNECT: Duration = Duration::from_secs(10);
+const CONCURRENT_COMMANDS: usize = 16;
 const DUPLICATE_KEY: i32 = 11000;
-/// Whatever the client prefers: a secondary may lack what a write has to read.
-const PRIMARY: SelectionCriteria = SelectionCriteria::ReadPreference(ReadPreference::Primary);
+/// NamespaceNotFound, IndexNotFound and NamespaceExists.
+const MADE_ALREADY: [i32; 3] = [26, 27, 48];
 
 /// Carries one layout's commands to a database of its own.
 pub struct MongoDriver {
     server: Server,
     codec: MongoCodec,
-    #[cfg(feature = "data")]
     schema: Schema,
     /// Set once the name has turned out to be someone else's.
     is_taken: bool,
@@ -45,7 +50,8 @@ pub struct MongoDriver {
 
 /// Carries commands over your application's own client.
 ///
-/// Transactions need a replica set or a sharded cluster. Reads go to the primary.
+/// Transactions need a replica set or a sharded cluster. Reads go to the primary. Leave the client's
+/// `retryWrites` on: without it, a sharded cluster can lose a write while a chunk moves.
 ///
 /// ```no_run
 /// use nosql_model::runtime::{Client, Deployment};
@@ -62,7 +68,7 @@ pub struct MongoTransport(Server);
 impl MongoTransport {
     /// A transport to a database that has the layout's schema. It waits a minute for a response.
     pub fn new(database: Database) -> Self {
-        Self(Server { client: database.client().clone(), database, timeout: DEFAULT_TIMEOUT })
+        Self(Server { database, timeout: DEFAULT_TIMEOUT })
     }
 
     /// Waits this long for any one response.
@@ -72,108 +78,73 @@ impl MongoTransport {
     }
 }
 
+// The futures are boxed, or an application's own would nest too deeply to compile.
 impl Transport for MongoTransport {
     type Backend = Mongo;
 
     async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
-        Ok(self.0.send_all(commands).await?)
+        Ok(self.0.send_all(commands).boxed().await?)
+    }
+
+    async fn ledger(&self, _: &MongoCodec) -> Result<Vec<String>, StoreError> {
+        Ok(self.0.ledger().boxed().await?)
     }
 }
 
-#[derive(Clone, Debug)]
-struct Server {
-    client: Client,
-    database: Database,
-    timeout: Duration,
+impl ChangeStream<Mongo> for MongoTransport {
+    async fn changes(&self, deployment: &Deployment<Mongo>, position: Option<&str>) -> Result<Changes, LiveError> {
+        stream::changes(&Watched(&self.0, &deployment.codec), deployment.executor.schema(), position).boxed().await
+    }
 }
 
 impl Server {
-    async fn timed<T>(&self, work: impl IntoFuture<Output = mongodb::error::Result<T>>) -> Result<T, LiveError> {
-        let late = |_| LiveError::Unreachable(format!("no response in {:?}", self.timeout));
-        tokio::time::timeout(self.timeout, work).await.map_err(late)?.map_err(failure)
-    }
-
-    async fn run(&self, command: Document) -> Result<Document, LiveError> {
-        self.timed(self.database.run_command(command).selection_criteria(PRIMARY)).await
-    }
-
-    async fn collections(&self) -> Result<Vec<String>, LiveError> {
-        self.timed(self.database.list_collection_names()).await
-    }
-
     /// Whether we got the database. Of two who try at once, only one can insert the marker's document.
     async fn claim(&self) -> Result<bool, LiveError> {
         if !self.collections().await?.is_empty() {
             return Ok(false);
         }
-        let reply = self.run(doc! { "insert": MARKER, "documents": [{ "_id": changes::MARK }] }).await?;
-        match send::write_error(&reply) {
-            Some(error) if error.get_i32("code").is_ok_and(|code| code == DUPLICATE_KEY) => Ok(false),
-            Some(error) => Err(send::refusal(error)),
-            None => Ok(true),
-        }
+        let marker = self.collection(MARKER);
+        let insert = marker.insert_one(doc! { "_id": "sandbox" });
+        self.timed(async { insert.await.map(|_| true).or_else(|error| retryable::duplicate(error).map(|_| false)) })
+            .await
     }
 
-    async fn execute(&self, statement: &Statement) -> Result<Document, LiveError> {
-        match statement {
-            Statement::Command(command) => self.run(convert::to_driver(command)?).await,
+    /// Changes the schema, unless that has been done. An index takes as long to build as its collection is big, so
+    /// there is no time limit.
+    async fn execute(&self, statement: &Statement) -> Result<(), LiveError> {
+        let (database, command) = match statement {
+            Statement::Command(command) => (self.database.clone(), convert::to_driver(command)?),
             Statement::Shard { collection, key } => {
                 let namespace = format!("{}.{collection}", self.database.name());
                 let command = doc! { "shardCollection": namespace, "key": convert::to_driver(key)? };
-                self.timed(self.client.database("admin").run_command(command)).await
+                (self.database.client().database("admin"), command)
             }
-            unknown => Err(LiveError::unknown(unknown)),
+            unknown => return Err(LiveError::unknown(unknown)),
+        };
+        match self.patiently(|| database.run_command(command.clone())).await {
+            Err(error) if !code(&error).is_some_and(|code| MADE_ALREADY.contains(&code)) => Err(failure(error)),
+            _ => Ok(()),
         }
     }
-}
-
-fn failure(error: mongodb::error::Error) -> LiveError {
-    match &*error.kind {
-        ErrorKind::ServerSelection { .. } | ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. } => {
-            LiveError::Unreachable(error.kind.to_string())
-        }
-        kind => LiveError::Engine(kind.to_string()),
-    }
-}
-
-fn codec_failure(error: CodecError) -> LiveError {
-    LiveError::Engine(error.to_string())
 }
 
 impl Store for MongoDriver {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
         self.codec.answer(requests, now, |commands| Ok(self.runtime.block_on(self.server.send_all(commands))?))
     }
+
+    fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
+        Ok(self.runtime.block_on(self.server.ledger())?)
+    }
 }
 
 impl Driver for MongoDriver {
     type Backend = Mongo;
 
-    fn connect(sandbox: &Sandbox, _schema: &Schema, codec: &MongoCodec) -> Result<Self, LiveError> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| LiveError::Engine(format!("no runtime: {error}")))?;
-        // The parser's own messages can quote the URL.
-        let unusable = |_| LiveError::Url("expected mongodb://[USER:PASSWORD@]HOST[:PORT]/[?OPTIONS]".into());
-        let server = runtime.block_on(async {
-            let mut options = ClientOptions::parse(&sandbox.url).await.map_err(unusable)?;
-            options.server_selection_timeout = Some(sandbox.timeout.min(LONGEST_CONNECT));
-            options.selection_criteria = Some(PRIMARY);
-            let client = Client::with_options(options).map_err(unusable)?;
-            let server = Server { database: client.database(&sandbox.name), client, timeout: sandbox.timeout };
-            let hello = server.run(doc! { "hello": 1 }).await?;
-            if !hello.contains_key("setName") && !hello.get_str("msg").is_ok_and(|kind| kind == "isdbgrid") {
-                return Err(LiveError::Engine("a standalone server has no transactions; use a replica set".into()));
-            }
-            Ok(server)
-        })?;
-        Ok(Self {
-            server,
-            codec: codec.clone(),
-            #[cfg(feature = "data")]
-            schema: _schema.clone(),
-            is_taken: false,
-            runtime,
-        })
+    fn connect(sandbox: &Sandbox, schema: &Schema, codec: &MongoCodec) -> Result<Self, LiveError> {
+        let runtime = runtime()?;
+        let server = runtime.block_on(Server::open(sandbox))?;
+        Ok(Self { server, codec: codec.clone(), schema: schema.clone(), is_taken: false, runtime })
     }
 
     fn create(&mut self) -> Result<(), LiveError> {
@@ -185,7 +156,7 @@ impl Driver for MongoDriver {
             for statement in self.codec.statements() {
                 self.server.execute(&statement).await?;
             }
-            self.server.mark_start().await
+            self.server.record(&self.codec.first_entry()).await.map(drop)
         })
     }
 
@@ -206,7 +177,7 @@ impl Driver for MongoDriver {
     fn inspect(&mut self, request: &Request, now: Timestamp) -> Result<Vec<String>, LiveError> {
         let expected = explain::Expected::of(request, self.codec.scatters(request));
         let mut departures = Vec::new();
-        for command in self.codec.encode(request, now).map_err(codec_failure)? {
+        for command in self.codec.encode(request, now)? {
             departures.extend(self.runtime.block_on(self.server.inspect(&command, &expected))?);
         }
         Ok(departures)
@@ -216,7 +187,7 @@ impl Driver for MongoDriver {
         self.weigh_collections(stock)
     }
 
-    fn changes(&mut self, position: Option<&str>) -> Result<(Vec<(StructureId, Row)>, String), LiveError> {
-        self.runtime.block_on(self.server.changes(&self.codec, position))
+    fn changes(&mut self, position: Option<&str>) -> Result<Changes, LiveError> {
+        self.runtime.block_on(stream::changes(&Watched(&self.server, &self.codec), &self.schema, position))
     }
 }

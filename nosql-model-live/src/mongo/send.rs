@@ -10,13 +10,13 @@ use mongodb::options::{ReadConcern, WriteConcern};
 use nosql_model_mongo::{Command, Response, Write};
 
 use super::convert::{from_driver, to_driver};
-use super::{DUPLICATE_KEY, PRIMARY, Server};
+use super::server::{PRIMARY, Server};
+use super::{CONCURRENT_COMMANDS, DUPLICATE_KEY};
 use crate::LiveError;
 use crate::driver::send_each;
 
 /// Committing again is harmless, and settles an outcome that was lost on the way.
 const COMMIT_ATTEMPTS: usize = 3;
-const CONCURRENT_COMMANDS: usize = 16;
 const LONGEST_PAUSE_MILLIS: u64 = 40;
 
 impl Server {
@@ -30,7 +30,7 @@ impl Server {
                 let found = self.query(to_driver(query)?).await?;
                 found.into_iter().map(from_driver).collect::<Result<_, _>>().map(Response::Documents)
             }
-            Command::Write(write) => outcome(write, 0, &self.run(to_driver(&write.command)?).await?),
+            Command::Write(write) => self.write(write).await,
             Command::Transaction(writes) => {
                 let response = self.transact(writes).await?;
                 if response == Response::Conflict {
@@ -42,17 +42,8 @@ impl Server {
         }
     }
 
-    pub(super) async fn query(&self, command: Document) -> Result<Vec<Document>, LiveError> {
-        let mut cursor = self.timed(self.database.run_cursor_command(command).selection_criteria(PRIMARY)).await?;
-        let mut documents = Vec::new();
-        while self.timed(cursor.advance()).await? {
-            documents.push(cursor.deserialize_current().map_err(super::failure)?);
-        }
-        Ok(documents)
-    }
-
     async fn transact(&self, writes: &[Write]) -> Result<Response, LiveError> {
-        let mut session = self.timed(self.client.start_session()).await?;
+        let mut session = self.timed(self.database.client().start_session()).await?;
         let start =
             session.start_transaction().read_concern(ReadConcern::snapshot()).write_concern(WriteConcern::majority());
         self.timed(start.selection_criteria(PRIMARY)).await?;

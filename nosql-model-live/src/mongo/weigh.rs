@@ -6,9 +6,10 @@ use mongodb::bson::{Bson, Document, doc};
 use nosql_model_core::backend::Codec;
 use nosql_model_mongo::Statement;
 
+use super::MongoDriver;
 use super::convert::to_driver;
 use super::send::integer;
-use super::{MongoDriver, Server};
+use super::server::Server;
 use crate::{LiveError, Measurements, Quantity, Stock};
 
 /// In a smaller index, the headers of the pages would hide the error.

@@ -1,32 +1,43 @@
 //! Walking keys that stay.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use ::redis::cmd;
-use nosql_model_core::model::Consistency;
+use nosql_model_core::ledger::Entry;
 use nosql_model_core::request::{Fetch, Reply, Request, Slice, Start, Store};
 use nosql_model_core::structure::{Schema, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
-use nosql_model_redis::{Command, RedisCodec};
+use nosql_model_redis::{Command, RedisCodec, Response};
 use serde::{Deserialize, Serialize};
 
-use super::link::{failure, native};
+use super::transport::failure;
 use super::{RedisDriver, SCAN_COUNT};
-use crate::LiveError;
-use crate::data::{Keeper, Scanned};
+use crate::data::Keeper;
+use crate::{LiveError, Scanned};
 
 /// About how many members of sorted sets a page has, and the fewest that it takes of each.
 const PAGE_MEMBERS: (usize, usize) = (1000, 10);
+
+/// How often a scan begins again because slots moved, and the pause before it does.
+const RESTARTS: (u32, Duration) = (60, Duration::from_secs(1));
 
 /// What scans keep between their pages.
 pub(super) struct Walk {
     schema: Schema,
     primaries: Vec<::redis::Connection>,
-    has_functions: bool,
 }
 
 impl Walk {
     pub(super) fn new(schema: &Schema) -> Self {
-        Self { schema: schema.clone(), primaries: Vec::new(), has_functions: false }
+        Self { schema: schema.clone(), primaries: Vec::new() }
     }
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Topology {
+    slots: BTreeSet<(i64, String, u16)>,
+    is_moving: bool,
 }
 
 /// How far a scan has got.
@@ -37,6 +48,11 @@ struct Position {
     /// The partitions that have been found and not yet read to their end, each with the last sort key that was.
     pending: Vec<(Vec<Value>, Option<Vec<Value>>)>,
     is_last: bool,
+    /// How a cluster's slots lay when it began, and whether one was on its way.
+    #[serde(default)]
+    start: Topology,
+    #[serde(default)]
+    restarts: u32,
 }
 
 impl Keeper for RedisDriver {
@@ -46,16 +62,21 @@ impl Keeper for RedisDriver {
 
     /// The statement is the layout's own, and names no namespace's library.
     fn alter(&mut self, _: &Command) -> Result<(), LiveError> {
-        self.load_functions()
+        self.link.runtime.block_on(self.link.transport.offer(&self.codec.load_library()))
     }
 
-    fn scan(&mut self, structure: StructureId, position: Option<&str>) -> Result<Scanned, LiveError> {
+    fn record(&mut self, entry: &Entry) -> Result<bool, LiveError> {
+        Ok(self.link.runtime.block_on(self.link.transport.send_one(&self.codec.store_entry(entry)))?
+            == Response::Int(1))
+    }
+
+    fn scan(&mut self, fetch: &Fetch, position: Option<&str>) -> Result<Scanned, LiveError> {
+        let structure = fetch.structure;
         let damaged = |error: serde_json::Error| LiveError::Engine(format!("a scan's position is damaged: {error}"));
         let mut position: Position = position.map_or(Ok(Position::default()), serde_json::from_str).map_err(damaged)?;
         let keys = if position.pending.is_empty() { self.advance(structure, &mut position)? } else { Vec::new() };
         let shape = self.walk.schema[structure].shape.clone();
-        let (fetch, mut rows) =
-            (Fetch::new(structure, (0..shape.columns.len()).collect(), Consistency::Strong), Vec::new());
+        let (fetch, mut rows) = (fetch.clone(), Vec::new());
         let pending = std::mem::take(&mut position.pending);
         let request = if shape.descending.is_empty() {
             Request::Get { fetch, keys: pending.iter().map(|(key, _)| key.clone()).collect() }
@@ -68,9 +89,6 @@ impl Keeper for RedisDriver {
             let limit = Some((PAGE_MEMBERS.0 / pending.len().max(1)).max(PAGE_MEMBERS.1));
             Request::Range { fetch, slices: pending.iter().map(slice).collect(), reverse: false, limit }
         };
-        if !pending.is_empty() && !self.walk.has_functions {
-            self.load_functions()?;
-        }
         let replies = self.answer(&Vec::from_iter((!pending.is_empty()).then_some(request)), Timestamp::MIN);
         match replies.map_err(LiveError::from_store)?.pop() {
             Some(Reply::Found(found)) => {
@@ -106,21 +124,35 @@ impl Keeper for RedisDriver {
 impl RedisDriver {
     /// Takes one step of `SCAN`, makes the partitions that it finds pending, and gives their keys.
     fn advance(&mut self, structure: StructureId, position: &mut Position) -> Result<Vec<Vec<u8>>, LiveError> {
-        if self.walk.primaries.is_empty() {
+        let is_first = (position.primary, position.cursor) == (0, 0);
+        if self.walk.primaries.is_empty() || (is_first && self.link.is_cluster()) {
             self.walk.primaries = self.link.primaries()?;
         }
+        if is_first {
+            position.start = self.topology()?;
+        }
         let count = self.walk.primaries.len();
-        let primary = self
-            .walk
-            .primaries
-            .get_mut(position.primary)
-            .ok_or_else(|| LiveError::Engine("the cluster has changed".to_owned()))?;
+        let changed = || LiveError::Engine("the cluster's slots are moving; run it again afterwards".to_owned());
+        let primary = self.walk.primaries.get_mut(position.primary).ok_or_else(changed)?;
         let mut scan = cmd("SCAN");
         scan.arg(position.cursor).arg("MATCH").arg(self.codec.key_pattern(structure)).arg("COUNT").arg(SCAN_COUNT);
         let mut keys: Vec<Vec<u8>>;
-        (position.cursor, keys) = scan.query(primary).map_err(failure)?;
+        (position.cursor, keys) = match scan.query(primary) {
+            // A server closes a connection that has been idle, as this one is while rows are written.
+            Err(error) if error.is_io_error() => {
+                self.walk.primaries = self.link.primaries()?;
+                scan.query(self.walk.primaries.get_mut(position.primary).ok_or_else(changed)?)
+            }
+            page => page,
+        }
+        .map_err(failure)?;
         position.primary += usize::from(position.cursor == 0);
         position.is_last = position.primary == count;
+        // A key that went from a node ahead to one behind has been missed.
+        if position.is_last && (position.start.is_moving || position.start != self.topology()?) {
+            (position.restarts < RESTARTS.0).then(|| std::thread::sleep(RESTARTS.1)).ok_or_else(changed)?;
+            *position = Position { restarts: position.restarts + 1, ..Position::default() };
+        }
         keys.sort();
         keys.dedup();
         keys.retain(|key| {
@@ -130,15 +162,13 @@ impl RedisDriver {
         Ok(keys)
     }
 
-    fn load_functions(&mut self) -> Result<(), LiveError> {
-        for primary in &mut self.link.primaries()? {
-            self.codec
-                .schema_commands()
-                .last()
-                .map_or(Ok(()), |load| native(&load.words).exec(primary))
-                .map_err(failure)?;
+    fn topology(&mut self) -> Result<Topology, LiveError> {
+        let mut topology = Topology { slots: self.link.slots()?, is_moving: false };
+        for primary in self.walk.primaries.iter_mut().filter(|_| self.link.is_cluster()) {
+            // Only a slot's two ends know that it is on its way.
+            let nodes: String = cmd("CLUSTER").arg("NODES").query(primary).map_err(failure)?;
+            topology.is_moving |= nodes.contains("->-") || nodes.contains("-<-");
         }
-        self.walk.has_functions = true;
-        Ok(())
+        Ok(topology)
     }
 }

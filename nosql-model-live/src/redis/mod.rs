@@ -9,13 +9,14 @@ mod weigh;
 use ::redis::cmd;
 use nosql_model_core::backend::Codec;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
-use nosql_model_core::structure::{Row, Schema, StructureId};
+use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
 use nosql_model_redis::{Binding, Redis, RedisCodec};
 
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
-use link::{Link, failure, native};
+use link::Link;
 pub use transport::RedisTransport;
+use transport::{failure, is_unavailable};
 
 /// The keys that one `SCAN` looks at.
 const SCAN_COUNT: usize = 1000;
@@ -66,12 +67,9 @@ impl Driver for RedisDriver {
             }
         }
         self.foreign = false;
-        for primary in &mut primaries {
-            for command in self.codec.schema_commands() {
-                native(&command.words).exec(primary).map_err(failure)?;
-            }
-        }
-        Ok(())
+        let Link { transport, runtime, .. } = &self.link;
+        runtime.block_on(transport.offer(&self.codec.load_library()))?;
+        runtime.block_on(transport.send_one(&self.codec.store_entry(&self.codec.first_entry()))).map(drop)
     }
 
     fn remove(&mut self) -> Result<(), LiveError> {
@@ -106,7 +104,7 @@ impl Driver for RedisDriver {
         };
         let kind = self.codec.placement(structure).kind;
         let mut departures = Vec::new();
-        for command in self.codec.encode(request, now).map_err(|error| LiveError::Engine(error.to_string()))? {
+        for command in self.codec.encode(request, now)? {
             let keys = self.link.keys_of(&command)?;
             if self.link.slots_of(&keys)? > 1 {
                 departures.push(format!("`{command}` spans slots"));
@@ -122,21 +120,19 @@ impl Driver for RedisDriver {
         self.weigh_keys(stock)
     }
 
-    /// Every key has the sandbox's name and one more character before its stem.
     fn as_stored(sandbox: &Sandbox, binding: &mut Binding) {
-        binding.keys.iter_mut().for_each(|keys| keys.stem = format!("{}.{}", sandbox.name, keys.stem));
-    }
-
-    /// No structure is watched: this backend has no streamed copies.
-    fn changes(&mut self, _: Option<&str>) -> Result<(Vec<(StructureId, Row)>, String), LiveError> {
-        Ok((Vec::new(), String::new()))
+        binding.prefix.clone_from(&sandbox.name);
     }
 }
 
 impl RedisDriver {
+    /// Whether a node has a library that is the sandbox's own.
     fn has_library(&self, primary: &mut ::redis::Connection) -> Result<bool, LiveError> {
         let list = cmd("FUNCTION").arg(&["LIST", "LIBRARYNAME", self.codec.library()]).query(primary);
-        list.map(|found: Vec<::redis::Value>| !found.is_empty()).map_err(failure)
+        match list.map(|found: Vec<::redis::Value>| !found.is_empty()) {
+            Err(error) if is_unavailable(&error) => Ok(false),
+            found => Ok(found.map_err(failure)? && self.codec.library().starts_with(&self.name)),
+        }
     }
 
     /// Hands over the sandbox's keys on one node, some at a time.
@@ -145,7 +141,7 @@ impl RedisDriver {
         primary: &mut ::redis::Connection,
         mut visit: impl FnMut(&mut ::redis::Connection, Vec<Vec<u8>>) -> Result<(), LiveError>,
     ) -> Result<(), LiveError> {
-        let (mut cursor, pattern) = (0, format!("{}:*", self.name));
+        let (mut cursor, pattern) = (0, format!("{}:*", self.name.trim_end_matches(':')));
         loop {
             let page = cmd("SCAN").arg(cursor).arg("MATCH").arg(&pattern).arg("COUNT").arg(SCAN_COUNT).query(primary);
             let (next, keys): (u64, Vec<Vec<u8>>) = page.map_err(failure)?;
@@ -162,7 +158,11 @@ impl RedisDriver {
 
 impl Store for RedisDriver {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        let native = |command: &nosql_model_redis::Command| native(&command.words);
-        self.codec.answer(requests, now, |commands| Ok(self.link.send(commands.iter().map(native))?))
+        let Link { transport, runtime, .. } = &self.link;
+        self.codec.answer(requests, now, |commands| Ok(runtime.block_on(transport.send_all(commands))?))
+    }
+
+    fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
+        Ok(self.link.runtime.block_on(self.link.transport.entries(&self.codec))?)
     }
 }

@@ -3,7 +3,7 @@
 use ::redis::pipe;
 
 use super::RedisDriver;
-use super::link::failure;
+use super::transport::failure;
 use crate::{LiveError, Measurements, Quantity, Stock};
 
 impl RedisDriver {
@@ -17,7 +17,7 @@ impl RedisDriver {
         for primary in &mut self.link.primaries()? {
             let mut keys = Vec::new();
             self.scan(primary, |_, page| {
-                keys.extend(page);
+                keys.extend(page.into_iter().filter(|key| *key != self.codec.ledger_key().as_bytes()));
                 Ok(())
             })?;
             if keys.is_empty() {

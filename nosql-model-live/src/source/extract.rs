@@ -9,7 +9,8 @@ use nosql_model_core::model::{Cardinality, EntityId, FieldId, Hop, Path};
 use nosql_model_core::value::{Type, Value};
 
 use super::convert::convert;
-use super::{Source, SourceError, table_name};
+use super::witness::agrees;
+use super::{Allowances, Reading, Source, SourceError};
 
 /// Where a path's value comes from.
 enum Origin {
@@ -27,7 +28,10 @@ struct Query {
     link: Option<Hop>,
     table: String,
     columns: Vec<String>,
-    sql: String,
+    /// One for each column.
+    readings: Vec<Reading>,
+    /// What follows `FROM`.
+    rows: String,
     paths: Vec<(Path, Origin)>,
 }
 
@@ -35,9 +39,43 @@ struct Query {
 pub(crate) struct Extraction<'m> {
     model: &'m Model,
     queries: Vec<Query>,
-    truncates_times: bool,
+    allow: Allowances,
     /// The source's tables and columns that nothing in the model comes from.
     pub(crate) left_behind: Vec<String>,
+}
+
+/// One row of the source.
+pub(crate) struct SourceRow<'r> {
+    pub(crate) table: &'r str,
+    /// Its position from 1, and how many its table has.
+    pub(crate) progress: (u64, u64),
+    pub(crate) fact: Fact,
+    extraction: &'r Extraction<'r>,
+    query: &'r Query,
+    /// One for each column, if they were asked for.
+    witnesses: &'r [Value],
+}
+
+impl SourceRow<'_> {
+    /// The columns whose witnesses don't bear out `held`, which has a value for each of the record's paths, or for
+    /// each part of a link's two keys.
+    pub(crate) fn contradicts(&self, held: &[Value]) -> Vec<String> {
+        let (model, query) = (self.extraction.model, self.query);
+        let witness = |origin: &Origin| if let Origin::Column(at) = origin { self.witnesses.get(*at) } else { None };
+        let is_broken = |hop: &Hop| {
+            query
+                .paths
+                .iter()
+                .any(|(path, origin)| path.hops.first() == Some(hop) && witness(origin).is_some_and(Value::is_null))
+        };
+        let differing = query.paths.iter().zip(held).filter(|((path, origin), held)| match (origin, witness(origin)) {
+            _ if path.hops.first().is_some_and(is_broken) => !held.is_null(),
+            (_, Some(witness)) => !agrees(held, &model[path.field].ty, witness, self.extraction.allow),
+            (Origin::Constant(value), _) => value != *held,
+            _ => false,
+        });
+        differing.map(|((path, _), _)| model.spell(path)).collect()
+    }
 }
 
 /// Names match whatever their case and punctuation, unless one is spelled just so.
@@ -99,14 +137,8 @@ fn of_reference(model: &Model, hop: Hop, paths: Vec<Path>, stated: &[String], le
 }
 
 impl<'m> Extraction<'m> {
-    pub(crate) fn new(source: &mut Source, model: &'m Model, truncates_times: bool) -> Result<Self, SourceError> {
-        let (database, mut queries, mut used) = (source.schema()?, Vec::new(), BTreeSet::new());
-        let mut add = |entity, link, table: &Table, wanted: Vec<Wanted>| {
-            let query = Query::new(source, model, (entity, link), table, wanted)?;
-            used.extend(query.columns.iter().map(|column| (query.table.clone(), column.clone())));
-            queries.push(query);
-            Ok::<(), SourceError>(())
-        };
+    pub(crate) fn new(source: &mut Source, model: &'m Model, allow: Allowances) -> Result<Self, SourceError> {
+        let (database, mut wishes) = (source.schema()?, Vec::new());
         for (id, entity) in model.entities() {
             let field = |field: &FieldId| {
                 let name = model[*field].column.as_ref().unwrap_or(&model[*field].name);
@@ -116,7 +148,7 @@ impl<'m> Extraction<'m> {
             let references = references
                 .flat_map(|hop| of_reference(model, *hop, model.reference(*hop), &model[hop.relationship].columns, ""));
             let table = find_table(&database, &entity.name, &entity.table, std::slice::from_ref(&entity.name))?;
-            add(id, None, table, entity.fields.iter().map(field).chain(references).collect())?;
+            wishes.push(((id, None), table, entity.fields.iter().map(field).chain(references).collect()));
         }
         for (relationship, pairs) in model.relationships().filter(|(_, held)| held.kind == Cardinality::ManyToMany) {
             let (hop, near) = (Hop { relationship, forward: true }, &model[pairs.from.entity]);
@@ -126,15 +158,25 @@ impl<'m> Extraction<'m> {
                 of_reference(model, hop, near.key.clone(), first, &near.name),
                 of_reference(model, hop, model.reference(hop), second, ""),
             ];
-            add(pairs.from.entity, Some(hop), table, wanted.concat())?;
+            wishes.push(((pairs.from.entity, Some(hop)), table, wanted.concat()));
         }
+        let read: Vec<&Table> = wishes.iter().map(|(_, table, _)| *table).collect();
+        let queries = wishes
+            .into_iter()
+            .map(|(subject, table, wanted)| Query::new(source, model, subject, (table, &read), wanted));
+        let queries = queries.collect::<Result<Vec<_>, _>>()?;
+        let used: BTreeSet<(String, String)> = queries
+            .iter()
+            .flat_map(|query| query.columns.iter().map(|column| (query.table.clone(), column.clone())))
+            .collect();
+        let unseen = source.dialect.unseen().map_err(|cause| source.failure(&cause))?;
         let left = database.tables.iter().flat_map(|table| {
             let name = label(table);
             let columns = table.columns.iter().filter(|column| !used.contains(&(name.clone(), column.name.clone())));
             let columns: Vec<String> = columns.map(|column| format!("{name}.{}", column.name)).collect();
             if columns.len() == table.columns.len() { vec![name] } else { columns }
         });
-        Ok(Self { model, queries, truncates_times, left_behind: left.collect() })
+        Ok(Self { model, queries, allow, left_behind: left.chain(unseen).collect() })
     }
 
     /// The queries, each after a comment that says what its columns are.
@@ -142,7 +184,7 @@ impl<'m> Extraction<'m> {
         let statement = |query: &Query| {
             let subject =
                 query.link.map_or_else(|| self.model[query.entity].name.clone(), |hop| self.model.spell_hop(hop));
-            format!("-- {subject}\n{};\n", query.sql)
+            format!("-- {subject}\n{};\n", query.sql([].into_iter()))
         };
         Vec::from_iter(self.queries.iter().map(statement)).join("\n")
     }
@@ -153,17 +195,29 @@ impl<'m> Extraction<'m> {
         query.map(|query| query.name_row(self.model, key)).unwrap_or_default()
     }
 
-    /// Hands over every record, and then every pair, with the name of its table.
+    /// Hands over every record, and then every pair.
     pub(crate) fn read<E: From<SourceError>>(
         &self,
         source: &mut Source,
-        mut take: impl FnMut(&str, Fact) -> Result<(), E>,
+        with_witnesses: bool,
+        mut take: impl FnMut(SourceRow<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         for query in &self.queries {
+            let counted = source.dialect.all(&format!("SELECT count(*) FROM {}", query.rows));
+            let total = counted.map_err(|cause| source.failure(&cause))?.concat().first().and_then(Value::as_f64);
+            let flaws = query.readings.iter().filter_map(|reading| reading.flaw.as_ref());
+            let witnesses = query.readings.iter().filter(|_| with_witnesses).map(|reading| reading.witness.clone());
+            let flaws: Vec<String> = flaws.map(|(condition, _)| format!("CASE WHEN {condition} THEN 1 END")).collect();
+            let (first_witness, sql) =
+                (query.columns.len() + flaws.len(), query.sql(flaws.into_iter().chain(witnesses)));
             let (mut number, mut outcome) = (0, Ok(()));
-            let read = source.dialect.rows(&query.sql, &mut |row| {
+            let read = source.dialect.rows(&sql, &mut |row| {
                 number += 1;
-                outcome = self.fact(query, &row, number).map_err(E::from).and_then(|fact| take(&query.table, fact));
+                outcome = self.fact(query, &row, number).map_err(E::from).and_then(|fact| {
+                    let (progress, witnesses) =
+                        ((number.unsigned_abs(), total.unwrap_or(0.0) as u64), &row[first_witness..]);
+                    take(SourceRow { table: &query.table, progress, fact, extraction: self, query, witnesses })
+                });
                 outcome.is_ok()
             });
             outcome?;
@@ -172,6 +226,7 @@ impl<'m> Extraction<'m> {
         Ok(())
     }
 
+    /// `row` has the columns' values, and then whether each that can have a flaw has.
     fn fact(&self, query: &Query, row: &[Value], number: i64) -> Result<Fact, SourceError> {
         let model = self.model;
         let raw = |origin: &Origin| match origin {
@@ -179,20 +234,29 @@ impl<'m> Extraction<'m> {
             Origin::Number => Value::Int(number),
             Origin::Constant(value) => value.clone(),
         };
+        let flaws = query.readings.iter().enumerate().filter_map(|(at, reading)| Some((at, reading.flaw.as_ref()?.1)));
+        let flawed: Vec<_> =
+            flaws.zip(&row[query.columns.len()..]).filter(|(_, has)| !has.is_null()).map(|(flaw, _)| flaw).collect();
+        let shown = |(path, origin): &(Path, Origin)| {
+            convert(&raw(origin), &model[path.field], self.allow).unwrap_or(raw(origin))
+        };
         let value = |(path, origin): &(Path, Origin)| {
             let Origin::Column(at) = origin else { return Ok(raw(origin)) };
             let field = &model[path.field];
             let is_optional = path.hops.first().map_or(field.optional, |hop| model[hop.relationship].optional);
-            let converted = row.get(*at).map_or(Ok(Value::Null), |raw| convert(raw, field, self.truncates_times));
+            let converted = match flawed.iter().find(|(column, _)| column == at) {
+                Some((_, problem)) => Err((*problem).to_owned()),
+                None => convert(&raw(origin), field, self.allow),
+            };
             let checked = converted.and_then(|value| {
                 if value.is_null() && !is_optional {
-                    Err("it is NULL, and the model needs a value".to_owned())
+                    Err("it is absent, and the model needs a value; make it `optional`".to_owned())
                 } else {
                     Ok(value)
                 }
             });
             checked.map_err(|problem| {
-                let key: Vec<Value> = query.key_origins(model).map(|origin| shown(raw(origin))).collect();
+                let key: Vec<Value> = query.key_paths(model).map(shown).collect();
                 SourceError::Row {
                     row: query.name_row(model, &key),
                     problem: format!("{}: {problem}", query.columns[*at]),
@@ -219,32 +283,21 @@ fn label(table: &Table) -> String {
     Vec::from_iter(table.schema.iter().chain([&table.name]).map(String::as_str)).join(".")
 }
 
-/// MySQL sends text as bytes.
-fn shown(value: Value) -> Value {
-    match value {
-        Value::Bytes(bytes) => {
-            String::from_utf8(bytes).map_or_else(|error| Value::Bytes(error.into_bytes()), Value::Text)
-        }
-        other => other,
-    }
-}
-
 impl Query {
     fn new(
-        source: &Source,
+        source: &mut Source,
         model: &Model,
         (entity, link): (EntityId, Option<Hop>),
-        table: &Table,
+        (table, others): (&Table, &[&Table]),
         wanted: Vec<Wanted>,
     ) -> Result<Self, SourceError> {
-        let (dialect, mut columns, mut selected, mut paths) = (&*source.dialect, Vec::new(), Vec::new(), Vec::new());
+        let (mut columns, mut paths) = (Vec::new(), Vec::new());
         for (path, names, subject) in wanted {
             let field = &model[path.field];
             let is_own = link.is_none() && path.hops.is_empty() && field.column.is_none();
             let origin = match (find(&table.columns, |column| &column.name, &names), &field.default) {
                 (Some(column), _) => {
-                    columns.push(column.name.clone());
-                    selected.push(dialect.select(&column.name, &column.ty));
+                    columns.push((column.name.as_str(), &field.ty));
                     Origin::Column(columns.len() - 1)
                 }
                 (None, Some(default)) if is_own => Origin::Constant(default.clone()),
@@ -271,22 +324,32 @@ impl Query {
             };
             paths.push((path, origin));
         }
-        let mut sql = format!("SELECT {} FROM {}", selected.join(", "), table_name(dialect, table));
-        if paths.iter().any(|(_, origin)| matches!(origin, Origin::Number)) {
-            // So that every run numbers them alike.
-            sql += &format!(" ORDER BY {}", Vec::from_iter((1..=columns.len()).map(|at| at.to_string())).join(", "));
-        }
-        Ok(Self { entity, link, table: label(table), columns, sql, paths })
+        let readings = source.dialect.readings(table, &columns).map_err(|cause| source.failure(&cause))?;
+        let rows = source.dialect.own_rows(table, others).map_err(|cause| source.failure(&cause))?;
+        let columns = columns.into_iter().map(|(name, _)| name.to_owned()).collect();
+        Ok(Self { entity, link, table: label(table), columns, readings, rows, paths })
     }
 
-    fn key_origins<'q>(&'q self, model: &'q Model) -> impl Iterator<Item = &'q Origin> {
+    /// It selects each column's value, and then `more`.
+    fn sql(&self, more: impl Iterator<Item = String>) -> String {
+        let selected: Vec<String> = self.readings.iter().map(|reading| reading.value.clone()).chain(more).collect();
+        let mut sql = format!("SELECT {} FROM {}", selected.join(", "), self.rows);
+        if self.paths.iter().any(|(_, origin)| matches!(origin, Origin::Number)) {
+            // So that every run numbers them alike.
+            sql +=
+                &format!(" ORDER BY {}", Vec::from_iter((1..=self.columns.len()).map(|at| at.to_string())).join(", "));
+        }
+        sql
+    }
+
+    fn key_paths<'q>(&'q self, model: &'q Model) -> impl Iterator<Item = &'q (Path, Origin)> {
         let far = self.link.into_iter().flat_map(|hop| model.reference(hop));
         let key = model[self.entity].key.iter().cloned().chain(far);
-        key.filter_map(|wanted| self.paths.iter().find(|(path, _)| *path == wanted)).map(|(_, origin)| origin)
+        key.filter_map(|wanted| self.paths.iter().find(|(path, _)| *path == wanted))
     }
 
     fn name_row(&self, model: &Model, key: &[Value]) -> String {
-        let parts = self.key_origins(model).zip(key).map(|(origin, value)| match origin {
+        let parts = self.key_paths(model).zip(key).map(|((_, origin), value)| match origin {
             Origin::Column(at) => format!("{} = {value}", self.columns[*at]),
             _ => format!("row {value}"),
         });

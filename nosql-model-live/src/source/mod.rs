@@ -8,12 +8,13 @@ mod mysql;
 mod postgres;
 mod sqlite;
 mod statistics;
+mod witness;
 
 use nosql_model::import::{Database, ImportError, Sql, Table};
 use nosql_model_core::value::{Type, Value};
 
 use crate::address::{is_loopback, without_password};
-pub(crate) use extract::Extraction;
+pub(crate) use extract::{Extraction, SourceRow};
 
 /// Why a source can't be read, or carried.
 #[derive(Debug, thiserror::Error)]
@@ -49,10 +50,35 @@ pub enum SourceError {
     },
 }
 
+/// The changes to values that the user has allowed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Allowances {
+    /// A time may lose what is finer than a millisecond.
+    pub(crate) truncated_times: bool,
+    /// A date of all zeros is absent.
+    pub(crate) zero_dates: bool,
+}
+
+/// The SQL that reads one column.
+struct Reading {
+    /// The value, in a form that loses nothing.
+    value: String,
+    /// The same again, as a [`witness`].
+    witness: String,
+    /// A condition under which `value` would lose something after all, and what is wrong then.
+    flaw: Option<(String, &'static str)>,
+}
+
+impl Reading {
+    fn new(value: impl Into<String>, witness: String) -> Self {
+        Self { value: value.into(), witness, flaw: None }
+    }
+}
+
 /// Takes each row of a query, and says whether to go on.
 type Visit<'a> = &'a mut dyn FnMut(Vec<Value>) -> bool;
 
-/// What differs between the databases. A value is absent, an int, a float, text or bytes.
+/// What differs between the databases. A value is absent, an int, a float, text, bytes or a list of those.
 trait Dialect {
     /// The statements that would create its tables.
     fn ddl(&mut self) -> Result<String, String>;
@@ -64,12 +90,24 @@ trait Dialect {
         format!("\"{}\"", name.replace('"', "\"\""))
     }
 
-    /// What selects a column in a form that loses nothing.
-    fn select(&self, column: &str, _ty: &Type) -> String {
-        self.quote(column)
+    /// How to read each of these columns into a field of that type.
+    fn readings(&mut self, table: &Table, columns: &[(&str, &Type)]) -> Result<Vec<Reading>, String>;
+
+    /// What follows `FROM` to give a table's rows, where the `others` are read too and no row may come twice.
+    fn own_rows(&mut self, table: &Table, _others: &[&Table]) -> Result<String, String> {
+        Ok(self.name_of(table))
     }
 
-    /// The bytes of what [`Dialect::select`] gives.
+    /// What the database keeps that its tables' rows don't show.
+    fn unseen(&mut self) -> Result<Vec<String>, String> {
+        Ok(Vec::new())
+    }
+
+    fn name_of(&self, table: &Table) -> String {
+        Vec::from_iter(table.schema.iter().chain([&table.name]).map(|part| self.quote(part))).join(".")
+    }
+
+    /// The bytes of a [reading's](Reading) value.
     fn length(&self, selected: &str) -> String {
         format!("octet_length({selected})")
     }
@@ -94,18 +132,17 @@ impl Source {
     /// Connects to `postgres://…`, `mysql://…` or `sqlite:PATH`.
     pub fn connect(url: &str, allow_remote: bool) -> Result<Self, SourceError> {
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
-        // A `host` among the options would take the place of the one that was checked.
-        let is_local = is_loopback(url)
-            && !rest.split_once('?').is_some_and(|(_, options)| options.contains("host") || options.contains('%'));
+        #[cfg(any(feature = "postgres", feature = "mysql"))]
+        let endpoint = || crate::tls::Endpoint::parse(url).map_err(SourceError::Url);
         let opened: Result<Box<dyn Dialect>, String> = match scheme {
             "sqlite" => sqlite::open(rest.strip_prefix("//").unwrap_or(rest)),
-            "postgres" | "postgresql" | "mysql" | "mariadb" if !is_local && !allow_remote => {
+            "postgres" | "postgresql" | "mysql" | "mariadb" if !is_loopback(url) && !allow_remote => {
                 return Err(SourceError::Remote);
             }
             #[cfg(feature = "postgres")]
-            "postgres" | "postgresql" => postgres::open(url),
+            "postgres" | "postgresql" => postgres::open(&endpoint()?),
             #[cfg(feature = "mysql")]
-            "mysql" | "mariadb" => mysql::open(&format!("mysql:{rest}")),
+            "mysql" | "mariadb" => mysql::open(&endpoint()?),
             _ => {
                 let known =
                     "expected postgres://…, mysql://… or sqlite:PATH; the first two need their feature in the build";
@@ -117,12 +154,14 @@ impl Source {
     }
 
     /// Its tables, with their rows, sizes, distinct values and largest fan-outs. That reads every table several times.
-    /// `observe` hears each table's name first.
-    pub fn inspect(&mut self, mut observe: impl FnMut(&str)) -> Result<Database, SourceError> {
+    /// `observe` hears before each how many are done, of how many.
+    pub fn inspect(&mut self, mut observe: impl FnMut(usize, usize)) -> Result<Database, SourceError> {
         let mut database = self.schema()?;
-        for table in &mut database.tables {
-            observe(&table.name);
-            statistics::measure(&mut *self.dialect, table).map_err(|cause| self.failure(&cause))?;
+        let all = database.tables.clone();
+        for (done, table) in database.tables.iter_mut().enumerate() {
+            observe(done, all.len());
+            statistics::measure(&mut *self.dialect, table, &Vec::from_iter(&all))
+                .map_err(|cause| self.failure(&cause))?;
         }
         Ok(database)
     }
@@ -137,8 +176,10 @@ impl Source {
     }
 }
 
-fn table_name(dialect: &dyn Dialect, table: &Table) -> String {
-    Vec::from_iter(table.schema.iter().chain([&table.name]).map(|part| dialect.quote(part))).join(".")
+/// Whether a field of this type takes a value as the text that the database prints.
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+fn is_textual(ty: &Type) -> bool {
+    matches!(ty, Type::String | Type::Enum | Type::Json)
 }
 
 fn text(value: &Value) -> String {

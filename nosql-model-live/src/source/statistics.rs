@@ -3,10 +3,10 @@
 use nosql_model::import::Table;
 use nosql_model_core::value::{Type, Value};
 
-use super::{Dialect, table_name, text};
+use super::{Dialect, Reading, text};
 
-pub(super) fn measure(dialect: &mut dyn Dialect, table: &mut Table) -> Result<(), String> {
-    let name = table_name(dialect, table);
+pub(super) fn measure(dialect: &mut dyn Dialect, table: &mut Table, all: &[&Table]) -> Result<(), String> {
+    let name = dialect.own_rows(table, all)?;
     let rows = numbers(dialect, &format!("SELECT count(*) FROM {name}"))?.first().copied().unwrap_or(0);
     table.rows = Some(rows);
     // The groups of one value, and the rows of the biggest.
@@ -15,13 +15,22 @@ pub(super) fn measure(dialect: &mut dyn Dialect, table: &mut Table) -> Result<()
         let counted = format!("SELECT count(*) AS size FROM {name} WHERE {present} GROUP BY {}", columns.join(", "));
         numbers(dialect, &format!("SELECT count(*), max(size) FROM ({counted}) AS counted"))
     };
-    for column in table.columns.iter_mut().filter(|_| rows > 0) {
-        let selected = dialect.select(&column.name, &column.ty);
+    let readings =
+        dialect.readings(table, &Vec::from_iter(table.columns.iter().map(|column| (&*column.name, &column.ty))))?;
+    for (column, Reading { value: selected, .. }) in table.columns.iter_mut().zip(readings).filter(|_| rows > 0) {
         let is_sized = matches!(column.ty, Type::String | Type::Bytes | Type::Json);
         let length = if is_sized { dialect.length(&selected) } else { "0".to_owned() };
-        let query = format!("SELECT count({selected}), sum({length}), max({length}) FROM {name}");
-        let [present, bytes, longest] = numbers(dialect, &query)?[..] else { continue };
-        column.facts.absent = Some(1.0 - present as f64 / rows as f64);
+        let zero = if column.ty.is_time() {
+            format!("CASE WHEN {selected} LIKE '0000-00-00%' THEN 1 END")
+        } else {
+            "NULL".to_owned()
+        };
+        let query = format!("SELECT count({selected}), sum({length}), max({length}), count({zero}) FROM {name}");
+        let [present, bytes, longest, zeros] = numbers(dialect, &query)?[..] else { continue };
+        if zeros > 0 {
+            column.note_zero_dates(&format!("has {zeros} zero dates"));
+        }
+        column.facts.absent = Some(1.0 - (present - zeros) as f64 / rows as f64);
         column.facts.sizes = (is_sized && present > 0).then(|| (bytes as f64 / present as f64, longest));
         if column.ty.is_ordered() && column.ty != Type::Bytes && present > 0 {
             let [distinct, commonest] = groups(dialect, &[selected])?[..] else { continue };

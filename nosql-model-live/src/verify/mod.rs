@@ -65,7 +65,7 @@ pub fn verify<D: Driver>(
     mut observe: impl FnMut(Stage<'_>) -> ControlFlow<()>,
 ) -> Result<Report, VerifyError> {
     let (design, deployment) = (designer.evaluate(model, layout)?, designer.deploy(model, layout)?);
-    let mut tenant = Tenant::<D>::connect(url, options.allow_remote, &deployment)?;
+    let mut tenant = Tenant::<D>::connect(url, options.allow_remote, true, &deployment)?;
     let result = tenant.enter(&mut observe).and_then(|()| {
         let mut report =
             Run::new(model, &design, &deployment.executor, &mut tenant.driver, options, &mut observe)?.finish()?;

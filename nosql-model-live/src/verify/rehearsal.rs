@@ -63,7 +63,7 @@ pub fn rehearse<D: Keeper>(
     options: &Options,
     mut observe: impl FnMut(Stage<'_>) -> ControlFlow<()>,
 ) -> Result<Rehearsal, RunError<Rehearsal>> {
-    let mut tenant = Tenant::<D>::connect(url, options.allow_remote, rollout.deployment(Version::Old))?;
+    let mut tenant = Tenant::<D>::connect(url, options.allow_remote, true, rollout.deployment(Version::Old))?;
     let result = tenant.enter(&mut observe).and_then(|()| {
         let connect = |version| {
             let deployment = rollout.deployment(version);
@@ -95,13 +95,13 @@ pub fn rehearse<D: Keeper>(
                 place.now = run.now;
                 let Some(step) = steps.next().filter(|_| rehearsal.passed()) else { break };
                 (number, summary) = (step.number, &step.summary);
+                let done = data::run_step::<D>(rollout, step, url, &place, |_| ControlFlow::Continue(()))
+                    .map_err(failed(number))?;
+                demand(done.passed(), number, &done)?;
                 if let Task::Deploy(version) = step.task {
                     next = Some((version, number, summary));
                     break;
                 }
-                let done = data::run_step::<D>(rollout, step, url, &place, |_| ControlFlow::Continue(()))
-                    .map_err(failed(number))?;
-                demand(done.passed(), number, &done)?;
             }
             (options.now, data) = (run.now, Some(run.data));
         }

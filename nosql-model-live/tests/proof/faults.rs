@@ -8,10 +8,10 @@ use nosql_model_core::backend::Backend;
 use nosql_model_core::call::Call;
 use nosql_model_core::layout::Layout;
 use nosql_model_core::request::{Edit, Mutation, Reply, Request, Store, StoreError};
-use nosql_model_core::structure::{Row, Schema, StructureId};
+use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
 use nosql_model_live::verify::Report;
-use nosql_model_live::{Driver, LiveError, Sandbox, Worker};
+use nosql_model_live::{Changes, Driver, LiveError, Sandbox, Worker};
 
 use crate::races::Arena;
 use crate::{Server, sized};
@@ -89,7 +89,7 @@ impl<D: Driver, F: Fault> Driver for Faulty<D, F> {
         self.driver.inspect(request, now)
     }
 
-    fn changes(&mut self, position: Option<&str>) -> Result<(Vec<(StructureId, Row)>, String), LiveError> {
+    fn changes(&mut self, position: Option<&str>) -> Result<Changes, LiveError> {
         if F::IGNORES_THE_STREAM { Ok(Default::default()) } else { self.driver.changes(position) }
     }
 }

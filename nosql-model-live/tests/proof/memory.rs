@@ -8,7 +8,7 @@ use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
 use nosql_model_core::structure::{Row, Schema, StructureId};
 use nosql_model_core::value::Timestamp;
-use nosql_model_live::{Driver, LiveError, Sandbox};
+use nosql_model_live::{Changes, Driver, LiveError, Sandbox};
 use nosql_model_mongo::{Mongo, MongoCodec};
 
 /// Nothing connects to it.
@@ -66,9 +66,9 @@ impl Driver for MemoryDriver {
         Ok(Vec::new())
     }
 
-    fn changes(&mut self, position: Option<&str>) -> Result<(Stream, String), LiveError> {
+    fn changes(&mut self, position: Option<&str>) -> Result<Changes, LiveError> {
         let sandboxes = SANDBOXES.lock().unwrap();
         let (stream, start) = (&sandboxes[&self.name].1, position.map_or(0, |position| position.parse().unwrap()));
-        Ok((stream[start..].to_vec(), stream.len().to_string()))
+        Ok(Changes { rows: stream[start..].to_vec(), position: stream.len().to_string(), more: false })
     }
 }

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use nosql_model_core::backend::{Backend, Engine};
 use nosql_model_core::call::{Call, Record};
-use nosql_model_core::request::{Edit, Guard, Mutation, Request};
+use nosql_model_core::model::Consistency;
+use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Request};
 use nosql_model_core::rollout::Phase;
 use nosql_model_core::structure::Role;
 use nosql_model_core::value::Value;
@@ -109,8 +110,9 @@ pub fn an_audit_finds_drift_and_mends_it<D: Keeper>(server: &Server) {
     let mut mutations = Vec::new();
     for (id, structure) in schema.structures().filter(|(_, held)| held.base.is_none()) {
         let (mut rows, mut next) = (Vec::new(), Some(None::<String>));
+        let fetch = Fetch::new(id, (0..structure.shape.columns.len()).collect(), Consistency::Strong);
         while let Some(position) = next {
-            let page = target.driver.scan(id, position.as_deref()).unwrap();
+            let page = target.driver.scan(&fetch, position.as_deref()).unwrap();
             rows.extend(page.rows);
             next = page.next.map(Some);
         }

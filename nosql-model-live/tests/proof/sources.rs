@@ -46,7 +46,7 @@ fn exported(model: &Model, from: &str, options: &Options) -> Result<String, Stri
 
 /// The database imports as the shop, and gives the documents that SQLite does.
 fn is_the_shop(url: &str) {
-    let import = Source::connect(url, false).unwrap().inspect(|_| {}).unwrap().import("shop", None).unwrap();
+    let import = Source::connect(url, false).unwrap().inspect(|_, _| {}).unwrap().import("shop", None).unwrap();
     let json = import.model.to_json();
     assert_eq!(json["entities"].as_object().unwrap().len(), 5, "{}", import.yaml);
     assert_eq!(json["entities"]["Purchase"]["count"].as_f64(), Some(4.0), "{}", import.yaml);

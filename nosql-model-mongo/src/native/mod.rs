@@ -35,6 +35,7 @@ pub(crate) fn read(file: &LayoutFile) -> Result<NativeSchema, ModelError> {
         let label = Name::new(label(before).unwrap_or(stem), value.span());
         find(file, &value, label, &mut schema.tables)?;
     }
+    schema.tables.retain(|table| table.name.text != crate::LEDGER);
     if schema.tables.is_empty() {
         return Err(file.mistake(0..0, MissingKey, "the file lists no index", FORMS));
     }

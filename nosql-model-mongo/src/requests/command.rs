@@ -12,7 +12,8 @@ use crate::document::{Bson, Document, doc};
 pub enum Command {
     /// A `find` or `aggregate`, whose cursor is read to the end.
     Query(Document),
-    /// A write outside any transaction.
+    /// A write outside any transaction. Send it as a retryable write: a sharded cluster can lose any other kind while
+    /// a chunk moves.
     Write(Write),
     /// Writes to run in order in one transaction, with the concerns `snapshot` and `majority`. It is aborted at the
     /// first that doesn't apply.

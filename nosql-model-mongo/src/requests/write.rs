@@ -155,11 +155,16 @@ impl View<'_> {
             }
             _ => return Err(CodecError::unknown_kind()),
         }
-        // With the shard key, the router sends a replacement to one shard.
-        if let (Edit::Put { .. }, Some(sharding)) = (edit, &self.collection.sharding) {
+        // With the shard key, the router sends a write to one shard. A template can't say whether it will be known.
+        if let Some(sharding) = &self.collection.sharding {
+            let is_known = |at: &usize| {
+                matches!(edit, Edit::Put { .. })
+                    || !matches!(row.get(*at), None | Some(Value::Null | Value::Unbound(_)))
+            };
             let named =
                 |at: &usize| matches!(guard, Guard::Matches(values) if values.iter().any(|(held, _)| held == at));
-            let outside = sharding.columns.iter().copied().filter(|at| *at >= fields.key_len && !named(at));
+            let outside =
+                sharding.columns.iter().copied().filter(|at| *at >= fields.key_len && !named(at) && is_known(at));
             filter.append(self.assignments(row, &outside.collect::<Vec<_>>())?);
         }
         let (update, upsert) = match edit {

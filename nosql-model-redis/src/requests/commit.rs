@@ -12,6 +12,7 @@ use super::{Place, RedisCodec};
 use crate::binding::Kind;
 use crate::command::Command;
 use crate::indexes::{Forgetting, Span};
+use crate::resend::Effect;
 use crate::values::{self, VERSION_FIELD, hole};
 
 /// The keys and arguments of a call of the commit function.
@@ -59,7 +60,27 @@ impl RedisCodec {
             }
             Ok(self.call("FCALL", "commit", call.keys).args(call.words))
         };
-        self.groups(mutations, atomic).map(command).collect()
+        let noted = |group| Ok(Command { effect: Some(self.effect(group)), ..command(group)? });
+        self.groups(mutations, atomic).map(noted).collect()
+    }
+
+    fn effect(&self, group: &[Mutation]) -> Effect {
+        let repeats = |mutation: &Mutation| match &mutation.edit {
+            Edit::Update { add, .. } => add.is_empty(),
+            edit => *edit != Edit::Accumulate,
+        };
+        let takes_away = |mutation: &Mutation| {
+            let mut totals = mutation.row[self.place(mutation.structure).rest()].iter().filter_map(Value::as_f64);
+            mutation.edit == Edit::Delete || (mutation.edit == Edit::Accumulate && totals.any(|total| total < 0.0))
+        };
+        Effect {
+            library: self.library.clone(),
+            prefix: self.prefix.clone(),
+            is_on_cluster: self.cluster,
+            is_idempotent: group.iter().all(|mutation| mutation.guard == Guard::None && repeats(mutation)),
+            frees: group.iter().any(takes_away)
+                && !group.iter().any(|mutation| matches!(mutation.edit, Edit::Put { .. })),
+        }
     }
 
     fn check_one_slot(&self, group: &[Mutation]) -> Result<(), CodecError> {

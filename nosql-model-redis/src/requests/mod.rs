@@ -5,18 +5,18 @@ mod decode;
 mod key;
 mod read;
 
-use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement};
+use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement, Storage};
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::request::{Reply, Request};
 use nosql_model_core::sample::Samples;
 use nosql_model_core::structure::{Schema, Shape, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
-use crate::binding::{Binding, ENCODING, KeyBinding};
+use crate::binding::{Binding, ENCODING, KeyBinding, Kind, key_prefix, prefix_problem};
 use crate::capabilities::{BATCH, MAX_VALUE_BYTES};
 use crate::command::{Command, Response};
 use crate::indexes::{Order, PartError};
-use crate::{keys, script};
+use crate::{keys, library, script};
 
 pub use key::Key;
 
@@ -28,7 +28,7 @@ pub struct RedisCodec {
     bindings: Vec<(KeyBinding, Order)>,
     pub(crate) hash_tags: bool,
     cluster: bool,
-    prefix: String,
+    pub(crate) prefix: String,
     library: String,
 }
 
@@ -49,18 +49,25 @@ impl RedisCodec {
             bindings: binding.resolve(schema, cluster)?.into_iter().zip(orders).collect(),
             hash_tags: binding.hash_tags,
             cluster,
-            prefix: String::new(),
+            prefix: key_prefix(&binding.prefix),
             library: format!("nosql_model_v{ENCODING}"),
         })
     }
 
-    /// The same layout with `name:` before every key and a function library of its own, so that it can share a
-    /// server. The name is lower-case ASCII letters, digits and `_`.
+    /// The same layout with `name` as its keys' prefix, in place of the binding's. A name of lower-case letters,
+    /// digits and `_` also gets a function library of its own, which can be removed with its keys.
     pub fn in_namespace(&self, name: &str) -> Result<Self, LayoutError> {
-        if name.is_empty() || !name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')) {
-            return Err(LayoutError::new(name, "a namespace is lower-case ASCII letters, digits and `_`"));
+        if let Some(problem) = prefix_problem(name).or(name.is_empty().then_some("must not be empty")) {
+            return Err(LayoutError::new(name, format!("a namespace {problem}")));
         }
-        Ok(Self { prefix: format!("{name}:"), library: format!("{name}_v{ENCODING}"), ..self.clone() })
+        let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        let library = if is_plain { format!("{name}_v{ENCODING}") } else { self.library.clone() };
+        Ok(Self { prefix: key_prefix(name), library, ..self.clone() })
+    }
+
+    /// The command that loads the function library. A cluster needs it on every primary.
+    pub fn load_library(&self) -> Command {
+        library::load(&self.library)
     }
 
     /// The name of the function library that the commands call.
@@ -180,6 +187,17 @@ impl Codec for RedisCodec {
     fn placement(&self, structure: StructureId) -> Placement {
         let place = self.place(structure);
         Placement { container: place.template(), kind: place.binding.kind.name().to_owned() }
+    }
+
+    fn storage(&self, structure: StructureId) -> Storage {
+        let Place { binding, shape, .. } = self.place(structure);
+        let mut form = vec![binding.kind.name().to_owned(), self.hash_tags.to_string()];
+        // Only a hash names its values, and only it has no version in its name.
+        if binding.kind != Kind::Hash {
+            form.push(binding.version.to_string());
+            form.extend(shape.columns.iter().map(|column| column.name.clone()));
+        }
+        Storage { container: binding.stem.clone(), form }
     }
 
     fn artifacts(&self) -> Vec<Artifact> {

@@ -32,6 +32,10 @@ cassandra_start() {
   cp "$LIB/cassandra/logback.xml" "$dir"
   sed -e "s/@NATIVE_PORT@/$(port cassandra)/" -e "s/@STORAGE_PORT@/$(port cassandra-storage)/" \
     "$LIB/cassandra/cassandra.yaml" >"$dir/cassandra.yaml"
+  if [[ -n $TLS ]]; then
+    cat "$TLS/server.key" "$TLS/server.pem" >"$dir/server.pem"
+    cat "$LIB/cassandra/tls.yaml" >>"$dir/cassandra.yaml"
+  fi
   # The node's directory is on the class path, where both configuration files are looked up.
   launch cassandra "$JAVA" "@$LIB/cassandra/jvm.options" "-javaagent:$(printf %s "$jars"/jamm-*.jar)" \
     "-Dcassandra.storagedir=$dir" "-Djava.io.tmpdir=$dir" "-Djna.tmpdir=$dir" \

@@ -36,7 +36,8 @@ mariadb_start() {
   launch mariadb env "$(mariadb_libraries)" "$CACHE/mariadb/usr/sbin/mariadbd" --no-defaults \
     --basedir="$CACHE/mariadb/usr" --datadir="$(node_dir mariadb)" --user="$(id -un)" --skip-grant-tables \
     --bind-address=127.0.0.1 --port="$(port mariadb)" --socket=socket --character-set-server=utf8mb4 \
-    --innodb-use-native-aio=0 --innodb-flush-log-at-trx-commit=0
+    --innodb-use-native-aio=0 --innodb-flush-log-at-trx-commit=0 \
+    ${TLS:+--ssl-cert="$TLS/server.pem" --ssl-key="$TLS/server.key"}
 }
 
 mariadb_answers() {

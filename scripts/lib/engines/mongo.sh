@@ -31,8 +31,13 @@ launch_mongod() {
 }
 
 mongo_start() {
+  local both
   require_free_ports mongo
-  launch_mongod mongo
+  both=$(node_dir mongo)/server.pem
+  [[ -z $TLS ]] || cat "$TLS/server.key" "$TLS/server.pem" >"$both"
+  # Tests make it fail on purpose, with fail points.
+  launch_mongod mongo --setParameter enableTestCommands=1 ${TLS:+--tlsMode allowTLS --tlsCertificateKeyFile "$both" \
+    --tlsCAFile "$TLS/ca.pem" --tlsAllowConnectionsWithoutCertificates}
   wait_until "a primary" mongo_admin initiate "$(port mongo)" mongo
 }
 

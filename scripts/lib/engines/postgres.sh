@@ -19,8 +19,15 @@ postgres_start() {
   fi
   logged "$STATE/$TARGET/create.log" env --chdir="$dir" "${unprivileged[@]}" "$bin/initdb" \
     --pgdata=. --username=postgres --auth=trust --encoding=UTF8 --locale=C --no-sync
-  launch postgres "${unprivileged[@]}" "$bin/postgres" -D . -h 127.0.0.1 -p "$(port postgres)" \
-    -c unix_socket_directories= -c fsync=off -c dynamic_shared_memory_type=mmap
+  if [[ -n $TLS ]]; then
+    install -m 600 -o "$(stat -c %U "$dir")" "$TLS/server.key" "$TLS/server.pem" "$dir"
+    echo "hostssl all all 127.0.0.1/32 trust" >"$dir/pg_hba.conf"
+  fi
+  # For the tests of `money`: a currency with no minor unit.
+  mkdir "$dir/locales"
+  localedef -i ja_JP -f UTF-8 "$dir/locales/ja_JP.UTF-8" || say "no Japanese locale; on Debian, install locales"
+  launch postgres env LOCPATH="$dir/locales" "${unprivileged[@]}" "$bin/postgres" -D . -h 127.0.0.1 -p "$(port postgres)" \
+    -c unix_socket_directories= -c fsync=off -c dynamic_shared_memory_type=mmap ${TLS:+-c ssl=on -c ssl_cert_file=server.pem}
 }
 
 postgres_answers() {

@@ -1,27 +1,36 @@
 # shellcheck shell=bash
 # The targets `redis` and `redis-cluster`.
 
-readonly REDIS_VERSION=8.8.0
-readonly REDIS_PACKAGE=redis-$REDIS_VERSION
+if [[ ${NOSQL_MODEL_ENGINES_REDIS-} == valkey ]]; then
+  readonly REDIS=valkey REDIS_VERSION=9.1.0
+else
+  readonly REDIS=redis REDIS_VERSION=8.8.0
+fi
+readonly REDIS_PACKAGE=$REDIS-$REDIS_VERSION
 readonly REDIS_CLUSTER_NODES=(redis-1 redis-2 redis-3)
 
 redis_install() {
-  install_once "$REDIS_PACKAGE" install_from_conda "redis-server=$REDIS_VERSION"
+  install_once "$REDIS_PACKAGE" install_from_conda "$REDIS-server=$REDIS_VERSION"
 }
 
+# redis_cli SECONDS ARGUMENT...
 redis_cli() {
-  probe env -u REDISCLI_AUTH "$CACHE/$REDIS_PACKAGE/bin/redis-cli" "$@"
+  timeout "$1" env -u REDISCLI_AUTH "$CACHE/$REDIS_PACKAGE/bin/$REDIS-cli" ${TLS:+--tls --cacert "$TLS/ca.pem"} "${@:2}"
 }
 
 # redis_replies NODE TEXT COMMAND...: succeeds if the node's reply contains TEXT.
 redis_replies() {
-  [[ $(redis_cli -h 127.0.0.1 -p "$(port "$1")" "${@:3}") == *"$2"* ]]
+  [[ $(redis_cli "$PROBE_SECONDS" -h 127.0.0.1 -p "$(port "$1")" "${@:3}") == *"$2"* ]]
 }
 
 # launch_redis NODE [OPTION...]
 launch_redis() {
-  launch "$1" "$CACHE/$REDIS_PACKAGE/bin/redis-server" \
-    --bind 127.0.0.1 --port "$(port "$1")" --save '' "${@:2}"
+  local listener=(--port "$(port "$1")")
+  [[ -z $TLS ]] || listener=(
+    --port 0 --tls-port "$(port "$1")" --tls-cluster yes --tls-auth-clients no
+    --tls-cert-file "$TLS/server.pem" --tls-key-file "$TLS/server.key" --tls-ca-cert-file "$TLS/ca.pem"
+  )
+  launch "$1" "$CACHE/$REDIS_PACKAGE/bin/$REDIS-server" --bind 127.0.0.1 "${listener[@]}" --save '' "${@:2}"
 }
 
 redis_start() {
@@ -34,7 +43,7 @@ redis_answers() {
 }
 
 redis_url() {
-  echo "redis://127.0.0.1:$(port redis)"
+  echo "redis${TLS:+s}://127.0.0.1:$(port redis)"
 }
 
 redis_cluster_install() {
@@ -52,8 +61,7 @@ redis_cluster_start() {
     wait_until "$node" redis_replies "$node" PONG ping
   done
   # Creating a cluster can't be retried, so its one attempt gets the whole time limit.
-  logged "$STATE/$TARGET/create.log" timeout --verbose "$TIMEOUT" env -u REDISCLI_AUTH \
-    "$CACHE/$REDIS_PACKAGE/bin/redis-cli" --cluster create "${addresses[@]}" --cluster-yes
+  logged "$STATE/$TARGET/create.log" redis_cli "$TIMEOUT" --cluster create "${addresses[@]}" --cluster-yes
 }
 
 redis_cluster_answers() {
@@ -64,5 +72,5 @@ redis_cluster_answers() {
 }
 
 redis_cluster_url() {
-  echo "redis://127.0.0.1:$(port redis-1)"
+  echo "redis${TLS:+s}://127.0.0.1:$(port redis-1)"
 }

@@ -45,6 +45,8 @@ read_settings() {
   [[ $TIMEOUT =~ ^[1-9][0-9]{0,5}$ ]] ||
     die "NOSQL_MODEL_ENGINES_TIMEOUT must be a whole number of seconds from 1 to 999999, not '$TIMEOUT'"
 
+  TLS=${NOSQL_MODEL_ENGINES_TLS:+$(realpath -m -- "$NOSQL_MODEL_ENGINES_TLS")}
+
   local caches=${XDG_CACHE_HOME:-$HOME/.cache} states=${XDG_STATE_HOME:-$HOME/.local/state}
   # PostgreSQL doesn't run as root, and `nobody`, who runs it then, can't enter root's home.
   if [[ ${TARGET-} == postgres ]] && ((EUID == 0)); then

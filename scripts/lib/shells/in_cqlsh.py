@@ -29,6 +29,9 @@ def run(trial: Trial) -> int:
         in trial.run(*shell, "-e", "DESCRIBE KEYSPACES").replace('"', "").split()
     ):
         raise Failure(f"the server already has a keyspace {keyspace}")
+    # The server is Cassandra, which has no tablets for the `scylla` dialect to turn off.
+    schema = trial.text("schema.cql").replace("AND tablets = {'enabled': false}", "")
+    (trial.folder / "schema.cql").write_text(schema, encoding="utf-8")
     try:
         trial.run(*shell, "-f", "schema.cql")
         trial.run(*shell, "-f", "sample-data.cql")

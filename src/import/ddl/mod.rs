@@ -26,6 +26,8 @@ struct Reader<'s> {
     tables: Vec<Table>,
     /// Partitions and other tables whose rows count as another's, each with that one's name.
     folded: Vec<(TableName, TableName)>,
+    /// The columns, after their tables, in which a system-versioned table keeps when a row was current.
+    row_periods: Vec<(String, String)>,
     types: Types,
     notes: Vec<Note>,
     is_too_wide: bool,
@@ -36,8 +38,15 @@ impl Database {
     pub fn from_ddl(sql: &Sql) -> Result<Self, ImportError> {
         let mut script = Script::new(sql);
         let types = Types::new(script.is_mysql, script.is_sql_server);
-        let mut reader =
-            Reader { sql, tables: Vec::new(), folded: Vec::new(), types, notes: Vec::new(), is_too_wide: false };
+        let mut reader = Reader {
+            sql,
+            tables: Vec::new(),
+            folded: Vec::new(),
+            row_periods: Vec::new(),
+            types,
+            notes: Vec::new(),
+            is_too_wide: false,
+        };
         while let Some(statement) = script.next_statement()? {
             if reader.read(&statement).is_none() {
                 reader.skipped(Cursor(&statement.tokens));

@@ -32,6 +32,9 @@ impl Reader<'_> {
             }
             table.columns.clone_from(columns);
         }
+        if cursor.has("with system versioning") {
+            self.note(line, format!("{} is system-versioned, and only its current rows are taken", name.name));
+        }
         if cursor.seek("comment") {
             cursor.eat("=");
             table.about = cursor.name();
@@ -42,6 +45,14 @@ impl Reader<'_> {
                 self.skipped(item);
             }
         }
+        // MariaDB adds the end of a row's period to every key.
+        let table = self.tables.last_mut()?;
+        let is_period = |column: &String| self.row_periods.contains(&(table.name.clone(), column.clone()));
+        table
+            .primary
+            .iter_mut()
+            .chain(&mut table.uniques)
+            .for_each(|key| key.columns.retain(|column| !is_period(column)));
         self.tables.pop_if(|table| table.columns.is_empty()).is_none().then_some(())
     }
 
@@ -54,6 +65,13 @@ impl Reader<'_> {
     /// Adds a column or a constraint.
     pub(super) fn add(&mut self, table: usize, mut item: Cursor<'_>) -> Option<()> {
         if self.is_too_wide {
+            return Some(());
+        }
+        if item.eat("period for") {
+            return Some(());
+        }
+        if item.has("as row start") || item.has("as row end") {
+            self.row_periods.extend(item.name().map(|name| (self.tables[table].name.clone(), name)));
             return Some(());
         }
         if !is_constraint(item) {
@@ -105,6 +123,7 @@ impl Reader<'_> {
             values: declared.values,
             length: declared.length,
             loss: declared.loss,
+            zero_dates: None,
             rises: declared.rises
                 || ["auto_increment", "autoincrement", "identity", "nextval"].iter().any(|word| item.has(word)),
             about: None,
@@ -122,6 +141,10 @@ impl Reader<'_> {
                 self.tables[table].refer(constraint.take(), vec![name.clone()], item)?;
             } else if item.eat("comment") {
                 column.about = item.name();
+            } else if item.eat("default") {
+                if column.ty.is_time() && item.0.first().is_some_and(|token| token.value().starts_with("0000-00-00")) {
+                    column.note_zero_dates("defaults to a zero date");
+                }
             } else if item.eat("check") {
                 self.note(line, format!("skipped the check of {name}"));
             } else if item.eat("as") && item.sees("(") {

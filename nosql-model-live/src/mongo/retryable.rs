@@ -1,0 +1,133 @@
+//! Writes outside a transaction, as the driver's own retryable operations.
+//!
+//! The server applies each once, though the driver sends it again after an election or a lost reply. Only such a write
+//! is sure to find its document while a chunk moves.
+
+use mongodb::Collection;
+use mongodb::bson::Document;
+use mongodb::error::{Error, ErrorKind, WriteError, WriteFailure};
+use mongodb::options::{CollectionOptions, DeleteOneModel, ReplaceOneModel, UpdateOneModel, WriteConcern, WriteModel};
+use nosql_model_mongo::{Response, Write};
+
+use super::convert::to_driver;
+use super::server::Server;
+use super::{CONCURRENT_COMMANDS, DUPLICATE_KEY};
+use crate::LiveError;
+use crate::driver::send_each;
+
+/// One statement of a write command.
+enum Operation {
+    Insert(Document),
+    Replace { filter: Document, document: Document, upsert: bool },
+    Update { filter: Document, update: Document, upsert: bool },
+    Delete(Document),
+}
+
+impl Operation {
+    fn parse(verb: &str, statement: &Document) -> Option<Self> {
+        let part = |name| statement.get_document(name).ok().cloned();
+        let upsert = statement.get_bool("upsert").unwrap_or(false);
+        Some(match (verb, part("u")) {
+            ("insert", _) => Self::Insert(statement.clone()),
+            ("delete", _) => Self::Delete(part("q")?),
+            ("update", Some(update)) if update.keys().all(|key| key.starts_with('$')) => {
+                Self::Update { filter: part("q")?, update, upsert }
+            }
+            ("update", Some(document)) => Self::Replace { filter: part("q")?, document, upsert },
+            _ => return None,
+        })
+    }
+
+    /// Gives how many documents it matched.
+    async fn run(&self, collection: &Collection<Document>) -> Result<u64, Error> {
+        match self {
+            Self::Insert(document) => collection.insert_one(document).await.map(|_| 1),
+            Self::Replace { filter, document, upsert } => {
+                Ok(collection.replace_one(filter.clone(), document).upsert(*upsert).await?.matched_count)
+            }
+            Self::Update { filter, update, upsert } => {
+                Ok(collection.update_one(filter.clone(), update.clone()).upsert(*upsert).await?.matched_count)
+            }
+            Self::Delete(filter) => Ok(collection.delete_one(filter.clone()).await?.deleted_count),
+        }
+    }
+
+    fn model(&self, collection: &Collection<Document>) -> Result<WriteModel, Error> {
+        let place = collection.namespace();
+        Ok(match self {
+            Self::Insert(document) => collection.insert_one_model(document)?.into(),
+            Self::Replace { filter, document, upsert } => {
+                let model = ReplaceOneModel::builder().namespace(place).filter(filter.clone());
+                model.replacement(document.clone()).upsert(*upsert).build().into()
+            }
+            Self::Update { filter, update, upsert } => {
+                let model = UpdateOneModel::builder().namespace(place).filter(filter.clone());
+                model.update(update.clone()).upsert(*upsert).build().into()
+            }
+            Self::Delete(filter) => DeleteOneModel::builder().namespace(place).filter(filter.clone()).build().into(),
+        })
+    }
+}
+
+impl Server {
+    /// A collection whose writes wait for a majority.
+    pub(super) fn collection(&self, name: &str) -> Collection<Document> {
+        let options = CollectionOptions::builder().write_concern(WriteConcern::majority()).build();
+        self.database.collection_with_options(name, options)
+    }
+
+    pub(super) async fn write(&self, write: &Write) -> Result<Response, LiveError> {
+        let command = to_driver(&write.command)?;
+        let (name, operations) = operations(&command).ok_or_else(|| LiveError::unknown(write))?;
+        let collection = &self.collection(name);
+        if operations.len() > 1
+            && let Some(response) = self.timed(self.bulk(collection, &operations)).await?
+        {
+            return Ok(response);
+        }
+        let one = |operation: Operation| {
+            self.timed(async move {
+                match operation.run(collection).await {
+                    Ok(0) if write.must_match => Ok(Response::Unmatched { write: 0 }),
+                    Ok(_) => Ok(Response::Applied),
+                    Err(error) => duplicate(error),
+                }
+            })
+        };
+        let responses = send_each(operations, CONCURRENT_COMMANDS, one).await?;
+        Ok(responses.into_iter().find(|response| *response != Response::Applied).unwrap_or(Response::Applied))
+    }
+
+    /// `None` if nothing was sent, as the server is older than 8.0 and has no such command.
+    async fn bulk(&self, collection: &Collection<Document>, all: &[Operation]) -> Result<Option<Response>, Error> {
+        let models = all.iter().map(|operation| operation.model(collection)).collect::<Result<Vec<_>, _>>()?;
+        match self.database.client().bulk_write(models).ordered(false).write_concern(WriteConcern::majority()).await {
+            Ok(_) => Ok(Some(Response::Applied)),
+            Err(error) if matches!(*error.kind, ErrorKind::IncompatibleServer { .. }) => Ok(None),
+            Err(error) => duplicate(error).map(Some),
+        }
+    }
+}
+
+/// A command's collection and statements.
+fn operations(command: &Document) -> Option<(&str, Vec<Operation>)> {
+    let mut fields = command.iter();
+    let ((verb, collection), (_, statements)) = (fields.next()?, fields.next()?);
+    let statements = statements.as_array()?.iter().map(|statement| Operation::parse(verb, statement.as_document()?));
+    Some((collection.as_str()?, statements.collect::<Option<_>>()?))
+}
+
+/// The response for an error that says that a key is taken; any other stays an error.
+pub(super) fn duplicate(error: Error) -> Result<Response, Error> {
+    let cause = match &*error.kind {
+        ErrorKind::Write(WriteFailure::WriteError(cause)) => Some(cause),
+        ErrorKind::BulkWrite(all) => all.write_errors.values().next(),
+        _ => None,
+    };
+    // The driver drops the reply's `keyPattern`, so the index is known only by its name in the message.
+    let index = |cause: &WriteError| Some(cause.message.split_once(" index: ")?.1.starts_with("_id_ "));
+    match cause.filter(|cause| cause.code == DUPLICATE_KEY).and_then(index) {
+        Some(on_id) => Ok(Response::DuplicateKey { write: 0, on_id }),
+        None => Err(error),
+    }
+}

@@ -29,7 +29,10 @@ fn the_saved_designs_keep_their_fingerprints() {
         assert_eq!(ids[0], ids[1]);
         ids[0].clone()
     }
-    assert_eq!([id::<Mongo>(), id::<Dynamo>(), id::<Cassandra>(), id::<Redis>()], ["P1", "P2", "P3", "P4"]);
+    assert_eq!(
+        [id::<Mongo>(), id::<Dynamo>(), id::<Cassandra>(), id::<Redis>()],
+        ["096102342a1fd086", "27da7b0b47e32b40", "ea54bbc7149682c6", "93559aff8815ffcd"]
+    );
 }
 
 fn only_storage_counts<B: Evolving>() {

@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 
 use crate::backend::{Codec, Storage};
 use crate::checksum::checksum;
+use crate::layout::StructureLayout;
 use crate::model::Model;
 use crate::structure::{Column, Schema, Shape, Source};
 use crate::value::Type;
@@ -32,6 +33,11 @@ pub struct Fingerprint {
 impl Fingerprint {
     /// The fingerprint of a schema as a codec stores it.
     pub fn of(schema: &Schema, codec: &impl Codec) -> Self {
+        Self::of_layout(schema, codec, &[])
+    }
+
+    /// Only a layout's entries tell that a home has a new field, which can't be unread as it has no other source.
+    pub(crate) fn of_layout(schema: &Schema, codec: &impl Codec, entries: &[StructureLayout]) -> Self {
         let model = schema.model();
         let (mut containers, mut structures, mut read) = (BTreeSet::new(), BTreeMap::new(), Vec::new());
         for (id, structure) in schema.structures() {
@@ -44,7 +50,8 @@ impl Fingerprint {
             if !structure.unread {
                 // They are outside the key and the expiry, but the expiry goes by position.
                 let expiry: Vec<String> = rows.expiry.iter().map(|end| rows.columns[end.column].name.clone()).collect();
-                for unread in rows.columns.extract_if(.., |column| column.unread) {
+                let added = entries.get(id.index()).map_or(&[][..], |entry| &entry.unread_columns);
+                for unread in rows.columns.extract_if(.., |column| column.unread || added.contains(&column.name)) {
                     storage.form.retain(|part| {
                         !part.strip_prefix(&unread.name).is_some_and(|rest| rest.starts_with(['=', '/']))
                     });

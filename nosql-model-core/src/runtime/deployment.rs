@@ -70,7 +70,7 @@ impl<B: Backend> Deployment<B> {
 
     /// What identifies the layout in a [ledger](crate::ledger).
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(self.executor.schema(), &self.codec)
+        Fingerprint::of_layout(self.executor.schema(), &self.codec, &self.layout.structures)
     }
 
     /// Refuses data that has another layout, and gives its entry, if it has one. `ledger` is the text of each of a

@@ -37,6 +37,13 @@ struct Reached {
     has_ended: bool,
 }
 
+impl Reached {
+    /// An emulator gives even an open shard an end, which is its newest record so far.
+    fn is_short_of(&self, end: &str) -> bool {
+        !self.has_ended && self.after.as_deref().is_none_or(|after| (after.len(), after) < (end.len(), end))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Saved {
@@ -117,9 +124,8 @@ impl Watched<'_> {
                         followed.rows.extend(self.codec.changed(table, &key));
                     }
                 }
-                let is_closed =
-                    shard.sequence_number_range().is_some_and(|range| range.ending_sequence_number.is_some());
-                has_closed |= is_closed && !reached.has_ended;
+                let end = shard.sequence_number_range().and_then(|range| range.ending_sequence_number());
+                has_closed |= end.is_some_and(|end| reached.is_short_of(end));
             }
             if empty_rounds > PROMPT_PAGES {
                 self.connection.wait_for(&mut backoff, &format!("the stream of `{table}` to catch up")).await?;

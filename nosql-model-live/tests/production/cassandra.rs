@@ -20,12 +20,13 @@ use crate::proxy::listen;
 const USERS: &str = "
 name: users
 entities:
-  User: {count: 1M, fields: {id: int, name: {type: string, size: 9, max_size: 20}, email: {type: string, size: 9, max_size: 40, unique: true}}}
+  User: {count: 1M, fields: {id: int, initial: int, name: {type: string, size: 9, max_size: 20}, email: {type: string, size: 9, max_size: 40, unique: true}}}
 reads:
   user: {from: User, where: [id = :id], consistency: strong, rate: 100/s}
 writes:
   join: {insert: User, if_absent: true, rate: 1/min}
   move: {update: User, set: [email], require: [name = :name], rate: 1/min}
+  rename: {update: User, set: [name], rate: 1/min}
 ";
 
 /// What happens to the next `EXECUTE` that has all of some texts: it times out, and `meanwhile` runs first.
@@ -92,7 +93,11 @@ fn a_guarded_write_that_times_out_is_settled_or_gives_up_its_claims() {
         assert!(cue.lock().unwrap().is_none(), "nothing with {texts:?} timed out");
         outcome
     };
-    let user = |id: i64, name: &str, email: &str| Call::new().value("id", id).value("name", name).value("email", email);
+    // Only a field that never changes tells whose insert a row is.
+    let user = |id: i64, name: &str, email: &str| {
+        let initial = i64::from(name.as_bytes()[0]);
+        Call::new().value("id", id).value("initial", initial).value("name", name).value("email", email)
+    };
     let moved =
         |id: i64, name: &str, email: &str| Call::new().value("id", id).value("email", email).parameter("name", name);
 

@@ -168,7 +168,7 @@ impl Play {
                 self.real_shard = answer["StreamDescription"]["Shards"][0]["ShardId"].take();
                 let shard = |at: usize| {
                     let (end, parent) =
-                        ((at < self.splits).then_some("9"), at.checked_sub(1).map(|at| format!("shard-{at}")));
+                        ((at < self.splits).then(|| "9".repeat(30)), at.checked_sub(1).map(|at| format!("shard-{at}")));
                     json!({"ShardId": format!("shard-{at}"), "ParentShardId": parent, "SequenceNumberRange": {"EndingSequenceNumber": end}})
                 };
                 answer["StreamDescription"]["Shards"] = (self.oldest..=self.splits).map(shard).collect();

@@ -137,7 +137,9 @@ fn a_wide_update_keeps_within_an_expressions_limit() {
 #[test]
 fn a_guard_keeps_to_300_operators_and_a_transaction_counts_whole_items() {
     let fields: String = (0..150).map(|at| format!(", f{at}: string")).collect();
-    let model = Model::from_yaml(&format!("entities: {{Wide: {{count: 1k, fields: {{id: int{fields}}}}}}}")).unwrap();
+    let model =
+        Model::from_yaml(&format!("entities: {{Wide: {{count: 1k, fields: {{id: int{fields}}}}}}}\nreads: {{}}"))
+            .unwrap();
     let layout = "structures: [{name: wide, entity: Wide, role: home, partition_key: [id]}]";
     let bound = Bound::new(&model, layout, &backend(json!({})));
     let row = |id: i64, text: &str| [vec![id.into()], vec![Value::from(text); 150]].concat();

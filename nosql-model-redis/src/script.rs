@@ -1,5 +1,5 @@
-//! `schema.redis`. Redis needs no keys declared, so it prints the layout, enters it in the ledger and loads the
-//! functions.
+//! `schema.redis`. Redis needs no keys declared, so it prints the layout, loads the functions and enters the
+//! layout in the ledger.
 
 use nosql_model_core::backend::Artifact;
 
@@ -12,7 +12,8 @@ use crate::requests::{Place, RedisCodec};
 pub(crate) fn commands(codec: &RedisCodec) -> Vec<Command> {
     // `redis-cli` has no comments.
     let notes = codec.schema.structures().map(|(id, _)| Command::new("ECHO").arg(describe(codec.place(id))));
-    notes.chain([codec.store_entry(&codec.first_entry()), codec.load_library()]).collect()
+    // The entry comes last, since its key may redirect `redis-cli` to another node of a cluster.
+    notes.chain([codec.load_library(), codec.store_entry(&codec.first_entry())]).collect()
 }
 
 pub(crate) fn artifacts(codec: &RedisCodec) -> Vec<Artifact> {

@@ -5,8 +5,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use nosql_model::backend::Backend;
 use nosql_model::layout::{Layout, LayoutFile};
-use nosql_model::{Design, Model, text};
+use nosql_model::{Cassandra, Deployment, Design, Dynamo, Model, Mongo, Redis, text};
 use serde_json::Value as Json;
 use textwrap::core::display_width;
 
@@ -28,6 +29,25 @@ fn designs_match_their_snapshots() {
             insta::assert_snapshot!(name, text::render(design, text::Options::default()));
         });
     }
+}
+
+fn plans_match_their_snapshots_on<B: Backend>() {
+    for design in DESIGNS.iter().filter(|design| design.target == B::TARGET) {
+        let executor = Deployment::<B>::from_design(design).unwrap().executor;
+        let plans: String =
+            design.patterns().map(|pattern| executor.explain(&pattern.name).unwrap().to_string()).collect();
+        insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false, snapshot_path => "snapshots/plans" }, {
+            insta::assert_snapshot!(format!("{}-on-{}", design.model, design.target), plans);
+        });
+    }
+}
+
+#[test]
+fn plans_match_their_snapshots() {
+    plans_match_their_snapshots_on::<Mongo>();
+    plans_match_their_snapshots_on::<Dynamo>();
+    plans_match_their_snapshots_on::<Cassandra>();
+    plans_match_their_snapshots_on::<Redis>();
 }
 
 #[test]

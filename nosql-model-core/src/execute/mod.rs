@@ -5,6 +5,7 @@ mod commit;
 mod counter;
 mod derive;
 mod diff;
+mod explain;
 mod group;
 mod inputs;
 mod interval;
@@ -22,6 +23,7 @@ use std::sync::atomic::AtomicI64;
 
 #[doc(hidden)]
 pub use derive::{Fact, Records};
+pub use explain::Explain;
 pub(crate) use plans::{PLAN_VERSION, Plans};
 pub use port::{Execution, Progress};
 
@@ -167,6 +169,11 @@ impl Executor {
     /// Whether it has a plan for the read or write of that name.
     pub fn serves(&self, pattern: &str) -> bool {
         self.plans.reads.contains_key(pattern) || self.plans.writes.contains_key(pattern)
+    }
+
+    /// The plan of the read or write of that name, to print; `None` if it has none.
+    pub fn explain(&self, pattern: &str) -> Option<Explain> {
+        self.plans.explain(&self.schema, pattern, self.writes.get(pattern))
     }
 
     /// Whether a write learns anything from a structure that is kept up, but not meant to be read.

@@ -321,12 +321,25 @@ impl Model {
 
     /// A condition as a model file spells it.
     pub fn spell_condition(&self, condition: &Condition) -> String {
-        let spell = |operand: &Operand| match operand {
+        format!("{} {}", self.spell_term(&condition.term), condition.test.spell(|_| "?".to_owned()))
+    }
+}
+
+impl Operand {
+    /// `outer` names a value that an enclosing plan gives.
+    pub(crate) fn spell(&self, outer: impl Fn(u32) -> String) -> String {
+        match self {
             Operand::Parameter(name) => format!(":{name}"),
             Operand::Literal(value) => value.to_string(),
-            Operand::Outer(_) => "?".to_owned(),
-        };
-        let test = match &condition.test {
+            Operand::Outer(id) => outer(*id),
+        }
+    }
+}
+
+impl Test {
+    pub(crate) fn spell(&self, outer: impl Fn(u32) -> String) -> String {
+        let spell = |operand: &Operand| operand.spell(&outer);
+        match self {
             Test::Compare(comparison, operand) => {
                 format!("{} {}", ["=", "!=", "<", "<=", ">", ">="][*comparison as usize], spell(operand))
             }
@@ -336,7 +349,6 @@ impl Model {
             Test::In(operand) => format!("in {}", spell(operand)),
             Test::IsNull => "is null".to_owned(),
             Test::IsNotNull => "is not null".to_owned(),
-        };
-        format!("{} {test}", self.spell_term(&condition.term))
+        }
     }
 }

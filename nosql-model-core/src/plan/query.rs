@@ -94,6 +94,14 @@ pub(crate) struct Lookup {
     pub(crate) walks_buckets: bool,
 }
 
+impl Lookup {
+    /// Whether it finds one row at most.
+    pub(crate) fn is_one_key(&self) -> bool {
+        let is_single = |value: &KeyValue| !matches!(value, KeyValue::Each(_) | KeyValue::Buckets { .. });
+        self.method == Method::Get && self.driver.is_none() && self.key.iter().all(is_single)
+    }
+}
+
 /// The values that a lookup gives one key column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum KeyValue {

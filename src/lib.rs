@@ -62,9 +62,10 @@
 //! | Go from a deployed design to the next | [`Designer::redesign`], [`rollout`] |
 //! | Add an engine | [`backend`] |
 //!
-//! Each engine is behind a default feature: `mongo`, `dynamo`, `cassandra` and `redis`. So are the modules `compare`
-//! and `report`, under their own names. The modules `import`, `generate` and `testing` are off by default, behind the
-//! features `import`, `generate` and `proptest`.
+//! Each engine is behind a default feature: `mongo`, `dynamo`, `cassandra` and `redis`. So are `design`, which is
+//! all that makes or judges a design, the readers `yaml` and `toml`, and the modules `compare` and `report`. An
+//! application that runs a saved design needs only its engine's feature. The modules `import`, `generate` and
+//! `testing` are off by default, behind the features `import`, `generate` and `proptest`.
 
 #[cfg(feature = "compare")]
 pub mod compare;
@@ -74,17 +75,17 @@ pub mod generate;
 pub mod import;
 #[cfg(feature = "report")]
 pub mod report;
+#[cfg(feature = "design")]
 pub mod text;
 
-pub use nosql_model_core::design::Design;
-pub use nosql_model_core::{Deployment, DesignError, Designer, Model, ModelError, Modeler};
+pub use nosql_model_core::{Deployment, Design, DesignError, Model, ModelError};
+#[cfg(feature = "design")]
+pub use nosql_model_core::{Designer, Modeler, modeler, policy, rollout};
 pub use nosql_model_core::{
-    backend, builder, call, design, diagnostic, execute, layout, ledger, memory, model, modeler, policy, request,
-    rollout, rule, runtime, sample, structure, value,
+    backend, builder, call, design, diagnostic, execute, layout, ledger, memory, model, native, request, rule, runtime,
+    sample, structure, value,
 };
 
-#[doc(hidden)]
-pub use nosql_model_core::native;
 #[cfg(feature = "proptest")]
 pub use nosql_model_core::testing;
 
@@ -104,6 +105,7 @@ pub use nosql_model_redis::{self as redis, Redis};
 /// let targets: Vec<_> = modelers.iter().map(|modeler| modeler.target()).collect();
 /// assert_eq!(targets, ["mongo", "dynamo", "cassandra", "redis"]);
 /// ```
+#[cfg(feature = "design")]
 pub fn modelers() -> Vec<Box<dyn modeler::DynModeler>> {
     vec![
         #[cfg(feature = "mongo")]

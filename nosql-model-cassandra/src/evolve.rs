@@ -5,9 +5,10 @@ use nosql_model_core::structure::{Schema, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use serde_json::{Map, Value as Json};
 
-use crate::cql::names::quote;
-use crate::table::{Column, Form, Kind, Table};
-use crate::{Binding, Cassandra, CassandraCodec, CqlValue, Dialect, binding, expiry};
+use crate::binding::table::{Column, Form, Kind, Table};
+use crate::codec::cql::names::quote;
+use crate::codec::expiry;
+use crate::{Binding, Cassandra, CassandraCodec, CqlValue, Dialect, binding};
 
 /// The field of a bulk row that holds its time to live. No column's name has a space.
 const TTL_FIELD: &str = "time to live";

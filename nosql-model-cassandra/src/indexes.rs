@@ -5,7 +5,8 @@ use nosql_model_core::model::{Model, Test};
 use nosql_model_core::structure::{Column, Shape, Structure};
 use nosql_model_core::value::Type;
 
-use crate::{Dialect, Options, statics};
+use crate::binding::statics;
+use crate::{Dialect, Options};
 
 /// `sai_string_term_size_warn_threshold`. Writes fail at eight times this.
 const TERM_BYTES: f64 = 1024.0;

@@ -13,10 +13,10 @@ use nosql_model_core::structure::{Shape, StructureId};
 use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
 
 use crate::CassandraCodec;
+use crate::binding::table::{Column, Form, Table};
 use crate::capabilities::KEY_BYTES;
-use crate::cql::{Assignment, CqlValue};
+use crate::codec::cql::{Assignment, CqlValue};
 use crate::indexes::IndexKind;
-use crate::table::{Column, Form, Table};
 
 /// What each part of a composite partition key takes besides its value: a length and an end byte.
 pub(crate) const COMPOSITE_PART_BYTES: usize = 3;

@@ -8,9 +8,10 @@ use nosql_model_core::model::Model;
 use nosql_model_core::structure::{Column, Shape, Source, Structure};
 use nosql_model_core::value::Type;
 
+use crate::Cassandra;
+use crate::binding::statics;
 use crate::indexes::{self, IndexKind};
 use crate::keys::COMPOSITE_PART_BYTES;
-use crate::{Cassandra, statics};
 
 /// A partition's key length, deletion marker and end flag.
 const PARTITION_FRAME: f64 = 2.0 + 12.0 + 1.0;

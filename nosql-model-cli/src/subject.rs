@@ -7,7 +7,7 @@ use clap::Args;
 use nosql_model::backend::Evolving;
 use nosql_model::design::{Severity, read_saved};
 use nosql_model::layout::Layout;
-use nosql_model::{Cassandra, Deployment, Design, DesignError, Designer, Dynamo, Model, Modeler, Mongo, Redis, native};
+use nosql_model::{Cassandra, Deployment, Design, DesignError, Designer, Dynamo, Model, Modeler, Mongo, Redis};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -138,7 +138,7 @@ impl Subject {
 
 /// A run of a reviewed schema is one of the layout that was made from it, so the differences are told first.
 fn tell_differences(design: &Design) {
-    let differing = design.findings.iter().filter(|finding| native::is_difference(finding));
+    let differing = design.findings.iter().filter(|finding| finding.is_difference());
     for finding in differing.filter(|finding| finding.severity != Severity::Note) {
         _ = writeln!(
             io::stderr(),

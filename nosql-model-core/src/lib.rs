@@ -1,53 +1,66 @@
 //! The model, planner, executor and search behind nosql-model.
 //!
 //! Most programs use the `nosql-model` crate, which re-exports all of this and has the examples. Depend on this one
-//! to write a backend, or together with one backend's crate. The feature `proptest` adds `testing`.
+//! to write a backend, or together with one backend's crate.
+//!
+//! The features `design`, `yaml` and `toml` are on by default. A program that only runs a saved design needs none of
+//! them. The feature `proptest` adds `testing`.
+
+// The lower layers have helpers that only the planner and the search call.
+#![cfg_attr(not(feature = "design"), allow(dead_code, unused_imports))]
+
+// The layers, in order. Each imports only from those before it, which `tests/layers.rs` checks.
+// The blank lines keep rustfmt from sorting them.
+pub mod model;
+
+mod parse;
+
+mod storage;
+
+mod plan;
+
+pub mod execute;
+
+pub mod design;
+
+mod estimate;
+
+#[cfg(feature = "design")]
+mod planner;
+
+#[cfg(feature = "design")]
+mod evaluate;
+
+#[cfg(feature = "design")]
+mod search;
+
+// For nosql-model-live, which pins this crate's version.
+#[cfg(feature = "design")]
+#[doc(hidden)]
+pub mod data;
 
 pub mod backend;
-pub mod builder;
-pub mod call;
-pub mod design;
-pub mod diagnostic;
-pub mod execute;
-pub mod layout;
-pub mod ledger;
-pub mod memory;
-pub mod model;
-pub mod modeler;
-pub mod policy;
-pub mod request;
-pub mod rollout;
-pub mod rule;
+
 pub mod runtime;
-pub mod sample;
-pub mod structure;
+
+#[cfg(feature = "design")]
+pub mod modeler;
+
+#[cfg(feature = "design")]
+pub mod rollout;
+
 #[cfg(feature = "proptest")]
 pub mod testing;
-pub mod value;
 
-// For the other crates of nosql-model, which pin this one's version. No part of the public API.
-#[doc(hidden)]
-pub mod answer;
-#[doc(hidden)]
-pub mod calibration;
-#[doc(hidden)]
-pub mod native;
-#[doc(hidden)]
-pub mod seed;
-
-mod checksum;
-mod cursor;
-mod estimate;
-mod evaluate;
-mod load;
-mod plan;
-mod resolve;
-mod saved;
-mod search;
-mod spec;
-
-pub use design::Design;
-pub use diagnostic::ModelError;
-pub use model::Model;
-pub use modeler::{DesignError, Designer, Modeler};
+pub use backend::{native, sample};
+pub use design::{Design, DesignError, rule};
+pub use execute::call;
+pub use model::diagnostic::ModelError;
+pub use model::{Model, diagnostic, value};
+#[cfg(feature = "design")]
+pub use modeler::{Designer, Modeler};
+pub use parse::builder;
+#[cfg(feature = "design")]
+pub use planner::policy;
 pub use runtime::Deployment;
+pub use storage::{layout, ledger, memory, request, structure};

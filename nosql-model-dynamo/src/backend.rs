@@ -1,17 +1,19 @@
 //! DynamoDB's answers to the planner.
 
 use nosql_model_core::backend::{
-    Backend, BoundSize, Engine, Extent, IndexAccess, OptionError, Profile, RowSize, Usage,
+    Artifact, Backend, BoundSize, CodecError, Engine, Extent, IndexAccess, OptionError, Profile, RowSize, Usage,
 };
 use nosql_model_core::design::Design;
 use nosql_model_core::diagnostic::ModelError;
 use nosql_model_core::layout::{LayoutError, LayoutFile};
 use nosql_model_core::model::Model;
 use nosql_model_core::native::{NativeSchema, Origin};
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::rule::Rule;
+use nosql_model_core::sample::Samples;
 use nosql_model_core::structure::{Schema, Structure};
 
-use crate::{Binding, DynamoCodec, Options, binding, capabilities, indexes, native, review, rules, size};
+use crate::scripts::samples;
+use crate::{Binding, DynamoCodec, Options, annotate, binding, capabilities, indexes, review, rules, size};
 
 /// The DynamoDB backend.
 #[derive(Clone, Debug)]
@@ -70,21 +72,25 @@ impl Backend for Dynamo {
     }
 
     fn bound_sizes(&self, codec: &DynamoCodec, usage: &[Usage]) -> Vec<BoundSize> {
-        review::Review::new(self, codec, usage).bound_sizes()
+        annotate::BoundLayout::new(self, codec, usage).bound_sizes()
     }
 
-    fn review(&self, _schema: &Schema, codec: &DynamoCodec, usage: &[Usage], design: &mut Design) {
-        review::review(self, codec, usage, design);
+    fn annotate(&self, _schema: &Schema, codec: &DynamoCodec, usage: &[Usage], design: &mut Design) {
+        annotate::annotate(self, codec, usage, design);
     }
 
-    fn rules() -> &'static [RuleInfo] {
+    fn rules() -> &'static [&'static dyn Rule] {
         rules::ALL
+    }
+
+    fn sample_artifacts(codec: &DynamoCodec, samples: &Samples) -> Result<Vec<Artifact>, CodecError> {
+        samples::artifacts(codec, samples)
     }
 
     const NATIVE_FORMAT: Option<&'static str> = Some("a CloudFormation template or CreateTable definition");
 
     fn read_native(file: &LayoutFile) -> Option<Result<NativeSchema, ModelError>> {
-        native::recognizes(file).then(|| native::read(file))
+        review::recognizes(file).then(|| review::read(file))
     }
 
     fn bind_native(&self, schema: &Schema, usage: &[Usage], origins: &[Option<Origin<'_>>]) -> Binding {

@@ -5,8 +5,8 @@ use nosql_model_core::structure::{Schema, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use serde_json::json;
 
-use crate::requests::item;
-use crate::values::Attribute;
+use crate::codec::requests::item;
+use crate::codec::values::Attribute;
 use crate::{Binding, Dynamo, DynamoCodec, TableDefinition, binding};
 
 const BULK_SCRIPT: &str = r#"#!/bin/sh
@@ -101,7 +101,7 @@ impl Evolving for Dynamo {
     }
 
     fn script(_: &DynamoCodec, statement: &Statement) -> Artifact {
-        Artifact::new("sh", crate::script::alteration(statement))
+        Artifact::new("sh", crate::scripts::schema::alteration(statement))
     }
 
     fn bulk_row(

@@ -2,7 +2,7 @@
 
 use nosql_model_core::ledger::{Entry, Fingerprint};
 
-use crate::names::{PK, SK};
+use crate::binding::names::{PK, SK};
 use crate::{AttributeValue, DynamoCodec, Item, Write};
 
 /// Both halves of the item's key. No structure's key can begin like it.

@@ -1,17 +1,19 @@
 //! Runs and proves nosql-model designs on live engines. Each driver is behind its target's feature.
 //!
 //! An application needs only its engine's transport, such as `dynamo::DynamoTransport`, which carries a
-//! [`Client`](nosql_model::runtime::Client)'s commands over the application's own driver client. A [`Driver`] opens
+//! [`Client`](nosql_model_core::runtime::Client)'s commands over the application's own driver client. A [`Driver`] opens
 //! a connection of its own and blocks; it is for tools. A [`Worker`] runs on either.
 
 mod address;
 #[cfg(feature = "driver")]
 mod backoff;
 mod driver;
+#[cfg(feature = "load")]
 pub mod load;
 mod measurement;
 #[cfg(any(feature = "mongo", feature = "dynamo"))]
 mod stream;
+#[cfg(feature = "tools")]
 mod tenant;
 #[cfg(feature = "tls")]
 mod tls;
@@ -21,6 +23,7 @@ pub use driver::{Driver, LiveError, Sandbox, Scanned};
 pub use measurement::Quantity;
 #[doc(hidden)]
 pub use measurement::{Measurement, Measurements, Stock, Units};
+#[cfg(feature = "tools")]
 pub use tenant::{RunError, Stage};
 pub use worker::{ChangeStream, Changes, Worker, WorkerError};
 

@@ -6,10 +6,10 @@ use nosql_model_core::backend::{Alteration, Artifact, Backend, CodecError, Evolv
 use nosql_model_core::structure::{Schema, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
+use crate::binding::fields::overlap;
 use crate::binding::fresh_name;
 use crate::codec::Collection;
-use crate::document::{Document, doc, extended_json};
-use crate::fields::overlap;
+use crate::codec::document::{Document, doc, extended_json};
 use crate::{Binding, Mongo, MongoCodec, Statement};
 
 const BULK_SCRIPT: &str = r#"#!/bin/sh

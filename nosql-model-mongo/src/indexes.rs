@@ -5,8 +5,8 @@ use nosql_model_core::structure::{Column, Shape, Source, Structure};
 use nosql_model_core::value::{Type, Value};
 
 use crate::capabilities::MAX_INDEX_FIELDS;
-use crate::document::{Bson, Document, doc, number};
-use crate::values::encode;
+use crate::codec::document::{Bson, Document, doc, number};
+use crate::codec::values::encode;
 
 /// Where an index finds one of its columns in a document of its base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

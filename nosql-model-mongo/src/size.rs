@@ -5,10 +5,10 @@ use nosql_model_core::model::Model;
 use nosql_model_core::structure::{Column, Shape};
 use nosql_model_core::value::Type;
 
-use crate::document::{ELEMENT_BYTES, FRAME_BYTES};
-use crate::fields::{EXPIRES_AT, Field, Fields, ID, Node, VERSION};
+use crate::binding::fields::{EXPIRES_AT, Field, Fields, ID, Node, VERSION};
+use crate::codec::document::{ELEMENT_BYTES, FRAME_BYTES};
+use crate::codec::values::{MAP_KEY, MAP_VALUE};
 use crate::keys::{ONLY_ID, Ttl};
-use crate::values::{MAP_KEY, MAP_VALUE};
 
 const FRAME: f64 = FRAME_BYTES as f64;
 

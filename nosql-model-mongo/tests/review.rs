@@ -7,6 +7,7 @@ use nosql_model_core::backend::{Backend, Codec, Extent, Usage};
 use nosql_model_core::design::{Design, PatternReport, Resource, Severity, Step, StructureReport};
 use nosql_model_core::model::{Consistency, Count};
 use nosql_model_core::request::{Fetch, Request, Slice};
+use nosql_model_core::rule::RuleContext;
 use nosql_model_core::value::Timestamp;
 use nosql_model_mongo::{Mongo, Options};
 
@@ -28,7 +29,9 @@ fn reviewed(fixture: &Fixture, usage: &[Usage], rate: f64) -> Design {
         read.steps.push(Step::new("read", command));
         design.reads.push(read);
     }
-    fixture.mongo.review(&fixture.schema, &codec, usage, &mut design);
+    fixture.mongo.annotate(&fixture.schema, &codec, usage, &mut design);
+    let context = RuleContext::new(&fixture.mongo, &codec, &fixture.schema, &design, usage);
+    design.findings = Mongo::rules().iter().flat_map(|rule| rule.check(&context)).collect();
     design
 }
 

@@ -8,7 +8,7 @@ use nosql_model_core::request::Slice;
 use nosql_model_core::structure::{Expiry, Shape};
 use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
 
-use crate::values::hole;
+use crate::codec::values::hole;
 
 // Text and bytes. A descending part has all its bytes inverted.
 const TEXT_ABSENT: u8 = 0;
@@ -242,7 +242,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::values::strategies::{config, pair_of_rows};
+    use crate::codec::values::strategies::{config, pair_of_rows};
 
     #[test]
     fn encoding_1_is_pinned() {

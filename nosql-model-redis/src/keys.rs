@@ -8,7 +8,7 @@ use std::fmt::Write as _;
 use nosql_model_core::value::{Type, Value};
 
 use crate::binding::{KeyBinding, Kind};
-use crate::values::hole;
+use crate::codec::values::hole;
 
 // No escape has a letter after its `%`, so no text looks like these.
 const ABSENT: &str = "%N";
@@ -118,7 +118,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::values::strategies::{config, pair_of_rows};
+    use crate::codec::values::strategies::{config, pair_of_rows};
 
     fn binding(kind: Kind) -> KeyBinding {
         KeyBinding { structure: "s".into(), stem: "s".into(), kind, version: 1 }

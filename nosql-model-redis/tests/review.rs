@@ -4,6 +4,7 @@ use nosql_model_core::Model;
 use nosql_model_core::backend::{Backend, Engine, Extent, Usage};
 use nosql_model_core::design::{Design, Propagation, Severity, Spread, StructureReport};
 use nosql_model_core::layout::Layout;
+use nosql_model_core::rule::RuleContext;
 use nosql_model_core::value::Type;
 use nosql_model_redis::{Binding, Redis};
 use serde_json::json;
@@ -35,7 +36,9 @@ fn reviewed(options: serde_json::Value, members: f64, length: f64) -> Design {
         design.structures.push(report);
         usages.push(usage);
     }
-    redis.review(&schema, &codec, &usages, &mut design);
+    redis.annotate(&schema, &codec, &usages, &mut design);
+    let context = RuleContext::new(&redis, &codec, &schema, &design, &usages);
+    design.findings = Redis::rules().iter().flat_map(|rule| rule.check(&context)).collect();
     design
 }
 

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nosql_model::memory::MemoryStore;
 use nosql_model::request::{Mutation, Reply, Request, Store, StoreError};
-use nosql_model_core::seed::Seeder;
+use nosql_model_core::data::Seeder;
 
 use nosql_model::value::{Timestamp, Value};
 use nosql_model::{Designer, Dynamo};

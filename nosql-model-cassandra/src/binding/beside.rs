@@ -1,7 +1,7 @@
 //! Fitting a fresh binding to those that are deployed.
 
 use super::{Binding, ColumnBinding, TableBinding};
-use crate::cql::names::Namespace;
+use crate::codec::cql::names::Namespace;
 
 pub(crate) fn beside(mut binding: Binding, earlier: &[&Binding]) -> Binding {
     let tables = || earlier.iter().flat_map(|held| &held.tables);

@@ -7,10 +7,10 @@ use nosql_model_core::model::Model;
 use nosql_model_core::structure::{Column, Schema, Shape, Source, Structure, Total};
 use nosql_model_core::value::Type;
 
-use super::{Binding, ColumnBinding, Compaction, IndexBinding, KEY_ENCODING, TableBinding};
-use crate::cql::names::{Namespace, words};
+use super::{Binding, ColumnBinding, Compaction, IndexBinding, KEY_ENCODING, TableBinding, statics};
+use crate::Cassandra;
+use crate::codec::cql::names::{Namespace, words};
 use crate::indexes::{self, IndexKind};
-use crate::{Cassandra, statics};
 
 /// Reads for each write, past which levelled compaction repays its extra rewriting. Our own guideline.
 const READ_HEAVY: f64 = 2.0;

@@ -3,6 +3,8 @@
 mod beside;
 mod choose;
 mod resolve;
+pub(crate) mod statics;
+pub(crate) mod table;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,11 +3,11 @@
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::structure::{self, Schema, Shape, Source, Structure, StructureId};
 
-use super::{Binding, ColumnBinding, Compaction, KEY_ENCODING, TableBinding};
-use crate::cql::names::{LONGEST_OBJECT_NAME, Namespace, is_column_name, is_object_name};
+use super::table::{Column, Form, Kind, Table};
+use super::{Binding, ColumnBinding, Compaction, KEY_ENCODING, TableBinding, statics};
+use crate::codec::cql::names::{LONGEST_OBJECT_NAME, Namespace, is_column_name, is_object_name};
 use crate::indexes::{self, IndexKind};
-use crate::table::{Column, Form, Kind, Table};
-use crate::{Cassandra, keys, statics};
+use crate::{Cassandra, keys};
 
 /// Names that CQL keeps for its own types.
 const NATIVE_TYPES: &str = "ascii bigint bitstring blob boolean byte complex counter date decimal double duration enum \

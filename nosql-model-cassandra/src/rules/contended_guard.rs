@@ -3,7 +3,7 @@
 use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
-use super::Subject;
+use super::BoundTable;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "hot-partition",
@@ -29,7 +29,7 @@ structures:
   - {name: product, entity: Product, role: home, partition_key: [id]}
 ";
 
-pub(super) fn check(Subject { profile, usage, report, .. }: &Subject<'_>) -> Option<Finding> {
+pub(super) fn check(BoundTable { profile, usage, report, .. }: &BoundTable<'_>) -> Option<Finding> {
     let most = 1.0 / (profile.latency.round_trip.seconds() + profile.latency.guard.seconds());
     let writes = report.hottest.writes_per_s;
     (usage.guarded && writes > most).then(|| {

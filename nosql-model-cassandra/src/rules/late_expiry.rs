@@ -4,9 +4,9 @@ use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::model::Duration;
 use nosql_model_core::rule::RuleInfo;
 
-use super::Subject;
-use crate::expiry::{SAFE_RETENTION, retention};
-use crate::table::Kind;
+use super::BoundTable;
+use crate::binding::table::Kind;
+use crate::codec::expiry::{SAFE_RETENTION, retention};
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "unbounded-growth",
@@ -30,7 +30,7 @@ structures:
   - {name: invoice, entity: Invoice, role: home, partition_key: [id]}
 ";
 
-pub(super) fn check(Subject { table, report, .. }: &Subject<'_>) -> Option<Finding> {
+pub(super) fn check(BoundTable { table, report, .. }: &BoundTable<'_>) -> Option<Finding> {
     let [kept, safe] = [retention(&table.shape)?, SAFE_RETENTION].map(Duration::from_seconds);
     let message = format!("its rows live for {kept}, and one that lives for over {safe} may get no TTL");
     (table.kind == Kind::Table && kept > safe).then(|| RULE.finding(Severity::Warning, &report.name, message))

@@ -3,10 +3,10 @@
 use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
-use super::Subject;
+use super::BoundTable;
+use crate::binding::table::Kind;
 use crate::capabilities::KEY_BYTES;
 use crate::size::key_bytes;
-use crate::table::Kind;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "record-too-large",
@@ -29,7 +29,7 @@ structures:
   - {name: query, entity: Query, role: home, partition_key: [text]}
 ";
 
-pub(super) fn check(Subject { table, usage, report, .. }: &Subject<'_>) -> Option<Finding> {
+pub(super) fn check(BoundTable { table, usage, report, .. }: &BoundTable<'_>) -> Option<Finding> {
     let (partition, clustering) = key_bytes(&table.shape, &usage.largest);
     let (which, bytes) = if partition > clustering { ("partition", partition) } else { ("clustering", clustering) };
     (bytes > KEY_BYTES as f64 && !matches!(table.kind, Kind::Attached(_))).then(|| {

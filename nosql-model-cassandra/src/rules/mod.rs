@@ -5,25 +5,19 @@ mod late_expiry;
 mod long_key;
 mod tombstones;
 
-use nosql_model_core::backend::{Profile, Usage};
-use nosql_model_core::design::{Finding, StructureReport};
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::design::Finding;
+use nosql_model_core::rule::{Rule, RuleContext, RuleFn};
 
-use crate::Options;
-use crate::table::Table;
+use crate::annotate::BoundTable;
 
-pub(crate) const RULES: &[RuleInfo] = &[contended_guard::RULE, late_expiry::RULE, long_key::RULE, tombstones::RULE];
+pub(crate) const ALL: &[&dyn Rule] = &[
+    &RuleFn::new(contended_guard::RULE, |context| on_tables(context, contended_guard::check)),
+    &RuleFn::new(late_expiry::RULE, |context| on_tables(context, late_expiry::check)),
+    &RuleFn::new(long_key::RULE, |context| on_tables(context, long_key::check)),
+    &RuleFn::new(tombstones::RULE, |context| on_tables(context, tombstones::check)),
+];
 
-/// All that is known of one structure.
-pub(crate) struct Subject<'a> {
-    pub(crate) options: &'a Options,
-    pub(crate) profile: &'a Profile,
-    pub(crate) table: &'a Table,
-    pub(crate) usage: &'a Usage,
-    pub(crate) report: &'a StructureReport,
-}
-
-pub(crate) fn check(subject: &Subject<'_>) -> impl Iterator<Item = Finding> {
-    let checks = [tombstones::check, contended_guard::check, late_expiry::check, long_key::check];
-    checks.into_iter().filter_map(|check| check(subject))
+fn on_tables(context: &RuleContext<'_>, check: fn(&BoundTable<'_>) -> Option<Finding>) -> Vec<Finding> {
+    let Some((backend, codec)) = context.backend().zip(context.codec()) else { return Vec::new() };
+    BoundTable::all(backend, codec, context.usage, &context.design.structures).iter().filter_map(check).collect()
 }

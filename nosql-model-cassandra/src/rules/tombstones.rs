@@ -4,8 +4,8 @@ use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::model::Count;
 use nosql_model_core::rule::RuleInfo;
 
-use super::Subject;
-use crate::review::tombstones::Tombstones;
+use super::BoundTable;
+use crate::heat::tombstones::Tombstones;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "tombstones",
@@ -37,9 +37,9 @@ structures:
 /// Tombstones for each live row, below which a read of part of a partition meets few. Our own guideline.
 const DENSE: f64 = 0.1;
 
-pub(super) fn check(subject: &Subject<'_>) -> Option<Finding> {
-    let Subject { options, usage, report, .. } = subject;
-    let tombstones = Tombstones::of(subject).filter(|_| usage.ranged)?;
+pub(super) fn check(bound: &BoundTable<'_>) -> Option<Finding> {
+    let BoundTable { options, usage, report, .. } = bound;
+    let tombstones = Tombstones::of(bound).filter(|_| usage.ranged)?;
     let (warned, failed) = (options.tombstone_warn, options.tombstone_failure);
     let limits = format!("Cassandra warns of a read that crosses {warned}, and fails it at {failed}");
     let [deleted, expired, rows] =

@@ -1,5 +1,7 @@
+use nosql_model_cassandra::Cassandra;
 use nosql_model_core::backend::{Backend, Extent, Usage};
 use nosql_model_core::design::{Design, Severity, StructureReport};
+use nosql_model_core::rule::RuleContext;
 
 use crate::{Fixture, LAYOUT, MODEL};
 
@@ -14,7 +16,9 @@ fn findings(model: &str, name: &str, edit: impl Fn(&mut Usage, &mut StructureRep
         usage.push(used);
         design.structures.push(report);
     }
-    fixture.backend.review(&fixture.schema, &fixture.codec, &usage, &mut design);
+    fixture.backend.annotate(&fixture.schema, &fixture.codec, &usage, &mut design);
+    let context = RuleContext::new(&fixture.backend, &fixture.codec, &fixture.schema, &design, &usage);
+    design.findings = Cassandra::rules().iter().flat_map(|rule| rule.check(&context)).collect();
     design
         .findings
         .into_iter()

@@ -1,8 +1,10 @@
 //! What a backend adds so that data can move into its layouts, and on from one to the next.
 
-use super::{Artifact, Backend, CodecError, Usage};
-use crate::structure::{Schema, StructureId};
-use crate::value::{Timestamp, Value};
+use super::Backend;
+use crate::model::value::{Timestamp, Value};
+use crate::storage::codec::{Artifact, CodecError};
+use crate::storage::engine::Usage;
+use crate::storage::structure::{Schema, StructureId};
 
 /// A backend whose stored layouts can be filled in bulk, and changed.
 pub trait Evolving: Backend {

@@ -18,7 +18,6 @@ pub struct NodeLoad {
 
 impl NodeLoad {
     /// The amount of one resource.
-    #[doc(hidden)]
     pub fn of(&self, resource: Resource) -> f64 {
         match resource {
             Resource::Bytes => self.bytes,
@@ -83,7 +82,6 @@ pub struct Cluster {
 impl Cluster {
     /// A cluster of `nodes` that share the load `divided` evenly, while the busiest takes `undivided` besides. It
     /// can't have fewer than `least`. The caller sets the replication, and what follows from it.
-    #[doc(hidden)]
     pub fn new(nodes: u32, least: u32, divided: NodeLoad, undivided: NodeLoad, capacity: NodeLoad) -> Self {
         let needs = |resource: Resource| {
             // Beside a key that nearly fills its node, the rest may use the headroom: no count of nodes would do else.

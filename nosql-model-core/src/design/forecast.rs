@@ -38,6 +38,9 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    /// The `subject` of the nodes' forecast.
+    pub const CLUSTER: &'static str = "cluster";
+
     /// When it reaches its limit, as words that can follow a verb: `already`, `in 40 days`, `in 2.5 years`.
     pub fn when(&self) -> String {
         match self.days_left {

@@ -2,7 +2,11 @@
 
 mod bill;
 mod cluster;
+mod error;
 mod forecast;
+mod key;
+pub mod rule;
+mod saved;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -11,18 +15,19 @@ use serde_json::Value as Json;
 
 pub use bill::{Bill, MonthlyCost, Throughput};
 pub use cluster::{Cluster, NodeLoad, Resource};
+pub use error::{DesignError, OptionError};
 pub use forecast::{Forecast, Quantity};
 
-pub use crate::saved::read_saved;
+pub use crate::storage::layout::FORMAT_VERSION;
+pub use key::{ContainerKind, KeyColumn, KeySource};
+pub use saved::read_saved;
+pub(crate) use saved::read_versioned;
 
-use crate::layout::LayoutError;
-use crate::structure::Role;
-
-/// The version of the design document and of its layout.
-pub const FORMAT_VERSION: u32 = 1;
+use crate::storage::layout::LayoutError;
+use crate::storage::structure::Role;
 
 /// The share of a limit that advice aims for, leaving room for error in the estimates. Our own judgement.
-pub(crate) const USABLE: f64 = 0.7;
+pub const USABLE: f64 = 0.7;
 
 /// A layout for one target, the requests for each pattern, how big and hot it gets, and why.
 ///
@@ -87,6 +92,16 @@ impl Design {
     /// Whether any finding is an error.
     pub fn has_errors(&self) -> bool {
         self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// The structure of that name.
+    pub fn structure(&self, name: &str) -> Option<&StructureReport> {
+        self.structures.iter().find(|structure| structure.name == name)
+    }
+
+    /// The read or write of that name.
+    pub fn pattern(&self, name: &str) -> Option<&PatternReport> {
+        self.patterns().find(|pattern| pattern.name == name)
     }
 
     /// The reads, then the writes.
@@ -170,9 +185,9 @@ pub struct StructureReport {
     /// The slowest way in which a derived structure is kept current.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propagation: Option<Propagation>,
-    /// What picks the partition.
+    /// What picks the partition, as text. [`StructureReport::partition_columns`] has it as values.
     pub partition_key: Vec<String>,
-    /// The order within it.
+    /// The order within it, as text. [`StructureReport::sort_columns`] has it as values.
     pub sort_key: Vec<String>,
     /// The conditions of a partial structure.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -413,6 +428,11 @@ impl Finding {
         Self { rule: rule.into(), severity, subject: subject.into(), message: message.into(), fix: fix.into() }
     }
 
+    /// Whether it is about how a reviewed schema and its model differ, and not about the design that they make.
+    pub fn is_difference(&self) -> bool {
+        ["missing-home", "unmatched-name", "schema-mismatch"].contains(&self.rule.as_str())
+    }
+
     /// The finding with a more exact fix, unless that is empty.
     #[must_use]
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
@@ -456,7 +476,6 @@ pub struct Totals {
 
 /// `number` to four significant digits, as a design's figures are: estimates have no more, and it keeps their text the
 /// same on every platform.
-#[doc(hidden)]
 pub fn rounded(number: f64) -> f64 {
     format!("{number:.3e}").parse().ok().filter(|number: &f64| number.is_finite()).unwrap_or(f64::MAX)
 }

@@ -8,9 +8,9 @@ use super::extent::variance;
 use super::measure::{Measured, term};
 use super::occupancy::{children_up_to, classes, is_stated, normalized, poisson};
 use super::variation::expected_at;
-use crate::backend::{Engine, Extent};
 use crate::model::{Hop, Term};
-use crate::structure::{Embed, Structure};
+use crate::storage::engine::{Engine, Extent};
+use crate::storage::structure::{Embed, Structure};
 
 /// The sizes that are tried of what varies most, and of the rest.
 const POINTS: (u8, u8) = (40, 5);

@@ -4,10 +4,10 @@ use super::Statistics;
 use super::measure::term;
 use super::selectivity::Hints;
 use super::variation::{capped_mean, group_mean, mean_digits};
-use crate::backend::Extent;
+use crate::model::value::Type;
 use crate::model::{ByteSize, Count, FieldId, Term, Test};
-use crate::structure::{Column, Embed, Shape, Source, Total};
-use crate::value::Type;
+use crate::storage::engine::Extent;
+use crate::storage::structure::{Column, Embed, Shape, Source, Total};
 
 // These defaults are our own judgement of ordinary applications.
 const STRING_BYTES: f64 = 32.0;

@@ -5,10 +5,10 @@ use super::extent::{bytes, item_bytes, variance};
 use super::occupancy::{filled, fullest, occupied};
 use super::selectivity::Portion;
 use super::variation::expected;
-use crate::backend::{Engine, Extent, RowSize};
 use crate::design::Spread;
 use crate::model::Term;
-use crate::structure::{Column, Shape, Source, Structure, identity_paths};
+use crate::storage::engine::{Engine, Extent, RowSize};
+use crate::storage::structure::{Column, Shape, Source, Structure, identity_paths};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Measured {

@@ -8,6 +8,7 @@ mod occupancy;
 mod selectivity;
 mod skew;
 mod statistics;
+mod traffic;
 mod variation;
 mod work;
 

@@ -168,7 +168,7 @@ pub(super) fn normalized(mut counts: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::seed::Dice;
+    use crate::data::Dice;
 
     fn periods(count: f64) -> Portion {
         Portion { avg: 1.0 / count, max: 1.0 / count, is_stated: false }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::statistics::DAY_SECONDS;
 use super::{Favourite, Statistics};
+use crate::model::value::{TimeUnit, Value};
 use crate::model::{Comparison, Condition, Count, Duration, EntityId, Hop, Operand, Path, Read, Term, Test};
-use crate::value::{TimeUnit, Value};
 
 /// What an open range keeps: System R's default (Selinger et al., 1979).
 pub(crate) const OPEN_RANGE_SHARE: f64 = 1.0 / 3.0;

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::Hints;
 use crate::design::Assumption;
+use crate::model::value::Type;
 use crate::model::{Action, Cardinality, Change, Count, Duration, EntityId, FieldId, Hop, Largest, Model, Term};
-use crate::value::Type;
 
 // These defaults are our own judgement of ordinary applications, set on the cautious side.
 /// How many times the average the biggest parent has.
@@ -115,6 +115,11 @@ impl<'m> Statistics<'m> {
             Change::Insert { .. } if !action.route.iter().any(|hop| self.model.is_many(*hop)) => 1.0,
             _ => reached * self.selectivity(action.entity, &action.conditions, &Hints::default()),
         }
+    }
+
+    /// Each entity's records, by its index.
+    pub(crate) fn all_records(&self) -> &[f64] {
+        &self.records
     }
 
     pub(crate) fn records(&self, entity: EntityId) -> f64 {

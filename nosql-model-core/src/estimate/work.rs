@@ -1,6 +1,6 @@
 //! The work that a call, or a whole design, takes.
 
-use crate::backend::LatencyModel;
+use crate::storage::profile::LatencyModel;
 
 macro_rules! work {
     ($($(#[$doc:meta])* $field:ident,)*) => {

@@ -6,17 +6,19 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Loads;
-use crate::backend::BoundSize;
 use crate::estimate::Work;
 use crate::model::Write;
-use crate::plan::{Catalog, Goal, Planned, Planner, Reach, WritePlan};
-use crate::structure::StructureId;
+use crate::planner::{Catalog, Goal, Planned, Planner, Reach, WritePlan};
+use crate::storage::engine::BoundSize;
+use crate::storage::structure::StructureId;
 
 pub(crate) struct Assessment {
     /// In the order of the model's reads.
     pub(crate) reads: Vec<Option<Arc<Planned>>>,
     /// In the order of the model's writes, then its loaders.
     pub(crate) writes: Vec<Option<Arc<WritePlan>>>,
+    /// The structures that something reads, or that keep a value unique, or where one lives.
+    pub(crate) used: BTreeSet<StructureId>,
     /// For each structure, the positions of the reads, and of the writes, that can reach it.
     reaching: FxHashMap<StructureId, [BTreeSet<usize>; 2]>,
 }
@@ -42,7 +44,8 @@ impl Assessment {
                 }
             }
         }
-        Self { reads, writes, reaching }
+        let assessment = Self { reads, writes, used: BTreeSet::new(), reaching };
+        Self { used: assessment.find_used(), ..assessment }
     }
 
     /// The reads that use a structure, by their positions.
@@ -64,14 +67,13 @@ impl Assessment {
     }
 
     /// Every read that any call can make.
-    pub(crate) fn reaches(&self) -> impl Iterator<Item = &Reach> {
+    fn reaches(&self) -> impl Iterator<Item = &Reach> {
         let parts = self.writes.iter().flatten().flat_map(|plan| plan.parts());
         let contexts = parts.flat_map(|(part, _)| part.contexts()).map(|context| &context.planned);
         self.reads.iter().flatten().chain(contexts).map(|planned| &planned.reach)
     }
 
-    /// The structures that something reads, or that keep a value unique, or where one lives.
-    pub(crate) fn used(&self) -> BTreeSet<StructureId> {
+    fn find_used(&self) -> BTreeSet<StructureId> {
         let written = self
             .writes
             .iter()

@@ -1,10 +1,11 @@
 //! The units of a lookup or an effect, once a binding has settled how big the rows are.
 
-use crate::backend::BoundSize;
 use crate::design::Access;
 use crate::estimate::{Bills, Visit, expected};
 use crate::model::{Action, Change, Condition, Consistency, Hop, Test, Write};
-use crate::plan::{Catalog, Effect, EffectKind, Method, Planner, Prepared, Touch};
+use crate::plan::Method;
+use crate::planner::{Catalog, Effect, EffectKind, Planner, Prepared, Touch};
+use crate::storage::engine::BoundSize;
 
 pub(super) struct Billing<'a> {
     pub(super) planner: &'a Planner<'a>,

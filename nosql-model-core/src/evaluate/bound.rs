@@ -4,9 +4,9 @@
 //! that makes the reads as cheap as it takes them to be.
 
 use crate::estimate::Work;
+use crate::model::value::Type;
 use crate::model::{Change, Consistency, EntityId, FieldId, Hop, Read, Write};
-use crate::plan::{Goal, Planner};
-use crate::value::Type;
+use crate::planner::{Goal, Planner};
 
 pub(crate) fn lower_bound(planner: &Planner<'_>) -> f64 {
     let model = planner.model;

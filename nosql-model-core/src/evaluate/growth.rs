@@ -5,10 +5,8 @@ use super::structures::is_rising_period;
 use crate::design::{Design, Forecast, Quantity, rounded};
 use crate::estimate::Measured;
 use crate::model::Model;
-use crate::plan::{Catalog, Planner};
+use crate::planner::{Catalog, Planner};
 
-/// The subject of the nodes' forecast.
-pub(crate) const CLUSTER: &str = "cluster";
 const DAY_SECONDS: f64 = 86_400.0;
 /// The longest horizon that a model may have.
 const CENTURY_SECONDS: f64 = 36_500.0 * DAY_SECONDS;
@@ -90,7 +88,7 @@ pub(crate) fn forecast(planner: &Planner<'_>, catalog: &Catalog, design: &mut De
         Curve { moments: &moments, values: stored.iter().map(|bytes| ratio(*bytes, stored_at_horizon)).collect() };
     design.totals.bytes_today = rounded((all.values[0] * design.totals.bytes).round());
     design.forecasts.extend(design.totals.cluster.as_ref().and_then(|cluster| {
-        all.forecast(CLUSTER, Quantity::NodeBytes, cluster.busiest_node.bytes, cluster.node_capacity.bytes)
+        all.forecast(Forecast::CLUSTER, Quantity::NodeBytes, cluster.busiest_node.bytes, cluster.node_capacity.bytes)
     }));
     let days = |forecast: &Forecast| forecast.days_left.unwrap_or(f64::INFINITY);
     design.forecasts.sort_by(|a, b| days(a).total_cmp(&days(b)));

@@ -1,21 +1,24 @@
-//! Judging any layout, ours or someone else's: its plans, its estimates, and the report of both.
+//! Judging any layout, ours or someone else's, by its chosen plans: their heat, their bills, and what the rules say.
 
 mod assessment;
 mod billing;
 mod bound;
 mod growth;
-mod load;
+mod heat;
 mod patterns;
-mod pins;
+pub(crate) mod rules;
 mod steps;
 mod structures;
+mod summaries;
 
 pub(crate) use assessment::Assessment;
 pub(crate) use bound::lower_bound;
-pub(crate) use growth::{CLUSTER, forecast};
-pub(crate) use load::{Load, Loads};
+pub(crate) use growth::forecast;
+pub(crate) use heat::{Load, Loads};
 pub(crate) use patterns::{read_report, write_report};
-pub(crate) use pins::broken_pin;
-pub(crate) use structures::{is_partitioned, structure_report, usage};
+pub(crate) use steps::{commands, read_requests, write_requests};
+use structures::is_partitioned;
+pub(crate) use structures::{structure_report, usage};
+pub(crate) use summaries::plan_summaries;
 
 pub(crate) use crate::design::rounded;

@@ -1,14 +1,14 @@
 //! Reporting the plan of a read or write.
 
-use super::steps::{commit_steps, read_step};
+use super::steps::{commands, read_requests, write_requests};
 use super::{Loads, rounded};
-use crate::backend::{BoundSize, Codec, CodecError, Engine};
-use crate::design::{Access, PatternReport, Step};
+use crate::design::{Access, PatternReport};
 use crate::estimate::Work;
 use crate::model::{Change, Rate, Read, Traffic, Write};
-use crate::plan::{Catalog, EffectKind, Planned, Planner, Prepared, WritePlan};
-use crate::request::Request;
-use crate::value::Timestamp;
+use crate::planner::{Catalog, EffectKind, Planned, Planner, Prepared, WritePlan};
+use crate::storage::codec::{Codec, CodecError};
+use crate::storage::engine::{BoundSize, Engine};
+use crate::storage::request::Request;
 
 fn unserved(name: &str, traffic: &Traffic) -> PatternReport {
     PatternReport {
@@ -41,17 +41,10 @@ fn report<'p>(
     for name in used.map(|prepared| &prepared.structure.name) {
         report.uses.extend((!report.uses.contains(name)).then(|| name.clone()));
     }
-    for (summary, request) in requests {
-        report.access = report.access.max(if codec.scatters(&request) { Access::Scatter } else { Access::Key });
-        for command in codec.encode(&request, Timestamp::from_millis(0))? {
-            let mut request =
-                serde_json::to_value(command).map_err(|error| CodecError::Malformed(error.to_string()))?;
-            // Whether maps keep their order depends on other crates' features, and a design must not.
-            request.sort_all_objects();
-            let step = Step::new(&summary, request);
-            report.steps.extend((!report.steps.contains(&step)).then_some(step));
-        }
+    if requests.iter().any(|(_, request)| codec.scatters(request)) {
+        report.access = report.access.max(Access::Scatter);
     }
+    report.steps = commands(codec, &requests)?.into_iter().map(|(step, _)| step).collect();
     Ok(report)
 }
 
@@ -79,14 +72,7 @@ pub(crate) fn read_report(
         records_sorted: (reach.sorted > 1.0).then(|| rounded(reach.sorted)),
         ..unserved(&read.name, &read.traffic)
     };
-    report(
-        engine,
-        codec,
-        base,
-        &work,
-        reach.touches.iter().map(|touch| &*touch.prepared),
-        reach.touches.iter().map(read_step).collect(),
-    )
+    report(engine, codec, base, &work, reach.touches.iter().map(|touch| &*touch.prepared), read_requests(reach))
 }
 
 pub(crate) fn write_report(
@@ -119,13 +105,6 @@ pub(crate) fn write_report(
         retry_safe: Some(repeats_harmlessly && catalog.indexes_refuse_nothing(plan)),
         ..unserved(&write.name, &write.traffic)
     };
-    let mut requests = Vec::new();
-    for (at, (part, _)) in plan.parts().enumerate() {
-        let steps = part.reach.touches.iter().map(read_step).chain(commit_steps(part, &engine.profile().capabilities));
-        requests.extend(steps.map(|(summary, request)| {
-            (if at > 0 { format!("later, from the stream: {summary}") } else { summary }, request)
-        }));
-    }
     let used = plan.parts().flat_map(|(part, _)| {
         let written = part.effects.iter().flat_map(|effect| {
             let indexes = catalog.indexes(effect.prepared.id).filter(|index| effect.index_entries(index) > 0.0);
@@ -133,7 +112,14 @@ pub(crate) fn write_report(
         });
         part.reach.touches.iter().map(|touch| &touch.prepared).chain(written)
     });
-    report(engine, codec, base, &work, used.map(|prepared| &**prepared), requests)
+    report(
+        engine,
+        codec,
+        base,
+        &work,
+        used.map(|prepared| &**prepared),
+        write_requests(plan, &engine.profile().capabilities),
+    )
 }
 
 impl Catalog {

@@ -2,14 +2,49 @@
 
 use std::ops::Bound;
 
-use crate::backend::{Capabilities, Transactions};
+use crate::design::Step;
+use crate::model::value::{Timestamp, Value};
 use crate::model::{Comparison, Consistency, Operand, Test};
-use crate::plan::{Effect, EffectKind, KeyValue, Method, Timing, Touch, WritePlan};
-use crate::request::{Edit, Fetch, Guard, Mutation, Request, Slice};
-use crate::structure::{Row, Shape};
-use crate::value::Value;
+use crate::plan::{KeyValue, Method};
+use crate::planner::{Effect, EffectKind, Reach, Timing, Touch, WritePlan};
+use crate::storage::codec::{Codec, CodecError};
+use crate::storage::profile::{Capabilities, Transactions};
+use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request, Slice};
+use crate::storage::structure::{Row, Shape};
 
-pub(super) fn read_step(touch: &Touch) -> (String, Request) {
+/// Each different command of some requests, with the step that shows it.
+pub(crate) fn commands<C: Codec>(
+    codec: &C,
+    requests: &[(String, Request)],
+) -> Result<Vec<(Step, C::Command)>, CodecError> {
+    let mut steps: Vec<(Step, C::Command)> = Vec::new();
+    for (summary, request) in requests {
+        for command in codec.encode(request, Timestamp::from_millis(0))? {
+            let mut json = serde_json::to_value(&command).map_err(|error| CodecError::Malformed(error.to_string()))?;
+            // Whether maps keep their order depends on other crates' features, and a design must not.
+            json.sort_all_objects();
+            let step = Step::new(summary, json);
+            if steps.iter().all(|(earlier, _)| *earlier != step) {
+                steps.push((step, command));
+            }
+        }
+    }
+    Ok(steps)
+}
+
+/// A read's requests, each with a summary.
+pub(crate) fn read_requests(reach: &Reach) -> Vec<(String, Request)> {
+    reach.touches.iter().map(read_step).collect()
+}
+
+/// A write's requests, and then those that it leaves to a stream's worker.
+pub(crate) fn write_requests(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, Request)> {
+    let own = |plan: &WritePlan| read_requests(&plan.reach).into_iter().chain(commit_steps(plan, capabilities));
+    let later = plan.deferred.iter().flat_map(|(refresh, _)| own(refresh));
+    own(plan).chain(later.map(|(summary, request)| (format!("later, from the stream: {summary}"), request))).collect()
+}
+
+fn read_step(touch: &Touch) -> (String, Request) {
     let (lookup, structure) = (&touch.lookup, &touch.prepared.structure);
     let shape = &structure.shape;
     let hole = |operand: &Operand, column: &str| match operand {
@@ -20,7 +55,7 @@ pub(super) fn read_step(touch: &Touch) -> (String, Request) {
     let mut key: Vec<Value> = (lookup.key.iter().zip(&shape.columns))
         .map(|(value, column)| match value {
             KeyValue::One(operand)
-                if column.path().is_some() || !matches!(column.source, crate::structure::Source::Term(_)) =>
+                if column.path().is_some() || !matches!(column.source, crate::storage::structure::Source::Term(_)) =>
             {
                 hole(operand, &column.name)
             }
@@ -101,7 +136,7 @@ fn mutations(effect: &Effect, plan: &WritePlan, capabilities: &Capabilities) -> 
         || (effect.timing == Timing::Essential && capabilities.transactions != Transactions::Unguarded);
     let vacant = if effect.is_demanded { Guard::Absent } else { Guard::None };
     let put = |replaces, guard| Mutation::new(id, new.clone(), Edit::Put { replaces }, guard);
-    let is_home = structure.role == crate::structure::Role::Home;
+    let is_home = structure.role == crate::storage::structure::Role::Home;
     let delete = Mutation::new(
         id,
         if is_home { new.clone() } else { old.clone() },
@@ -129,7 +164,7 @@ fn mutations(effect: &Effect, plan: &WritePlan, capabilities: &Capabilities) -> 
 }
 
 /// The requests that follow a write's own reads.
-pub(super) fn commit_steps(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, Request)> {
+fn commit_steps(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, Request)> {
     let mut steps = Vec::new();
     let reread = |effect: &Effect| {
         let (structure, shape) = (effect.prepared.id, &effect.prepared.structure.shape);

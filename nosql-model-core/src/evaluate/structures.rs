@@ -1,55 +1,18 @@
 //! Reporting a structure, and how plans use it.
 
 use super::{Assessment, Loads, rounded};
-use crate::backend::{Placement, RunsRead, Transactions, Usage};
 use crate::design::{CopyReport, EmbedReport, Propagation, Spread, StructureReport};
-use crate::model::{Hop, KeyPart, Model, Path, Term, Write};
-use crate::plan::{Catalog, EffectKind, Method, Planner, Prepared, Timing};
-use crate::structure::{Column, Embed, Role, Shape, Source};
-use crate::value::Type;
-
-/// Every embed at any depth, with the route to it.
-pub(super) fn embeds(shape: &Shape) -> Vec<(Vec<Hop>, &Embed)> {
-    let held = shape.columns.iter().filter_map(|column| column.embed());
-    let nested = held.flat_map(|embed| {
-        let below = embeds(&embed.shape).into_iter().map(|(route, inner)| ([&[embed.hop], &route[..]].concat(), inner));
-        std::iter::once((vec![embed.hop], embed)).chain(below)
-    });
-    nested.collect()
-}
-
-/// The fields that a shape duplicates from other records, their keys aside.
-pub(super) fn copies(model: &Model, shape: &Shape) -> Vec<Path> {
-    let stored = |shape: &Shape| -> Vec<Path> {
-        let columns =
-            shape.columns.iter().filter(|column| matches!(column.source, Source::Term(_) | Source::Element(_)));
-        columns.flat_map(crate::layout::check::paths).filter(|path| !model.is_key_field(path.field)).cloned().collect()
-    };
-    let mut paths: Vec<Path> = stored(shape).into_iter().filter(|path| !path.hops.is_empty()).collect();
-    for (route, embed) in embeds(shape) {
-        let lives_here = embed.role == Role::Home && !model.is_link(embed.hop);
-        paths.extend(
-            stored(&embed.shape)
-                .iter()
-                .filter(|path| !(lives_here && path.hops.is_empty()))
-                .map(|path| path.under(&route)),
-        );
-    }
-    paths.sort();
-    paths.dedup();
-    paths
-}
-
-impl Embed {
-    pub(super) fn holds_more_than_keys(&self, model: &Model) -> bool {
-        let is_key = |column: &Column| column.path().is_some_and(|path| model[self.shape.entity].key.contains(path));
-        !self.shape.grouped
-            && ((self.role == Role::Home && !model.is_link(self.hop)) || !self.shape.columns.iter().all(is_key))
-    }
-}
+use crate::model::value::Type;
+use crate::model::{KeyPart, Model, Path, Term, Write};
+use crate::plan::Method;
+use crate::planner::{Catalog, EffectKind, Planner, Prepared, Timing};
+use crate::storage::codec::Placement;
+use crate::storage::engine::{RunsRead, Usage};
+use crate::storage::profile::Transactions;
+use crate::storage::structure::{Column, Role, Shape, Source, copies, embeds};
 
 /// Whether its partition key says where its rows are.
-pub(crate) fn is_partitioned(planner: &Planner<'_>, prepared: &Prepared) -> bool {
+pub(super) fn is_partitioned(planner: &Planner<'_>, prepared: &Prepared) -> bool {
     !planner.engine.profile().capabilities.unpartitioned && !prepared.index.is_some_and(|index| index.scatters)
 }
 
@@ -185,13 +148,16 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
         peak_write_units: load.write_units,
         runs: runs_read(model, assessment, prepared),
         ranged: touches.into_iter().any(|touch| matches!(touch.lookup.method, Method::Range | Method::Count)),
+        is_needed: assessment.used.contains(&prepared.id),
+        is_partitioned: is_partitioned(planner, prepared),
+        partitions: measured.partitions,
         rows: measured.rows,
         key_values: key_values.collect(),
         average: measured.average.clone(),
         largest: measured.largest.clone(),
         ..Usage::default()
     };
-    let requests = |reach: &crate::plan::Reach| {
+    let requests = |reach: &crate::planner::Reach| {
         reach
             .touches
             .iter()

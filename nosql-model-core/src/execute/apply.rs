@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::call::Outcome;
 use super::commit::ATTEMPTS;
 use super::diff::Copies;
 use super::group::overflow;
 use super::inputs::{Entry, Inputs};
 use super::patch::Obstacle;
-use super::plans::{Inquiry, Procedure};
-use super::port::{Session, Task, all};
 use super::read::{Parameters, Scope};
 use super::rows::zero;
-use super::world::{Event, Identity, Time, World};
+use super::scheduler::{Session, Task, all};
+use super::working_set::{Event, Identity, Time, World};
 use super::{ExecutionError, Refresh, Result, Written};
-use crate::backend::Transactions;
-use crate::call::Outcome;
+use crate::model::value::Value;
 use crate::model::{Action, Change, Condition, FieldId, Hop, KeyPart, Path, Write};
-use crate::structure::Row;
-use crate::value::Value;
+use crate::plan::{Inquiry, Procedure};
+use crate::storage::profile::Transactions;
+use crate::storage::structure::Row;
 
 /// One try at a write.
 struct Attempt<'a> {
@@ -342,7 +342,7 @@ impl Attempt<'_> {
             let amount = Some(self.value(entry, *field, false)?)
                 .filter(|amount| !amount.is_null())
                 .ok_or_else(|| entry.missing(model, &Path::own(*field)))?;
-            if self.session.executor.catalog.counter(*field).is_some() {
+            if self.session.executor.is_counted(*field) {
                 // Only the difference is written, so a value that wasn't read may be taken for any.
                 self.world.learn(record, *field, zero(&model[*field].ty));
             }

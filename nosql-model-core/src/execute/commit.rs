@@ -2,15 +2,15 @@
 
 use super::diff::{Copies, RowChange, changes};
 use super::patch::{Obstacle, Patcher, Ready};
-use super::plans::Procedure;
-use super::port::{Session, Task, all};
-use super::world::World;
+use super::scheduler::{Session, Task, all};
+use super::working_set::World;
 use super::{ExecutionError, Result};
-use crate::backend::Transactions;
 use crate::model::Consistency;
-use crate::request::{Edit, Fetch, Guard, Mutation, Reply, Request};
-use crate::structure::Role;
-use crate::value::Value;
+use crate::model::value::Value;
+use crate::plan::Procedure;
+use crate::storage::profile::Transactions;
+use crate::storage::request::{Edit, Fetch, Guard, Mutation, Reply, Request};
+use crate::storage::structure::Role;
 
 /// How often a write, or one derived row of it, is tried against other writes before giving up.
 pub(super) const ATTEMPTS: usize = 100;
@@ -42,11 +42,11 @@ impl<'e> Session<'e> {
         let transactions = self.executor.profile.capabilities.transactions;
         let (mut first, mut later) = (Vec::new(), Vec::new());
         for (structure, together) in &plan.structures {
-            let (prepared, patcher) =
-                (&self.executor.catalog[*structure], Patcher { session: self, plan, world, structure: *structure });
-            let changes = match prepared.structure.counter {
-                true => self.counts(world, &prepared.structure.shape)?,
-                false => changes(world, &prepared.structure, &prepared.level, copies)?,
+            let (changed, patcher) =
+                (&self.executor.schema[*structure], Patcher { session: self, plan, world, structure: *structure });
+            let changes = match changed.counter {
+                true => self.counts(world, &changed.shape)?,
+                false => changes(world, changed, &self.executor.levels[structure.index()], copies)?,
             };
             for change in changes {
                 let joins = *together && (transactions == Transactions::Anywhere || !patcher.reads_first(&change));
@@ -115,7 +115,7 @@ impl<'e> Session<'e> {
             match (&mutation.edit, self.executor.profile.capabilities.commits_count_whole_rows) {
                 (Edit::Put { .. }, _) | (_, false) => sent,
                 // The rest of the row is unknown, so it is taken to be of the usual size.
-                _ => sent.max(self.executor.catalog[mutation.structure].measured.size.record),
+                _ => sent.max(self.executor.row_bytes[mutation.structure.index()]),
             }
         };
         let (rows, bytes) =

@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Result;
 use super::diff::{Difference, Expect, RowChange};
 
-use super::port::Session;
 use super::rows::{View, combine, withdrawn, zero};
-use super::world::{Event, Identity, Time, World};
-use crate::structure::{Column, Row, Shape, Source, Total, shard_of};
-use crate::value::Value;
+use super::scheduler::Session;
+use super::working_set::{Event, Identity, Time, World};
+use crate::model::value::Value;
+use crate::storage::structure::{Column, Row, Shape, Source, Total, shard_of};
 
 impl Session<'_> {
     /// The shard that this call uses where any will do.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::rows::{View, combine, zero};
-use super::world::{Identity, Time, World};
+use super::working_set::{Identity, Time, World};
 use super::{ExecutionError, Executor, Result};
+use crate::model::value::Value;
 use crate::model::{EntityId, FieldId, Hop, Model, Path};
 use crate::plan::Need;
-use crate::request::StoreError;
-use crate::structure::{Role, Row, Shape, Source, StructureId, Total};
-use crate::value::Value;
+use crate::storage::request::StoreError;
+use crate::storage::structure::{Role, Row, Shape, Source, StructureId, Total};
 
 /// A whole data set, wherever it is kept.
 pub trait Records {
@@ -37,13 +37,13 @@ impl Executor {
     /// The rows of `structure` that the record with this key gives. In a group they are the record's own share,
     /// which [`Shape::combined`] adds up.
     pub fn rows_of(&self, structure: StructureId, key: &[Value], records: &dyn Records) -> Result<Vec<Row>> {
-        let prepared = &self.catalog[structure];
-        let (shape, mut world) = (&prepared.structure.shape, World::new(self.schema.model()));
+        let (stored, level) = (&self.schema[structure], &self.levels[structure.index()]);
+        let (shape, mut world) = (&stored.shape, World::new(self.schema.model()));
         let record = world.name(shape.entity, key.to_vec());
-        learn(&mut world, &record, &prepared.level.whole_need(), records).map_err(ExecutionError::Store)?;
+        learn(&mut world, &record, &level.whole_need(), records).map_err(ExecutionError::Store)?;
         let (view, mut rows) = (View { world: &world, shape, time: Time::After }, Vec::new());
         for tuple in view.tuples(&record, &[], &[]) {
-            if prepared.structure.counter {
+            if stored.counter {
                 return shards(view, &tuple, key);
             }
             for key in view.keys(&tuple)? {

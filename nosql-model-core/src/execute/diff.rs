@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Result;
 use super::rows::{Tuple, View, combine, withdrawn, zero};
-use super::world::{Event, Identity, Time, World};
+use super::working_set::{Event, Identity, Time, World};
+use crate::model::value::Value;
 use crate::model::{FieldId, Hop};
 use crate::plan::Level;
-use crate::structure::{Column, Role, Row, Shape, Source, Structure};
-use crate::value::Value;
+use crate::storage::structure::{Column, Role, Row, Shape, Source, Structure};
 
 /// What must be true of the stored row, beyond what the change itself needs.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{ExecutionError, Result};
+use crate::model::value::{Decimal, Value};
 use crate::plan::{Fold, Grouping};
-use crate::structure::Row;
-use crate::value::{Decimal, Value};
+use crate::storage::structure::Row;
 
 #[derive(Clone, Default)]
 struct Folded {
@@ -58,7 +58,7 @@ pub(super) fn group(grouping: &Grouping, tuples: Vec<Row>) -> Result<Vec<Row>> {
                 Fold::Count => Value::Int(records),
                 Fold::Sum { .. } | Fold::Avg { .. } if state.count <= 0 => Value::Null,
                 Fold::Sum { .. } if state.is_int => {
-                    state.value.fit(&crate::value::Type::Int).map_err(|_| overflow())?
+                    state.value.fit(&crate::model::value::Type::Int).map_err(|_| overflow())?
                 }
                 Fold::Avg { .. } => {
                     state.value.as_f64().map_or(Value::Null, |sum| Value::Float(sum / state.count as f64 + 0.0))

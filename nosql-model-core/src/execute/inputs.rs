@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::call::Call;
 use super::read::Parameters;
 use super::{ExecutionError, Result};
-use crate::call::Call;
+use crate::model::value::{Type, Value};
 use crate::model::{Action, Change, Condition, Hop, KeyPart, Model, Path, Query, Read, Write};
-use crate::value::{Type, Value};
 
 /// The main call, or one entry of an `also` action.
 #[derive(Debug, Default)]

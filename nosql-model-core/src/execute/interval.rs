@@ -2,9 +2,9 @@
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
+use crate::model::value::{MILLIS_PER_DAY, TimeUnit, Timestamp, Type, Value};
 use crate::model::{Comparison, Condition, Operand, Test};
-use crate::structure::{Column, Source};
-use crate::value::{MILLIS_PER_DAY, TimeUnit, Timestamp, Type, Value};
+use crate::storage::structure::{Column, Source};
 
 pub(super) type Interval = (Bound<Value>, Bound<Value>);
 

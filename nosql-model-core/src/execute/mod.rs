@@ -1,50 +1,50 @@
 //! The one executor. It does no I/O: given replies, it yields the next requests or the result. The clock is an input.
 
 mod apply;
+pub mod call;
 mod commit;
 mod counter;
+mod cursor;
 mod derive;
 mod diff;
-mod explain;
 mod group;
 mod inputs;
 mod interval;
-mod lanes;
+mod partition_reads;
 mod patch;
-mod plans;
-mod port;
 mod read;
 mod rows;
-mod world;
+mod scheduler;
+mod working_set;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 
+use call::{Call, Outcome, Page};
+use cursor::CursorKey;
 #[doc(hidden)]
 pub use derive::{Fact, Records};
-pub use explain::Explain;
-pub(crate) use plans::{PLAN_VERSION, Plans};
-pub use port::{Execution, Progress};
+pub use scheduler::{Execution, Progress};
 
-use crate::backend::{Engine, Profile};
-use crate::call::{Call, Outcome, Page};
-use crate::cursor::CursorKey;
-use crate::estimate::Statistics;
-use crate::ledger::LedgerError;
-use crate::model::{EntityId, Write};
-use crate::plan::Catalog;
-use crate::policy::CostPolicy;
-use crate::request::StoreError;
-use crate::structure::{Schema, StructureId};
-use crate::value::{Timestamp, Value};
+use crate::model::value::{Timestamp, Value};
+use crate::model::{EntityId, FieldId, Write};
+pub use crate::plan::Explain;
+use crate::plan::{Level, Plans};
+use crate::storage::ledger::LedgerError;
+use crate::storage::profile::Profile;
+use crate::storage::request::StoreError;
+use crate::storage::structure::{Schema, StructureId};
 
 /// Runs a layout's plans.
 #[derive(Debug)]
 pub struct Executor {
     schema: Schema,
     profile: Profile,
-    catalog: Catalog,
+    /// For each structure, what its rows depend on.
+    levels: Vec<Level>,
+    /// For each structure, the bytes of a usual row, where a commit's limit counts whole rows.
+    row_bytes: Vec<f64>,
     plans: Plans,
     /// The model's writes and its loaders, by name.
     writes: BTreeMap<String, Write>,
@@ -128,25 +128,18 @@ impl ExecutionError {
 type Result<T, E = ExecutionError> = std::result::Result<T, E>;
 
 impl Executor {
-    /// Plans every pattern of the schema's model, and its [loaders](crate::Model::loaders).
-    pub(crate) fn new(schema: Schema, engine: &dyn Engine, cost: &dyn CostPolicy) -> Self {
-        let statistics = Statistics::new(&schema.model);
-        let catalog = Catalog::of_schema(&statistics, engine, &schema);
-        let plans = Plans::new(&statistics, &catalog, engine, cost);
-        Self::assemble(schema.clone(), engine, catalog, plans)
-    }
-
     /// `plans` were made for this schema.
-    pub(crate) fn with_plans(schema: Schema, engine: &dyn Engine, plans: Plans) -> Self {
-        let catalog = Catalog::of_schema(&Statistics::new(&schema.model), engine, &schema);
-        Self::assemble(schema, engine, catalog, plans)
-    }
-
-    fn assemble(schema: Schema, engine: &dyn Engine, catalog: Catalog, plans: Plans) -> Self {
+    pub(crate) fn new(schema: Schema, profile: Profile, plans: Plans, row_bytes: Vec<f64>) -> Self {
         let writes = schema.model.writes().iter().cloned().chain(schema.model.loaders());
         let writes = writes.map(|write| (write.name.clone(), write)).collect();
+        let levels = schema.structures().map(|(_, structure)| Level::new(&schema.model, &structure.shape)).collect();
         let (turns, cursor_key) = Default::default();
-        Self { schema, profile: engine.profile().clone(), catalog, plans, writes, turns, cursor_key }
+        Self { schema, profile, levels, row_bytes, plans, writes, turns, cursor_key }
+    }
+
+    /// Whether a field lives in a counter.
+    fn is_counted(&self, field: FieldId) -> bool {
+        self.schema.structures().any(|(_, structure)| structure.counted().any(|counted| counted == field))
     }
 
     fn cursor_key(&self) -> &CursorKey {

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use super::Result;
 use super::diff::{Difference, Expect, RowChange};
-use super::plans::{Inquiry, Procedure};
-use super::port::{Session, Task};
 use super::read::Scope;
 use super::rows::{View, arranged, combine};
-use super::world::{Identity, Time, World};
+use super::scheduler::{Session, Task};
+use super::working_set::{Identity, Time, World};
 use crate::model::Consistency;
-use crate::request::{Edit, Fetch, Guard, Mutation};
-use crate::structure::{Embed, Row, Shape, Source, StructureId, Total};
-use crate::value::Value;
+use crate::model::value::Value;
+use crate::plan::{Inquiry, Procedure};
+use crate::storage::request::{Edit, Fetch, Guard, Mutation};
+use crate::storage::structure::{Embed, Row, Shape, Source, StructureId, Total};
 
 /// Why a change can't be made as it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

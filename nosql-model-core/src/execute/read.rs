@@ -3,15 +3,15 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 
+use super::call::{Cursor, Page, Record};
 use super::counter::summed;
 use super::group::group;
-use super::port::{Session, Task, all};
+use super::scheduler::{Session, Task, all};
 use super::{ExecutionError, Result};
-use crate::call::{Cursor, Page, Record};
+use crate::model::value::Value;
 use crate::model::{Model, Operand, Query, Read};
 use crate::plan::{Cell, Input, Join, JoinKind, Method, QueryPlan};
-use crate::structure::{Row, Shape};
-use crate::value::Value;
+use crate::storage::structure::{Row, Shape};
 
 pub(super) type Parameters = BTreeMap<String, Value>;
 

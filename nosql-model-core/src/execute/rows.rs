@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::group::overflow;
-use super::world::{Identity, Time, World};
+use super::working_set::{Identity, Time, World};
 use super::{ExecutionError, Result};
+use crate::model::value::{Type, Value};
 use crate::model::{Hop, Path};
-use crate::structure::{Embed, Row, Shape, Source, Total, shard_of};
-use crate::value::{Type, Value};
+use crate::storage::structure::{Embed, Row, Shape, Source, Total, shard_of};
 
 /// A record, then its relative for each of a shape's expansions.
 pub(super) type Tuple = Vec<Identity>;

@@ -6,7 +6,7 @@ use super::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Relati
 
 impl Action {
     /// Whether it sets or increments `part`.
-    pub(crate) fn changes(&self, part: KeyPart) -> bool {
+    pub fn changes(&self, part: KeyPart) -> bool {
         let Change::Update { set, increment } = &self.change else { return false };
         set.contains(&part) || matches!(part, KeyPart::Field(field) if increment.contains(&field))
     }

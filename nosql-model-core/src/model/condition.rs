@@ -1,7 +1,7 @@
 //! Deciding conditions.
 
+use super::value::{Type, Value};
 use super::{Comparison, Condition, Model, Operand, Path, Term, Test};
-use crate::value::{Type, Value};
 
 impl Test {
     /// Whether `value` passes, given each operand's value.

@@ -2,9 +2,11 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::{Action, Cardinality, Change, Condition, Consistency, Entity, Field, KeyPart, Largest, Model};
-use super::{Path, Pin, Query, Read, Relationship, Side, SortBy, Traffic, Write};
-use crate::value::{Type, Value};
+use super::value::{Type, Value};
+use super::{
+    Action, Cardinality, Change, Condition, Consistency, Entity, Field, KeyPart, Largest, Model, Path, Pin, Query,
+    Read, Relationship, Side, SortBy, Traffic, Write,
+};
 
 impl Model {
     /// A model file that [`Model::from_json`] reads as this model. Equal models give equal documents.

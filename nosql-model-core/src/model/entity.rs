@@ -1,7 +1,7 @@
 //! Entities, fields and relationships. A statistic that the model left out is `None`.
 
+use super::value::{Type, Value};
 use super::{ByteSize, Count, Duration, EntityId, FieldId, Hop, Path, Rate, Share};
-use crate::value::{Type, Value};
 
 /// A kind of record.
 #[derive(Clone, Debug, PartialEq)]

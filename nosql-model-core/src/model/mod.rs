@@ -4,27 +4,34 @@
 
 mod change;
 mod condition;
+pub mod diagnostic;
 mod document;
 mod entity;
+pub(crate) mod node;
 mod path;
 mod pattern;
+mod source;
 mod spelling;
-mod traffic;
+mod targets;
 mod units;
+pub mod value;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use change::Changes;
 pub use entity::{Cardinality, Entity, Field, KeyPart, Largest, Relationship, Retention, Side};
+pub(crate) use node::{Content, Node};
 pub use path::{Hop, Path, Term};
 pub(crate) use path::{rerooted, reversed};
 pub use pattern::{
     Action, Aggregate, Change, Comparison, Condition, Consistency, Function, Include, Operand, Order, Query, Read,
     SortBy, Test, Traffic, Write,
 };
+pub(crate) use source::Source;
 pub use spelling::QuantityError;
 pub(crate) use spelling::ungroup;
+pub(crate) use targets::{Targets, key_text, untyped};
 pub use units::{ByteSize, Count, Duration, Rate, Share};
 
 macro_rules! ids {
@@ -92,7 +99,7 @@ pub struct Model {
     pub(crate) reads: Vec<Read>,
     pub(crate) writes: Vec<Write>,
     pub(crate) pins: Vec<Pin>,
-    pub(crate) targets: crate::resolve::Targets,
+    pub(crate) targets: Targets,
     pub(crate) changes: Changes,
 }
 
@@ -172,5 +179,26 @@ impl Model {
             traffic: Traffic { rate: Rate::per_second(0.0), peak: 1.0, hottest: None, latency: None },
         };
         inserts.chain(links).map(write).collect()
+    }
+}
+
+impl Model {
+    /// Whether storing `path` duplicates another entity's field, its key aside.
+    pub(crate) fn is_copy(&self, path: &Path) -> bool {
+        !path.hops.is_empty() && !self.is_key_field(path.field)
+    }
+
+    pub(crate) fn is_key_field(&self, field: FieldId) -> bool {
+        self[self[field].entity].key_parts.contains(&KeyPart::Field(field))
+    }
+
+    /// A pin as a model file has it.
+    pub fn spell_pin(&self, pin: &Pin) -> String {
+        match pin {
+            Pin::Embed(hop) => format!("embed {}", self.spell_hop(*hop)),
+            Pin::Reference(hop) => format!("reference {}", self.spell_hop(*hop)),
+            Pin::Copy { into, path } => format!("copy {} into {}", self.spell_field(path.field), self[*into].name),
+            Pin::NeverCopy(field) => format!("never_copy {}", self.spell_field(*field)),
+        }
     }
 }

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::value::{TimeUnit, Value};
 use super::{Cardinality, EntityId, FieldId, Model, RelationshipId, Side};
-use crate::value::{TimeUnit, Value};
 
 /// A relationship, followed in one direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -157,7 +157,7 @@ impl Model {
     }
 
     /// Whether the paths that are `fixed` pick out one record: by its key, or by a unique list.
-    pub(crate) fn identifies(&self, entity: EntityId, fixed: impl Fn(&Path) -> bool) -> bool {
+    pub fn identifies(&self, entity: EntityId, fixed: impl Fn(&Path) -> bool) -> bool {
         std::iter::once(&self[entity].key).chain(&self[entity].unique).any(|paths| paths.iter().all(&fixed))
     }
 

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::value::Value;
 use super::{Count, Duration, EntityId, FieldId, Hop, KeyPart, Model, Path, Rate, Share, Term};
-use crate::value::Value;
 
 /// What a term is compared with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -274,6 +274,16 @@ pub struct Action {
 }
 
 impl Action {
+    /// Whether the model makes its outcome depend on the stored record.
+    pub(crate) fn must_be_guarded(&self) -> bool {
+        !self.require.is_empty()
+            || match &self.change {
+                Change::Insert { if_absent } => *if_absent,
+                Change::Update { increment, .. } => !increment.is_empty(),
+                _ => false,
+            }
+    }
+
     pub(crate) fn new(entity: EntityId, change: Change) -> Self {
         let (conditions, require) = (Vec::new(), Vec::new());
         Self { label: String::new(), route: Vec::new(), entity, change, conditions, require, count: None }

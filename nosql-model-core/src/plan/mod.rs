@@ -1,39 +1,16 @@
-//! Plans, and the one planner that makes them for any layout.
+//! Plans, as plain data. The planner makes them, the executor runs them, and a deployment saves them.
 //!
-//! A read becomes a [`QueryPlan`]. A write becomes the reads that gather what it needs to know, plus the structures
-//! whose rows the executor must compare before and after.
+//! A read is a [`QueryPlan`]. A write is the reads that gather what it needs to know, and the structures whose rows
+//! the executor compares before and after.
 
-mod catalog;
-mod effect;
-mod face;
-mod flow;
-mod gather;
-mod goal;
-mod joins;
-mod key;
-mod need;
-mod order;
-mod planned;
-mod planner;
-mod prepared;
-mod protocol;
-mod query;
+mod explain;
+mod nesting;
 mod read;
-mod stages;
-mod topic;
-mod totals;
-mod upkeep;
+mod required;
 mod write;
 
-pub(crate) use catalog::Catalog;
-pub(crate) use effect::{Effect, EffectKind, Timing};
-pub(crate) use goal::{Freshness, Goal, beyond};
-pub(crate) use need::{Context, Intake, Need};
-pub(crate) use planned::{Planned, Reach, Touch};
-pub(crate) use planner::Planner;
-pub(crate) use prepared::Prepared;
-pub(crate) use query::*;
-pub(crate) use topic::Topic;
-pub(crate) use totals::totals_for;
-pub(crate) use upkeep::Level;
-pub(crate) use write::WritePlan;
+pub use explain::Explain;
+pub(crate) use nesting::Level;
+pub(crate) use read::{Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan, Stream};
+pub(crate) use required::Need;
+pub(crate) use write::{Inquiry, Intake, PLAN_VERSION, Plans, Procedure};

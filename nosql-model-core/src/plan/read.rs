@@ -1,125 +1,161 @@
-//! Finding the cheapest plan for a goal among the faces of a catalog.
+//! The plan language for reads.
+//!
+//! A plan works on tuples of values. A tuple starts as a stored row, and each join fills more of its slots.
+//! Plans are saved, so a change here may call for a new `PLAN_VERSION`.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::catalog::Filed;
-use super::key::{KeyMatch, match_key};
-use super::planner::Memory;
-use super::stages::{Driver, Origin};
-use super::{Catalog, Freshness, Goal, Planned, Planner, Topic, beyond};
-use crate::model::{Condition, Hop, Query, Test};
-use crate::structure::Role;
+use serde::{Deserialize, Serialize};
 
-impl Planner<'_> {
-    /// The better plan is the lesser. One that scans is worse, whatever it costs.
-    pub(super) fn compare(&self, a: &Planned, b: &Planned) -> Ordering {
-        b.reach.scanned.is_empty().cmp(&a.reach.scanned.is_empty()).then(a.price.total_cmp(&b.price))
+use crate::model::value::{TimeUnit, Value};
+use crate::model::{Condition, Operand, Test};
+use crate::storage::request::Fetch;
+
+/// One slot of a tuple, perhaps truncated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Cell {
+    pub(crate) slot: usize,
+    pub(crate) truncate: Option<TimeUnit>,
+}
+
+impl Cell {
+    pub(crate) fn of(slot: usize) -> Self {
+        Self { slot, truncate: None }
     }
 
-    fn cheapest(&self, plans: impl IntoIterator<Item = Arc<Planned>>) -> Option<Arc<Planned>> {
-        plans.into_iter().min_by(|a, b| self.compare(a, b))
-    }
-
-    pub(super) fn best(&self, catalog: &Catalog, goal: &Goal, memory: &Memory) -> Option<Arc<Planned>> {
-        let direct = self.by_key(catalog, goal, None, memory);
-        let is_plain = |planned: &Arc<Planned>| planned.reach.scanned.is_empty() && planned.plan.filter.is_empty();
-        if goal.counter.is_some() || direct.as_ref().is_some_and(is_plain) {
-            return direct;
-        }
-        let mut hops: Vec<Hop> = first_hops(goal).collect();
-        hops.sort_unstable();
-        hops.dedup();
-        let driven = hops.into_iter().filter_map(|hop| self.driven(catalog, goal, hop));
-        let best = self.cheapest(direct.into_iter().chain(driven));
-        if !self.scans || best.as_ref().is_some_and(|planned| planned.reach.scanned.is_empty()) {
-            return best;
-        }
-        let topics = first_hops(goal).map(Topic::Via).chain([Topic::Scannable(goal.query.entity)]);
-        let homes = self.faces(catalog, goal, topics).filter(|(prepared, _)| prepared.structure.role == Role::Home);
-        let scans = homes.filter_map(|(prepared, face)| {
-            let key = KeyMatch::scan(goal.query.conditions.len());
-            self.stages(catalog, goal, &prepared.faces[*face], Origin::Stored { prepared, key, driver: None })
-                .map(Arc::new)
-        });
-        self.cheapest(best.into_iter().chain(scans))
-    }
-
-    /// The faces under `topics` that have all of a goal's records, homes first.
-    fn faces<'c>(
-        &self,
-        catalog: &'c Catalog,
-        goal: &Goal,
-        topics: impl Iterator<Item = Topic> + Clone,
-    ) -> std::vec::IntoIter<&'c Filed> {
-        self.consult(topics.clone());
-        let filed = topics.flat_map(|topic| catalog.filed(topic));
-        let mut faces: Vec<_> = filed
-            .filter(|(prepared, face)| {
-                (goal.raw || !prepared.structure.unread) && prepared.faces[*face].has_all(self.model, goal)
-            })
-            .collect();
-        faces.sort_by_key(|(prepared, face)| (&prepared.precedence, prepared.id, *face));
-        faces.dedup_by_key(|(prepared, face)| (prepared.id, *face));
-        faces.into_iter()
-    }
-
-    fn by_key(&self, catalog: &Catalog, goal: &Goal, driver: Option<&Driver>, memory: &Memory) -> Option<Arc<Planned>> {
-        let (entity, conditions) = (goal.query.entity, &goal.query.conditions);
-        let plan = |(prepared, at): &Filed| {
-            let face = &prepared.faces[*at];
-            if goal.freshness == Freshness::Strong && prepared.index.is_some_and(|index| index.lags) {
-                return None;
-            }
-            self.remembering(catalog, memory, Some((prepared.id, *at)), || {
-                let key = match_key(self, catalog, goal, prepared, face)?;
-                self.stages(catalog, goal, face, Origin::Stored { prepared, key, driver }).map(Arc::new)
-            })
-        };
-        let keyed = conditions.iter().map(|condition| Topic::Keyed(entity, condition.term.path.field));
-        let topics = keyed.clone().chain(first_hops(goal).map(Topic::Via)).chain([Topic::Unkeyed(entity)]);
-        let best = self.cheapest(self.faces(catalog, goal, topics).filter_map(plan));
-
-        // To walk a structure in search of a given value is to scan it.
-        let seeks = |c: &Condition| !c.is_constant() && (c.pins() || matches!(c.test, Test::In(_) | Test::Contains(_)));
-        if conditions.iter().any(seeks) && best.as_ref().is_some_and(|planned| planned.reach.scanned.is_empty()) {
-            return best;
-        }
-        let is_new = |(prepared, face): &&Filed| {
-            let leading = prepared.faces[*face].columns[0].term().map(|term| Topic::Keyed(entity, term.path.field));
-            leading.is_some_and(|leading| keyed.clone().all(|topic| topic != leading))
-        };
-        let walked = self.faces(catalog, goal, [Topic::Walkable(entity)].into_iter()).filter(is_new);
-        self.cheapest(best.into_iter().chain(walked.filter_map(plan)))
-    }
-
-    /// A plan that first finds the relatives along `hop` that meet their conditions, then their records.
-    fn driven(&self, catalog: &Catalog, goal: &Goal, hop: Hop) -> Option<Arc<Planned>> {
-        let model = self.model;
-        let target = model.target(hop);
-        let conditions = beyond(&goal.query.conditions, &[hop]);
-        let needs_relative = model.is_many(hop) || conditions.iter().any(|condition| condition.test != Test::IsNull);
-        let names_key = !hop.forward || model.is_link(hop);
-        let says_more = |condition: &Condition| !names_key || !model[target].key.contains(&condition.term.path);
-        let is_outer = conditions.iter().any(|condition| condition.is_correlated());
-        if is_outer || !needs_relative || !conditions.iter().any(says_more) || goal.ties.contains(&hop) {
-            return None;
-        }
-        let mut outer = goal.clone();
-        outer.query.conditions.retain(|condition| condition.term.path.hops.first() != Some(&hop));
-        let (select, values) = if names_key {
-            outer.ties.push(hop);
-            (model[target].key.clone(), outer.bind(model.reference(hop)))
-        } else {
-            (model.reference(hop.reversed()), outer.bind(model[goal.query.entity].key.clone()))
-        };
-        let planned = self.plan(catalog, &goal.nested(Query { conditions, select, ..Query::of(target) }))?;
-        // Its scans would have the search index the driver, where a structure for the whole goal may be better.
-        let driver = planned.reach.scanned.is_empty().then_some(Driver { planned, values })?;
-        self.by_key(catalog, &outer, Some(&driver), &Memory::default())
+    pub(crate) fn read(self, tuple: &[Value]) -> Value {
+        let value = tuple.get(self.slot).unwrap_or(&Value::Null);
+        self.truncate.map_or_else(|| value.clone(), |unit| value.truncated(unit))
     }
 }
 
-fn first_hops(goal: &Goal) -> impl Iterator<Item = Hop> + Clone {
-    goal.query.conditions.iter().filter_map(|condition| condition.term.path.hops.first().copied())
+/// The stages run in the order of the fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct QueryPlan {
+    pub(crate) input: Input,
+    pub(crate) slots: usize,
+    /// Joins that the filter, groups or order need.
+    pub(crate) early: Vec<Join>,
+    pub(crate) filter: Vec<(Cell, Test)>,
+    /// If not empty, only the first tuple with each value of these is kept.
+    pub(crate) distinct: Vec<Cell>,
+    /// Replaces the tuples by one for each group: its keys, then its folds.
+    pub(crate) grouping: Option<Grouping>,
+    /// A total order, each part with whether it descends. A cursor holds these values.
+    pub(crate) order: Vec<(Cell, bool)>,
+    /// Set if the input comes in that order, so that reading can stop at the limit.
+    pub(crate) stream: Option<Stream>,
+    pub(crate) limit: Option<usize>,
+    /// Joins for the tuples that are returned.
+    pub(crate) late: Vec<Join>,
+    pub(crate) output: Vec<Cell>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stream {
+    /// How many parts of the order are the sort columns that follow the lookup's prefix.
+    pub(crate) sort_parts: usize,
+    pub(crate) reverse: bool,
+    /// Rows to ask for per tuple still wanted, to allow for the filter.
+    pub(crate) overfetch: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Input {
+    /// Rows of a structure. For each embed column in `unnest`, a tuple goes on with one of that embed's rows.
+    Stored { lookup: Arc<Lookup>, unnest: Vec<usize> },
+    /// The rows of an embed that the enclosing plan has read, each followed by the values of `parent`.
+    Embedded { rows: u32, parent: Vec<u32> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Method {
+    Get,
+    Range,
+    /// Gives a tuple for each slice, holding its count.
+    Count,
+    Scan,
+}
+
+/// Which rows of a structure to read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lookup {
+    pub(crate) fetch: Fetch,
+    pub(crate) method: Method,
+    /// If set, the lookup is made for each row of this plan, whose outputs become these outer values.
+    pub(crate) driver: Option<(Arc<QueryPlan>, Vec<u32>)>,
+    /// The partition key, then a prefix of the sort key. Each combination of their values is one lane.
+    pub(crate) key: Vec<KeyValue>,
+    /// The parts of `key` whose operands name a period. A time within one names none, and is not truncated to it.
+    pub(crate) periods: Vec<usize>,
+    /// Conditions that bound the next sort column.
+    pub(crate) range: Vec<Condition>,
+    /// The lanes' order on the time bucket is the order of the rows, so buckets are read one after the other.
+    pub(crate) walks_buckets: bool,
+}
+
+impl Lookup {
+    /// Whether it finds one row at most.
+    pub(crate) fn is_one_key(&self) -> bool {
+        let is_single = |value: &KeyValue| !matches!(value, KeyValue::Each(_) | KeyValue::Buckets { .. });
+        self.method == Method::Get && self.driver.is_none() && self.key.iter().all(is_single)
+    }
+}
+
+/// The values that a lookup gives one key column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum KeyValue {
+    /// An operand, truncated if the column is. An absent operand matches nothing.
+    One(Operand),
+    /// Each element of an operand, likewise.
+    Each(Operand),
+    Absent,
+    AllShards,
+    /// One shard of a counter, which is enough to show that its record exists.
+    AnyShard,
+    /// The shard of this identity.
+    Shard(Vec<Operand>),
+    /// The periods that these conditions allow. The directory, if any, lists those that have rows.
+    Buckets {
+        range: Vec<Condition>,
+        directory: Option<Fetch>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum JoinKind {
+    /// Spreads the outputs of at most one row over the slots `into`.
+    One,
+    /// Likewise, but a tuple with no row is dropped: its record went while it was being read.
+    Required,
+    /// Puts the rows in one slot, as a list of lists.
+    Many,
+}
+
+/// A plan that runs for each tuple. The executor gathers the runs' requests into batches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Join {
+    pub(crate) kind: JoinKind,
+    /// The slots that the plan sees as outer values. If one is absent, there are no rows.
+    pub(crate) outer: Vec<(u32, usize)>,
+    pub(crate) plan: Arc<QueryPlan>,
+    pub(crate) into: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Grouping {
+    pub(crate) keys: Vec<Cell>,
+    /// The slot that says how many records a tuple stands for, if not one.
+    pub(crate) weight: Option<usize>,
+    pub(crate) folds: Vec<Fold>,
+}
+
+/// `present` is the slot that counts the values within a kept sum.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Fold {
+    Count,
+    Sum { value: usize, present: Option<usize> },
+    Avg { value: usize, present: Option<usize> },
+    Min(usize),
+    Max(usize),
 }

@@ -3,11 +3,11 @@
 use super::matching::rows_of;
 use super::{RolloutError, Version};
 use crate::backend::Evolving;
-use crate::design::Access;
-use crate::layout::{EmbedLayout, Layout, StructureLayout};
+use crate::design::{Access, Design, DesignError};
 use crate::model::Model;
-use crate::structure::{Column, Embed, Role, Schema, Shape, Structure};
-use crate::{Design, DesignError, Designer, Modeler};
+use crate::modeler::{Designer, Modeler};
+use crate::storage::layout::{EmbedLayout, Layout, StructureLayout};
+use crate::storage::structure::{Column, Embed, Role, Schema, Shape, Structure};
 
 const APART: &str = "change the model's data in one rollout and its reads in the next, or pin what is deployed";
 
@@ -47,7 +47,10 @@ pub(super) fn bridges<B: Evolving>(
     Ok([bridge(&models[0], old, new)?, bridge(&models[1], new, old)?])
 }
 
-pub(super) fn find<'s>(schema: &'s Schema, name: &str) -> Option<(crate::structure::StructureId, &'s Structure)> {
+pub(super) fn find<'s>(
+    schema: &'s Schema,
+    name: &str,
+) -> Option<(crate::storage::structure::StructureId, &'s Structure)> {
     schema.structures().find(|(_, structure)| structure.name == name)
 }
 

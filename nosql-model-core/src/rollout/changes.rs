@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::union::{entries, items};
-use crate::structure::{Schema, Structure};
+use crate::storage::structure::{Schema, Structure};
 
 /// What happened to something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Version;
 use crate::backend::Evolving;
-use crate::design::Decision;
-use crate::layout::Layout;
-use crate::layout::check::paths;
+use crate::design::{Decision, Design, DesignError};
 use crate::model::Model;
-use crate::structure::{Column, Schema, Shape, Source, Structure, StructureId};
-use crate::{Design, DesignError, Designer};
+use crate::modeler::Designer;
+use crate::storage::layout::Layout;
+use crate::storage::structure::{Column, Schema, Shape, Source, Structure, StructureId, paths};
 
 impl<B: Evolving> Designer<B> {
     /// `layout` as it is deployed after `old`. A structure has an old one's name exactly if it takes over its rows.
@@ -46,7 +45,7 @@ impl<B: Evolving> Designer<B> {
             moved.extend(matches.iter().filter(is_apart).map(|(id, _)| *id));
             if moved.len() == before {
                 decisions.iter_mut().for_each(|decision| rename(decision, &names));
-                return Ok((self.report(&backend, model, &new.layout, decisions)?, new));
+                return Ok((self.report(&backend, model, &new.layout, decisions, &[])?, new));
             }
         }
     }

@@ -14,9 +14,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::backend::{Alteration, Artifact, Evolving};
-use crate::layout::Layout;
-use crate::{Deployment, Design, DesignError, Designer, Model, Modeler};
+use crate::backend::{Alteration, Evolving};
+use crate::design::{Design, DesignError};
+use crate::model::Model;
+use crate::modeler::{Designer, Modeler};
+use crate::runtime::Deployment;
+use crate::storage::codec::Artifact;
+use crate::storage::layout::Layout;
 pub use changes::{Difference, Verb};
 
 /// What the application runs.
@@ -129,7 +133,7 @@ struct Version<B: Evolving> {
 }
 
 impl<B: Evolving> Version<B> {
-    fn schema(&self) -> &crate::structure::Schema {
+    fn schema(&self) -> &crate::storage::structure::Schema {
         self.deployment.executor.schema()
     }
 }
@@ -275,7 +279,7 @@ impl<B: Evolving> Designer<B> {
     fn version_of(&self, design: &Design) -> Result<Version<B>, DesignError> {
         if design.target != B::TARGET {
             let problem = format!("the design is for {}, not {}", design.target.escape_debug(), B::TARGET);
-            return Err(crate::layout::LayoutError::new("target", problem).into());
+            return Err(crate::storage::layout::LayoutError::new("target", problem).into());
         }
         let model = design.model()?;
         self.version_beside(&model, self.evaluate(&model, &design.layout()?)?.layout()?, &[])

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Rollout, Stage, Task};
 use crate::backend::Evolving;
-use crate::ledger::{Entry, RolloutProgress, digest};
+use crate::storage::ledger::{Entry, RolloutProgress, digest};
 
 impl<B: Evolving> Rollout<B> {
     /// The stage that the application runs once so many steps are done.

@@ -3,7 +3,7 @@
 use super::bridge::find;
 use super::{Phase, Stage, Step, Task, Version, alterations};
 use crate::backend::{Alteration, Evolving};
-use crate::structure::{Structure, StructureId};
+use crate::storage::structure::{Structure, StructureId};
 
 struct Steps<'v, B: Evolving> {
     new: &'v Version<B>,

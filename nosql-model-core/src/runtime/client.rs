@@ -3,13 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Command, Deployment, FromValue, Response, Round};
+use super::{Command, Deployment, FromValue, Response};
 use crate::backend::Backend;
-use crate::call::{Call, Outcome, Page};
+use crate::execute::call::{Call, Outcome, Page};
 use crate::execute::{Execution, ExecutionError, Progress, Refresh};
-use crate::memory::MemoryStore;
-use crate::request::{Reply, Request, Store, StoreError};
-use crate::value::{Timestamp, Value};
+use crate::model::value::{Timestamp, Value};
+use crate::storage::codec::Round;
+use crate::storage::memory::MemoryStore;
+use crate::storage::request::{Reply, Request, Store, StoreError};
 
 /// Carries commands over a driver's client. The crate `nosql-model-live` has one for each engine's usual driver.
 pub trait Transport: Sync {

@@ -2,16 +2,17 @@
 
 use super::Exchange;
 use crate::backend::Backend;
-use crate::call::{Call, Page};
+use crate::estimate::Statistics;
+use crate::execute::call::{Call, Page};
 use crate::execute::{ExecutionError, Executor, Refresh, Written};
-use crate::layout::Layout;
-use crate::ledger::{Entry, Fingerprint, LedgerError};
-use crate::sample::Samples;
-use crate::value::Timestamp;
-use crate::{Design, DesignError, Designer};
+use crate::model::value::Timestamp;
+use crate::plan::Plans;
+use crate::storage::layout::Layout;
+use crate::storage::ledger::{Entry, Fingerprint, LedgerError};
+use crate::storage::structure::Schema;
 
 /// All that it takes to run a layout's patterns. Get one from [`Deployment::from_json`], [`Deployment::from_design`]
-/// or [`Designer::deploy`].
+/// or [`Designer::deploy`](crate::Designer::deploy).
 ///
 /// ```
 /// use nosql_model::{Deployment, Designer, Dynamo, Modeler};
@@ -48,10 +49,20 @@ impl<B: Backend> std::fmt::Debug for Deployment<B> {
 }
 
 impl<B: Backend> Deployment<B> {
-    /// Plans a design's layout.
-    pub fn from_design(design: &Design) -> Result<Self, DesignError> {
-        super::saved::expect_target::<B>(&design.target)?;
-        Designer::new().deploy(&design.model()?, &design.layout()?)
+    pub(super) fn assemble(
+        backend: B,
+        codec: B::Codec,
+        schema: Schema,
+        layout: Layout<B::Binding>,
+        plans: Plans,
+    ) -> Self {
+        let statistics = Statistics::new(schema.model());
+        let sized = schema.structures().filter(|_| backend.profile().capabilities.commits_count_whole_rows);
+        let row_bytes = sized.map(|(_, structure)| {
+            statistics.measure(&backend, structure, structure.base.map(|base| &schema[base])).size.record
+        });
+        let executor = Executor::new(schema.clone(), backend.profile().clone(), plans, row_bytes.collect());
+        Self { backend, codec, executor, layout, options: None, has_saved_plans: false }
     }
 
     /// The layout, with its binding.
@@ -94,10 +105,5 @@ impl<B: Backend> Deployment<B> {
     /// Starts one of the refreshes that a write has [deferred](Written::deferred).
     pub fn refresh(&self, refresh: &Refresh, now: Timestamp) -> Result<Exchange<'_, B, ()>, ExecutionError> {
         Ok(Exchange::new(&self.codec, self.executor.refresh(refresh, now)?, now))
-    }
-
-    /// Believable rows for every structure, and one example of each pattern on them.
-    pub fn samples(&self) -> Samples {
-        Samples::new(&self.executor, &self.backend, &self.codec)
     }
 }

@@ -1,40 +1,11 @@
 //! A call in the engine's own terms.
 
 use super::{Command, Response};
-use crate::backend::{Backend, Codec, CodecError};
+use crate::backend::Backend;
 use crate::execute::{Execution, ExecutionError, Progress};
-use crate::request::{Reply, Request, StoreError};
-use crate::value::Timestamp;
-
-/// How many commands each request of one round became.
-#[derive(Default)]
-pub(crate) struct Round(Vec<usize>);
-
-impl Round {
-    pub(crate) fn encode<C: Codec + ?Sized>(
-        codec: &C,
-        requests: &[Request],
-        now: Timestamp,
-    ) -> Result<(Self, Vec<C::Command>), CodecError> {
-        let commands = requests.iter().map(|request| codec.encode(request, now)).collect::<Result<Vec<_>, _>>()?;
-        Ok((Self(commands.iter().map(Vec::len).collect()), commands.into_iter().flatten().collect()))
-    }
-
-    pub(crate) fn decode<C: Codec + ?Sized>(
-        &self,
-        codec: &C,
-        requests: &[Request],
-        responses: Vec<C::Response>,
-    ) -> Result<Vec<Reply>, CodecError> {
-        let (sent, answered) = (self.0.iter().sum::<usize>(), responses.len());
-        if sent != answered {
-            return Err(CodecError::Malformed(format!("{answered} responses to {sent} commands")));
-        }
-        let mut responses = responses.into_iter();
-        let reply = |(request, sent): (_, &usize)| codec.decode(request, responses.by_ref().take(*sent).collect());
-        requests.iter().zip(&self.0).map(reply).collect()
-    }
-}
+use crate::model::value::Timestamp;
+use crate::storage::codec::{Codec, CodecError, Round};
+use crate::storage::request::{Request, StoreError};
 
 /// What an [`Exchange`] needs next.
 #[derive(Debug)]

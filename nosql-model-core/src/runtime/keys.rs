@@ -1,10 +1,11 @@
 //! Building and parsing the native keys of stored rows, for streams, consoles and other programs' requests.
 
 use super::{Deployment, FromValue, ToValue};
-use crate::backend::{Backend, CodecError, KeyCodec};
-use crate::call::Record;
-use crate::structure::{Shape, StructureId};
-use crate::value::Value;
+use crate::backend::Backend;
+use crate::execute::call::Record;
+use crate::model::value::Value;
+use crate::storage::codec::{CodecError, KeyCodec};
+use crate::storage::structure::{Shape, StructureId};
 
 /// The key of one structure's rows, as a type that converts to and from a map of its
 /// [given columns](Shape::given_key).

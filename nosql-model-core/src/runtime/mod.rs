@@ -10,6 +10,8 @@ mod client;
 mod deployment;
 mod exchange;
 mod keys;
+#[cfg(feature = "design")]
+mod planning;
 mod saved;
 mod typed;
 
@@ -19,18 +21,17 @@ pub use exchange::{Exchange, Turn};
 pub use keys::StoredKey;
 pub use typed::{Fields, FromValue, ToValue};
 
-pub(crate) use exchange::Round;
-
-pub use crate::DesignError;
-pub use crate::call::{Call, Cursor, Outcome, Page};
+pub use crate::design::DesignError;
 pub use crate::execute::ExecutionError;
-pub use crate::value::{Date, Decimal, Timestamp, Uuid, Value, ValueError};
+pub use crate::execute::call::{Call, Cursor, Outcome, Page};
+pub use crate::model::value::{Date, Decimal, Timestamp, Uuid, Value, ValueError};
 
 /// For the derives of generated code, whose crate need not depend on serde.
 #[doc(hidden)]
 pub use serde;
 
-use crate::backend::{Backend, Codec};
+use crate::backend::Backend;
+use crate::storage::codec::Codec;
 
 /// What a driver sends to the engine of a backend.
 pub type Command<B> = <<B as Backend>::Codec as Codec>::Command;

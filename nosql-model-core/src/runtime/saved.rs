@@ -5,14 +5,17 @@ use serde_json::Value as Json;
 use serde_json::value::{RawValue, to_raw_value, to_value};
 
 use super::Deployment;
-use crate::backend::Backend;
-use crate::checksum::checksum;
-use crate::design::FORMAT_VERSION;
-use crate::execute::{Executor, PLAN_VERSION};
-use crate::layout::{Layout, LayoutError};
-use crate::saved::{read_versioned, workload};
-use crate::structure::Schema;
-use crate::{DesignError, Designer, Model};
+use crate::backend::{Backend, workload};
+use crate::design::{DesignError, read_versioned};
+use crate::model::Model;
+use crate::plan::PLAN_VERSION;
+use crate::storage::checksum::checksum;
+use crate::storage::layout::{FORMAT_VERSION, Layout, LayoutError};
+use crate::storage::structure::Schema;
+
+#[cfg(not(feature = "design"))]
+const NO_PLANNER: &str = "the file has none that this version can use, and this build has no planner; load the \
+    deployment.json that `nosql-model design DESIGN.json --out DIR` writes, or enable the feature `design`";
 
 /// A `design.json` has the first four too.
 #[derive(Serialize, Deserialize)]
@@ -67,23 +70,25 @@ impl<B: Backend> Deployment<B> {
     /// Loads a `deployment.json`, or a `design.json`.
     ///
     /// The layout is planned again if the file has no plans, has been edited, or has plans of another version.
-    /// That changes nothing in how data is stored.
+    /// That changes nothing in how data is stored. It takes the feature `design`.
     pub fn from_json(text: &str) -> Result<Self, DesignError> {
         let file: File = read_versioned(text)?;
         expect_target::<B>(&file.target)?;
-        let (designer, model) = (Designer::<B>::new(), Model::from_json(&file.workload.to_string())?);
+        let model = Model::from_json(&file.workload.to_string())?;
         let layout = Layout::<B::Binding>::deserialize(&file.layout);
         let layout = layout.map_err(|error| LayoutError::new("layout", error.to_string()))?;
-        let backend = designer.backend(&model)?;
+        let backend = B::new(model.target_options(B::TARGET)?)?;
         let schema = layout.schema(&model, &backend)?;
         let plans = file.plans.as_ref().filter(|plans| file.checksum == Some(file.checksum(&schema, plans)));
         let (Some(Ok(plans)), Some(binding)) = (plans.map(|plans| serde_json::from_str(plans.get())), &layout.binding)
         else {
-            return designer.deploy(&model, &layout);
+            #[cfg(feature = "design")]
+            return Self::plan(backend, &model, &layout, &crate::planner::policy::DefaultPolicy);
+            #[cfg(not(feature = "design"))]
+            return Err(LayoutError::new("plans", NO_PLANNER).into());
         };
         let codec = backend.codec(&schema, binding)?;
-        let executor = Executor::with_plans(schema, &backend, plans);
-        Ok(Self { backend, codec, executor, layout, options: None, has_saved_plans: true })
+        Ok(Self { has_saved_plans: true, ..Self::assemble(backend, codec, schema, layout, plans) })
     }
 
     /// Whether it was loaded with its plans, so that no planner ran.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::call::Record;
-use crate::value::{Date, Decimal, Timestamp, Uuid, Value, ValueError};
+use crate::execute::call::Record;
+use crate::model::value::{Date, Decimal, Timestamp, Uuid, Value, ValueError};
 
 /// A type that can be a parameter or a stored value.
 pub trait ToValue {

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::parts::Parts;
 use super::{Keeper, Kept, Piece};
-use crate::layout::check;
 use crate::model::FieldId;
-use crate::plan::{Catalog, Planner, Prepared, Topic};
-use crate::structure::{Content, Definition, Part, Role, StructureId, expiry_sources};
+use crate::planner::{Catalog, Planner, Prepared, Topic};
+use crate::storage::layout::check;
+use crate::storage::structure::{Content, Definition, Part, Role, StructureId, expiry_sources};
 
 /// A structure of an assembly.
 pub(super) struct Draft {

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::layout::check::is_storable;
 use crate::model::{Comparison, Condition, EntityId, FieldId, Model, Path, Pin, SortBy, Term, Test};
-use crate::plan::{Goal, Planner, totals_for};
-use crate::structure::{Content, Definition, Part, Total, identity_paths};
+use crate::planner::{Goal, Planner, totals_for};
+use crate::storage::layout::check::is_storable;
+use crate::storage::structure::{Content, Definition, Part, Total, identity_paths};
 
 pub(super) struct Keys<'a> {
     pub(super) model: &'a Model,
@@ -69,7 +69,7 @@ impl<'a> Keys<'a> {
     /// Conditions that leave out the records that lack one of `paths`.
     fn presence<'p>(&self, paths: impl Iterator<Item = &'p Path>) -> impl Iterator<Item = Condition> {
         paths
-            .filter(|path| crate::structure::may_be_absent(self.model, path))
+            .filter(|path| crate::storage::structure::may_be_absent(self.model, path))
             .map(|path| Condition::new(path.clone(), Test::IsNotNull))
     }
 
@@ -230,16 +230,5 @@ impl<'a> Keys<'a> {
         );
         definition.content.totals = Some(totals_for(self.model, query));
         Some(definition)
-    }
-}
-
-impl Model {
-    /// Whether storing `path` duplicates another entity's field, its key aside.
-    pub(crate) fn is_copy(&self, path: &Path) -> bool {
-        !path.hops.is_empty() && !self.is_key_field(path.field)
-    }
-
-    pub(crate) fn is_key_field(&self, field: FieldId) -> bool {
-        self[self[field].entity].key_parts.contains(&crate::model::KeyPart::Field(field))
     }
 }

@@ -5,9 +5,9 @@ use std::cell::RefCell;
 use super::candidates::Keys;
 use crate::design::Alternative;
 use crate::model::{Count, EntityId, FieldId, Hop, Include, Path, Pin, Query, Rate, SortBy};
-use crate::plan::{Planner, totals_for};
-use crate::policy::{CopyCandidate, EmbedCandidate, Policies, Verdict};
-use crate::structure::{Content, EmbedDefinition, Part, Role, expires_apart, is_perishable};
+use crate::planner::policy::{CopyCandidate, EmbedCandidate, Policies, Verdict};
+use crate::planner::{Planner, totals_for};
+use crate::storage::structure::{Content, EmbedDefinition, Part, Role, expires_apart, is_perishable};
 
 /// How much of a read's result a structure holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,12 +5,12 @@ use super::descent::Descent;
 use super::outcome::Breach;
 use super::state::{Score, State};
 use super::variables::Space;
-use crate::backend::Engine;
 use crate::estimate::Statistics;
 use crate::evaluate::{Assessment, lower_bound};
 use crate::model::Model;
-use crate::plan::Planner;
-use crate::policy::Policies;
+use crate::planner::Planner;
+use crate::planner::policy::Policies;
+use crate::storage::engine::Engine;
 
 /// The search's layout beside all that its candidates allow.
 #[derive(Clone, Debug)]

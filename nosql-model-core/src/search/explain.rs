@@ -9,8 +9,8 @@ use super::{Keeper, Piece};
 use crate::design::{Alternative, Decision};
 use crate::evaluate::rounded;
 use crate::model::{Model, Rate};
-use crate::plan::Planner;
-use crate::structure::{Content, Definition, StructureId};
+use crate::planner::Planner;
+use crate::storage::structure::{Content, Definition, StructureId};
 
 /// The alternatives shown for a decision, besides those that a policy vetoed.
 const RUNNERS_UP: usize = 3;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::layout::{StructureLayout, definition};
 use crate::model::{FieldId, Model, Path};
-use crate::structure::{Content, Definition, Part};
+use crate::storage::layout::{StructureLayout, definition};
+use crate::storage::structure::{Content, Definition, Part};
 
 #[derive(Default)]
 pub(crate) struct Kept {

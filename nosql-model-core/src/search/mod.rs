@@ -15,9 +15,9 @@ mod exhaust;
 mod explain;
 mod groups;
 mod kept;
-mod ledger;
 pub(crate) mod names;
 mod outcome;
+mod outcomes;
 mod parts;
 mod repair;
 mod state;
@@ -30,11 +30,11 @@ pub(crate) use self::kept::Kept;
 use self::state::State;
 
 use crate::design::Decision;
-use crate::layout::{Layout, spell_structure};
 use crate::model::{EntityId, FieldId, Hop};
-use crate::plan::Planner;
-use crate::policy::Policies;
-use crate::structure::{Content, Definition};
+use crate::planner::Planner;
+use crate::planner::policy::Policies;
+use crate::storage::layout::{Layout, spell_structure};
+use crate::storage::structure::{Content, Definition};
 
 /// Who keeps a derived structure current.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assemble::{Assembly, Draft};
 use crate::model::{Model, Path};
-use crate::structure::{Part, Role, StructureId};
+use crate::storage::structure::{Part, Role, StructureId};
 
 /// `SecurityEvent` as `security_event`.
 pub(crate) fn snake(name: &str) -> String {

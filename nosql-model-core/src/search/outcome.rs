@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::variables::Space;
 use crate::estimate::Work;
-use crate::evaluate::{Load, Loads, broken_pin};
+use crate::evaluate::{Load, Loads};
 use crate::model::{Duration, EntityId, Model};
-use crate::plan::{Catalog, Goal, Planned, Planner, Prepared, Reach, Topic};
-use crate::structure::StructureId;
+use crate::planner::{Catalog, Goal, Planned, Planner, Prepared, Reach, Topic};
+use crate::storage::structure::{StructureId, broken_pin};
 
 /// Something that the search avoids at any cost. A number is the position of a pin, or else as for [`Outcome::of`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +110,8 @@ impl Outcome {
             _ => {
                 let pin = &planner.model.pins()[at - patterns];
                 planner.consult([Topic::of_pin(pin)]);
-                outcome.breaches.extend(broken_pin(planner.model, catalog, pin).map(|_| Breach::Pin(at - patterns)));
+                let structures = catalog.under(Topic::of_pin(pin)).map(|held| &*held.structure);
+                outcome.breaches.extend(broken_pin(planner.model, structures, pin).map(|_| Breach::Pin(at - patterns)));
                 Some(())
             }
         });

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Keeper, Piece};
 use crate::model::{EntityId, Hop, Model, Path, Pin};
-use crate::plan::Catalog;
-use crate::structure::{Content, Definition, EmbedDefinition, Part, Role};
+use crate::planner::Catalog;
+use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role};
 
 /// One group's structures while pieces are still being added.
 pub(super) struct Parts<'m> {

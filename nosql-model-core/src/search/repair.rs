@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::assemble::{Assembler, Draft};
 use crate::evaluate::Loads;
-use crate::layout::MAX_SHARDS;
+use crate::model::value::{TimeUnit, Type};
 use crate::model::{ByteSize, Change, Count, Term};
-use crate::plan::{Catalog, Prepared};
-use crate::structure::{Definition, Part};
-use crate::value::{TimeUnit, Type};
+use crate::planner::{Catalog, Prepared};
+use crate::storage::layout::MAX_SHARDS;
+use crate::storage::structure::{Definition, Part};
 
 /// The share of a limit that a partition is allowed, leaving room for error in the estimates. Our own judgement.
 const USABLE: f64 = 0.7;
@@ -117,7 +117,7 @@ impl Assembler<'_> {
         };
         let model = self.planner.model;
         let ty = &model[term.path.field].ty;
-        let is_present = !crate::structure::may_be_absent(model, &term.path)
+        let is_present = !crate::storage::structure::may_be_absent(model, &term.path)
             || definition
                 .content
                 .filter

@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::Piece;
 use super::assemble::{Assembler, Assembly};
-use super::ledger::Ledger;
 use super::outcome::{Breach, Outcome};
+use super::outcomes::Ledger;
 use super::variables::Space;
 use crate::model::FieldId;
-use crate::plan::{Catalog, Topic};
-use crate::structure::StructureId;
+use crate::planner::{Catalog, Topic};
+use crate::storage::structure::StructureId;
 
 /// A change must save this share of the cost that it touches, so that rounding never decides.
 const LEAST_GAIN: f64 = 1e-9;

@@ -10,10 +10,10 @@ use super::assemble::{Amendments, Assembler, Cause};
 use super::outcome::Outcome;
 use super::state::{Entry, State};
 use super::variables::Space;
-use crate::layout::check::copy_shapes_rows;
 use crate::model::FieldId;
-use crate::plan::Topic;
-use crate::structure::StructureId;
+use crate::planner::Topic;
+use crate::storage::layout::check::copy_shapes_rows;
+use crate::storage::structure::StructureId;
 
 /// Rounds of adding what plans lack, and dropping what they don't use. Each round's additions are plainer.
 const ROUNDS: usize = 12;

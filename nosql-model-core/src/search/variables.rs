@@ -8,9 +8,9 @@ use super::groups::Groups;
 use super::{Keeper, Piece};
 use crate::design::Alternative;
 use crate::model::{Action, Cardinality, EntityId, Hop, Include, Model, Path, Pin, Query, Test, Write};
-use crate::plan::{Goal, Planner, beyond};
-use crate::policy::Policies;
-use crate::structure::{Content, Definition, EmbedDefinition, Part, Role, expires_apart, may_be_absent};
+use crate::planner::policy::Policies;
+use crate::planner::{Goal, Planner, beyond};
+use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role, expires_apart, may_be_absent};
 
 pub(super) struct Variable {
     pub(super) subject: String,
@@ -307,7 +307,7 @@ fn demanded(coverer: &Coverer<'_>) -> Vec<Piece> {
                 pieces.push(Piece::Widen(*into, Content { stores: [path.clone()].into(), ..Content::default() }));
             }
             Pin::Embed(hop)
-                if coverer.may_embed(*hop, None, false) && !crate::structure::is_perishable(model, *hop) =>
+                if coverer.may_embed(*hop, None, false) && !crate::storage::structure::is_perishable(model, *hop) =>
             {
                 let fields = model[model.target(*hop)]
                     .fields

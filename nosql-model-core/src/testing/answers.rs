@@ -5,12 +5,12 @@ use std::fmt::Write as _;
 
 use super::naive::Answer;
 use super::{Mismatch, Settle};
-use crate::call::{Call, Outcome, Record};
+use crate::data::{Dataset, Dice, Seeder};
+use crate::execute::call::{Call, Outcome, Record};
 use crate::execute::{ExecutionError, Executor};
+use crate::model::value::{Timestamp, Value};
 use crate::model::{Consistency, Model, Query, Read, Term, Write};
-use crate::request::Store;
-use crate::seed::{Dataset, Dice, Seeder};
-use crate::value::{Timestamp, Value};
+use crate::storage::request::Store;
 
 /// How many writes come between two rounds of reads.
 const BURST: usize = 3;

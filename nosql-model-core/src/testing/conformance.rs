@@ -6,10 +6,13 @@ use serde_json::Value as Json;
 
 use super::{AnswerOptions, AnswerReport, Mismatch, check_answers, check_store};
 use crate::backend::Backend;
-use crate::design::{Access, FORMAT_VERSION};
-use crate::request::{Store, StoreError};
-use crate::structure::{Role, Shape};
-use crate::{Deployment, Design, Designer, Model, Modeler};
+use crate::design::{Access, Design};
+use crate::model::Model;
+use crate::modeler::{Designer, Modeler};
+use crate::runtime::Deployment;
+use crate::storage::layout::FORMAT_VERSION;
+use crate::storage::request::{Store, StoreError};
+use crate::storage::structure::{Role, Shape};
 
 /// The rounds of random requests that a backend's store gets.
 const STORE_STEPS: usize = 100;

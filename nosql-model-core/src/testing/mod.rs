@@ -18,7 +18,7 @@ pub use conformance::{check_backend, check_modeler};
 pub use models::{model_yaml, models};
 pub use store::{StoreReport, check_store, check_store_settling};
 
-use crate::request::StoreError;
+use crate::storage::request::StoreError;
 
 /// A way to wait until a store's lagging indexes have caught up.
 pub type Settle<'a, S> = &'a mut dyn FnMut(&mut S) -> Result<(), StoreError>;

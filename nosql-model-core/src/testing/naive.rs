@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-pub(super) use crate::answer::Answer;
-use crate::answer::Expected;
-use crate::call::Record;
+pub(super) use crate::data::answer::Answer;
+use crate::data::answer::Expected;
+use crate::data::{Key, View};
+use crate::execute::call::Record;
+use crate::model::value::Value;
 use crate::model::{Function, Model, Query, SortBy};
-use crate::seed::{Key, View};
-use crate::value::Value;
 
 impl<'a> Answer<'a> {
     pub(super) fn of(

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::{Bound, RangeBounds};
 
 use super::rows::{Assigned, Rows};
-use crate::backend::{Profile, Transactions};
-use crate::layout::check::paths;
-use crate::memory::{MemoryStore, has_expired, repeats};
 use crate::model::Consistency;
-use crate::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Slice, Start, Store};
-use crate::structure::{Row, Schema, Shape, StructureId};
-use crate::value::{Timestamp, Type, Value};
+use crate::model::value::{Timestamp, Type, Value};
+use crate::storage::memory::{MemoryStore, has_expired, repeats};
+use crate::storage::profile::{Profile, Transactions};
+use crate::storage::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Slice, Start, Store};
+use crate::storage::structure::{Row, Schema, Shape, StructureId, paths};
 
 /// More keys or mutations than any engine takes in one command.
 const MANY: usize = 130;

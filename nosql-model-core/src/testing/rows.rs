@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::data::{Dice, values};
+use crate::model::value::{MILLIS_PER_DAY, Timestamp, Value};
 use crate::model::{FieldId, Model, Operand, Path, Test};
-use crate::seed::{Dice, values};
-use crate::structure::{Column, Embed, Row, Schema, Shape, Source, Total, shard_of};
-use crate::value::{MILLIS_PER_DAY, Timestamp, Value};
+use crate::storage::structure::{Column, Embed, Row, Schema, Shape, Source, Total, shard_of};
 
 /// How many values of a field are in use at once.
 const POOL: usize = 5;
@@ -112,7 +112,7 @@ impl<'a> Rows<'a> {
 
     /// A new row whose first `len` columns, and what they are made from, are those of `other`.
     pub fn row_like(&mut self, shape: &Shape, other: &[Value], len: usize) -> Row {
-        let inputs = shape.columns[..len].iter().flat_map(crate::layout::check::paths);
+        let inputs = shape.columns[..len].iter().flat_map(crate::storage::structure::paths);
         let assigned = inputs.filter_map(|path| Some((path.clone(), other.get(shape.find(path)?)?.clone())));
         let mut row = self.row(shape, assigned.collect());
         row[..len].clone_from_slice(&other[..len]);

@@ -4,11 +4,11 @@ use std::fmt::Write as _;
 
 use super::requests::Requests;
 use super::{Mismatch, Settle};
-use crate::backend::Engine;
-use crate::memory::{MemoryStore, has_expired, project};
-use crate::request::{Fetch, Reply, Request, Run, Store};
-use crate::structure::{Row, Schema, Shape, StructureId};
-use crate::value::{Timestamp, Value};
+use crate::model::value::{Timestamp, Value};
+use crate::storage::engine::Engine;
+use crate::storage::memory::{MemoryStore, has_expired, project};
+use crate::storage::request::{Fetch, Reply, Request, Run, Store};
+use crate::storage::structure::{Row, Schema, Shape, StructureId};
 
 /// How many commits, or rounds of reads, come in a row. An index that lags settles once between them.
 const BURST: usize = 10;
@@ -257,8 +257,8 @@ mod tests {
     use std::ops::Bound;
 
     use super::*;
-    use crate::memory::tests::{NOW, fixture};
-    use crate::request::{Guard, StoreError};
+    use crate::storage::memory::tests::{NOW, fixture};
+    use crate::storage::request::{Guard, StoreError};
 
     /// A store that alters each request before answering it.
     struct Altered(MemoryStore, fn(&mut Request));

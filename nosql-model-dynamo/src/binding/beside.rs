@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use nosql_model_core::structure::{Schema, Structure, StructureId};
 
+use super::names::Names;
 use super::{Binding, EntryBinding, IndexBinding, ItemBinding, Projection, TableBinding};
 use crate::indexes;
-use crate::names::Names;
 
 pub(crate) fn beside(schema: &Schema, fresh: &Binding, earlier: &[&Binding]) -> Binding {
     let mut placer =

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use nosql_model_core::model::{EntityId, Model};
 use nosql_model_core::structure::{Role, Shape, StructureId};
 
-use super::{EntryBinding, Inputs};
-use crate::names::{self, Names};
+use super::names::Names;
+use super::{EntryBinding, Inputs, names};
 
 /// The share of a partition's throughput that a shared collection may take. Our own margin for error.
 const SHARED_UTILIZATION: f64 = 0.5;

@@ -2,6 +2,8 @@
 
 mod beside;
 mod collections;
+pub(crate) mod definition;
+pub(crate) mod names;
 mod native;
 mod slots;
 mod tables;
@@ -18,8 +20,8 @@ pub(crate) use native::keep_native;
 pub(crate) use slots::has_own_keys;
 
 use crate::keys::KEY_ENCODING;
-use crate::names::{self, Names};
 use crate::{Billing, Dynamo};
+use names::Names;
 
 /// The share of provisioned capacity that the peak may use: the default target of DynamoDB's auto scaling.
 pub(crate) const TARGET_UTILIZATION: f64 = 0.7;
@@ -207,7 +209,7 @@ fn rename(shape: &Shape, within: &str, renamed: &mut BTreeMap<String, String>) {
         }
     }
     if within.is_empty() {
-        let unstored = (0..shape.key_len()).filter(|at| !crate::values::is_stored(shape, *at));
+        let unstored = (0..shape.key_len()).filter(|at| !crate::codec::values::is_stored(shape, *at));
         unstored.for_each(|at| drop(renamed.remove(&shape.columns[at].name)));
     }
 }

@@ -6,10 +6,13 @@ use nosql_model_core::backend::Usage;
 use nosql_model_core::native::Origin;
 use nosql_model_core::structure::{Schema, StructureId};
 
-use super::{Binding, EntryBinding, IndexBinding, Inputs, ItemBinding, Projection, TableBinding, collections, rename};
+use super::names::Names;
+use super::{
+    Binding, EntryBinding, IndexBinding, Inputs, ItemBinding, Projection, TableBinding, collections, names, rename,
+};
+use crate::codec::values;
 use crate::keys::KEY_ENCODING;
-use crate::names::{self, Names};
-use crate::{Dynamo, indexes, values};
+use crate::{Dynamo, indexes};
 
 pub(crate) fn keep_native(
     backend: &Dynamo,

@@ -7,7 +7,8 @@ use nosql_model_core::value::Type;
 
 use super::{EntryBinding, IndexBinding, Inputs, ItemBinding, Projection, collections};
 use crate::capabilities::{INCLUDED_PER_INDEX, INCLUDED_PER_TABLE};
-use crate::{indexes, size, values};
+use crate::codec::values;
+use crate::{indexes, size};
 
 /// One index structure, with what the choice of its GSI depends on.
 struct Entry<'a> {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use nosql_model_core::model::{EntityId, Model, Query};
 use nosql_model_core::structure::StructureId;
 
-use super::{Inputs, collections};
+use super::names::Names;
+use super::{Inputs, collections, names};
 use crate::Tables;
-use crate::names::{self, Names};
 
 /// Each table's name and item types.
 pub(super) fn group(inputs: Inputs<'_>) -> Vec<(String, Vec<StructureId>)> {

@@ -1,18 +1,20 @@
 //! A binding resolved against its schema.
 
+pub(crate) mod requests;
 mod resolve;
+pub(crate) mod values;
 
 use nosql_model_core::backend::{Artifact, Codec, CodecError, KeyCodec, Placement, Storage};
 use nosql_model_core::request::{Reply, Request};
-use nosql_model_core::sample::Samples;
 use nosql_model_core::structure::{Row, Schema, Shape, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
+use crate::binding::definition::{IndexDefinition, TableDefinition};
 use crate::keys::KeyFormat;
-use crate::requests::{decode, item, read, write};
-use crate::table::{IndexDefinition, TableDefinition};
-use crate::values::Attribute;
-use crate::{Command, Item, Response, script, templates};
+use crate::scripts::{schema, templates};
+use crate::{Command, Item, Response};
+use requests::{decode, item, read, write};
+use values::Attribute;
 
 /// Speaks DynamoDB's API for one bound layout.
 #[derive(Clone, Debug)]
@@ -160,14 +162,10 @@ impl Codec for DynamoCodec {
 
     fn artifacts(&self) -> Vec<Artifact> {
         vec![
-            Artifact::new("schema.sh", script::schema(self)),
+            Artifact::new("schema.sh", schema::schema(self)),
             Artifact::new("cloudformation.yaml", templates::cloudformation(self)),
             Artifact::new("main.tf", templates::terraform(self)),
         ]
-    }
-
-    fn sample_artifacts(&self, samples: &Samples) -> Result<Vec<Artifact>, CodecError> {
-        crate::samples::artifacts(self, samples)
     }
 }
 

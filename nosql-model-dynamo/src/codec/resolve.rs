@@ -6,14 +6,14 @@ use nosql_model_core::layout::LayoutError;
 use nosql_model_core::model::Model;
 use nosql_model_core::structure::{Schema, Shape, StructureId};
 
-use super::{DynamoCodec, Place};
-use crate::binding::{Binding, Capacity, IndexBinding, ItemBinding, Projection, TableBinding, has_own_keys};
+use super::values::Attribute;
+use super::{DynamoCodec, Place, values};
+use crate::binding::definition::{IndexDefinition, KeyAttribute, TableDefinition};
+use crate::binding::names::{PK, SK, TTL, VERSION};
+use crate::binding::{Binding, Capacity, IndexBinding, ItemBinding, Projection, TableBinding, has_own_keys, names};
 use crate::capabilities::{INCLUDED_PER_INDEX, INCLUDED_PER_TABLE, NAME_BYTES};
 use crate::indexes;
 use crate::keys::{KEY_ENCODING, KeyFormat};
-use crate::names::{self, PK, SK, TTL, VERSION};
-use crate::table::{IndexDefinition, KeyAttribute, TableDefinition};
-use crate::values::{self, Attribute};
 
 fn demand(holds: bool, place: &str, problem: impl Into<String>) -> Result<(), LayoutError> {
     if holds { Ok(()) } else { Err(LayoutError::new(place, problem)) }

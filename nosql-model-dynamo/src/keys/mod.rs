@@ -87,8 +87,8 @@ impl KeyFormat {
             half,
         };
         Self {
-            partition: format(crate::names::PK, partition_prefix, Half::Partition),
-            sort: format(crate::names::SK, sort_prefix, Half::Sort),
+            partition: format(crate::binding::names::PK, partition_prefix, Half::Partition),
+            sort: format(crate::binding::names::SK, sort_prefix, Half::Sort),
         }
     }
 

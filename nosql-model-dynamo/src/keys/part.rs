@@ -9,7 +9,7 @@ use nosql_model_core::backend::Extent;
 use nosql_model_core::structure::{Column, Source};
 use nosql_model_core::value::{Decimal, MILLIS_PER_DAY, TimeUnit, Type, Value};
 
-use crate::values::plain_text;
+use crate::codec::values::plain_text;
 
 const ABSENT: &str = "$absent";
 const EMPTY: &str = "$empty";

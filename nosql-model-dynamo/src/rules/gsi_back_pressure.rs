@@ -3,7 +3,7 @@
 use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
-use crate::review::Review;
+use crate::annotate::BoundLayout;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "gsi-back-pressure",
@@ -31,7 +31,7 @@ structures:
   - {name: by_state, entity: Order, index_of: order, partition_key: [state], sort_key: [id]}
 ";
 
-pub(super) fn check(_review: Review<'_>, design: &Design) -> Vec<Finding> {
+pub(super) fn check(_layout: BoundLayout<'_>, design: &Design) -> Vec<Finding> {
     let findings = design.structures.iter().filter_map(|item| {
         let pressure = item.back_pressure.as_ref().filter(|pressure| pressure.utilization > 1.0)?;
         let held_up = design

@@ -3,9 +3,9 @@
 use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
+use crate::annotate::decisions::utilization;
+use crate::annotate::{BoundLayout, listed};
 use crate::codec::Located;
-use crate::review::decisions::utilization;
-use crate::review::{Review, listed};
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "hot-partition",
@@ -44,7 +44,7 @@ binding:
         - {structure: message, partition_prefix: ROOM, sort_prefix: MESSAGE}
 ";
 
-pub(super) fn check(review: Review<'_>, design: &Design) -> Vec<Finding> {
+pub(super) fn check(layout: BoundLayout<'_>, design: &Design) -> Vec<Finding> {
     let finding = |members: &Vec<Located<'_>>| {
         let (first, sum) = (members.first()?, utilization(design, members));
         let each_fits = members.iter().all(|found| utilization(design, &[*found]) <= 1.0);
@@ -56,5 +56,5 @@ pub(super) fn check(review: Review<'_>, design: &Design) -> Vec<Finding> {
         );
         (sum > 1.0 && each_fits).then(|| RULE.finding(Severity::Warning, &first.structure.name, message))
     };
-    review.collections().iter().filter_map(finding).collect()
+    layout.collections().iter().filter_map(finding).collect()
 }

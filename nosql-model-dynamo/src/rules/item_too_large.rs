@@ -4,9 +4,9 @@ use nosql_model_core::backend::Engine;
 use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
+use crate::annotate::BoundLayout;
 use crate::codec::Located;
-use crate::review::Review;
-use crate::review::sizes::Case;
+use crate::size::bound::Case;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "record-too-large",
@@ -31,15 +31,15 @@ structures:
   - {name: by_site, entity: Page, index_of: page, partition_key: [site], sort_key: [id]}
 ";
 
-pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
-    let limit = review.backend.profile().limits.record_bytes.bytes();
+pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
+    let limit = layout.backend.profile().limits.record_bytes.bytes();
     let finding = |found: Located<'_>| {
-        let bytes = review.bound_bytes(found, Case::Largest);
-        (bytes > limit && review.unbound_bytes(found, Case::Largest) <= limit).then(|| {
+        let bytes = layout.bound_bytes(found, Case::Largest);
+        (bytes > limit && layout.unbound_bytes(found, Case::Largest) <= limit).then(|| {
             let message =
                 format!("with its keys and index keys, the largest item takes {bytes:.0} bytes; the limit is {limit}");
             RULE.finding(Severity::Error, &found.structure.name, message)
         })
     };
-    review.codec.all().filter(|found| found.index.is_none()).filter_map(finding).collect()
+    layout.codec.all().filter(|found| found.index.is_none()).filter_map(finding).collect()
 }

@@ -5,9 +5,9 @@ use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 use nosql_model_core::structure::Source;
 
+use crate::annotate::BoundLayout;
 use crate::codec::Located;
 use crate::keys::KeyAttributeFormat;
-use crate::review::Review;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "key-too-long",
@@ -31,16 +31,16 @@ structures:
   - {name: page, entity: Page, role: home, partition_key: [url]}
 ";
 
-pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
-    let halves = review
+pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
+    let halves = layout
         .codec
         .all()
         .flat_map(|found| found.keys.into_iter().flat_map(|keys| keys.halves()).map(move |key| (found, key)));
-    halves.filter_map(|(found, key)| finding(review, found, key)).collect()
+    halves.filter_map(|(found, key)| finding(layout, found, key)).collect()
 }
 
-fn finding(review: Review<'_>, found: Located<'_>, key: &KeyAttributeFormat) -> Option<Finding> {
-    let (shape, usage, model) = (&found.structure.shape, review.usage(found)?, review.codec.schema.model());
+fn finding(layout: BoundLayout<'_>, found: Located<'_>, key: &KeyAttributeFormat) -> Option<Finding> {
+    let (shape, usage, model) = (&found.structure.shape, layout.usage(found)?, layout.codec.schema.model());
     let length = |extents: &[Extent], escaped| key.prefix.len() as f64 + key.half.length(shape, extents, escaped);
     // Where the model declares no greatest size, the largest is only assumed.
     let declared =

@@ -12,35 +12,24 @@ mod under_provisioned;
 mod wider_than_costed;
 
 use nosql_model_core::design::{Design, Finding};
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::rule::{Rule, RuleContext, RuleFn};
 
-use crate::review::Review;
+use crate::annotate::BoundLayout;
 
-pub(crate) const ALL: &[RuleInfo] = &[
-    gsi_back_pressure::RULE,
-    hot_collection::RULE,
-    item_too_large::RULE,
-    key_too_long::RULE,
-    number_range::RULE,
-    shared_scan::RULE,
-    throughput_quota::RULE,
-    too_many_gsis::RULE,
-    under_provisioned::RULE,
-    wider_than_costed::RULE,
+pub(crate) const ALL: &[&dyn Rule] = &[
+    &RuleFn::new(gsi_back_pressure::RULE, |context| on_layout(context, gsi_back_pressure::check)),
+    &RuleFn::new(hot_collection::RULE, |context| on_layout(context, hot_collection::check)),
+    &RuleFn::new(item_too_large::RULE, |context| on_layout(context, item_too_large::check)),
+    &RuleFn::new(key_too_long::RULE, |context| on_layout(context, key_too_long::check)),
+    &RuleFn::new(number_range::RULE, |context| on_layout(context, number_range::check)),
+    &RuleFn::new(shared_scan::RULE, |context| on_layout(context, shared_scan::check)),
+    &RuleFn::new(throughput_quota::RULE, |context| on_layout(context, throughput_quota::check)),
+    &RuleFn::new(too_many_gsis::RULE, |context| on_layout(context, too_many_gsis::check)),
+    &RuleFn::new(under_provisioned::RULE, |context| on_layout(context, under_provisioned::check)),
+    &RuleFn::new(wider_than_costed::RULE, |context| on_layout(context, wider_than_costed::check)),
 ];
 
-pub(crate) fn check(review: Review<'_>, design: &Design) -> Vec<Finding> {
-    let checks = [
-        gsi_back_pressure::check,
-        hot_collection::check,
-        item_too_large::check,
-        key_too_long::check,
-        number_range::check,
-        shared_scan::check,
-        throughput_quota::check,
-        too_many_gsis::check,
-        under_provisioned::check,
-        wider_than_costed::check,
-    ];
-    checks.iter().flat_map(|check| check(review, design)).collect()
+fn on_layout(context: &RuleContext<'_>, check: fn(BoundLayout<'_>, &Design) -> Vec<Finding>) -> Vec<Finding> {
+    let Some((backend, codec)) = context.backend().zip(context.codec()) else { return Vec::new() };
+    check(BoundLayout::new(backend, codec, context.usage), context.design)
 }

@@ -6,8 +6,8 @@ use nosql_model_core::rule::RuleInfo;
 use nosql_model_core::structure::Shape;
 use nosql_model_core::value::Value;
 
-use crate::review::Review;
-use crate::values::holds_float;
+use crate::annotate::BoundLayout;
+use crate::codec::values::holds_float;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "number-range",
@@ -30,13 +30,13 @@ structures:
   - {name: position, entity: Position, role: home, partition_key: [id]}
 ";
 
-pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
-    let model = review.codec.schema.model();
+pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
+    let model = layout.codec.schema.model();
     let mut findings = Vec::new();
     for (id, field) in model.fields() {
         let mut ends = field.range.iter().flat_map(|(least, greatest)| [least, greatest]);
         let Some(end) = ends.find(|end| matches!(end, Value::Float(number) if !holds_float(*number))) else { continue };
-        let holder = review.codec.all().find(|found| holds(&found.structure.shape, id));
+        let holder = layout.codec.all().find(|found| holds(&found.structure.shape, id));
         findings.extend(holder.map(|found| {
             let message = format!("`{}` reaches {end}, which DynamoDB's numbers don't", model.spell_field(id));
             RULE.finding(Severity::Warning, &found.structure.name, message)

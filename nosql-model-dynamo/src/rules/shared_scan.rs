@@ -4,7 +4,7 @@ use nosql_model_core::design::{Access, Design, Finding, PatternReport, Severity}
 use nosql_model_core::model::Count;
 use nosql_model_core::rule::RuleInfo;
 
-use crate::review::Review;
+use crate::annotate::BoundLayout;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "shared-scan",
@@ -32,11 +32,11 @@ structures:
   - {name: message, entity: Message, role: home, partition_key: [room.id], sort_key: [id]}
 ";
 
-pub(super) fn check(review: Review<'_>, design: &Design) -> Vec<Finding> {
+pub(super) fn check(layout: BoundLayout<'_>, design: &Design) -> Vec<Finding> {
     let finding = |plan: &PatternReport| {
         let scan = plan.steps.iter().find(|step| step.request["operation"] == "Scan")?;
         let table = scan.request["input"]["TableName"].as_str()?;
-        let types = review.codec.all().filter(|found| found.index.is_none() && found.table.name == table).count();
+        let types = layout.codec.all().filter(|found| found.index.is_none() && found.table.name == table).count();
         let units = Count::new(plan.read_units?);
         let message =
             format!("its scan reads all {types} item types of `{table}`, and a call takes {units} read units");

@@ -4,7 +4,7 @@ use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::model::Count;
 use nosql_model_core::rule::RuleInfo;
 
-use crate::review::Review;
+use crate::annotate::BoundLayout;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "throughput-quota",
@@ -31,9 +31,9 @@ structures:
   - {name: event, entity: Event, role: home, partition_key: [id]}
 ";
 
-pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
-    let (quota, mut findings) = (review.backend.options.table_units, Vec::new());
-    for container in review.containers() {
+pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
+    let (quota, mut findings) = (layout.backend.options.table_units, Vec::new());
+    for container in layout.containers() {
         for (kind, peak, capacity) in container.sides() {
             let units = Count::new(if container.is_provisioned { capacity } else { peak });
             let message = format!(

@@ -4,9 +4,9 @@ use nosql_model_core::backend::Engine;
 use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
+use crate::annotate::BoundLayout;
+use crate::binding::definition::TableDefinition;
 use crate::capabilities::GSI_QUOTA;
-use crate::review::Review;
-use crate::table::TableDefinition;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "too-many-indexes",
@@ -47,10 +47,10 @@ binding:
         - {name: GSI2, projection: keys_only, entries: [{structure: shops, partition_prefix: SHOPS, sort_prefix: SHOP}]}
 ";
 
-pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
-    let most = review.backend.profile().limits.indexes.get().min(GSI_QUOTA.into());
+pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
+    let most = layout.backend.profile().limits.indexes.get().min(GSI_QUOTA.into());
     let finding = |table: &TableDefinition| {
-        let members = || review.codec.all().filter(|found| found.table.name == table.name);
+        let members = || layout.codec.all().filter(|found| found.table.name == table.name);
         let (count, last) = (table.indexes.len(), members().filter(|found| found.index.is_some()).last()?);
         let past_quota = count > GSI_QUOTA as usize;
         let each_fits = members().all(|found| found.indexes().count() as f64 <= most);
@@ -60,5 +60,5 @@ pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
             RULE.finding(severity, &last.structure.name, message)
         })
     };
-    review.codec.tables().iter().filter_map(finding).collect()
+    layout.codec.tables().iter().filter_map(finding).collect()
 }

@@ -3,8 +3,8 @@
 use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
-use crate::review::Review;
-use crate::review::containers::capacity_for;
+use crate::annotate::BoundLayout;
+use crate::heat::capacity_for;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "under-provisioned",
@@ -37,9 +37,9 @@ binding:
         - {structure: order, partition_prefix: ORDER, sort_prefix: ORDER}
 ";
 
-pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
+pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for container in review.containers().into_iter().filter(|container| container.is_provisioned) {
+    for container in layout.containers().into_iter().filter(|container| container.is_provisioned) {
         let name = &container.throughput.container;
         for (kind, peak, capacity) in container.sides().into_iter().filter(|(_, peak, capacity)| peak > capacity) {
             let message = format!("`{name}` takes {peak} {kind} units a second at peak, and has {capacity}");

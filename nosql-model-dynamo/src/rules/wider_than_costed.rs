@@ -3,9 +3,9 @@
 use nosql_model_core::design::{Design, Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
+use crate::annotate::BoundLayout;
 use crate::codec::Located;
-use crate::review::Review;
-use crate::review::sizes::Case;
+use crate::size::bound::Case;
 use crate::size::write_units;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
@@ -34,9 +34,9 @@ structures:
   - {name: essays, entity: Essay, index_of: essay, partition_key: [by], sort_key: [id]} # shares the projection of text
 ";
 
-pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
+pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
     let finding = |found: Located<'_>| {
-        let (costed, stored) = (review.unbound_bytes(found, Case::Average), review.bound_bytes(found, Case::Average));
+        let (costed, stored) = (layout.unbound_bytes(found, Case::Average), layout.bound_bytes(found, Case::Average));
         let (before, after) = (write_units(costed, false), write_units(stored, false));
         let (what, cause, fix) = match found.index {
             Some(index) => ("entry", format!("the projection of {}", index.name), RULE.fix),
@@ -52,5 +52,5 @@ pub(super) fn check(review: Review<'_>, _design: &Design) -> Vec<Finding> {
         );
         (after > before).then(|| RULE.finding(Severity::Note, &found.structure.name, message).with_fix(fix))
     };
-    review.codec.all().filter_map(finding).collect()
+    layout.codec.all().filter_map(finding).collect()
 }

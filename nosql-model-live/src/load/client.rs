@@ -4,8 +4,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nosql_model_core::backend::Capabilities;
-use nosql_model_core::calibration::Mix;
 use nosql_model_core::call::{Call, Outcome};
+use nosql_model_core::data::calibration::Mix;
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::model::{Model, Traffic};
 use nosql_model_core::request::Store;

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
+use nosql_model_core::data::Dataset;
 use nosql_model_core::rollout::{Rollout, Stage as Version, Task};
-use nosql_model_core::seed::Dataset;
 use nosql_model_core::{Design, Designer};
 use serde::Serialize;
 

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 
 use nosql_model_core::Model;
 use nosql_model_core::call::{Call, Outcome, Record};
+use nosql_model_core::data::{Dataset, Seeder};
 use nosql_model_core::design::{Access, Design, Severity};
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::model::{Consistency, Read, Write};
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
-use nosql_model_core::seed::{Dataset, Seeder};
 use nosql_model_core::value::Timestamp;
 
 use super::reference::{Reference, ReferenceError};

@@ -4,10 +4,10 @@ use nosql_model_core::backend::Extent;
 use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
+use crate::annotate::BoundLayout;
+use crate::binding::fields::{Field, Fields};
 use crate::capabilities::MAX_INDEX_KEYS_PER_DOCUMENT;
-use crate::fields::{Field, Fields};
 use crate::indexes::Origin;
-use crate::review::Review;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "large-array",
@@ -32,10 +32,10 @@ structures:
   - {name: post, entity: Post, role: home, sort_key: [id]}
 ";
 
-pub(super) fn check(review: &Review<'_>) -> Vec<Finding> {
+pub(super) fn check(layout: &BoundLayout<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (collection, usage) in review.collections() {
-        let indexes = review.schema.indexes(collection.structure).filter_map(|(id, _)| review.codec.view(id).ok());
+    for (collection, usage) in layout.collections() {
+        let indexes = layout.schema.indexes(collection.structure).filter_map(|(id, _)| layout.codec.view(id).ok());
         let indexed: Vec<&str> = (indexes.flat_map(|view| &view.plan.origins))
             .filter_map(|origin| match origin {
                 Origin::Element(at) | Origin::Embedded { embed: at, .. } => Some(&*collection.fields.list[*at].column),
@@ -43,7 +43,7 @@ pub(super) fn check(review: &Review<'_>) -> Vec<Finding> {
             })
             .collect();
         for (field, items) in arrays(&collection.fields, &usage.largest) {
-            let (severity, limit) = match review.options.advised_array_items.get() {
+            let (severity, limit) = match layout.options.advised_array_items.get() {
                 _ if items > MAX_INDEX_KEYS_PER_DOCUMENT && indexed.contains(&&*field.column) => {
                     (Severity::Error, format!("the {MAX_INDEX_KEYS_PER_DOCUMENT} that an index takes from a document"))
                 }
@@ -51,7 +51,7 @@ pub(super) fn check(review: &Review<'_>) -> Vec<Finding> {
                 _ => continue,
             };
             let message = format!("`{}` can reach {items:.0} elements, past {limit}", field.column);
-            findings.push(RULE.finding(severity, &review.schema[collection.structure].name, message));
+            findings.push(RULE.finding(severity, &layout.schema[collection.structure].name, message));
         }
     }
     findings

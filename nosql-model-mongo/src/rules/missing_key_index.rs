@@ -4,7 +4,7 @@ use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::model::Count;
 use nosql_model_core::rule::RuleInfo;
 
-use crate::review::Review;
+use crate::annotate::BoundLayout;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "scan",
@@ -37,14 +37,14 @@ binding:
     message: {name: message, fields: {room.id: _id.room_id, id: _id.id}, key_index: false}
 ";
 
-pub(super) fn check(review: &Review<'_>) -> Vec<Finding> {
-    let lacks_index = |id| review.codec.view(id).is_ok_and(|view| view.index.is_none());
-    let lacking = review.collections().filter(|(collection, usage)| usage.ranged && lacks_index(collection.structure));
+pub(super) fn check(layout: &BoundLayout<'_>) -> Vec<Finding> {
+    let lacks_index = |id| layout.codec.view(id).is_ok_and(|view| view.index.is_none());
+    let lacking = layout.collections().filter(|(collection, usage)| usage.ranged && lacks_index(collection.structure));
     let findings = lacking.map(|(collection, usage)| {
         let rows = Count::new(usage.rows.round());
         let message =
             format!("it is read by parts of `_id`, which have no index, so each such read scans {rows} documents");
-        RULE.finding(Severity::Warning, &review.schema[collection.structure].name, message)
+        RULE.finding(Severity::Warning, &layout.schema[collection.structure].name, message)
     });
     findings.collect()
 }

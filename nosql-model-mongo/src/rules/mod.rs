@@ -6,17 +6,22 @@ mod too_many_collections;
 mod too_many_indexes;
 
 use nosql_model_core::design::Finding;
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::rule::{Rule, RuleContext, RuleFn};
 
-use crate::review::Review;
+use crate::Mongo;
+use crate::annotate::BoundLayout;
 
-pub(crate) const RULES: &[RuleInfo] =
-    &[large_array::RULE, missing_key_index::RULE, too_many_collections::RULE, too_many_indexes::RULE];
+pub(crate) const ALL: &[&dyn Rule] = &[
+    &RuleFn::new(large_array::RULE, |context| on_layout(context, large_array::check)),
+    &RuleFn::new(missing_key_index::RULE, |context| on_layout(context, missing_key_index::check)),
+    &RuleFn::new(too_many_collections::RULE, |context| on_layout(context, too_many_collections::check)),
+    &RuleFn::new(too_many_indexes::RULE, |context| on_layout(context, too_many_indexes::check)),
+];
 
-pub(crate) fn check(review: &Review<'_>) -> Vec<Finding> {
-    let mut findings = large_array::check(review);
-    findings.extend(missing_key_index::check(review));
-    findings.extend(too_many_collections::check(review));
-    findings.extend(too_many_indexes::check(review));
-    findings
+fn on_layout<F: IntoIterator<Item = Finding>>(
+    context: &RuleContext<'_>,
+    check: fn(&BoundLayout<'_>) -> F,
+) -> Vec<Finding> {
+    let Some((Mongo { options, .. }, codec)) = context.backend().zip(context.codec()) else { return Vec::new() };
+    Vec::from_iter(check(&BoundLayout { options, schema: context.schema, codec, usage: context.usage }))
 }

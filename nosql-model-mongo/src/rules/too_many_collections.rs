@@ -3,7 +3,7 @@
 use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
-use crate::review::Review;
+use crate::annotate::BoundLayout;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "too-many-collections",
@@ -31,9 +31,9 @@ structures:
   - {name: shop, entity: Shop, role: home, sort_key: [id]}
 ";
 
-pub(super) fn check(review: &Review<'_>) -> Option<Finding> {
-    let (count, advised) = (review.codec.collections.len(), review.options.advised_collections.get());
-    let first_past = review.codec.collections.get(advised as usize)?;
+pub(super) fn check(layout: &BoundLayout<'_>) -> Option<Finding> {
+    let (count, advised) = (layout.codec.collections.len(), layout.options.advised_collections.get());
+    let first_past = layout.codec.collections.get(advised as usize)?;
     let message = format!("the design has {count} collections, past the advised {advised}");
-    Some(RULE.finding(Severity::Warning, &review.schema[first_past.structure].name, message))
+    Some(RULE.finding(Severity::Warning, &layout.schema[first_past.structure].name, message))
 }

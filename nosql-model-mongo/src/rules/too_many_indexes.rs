@@ -3,9 +3,9 @@
 use nosql_model_core::design::{Finding, Severity};
 use nosql_model_core::rule::RuleInfo;
 
+use crate::annotate::BoundLayout;
 use crate::capabilities::MAX_INDEXES;
 use crate::codec::Collection;
-use crate::review::Review;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "too-many-indexes",
@@ -33,8 +33,8 @@ structures:
   - {name: by_team, entity: User, index_of: user, sort_key: [team, id]}
 ";
 
-pub(super) fn check(review: &Review<'_>) -> Vec<Finding> {
-    let advised = review.options.advised_indexes.get();
+pub(super) fn check(layout: &BoundLayout<'_>) -> Vec<Finding> {
+    let advised = layout.options.advised_indexes.get();
     let check = |collection: &Collection| {
         let count = collection.indexes.len() + 1;
         let (severity, limit) = match count {
@@ -43,7 +43,7 @@ pub(super) fn check(review: &Review<'_>) -> Vec<Finding> {
             _ => return None,
         };
         let message = format!("it has {count} indexes with the one on `_id`, past {limit}");
-        Some(RULE.finding(severity, &review.schema[collection.structure].name, message))
+        Some(RULE.finding(severity, &layout.schema[collection.structure].name, message))
     };
-    review.codec.collections.iter().filter_map(check).collect()
+    layout.codec.collections.iter().filter_map(check).collect()
 }

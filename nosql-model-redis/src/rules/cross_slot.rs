@@ -1,9 +1,9 @@
 //! `cross-slot`.
 
 use nosql_model_core::design::{Finding, Propagation, Severity, StructureReport};
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::rule::{RuleContext, RuleInfo};
 
-use crate::Options;
+use crate::{Options, Redis};
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "cross-slot",
@@ -32,7 +32,12 @@ structures:
   - {name: by_city, entity: User, partition_key: [city], sort_key: [id]}
 ";
 
-pub(crate) fn check(options: &Options, structure: &StructureReport) -> Option<Finding> {
+pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
+    let Some(Redis { options, .. }) = context.backend() else { return Vec::new() };
+    context.design.structures.iter().filter_map(|structure| finding(options, structure)).collect()
+}
+
+fn finding(options: &Options, structure: &StructureReport) -> Option<Finding> {
     (options.is_cluster() && structure.propagation == Some(Propagation::Inline)).then(|| {
         let message = format!(
             "{} is written by a command of its own, apart from the {} that it is made from",

@@ -2,10 +2,11 @@
 
 use nosql_model_core::design::{Finding, Severity, StructureReport};
 use nosql_model_core::model::Count;
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::rule::{RuleContext, RuleInfo};
 
+use crate::RedisCodec;
+use crate::codec::Place;
 use crate::indexes::Forgetting;
-use crate::requests::Place;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "dangling-index",
@@ -34,7 +35,13 @@ structures:
   - {name: by_user, entity: Session, partition_key: [user], sort_key: [id]}
 ";
 
-pub(crate) fn check(place: Place<'_>, report: &StructureReport) -> Option<Finding> {
+pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
+    let Some(codec) = context.codec::<RedisCodec>() else { return Vec::new() };
+    let structures = context.schema.structures().zip(&context.design.structures);
+    structures.filter_map(|((id, _), report)| finding(codec.place(id), report)).collect()
+}
+
+fn finding(place: Place<'_>, report: &StructureReport) -> Option<Finding> {
     let found_by = match Forgetting::of(place.shape) {
         Forgetting::Never | Forgetting::WithKey => return None,
         Forgetting::Trimmed(_) => String::new(),

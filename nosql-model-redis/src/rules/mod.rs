@@ -1,9 +1,13 @@
 //! The rules that only this backend reports.
 
-pub(crate) mod cross_slot;
-pub(crate) mod dangling_index;
-pub(crate) mod out_of_memory;
+mod cross_slot;
+mod dangling_index;
+mod out_of_memory;
 
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::rule::{Rule, RuleFn};
 
-pub(crate) const ALL: &[RuleInfo] = &[cross_slot::RULE, dangling_index::RULE, out_of_memory::RULE];
+pub(crate) const ALL: &[&dyn Rule] = &[
+    &RuleFn::new(cross_slot::RULE, cross_slot::check),
+    &RuleFn::new(dangling_index::RULE, dangling_index::check),
+    &RuleFn::new(out_of_memory::RULE, out_of_memory::check),
+];

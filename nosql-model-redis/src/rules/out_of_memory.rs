@@ -2,9 +2,9 @@
 
 use nosql_model_core::design::{Design, Finding, Resource, Severity, StructureReport};
 use nosql_model_core::model::ByteSize;
-use nosql_model_core::rule::RuleInfo;
+use nosql_model_core::rule::{RuleContext, RuleInfo};
 
-use crate::Options;
+use crate::{Options, Redis};
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "out-of-memory",
@@ -31,7 +31,11 @@ structures:
   - {name: user, entity: User, role: home, partition_key: [id]}
 ";
 
-pub(crate) fn check(options: &Options, design: &Design) -> Option<Finding> {
+pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
+    Vec::from_iter(context.backend().and_then(|Redis { options, .. }| finding(options, context.design)))
+}
+
+fn finding(options: &Options, design: &Design) -> Option<Finding> {
     let cluster = design.totals.cluster.as_ref().filter(|cluster| cluster.utilization(Resource::Bytes) > 1.0)?;
     let [needed, key, memory] =
         [cluster.busiest_node, cluster.undivided, cluster.node_capacity].map(|node| ByteSize::from_bytes(node.bytes));

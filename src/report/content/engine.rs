@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::{charts, checklist, running, sentence, severity_badge, verdict};
 use crate::compare::wording::{dollars, engine};
-use crate::design::{Access, Alternative, Design, PatternReport, Propagation, StructureReport};
+use crate::design::{Access, Alternative, ContainerKind, Design, PatternReport, Propagation, StructureReport};
 use crate::report::document::{Block, Section, Table, Text, Tone, figure, words};
 use crate::report::{Subject, physical};
 use crate::text::words::{amount, bytes, count, counted, grouped, latency, seconds};
@@ -101,10 +101,10 @@ fn access(access: Access) -> Text {
 
 /// A structure, with its kind unless that is the usual one.
 fn place(structure: &StructureReport) -> Text {
-    let kind = match (structure.kind.as_str(), structure.container.rsplit_once('.')) {
-        ("table" | "collection", _) => return Text::code(&structure.name),
-        ("gsi", Some((_, index))) => index,
-        (kind, _) => kind,
+    let kind = match (structure.container_kind(), structure.container.rsplit_once('.')) {
+        (ContainerKind::Table | ContainerKind::Collection, _) => return Text::code(&structure.name),
+        (ContainerKind::GlobalIndex, Some((_, index))) => index,
+        _ => &structure.kind,
     };
     Text::code(&structure.name).then(" ").then(Text::quiet(kind))
 }

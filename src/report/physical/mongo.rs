@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{embed_note, is_copy, note};
+use crate::design::ContainerKind;
 use crate::model::{EntityId, Model};
 use crate::mongo::{Binding, CollectionBinding, ShardKey};
 use crate::report::Subject;
@@ -113,8 +114,11 @@ impl Walk<'_> {
 
 fn indexes(subject: &Subject<'_>, collection: &CollectionBinding) -> Vec<Member> {
     let prefix = format!("{}.", collection.name);
-    let indexes =
-        subject.design.structures.iter().filter(|index| index.kind == "index" && index.container.starts_with(&prefix));
+    let indexes = subject
+        .design
+        .structures
+        .iter()
+        .filter(|index| index.container_kind() == ContainerKind::Index && index.container.starts_with(&prefix));
     let mut members: Vec<_> = indexes
         .map(|index| {
             let traits = [(index.unique, "unique"), (!index.filter.is_empty(), "partial")];

@@ -6,8 +6,8 @@ mod writes;
 
 use proptest::prelude::{Strategy, any};
 
+use crate::data::Dice;
 use crate::model::Model;
-use crate::seed::Dice;
 use data::{Entity, Step};
 
 /// Valid models of one to five entities, with counts, rates and skew from tiny to huge.

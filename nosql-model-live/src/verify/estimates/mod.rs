@@ -11,8 +11,8 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use nosql_model_core::backend::Backend;
-use nosql_model_core::calibration::Sample;
 use nosql_model_core::call::{Call, Outcome};
+use nosql_model_core::data::calibration::Sample;
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::layout::Layout;
 

@@ -1,7 +1,7 @@
 //! The model's reads, as one `SELECT` each and another for each included list.
 
-use nosql_model_core::answer::{Answer, Expected};
 use nosql_model_core::call::Call;
+use nosql_model_core::data::answer::{Answer, Expected};
 use nosql_model_core::model::{Function, Hop, Query, SortBy, Term};
 use nosql_model_core::value::{Timestamp, Type, Value};
 

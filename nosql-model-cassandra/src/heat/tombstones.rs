@@ -1,0 +1,47 @@
+//! The deleted and expired rows that stay in a table until `gc_grace_seconds` have passed.
+
+use nosql_model_core::design::{PatternReport, Spread, rounded};
+use nosql_model_core::structure::Source;
+
+use crate::annotate::BoundTable;
+use crate::binding::table::Kind;
+use crate::codec::expiry;
+
+/// The tombstones of one table.
+pub(crate) struct Tombstones {
+    /// Those of deletes and moving keys, for each live row.
+    pub(crate) per_row: f64,
+    /// Those in the largest partition.
+    pub(crate) deleted: f64,
+    /// The expired rows there, which lie together at its old end.
+    pub(crate) expired: f64,
+}
+
+impl Tombstones {
+    pub(crate) fn of(BoundTable { options, table, usage, report, .. }: &BoundTable<'_>) -> Option<Self> {
+        if matches!(table.kind, Kind::Attached(_)) {
+            return None;
+        }
+        let (shape, grace) = (&table.shape, options.gc_grace.seconds());
+        let (all, rows) = (report.records.max(1.0), report.partition_records.max);
+        let per_row = usage.deletes_per_s * grace / all;
+        // A time bucket expires whole, and is then no longer read.
+        let is_bucketed = (shape.partition_key().iter())
+            .any(|column| matches!(&column.source, Source::Term(term) if term.truncate.is_some()));
+        let kept = expiry::retention(shape).filter(|_| !is_bucketed);
+        let expired = kept.map_or(0.0, |seconds| rows * grace / seconds.max(1.0));
+        Some(Self { per_row, deleted: per_row * rows.min(all), expired })
+    }
+}
+
+/// The tombstones that a usual call steps over, and the most that one of its queries can; `None` if it meets none.
+pub(crate) fn crossed_by(pattern: &PatternReport, tables: &[BoundTable<'_>]) -> Option<Spread> {
+    let (mut avg, mut max) = (0.0, 0.0_f64);
+    for (bound, tombstones) in tables.iter().filter_map(|bound| Some((bound, Tombstones::of(bound)?))) {
+        for run in bound.usage.runs.iter().filter(|run| run.pattern == pattern.name) {
+            avg += run.rows * tombstones.per_row;
+            max = max.max(tombstones.deleted + tombstones.expired);
+        }
+    }
+    (max > 0.0).then(|| Spread { avg: rounded(avg), max: rounded(max.max(avg)) })
+}

@@ -1,0 +1,4 @@
+//! The files that create a layout, fill it with samples, and try its requests.
+
+pub(crate) mod samples;
+pub(crate) mod schema;

@@ -1,0 +1,146 @@
+//! Normalized records and links.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::View;
+use crate::execute::call::Call;
+use crate::model::value::{Timestamp, Value};
+use crate::model::{Change, EntityId, Hop, Model, Path, Write};
+
+/// A record's values for the paths of its entity's key.
+pub type Key = Arc<[Value]>;
+
+/// A record as it was written: a value, possibly absent, for each of its [paths](Model::record_paths).
+pub type Stored = BTreeMap<Path, Value>;
+
+/// A model's records and links, each held once. A clone shares all that stays the same.
+///
+/// Expired records stay until a delete cascades to them, so a reference may lead to one, or to nothing.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    pub(super) model: Arc<Model>,
+    tables: Vec<Arc<BTreeMap<Key, Arc<Stored>>>>,
+    /// For each hop, the keys at its start and at its end.
+    ties: BTreeMap<Hop, Arc<BTreeSet<(Key, Key)>>>,
+}
+
+impl Dataset {
+    /// No records.
+    pub fn new(model: &Model) -> Self {
+        Self {
+            model: Arc::new(model.clone()),
+            tables: vec![Arc::default(); model.entities().len()],
+            ties: BTreeMap::new(),
+        }
+    }
+
+    /// The same data under a later model, with the calls of its [loaders](Model::loaders) that would store it.
+    /// What that model lacks is left out, and a field that it adds has its default.
+    pub fn carried(&self, model: &Model) -> (Self, Vec<(String, Call)>) {
+        let (mut data, mut records, mut links) = (Self::new(model), Vec::new(), Vec::new());
+        let call = |values: Vec<(&Path, &Value)>| {
+            values.into_iter().fold(Call::new(), |call, (path, value)| call.value(model.spell(path), value.clone()))
+        };
+        for Write { name, action, .. } in model.loaders() {
+            let (entity, paths) = (action.entity, model.record_paths(action.entity));
+            let Some(earlier) = self.model.find_entity(&model[entity].name) else { continue };
+            if let Change::Link(hop) = action.change {
+                let twin =
+                    self.model[earlier].hops.iter().find(|held| self.model.spell_hop(**held) == model.spell_hop(hop));
+                for (near, far) in twin.into_iter().flat_map(|twin| self.links(*twin)) {
+                    data.tie(hop, near, far, true);
+                    let paths = [model[entity].key.clone(), model.reference(hop)].concat();
+                    links.push((name.clone(), call(paths.iter().zip(near.iter().chain(far.iter())).collect())));
+                }
+                continue;
+            }
+            for (key, record) in self.records(earlier) {
+                let held = |path: &Path| record.iter().find(|(held, _)| self.model.spell(held) == model.spell(path));
+                let default = |path: &Path| model[path.field].default.clone().filter(|_| path.hops.is_empty());
+                let value =
+                    |path: &Path| held(path).map(|(_, value)| value.clone()).or(default(path)).unwrap_or_default();
+                let record: Stored = paths.iter().map(|path| (path.clone(), value(path))).collect();
+                records.push((name.clone(), call(record.iter().collect())));
+                data.store(entity, key, Some(record));
+            }
+        }
+        (data, [records, links].concat())
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// An entity's records in the order of their keys, the expired among them.
+    pub fn records(&self, entity: EntityId) -> impl ExactSizeIterator<Item = (&Key, &Stored)> {
+        self.tables[entity.index()].iter().map(|(key, record)| (key, &**record))
+    }
+
+    /// The keys at the start and the end of each pair that `hop` ties, the expired among them.
+    pub fn links(&self, hop: Hop) -> impl Iterator<Item = &(Key, Key)> {
+        self.ties.get(&hop).into_iter().flat_map(|ties| ties.iter())
+    }
+
+    /// Whether the record is there, and neither it nor an owner has expired.
+    pub fn is_live(&self, entity: EntityId, key: &Key, now: Timestamp) -> bool {
+        self.at(now).is_live(entity, key)
+    }
+
+    /// The instants after `now` at which a record's own retention ends, soonest first.
+    pub fn expiries(&self, now: Timestamp) -> Vec<Timestamp> {
+        let ends = self
+            .model
+            .entities()
+            .flat_map(|(id, _)| self.records(id).filter_map(move |(_, record)| self.end(id, record)));
+        ends.filter(|end| *end > now).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub(super) fn end(&self, entity: EntityId, record: &Stored) -> Option<Timestamp> {
+        let retention = self.model[entity].retention?;
+        Some(record.get(&Path::own(retention.field))?.as_time()?.plus_millis(retention.keep.millis()))
+    }
+
+    pub(crate) fn at(&self, now: Timestamp) -> View<'_> {
+        View { data: self, now }
+    }
+
+    pub(super) fn get(&self, entity: EntityId, key: &Key) -> Option<&Stored> {
+        self.tables[entity.index()].get(key).map(|record| &**record)
+    }
+
+    /// The keys that `hop` leads to, whether or not their records are live.
+    pub(super) fn tied(&self, hop: Hop, key: &Key) -> Vec<&Key> {
+        let onward = self.ties.get(&hop).into_iter().flat_map(|ties| ties.range((key.clone(), Key::default())..));
+        onward.take_while(|(start, _)| start == key).map(|(_, end)| end).collect()
+    }
+
+    pub(super) fn tie(&mut self, hop: Hop, start: &Key, end: &Key, tied: bool) {
+        for (hop, pair) in [(hop, (start.clone(), end.clone())), (hop.reversed(), (end.clone(), start.clone()))] {
+            let ties = Arc::make_mut(self.ties.entry(hop).or_default());
+            _ = if tied { ties.insert(pair) } else { ties.remove(&pair) };
+        }
+    }
+
+    /// Stores or removes one record, with the references that it holds.
+    pub(super) fn store(&mut self, entity: EntityId, key: &Key, record: Option<Stored>) {
+        let model = self.model.clone();
+        let table = Arc::make_mut(&mut self.tables[entity.index()]);
+        let (old, new) = (table.remove(key), record.map(Arc::new));
+        table.extend(new.clone().map(|record| (key.clone(), record)));
+        for hop in model[entity].hops.iter().filter(|hop| model.holds(**hop)) {
+            let paths = model.reference(*hop);
+            let [old, new] = [&old, &new].map(|record| record.as_ref().and_then(|record| key_in(record, &paths)));
+            if old != new {
+                old.inspect(|parent| self.tie(*hop, key, parent, false));
+                new.inspect(|parent| self.tie(*hop, key, parent, true));
+            }
+        }
+    }
+}
+
+/// A record's values for `paths`, if it has them all.
+pub(super) fn key_in(record: &Stored, paths: &[Path]) -> Option<Key> {
+    paths.iter().map(|path| record.get(path).filter(|value| !value.is_null()).cloned()).collect()
+}

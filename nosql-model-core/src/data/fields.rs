@@ -1,0 +1,188 @@
+//! New values for fields: ordinary ones, ones that the data already holds, and awkward ones.
+
+use super::values::{self, scalar_type};
+use super::{Dice, Seeder, View};
+use crate::model::value::{MILLIS_PER_DAY, Timestamp, Type, Value};
+use crate::model::{
+    Change, Comparison, Condition, Field, FieldId, Function, Model, Operand, Path, Query, Retention, Test,
+};
+
+const HOSTILE: f64 = 0.25;
+const EXPIRED: f64 = 0.1;
+/// The share of absent values where the model gives none, and the bounds that keep both cases in a small sample.
+const ABSENT: (f64, f64, f64) = (0.25, 0.1, 0.7);
+/// A live record lasts at least this long, so that no engine's clock removes it during a run.
+const GRACE_MILLIS: i64 = 2 * 3_600_000;
+/// Ordinary times are at most this old: several days and a week's edge, with a few records to each.
+const RECENT_MILLIS: i64 = 9 * MILLIS_PER_DAY;
+/// The greatest step count of a number that is added up, so that a million of them fit a float's 53 bits.
+const SUMMED_STEPS: i64 = 1 << 32;
+
+/// What a model's patterns do with a field.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Uses {
+    summed: bool,
+    /// Whether records are found or grouped by its value.
+    gathers: bool,
+    literals: Vec<Value>,
+}
+
+pub(super) fn queries(model: &Model) -> Vec<&Query> {
+    let mut queries: Vec<&Query> = model.reads().iter().map(|read| &read.query).collect();
+    let mut next = 0;
+    while let Some(query) = queries.get(next).copied() {
+        queries.extend(query.includes.iter().map(|include| &include.query));
+        next += 1;
+    }
+    queries
+}
+
+pub(super) fn uses(model: &Model) -> Vec<Uses> {
+    let mut uses = vec![Uses::default(); model.fields().len()];
+    let mut conditions: Vec<&Condition> = Vec::new();
+    for query in queries(model) {
+        conditions.extend(&query.conditions);
+        query.group_by.iter().for_each(|term| uses[term.path.field.index()].gathers = true);
+        for aggregate in &query.aggregates {
+            if let Function::Sum(path) | Function::Avg(path) = &aggregate.function {
+                uses[path.field.index()].summed = true;
+            }
+        }
+    }
+    for action in model.writes().iter().flat_map(|write| write.actions()) {
+        conditions.extend(action.conditions.iter().chain(&action.require));
+        if let Change::Update { increment, .. } = &action.change {
+            increment.iter().for_each(|field| uses[field.index()].summed = true);
+        }
+    }
+    for Condition { term, test } in conditions {
+        let (field, uses) = (&model[term.path.field], &mut uses[term.path.field.index()]);
+        uses.gathers |= matches!(test, Test::Compare(Comparison::Equal, _) | Test::In(_) | Test::Contains(_));
+        for operand in test.operands() {
+            let Operand::Literal(literal) = operand else { continue };
+            let found = if let Test::In(_) = test { literal.elements() } else { std::slice::from_ref(literal) };
+            let storable = |value: &&Value| match value {
+                Value::Text(text) if field.values.is_empty() => text.len() <= values::room(field),
+                Value::Text(text) => field.values.iter().any(|(name, _)| name == text),
+                Value::Float(number) => !uses.summed || (number * 4.0).fract() == 0.0,
+                _ => true,
+            };
+            let found: Vec<Value> = found.iter().filter(storable).cloned().collect();
+            uses.literals.extend(found);
+        }
+    }
+    uses
+}
+
+pub(super) fn absent_share(declared: Option<crate::model::Share>) -> f64 {
+    declared.map_or(ABSENT.0, |share| share.get().clamp(ABSENT.1, ABSENT.2))
+}
+
+impl Seeder {
+    /// A value to store in a field.
+    pub(super) fn field(&mut self, view: View<'_>, id: FieldId) -> Value {
+        let field = &view.data.model()[id];
+        if field.optional && field.default.is_none() && self.dice.chance(absent_share(field.absent)) {
+            return Value::Null;
+        }
+        let value = self.held(view, id).unwrap_or_else(|| {
+            let uses = &self.uses[id.index()];
+            values::collect(&mut self.dice, field, |dice| scalar(dice, field, uses, view.now))
+        });
+        match view.data.model()[field.entity].retention.filter(|retention| retention.field == id) {
+            Some(retention) => lifetime(&mut self.dice, field, retention, value, view.now),
+            None => value,
+        }
+    }
+
+    /// Now and then a value that a record holds already, which makes ties, crowded keys and duplicates.
+    fn held(&mut self, view: View<'_>, id: FieldId) -> Option<Value> {
+        let (model, path) = (view.data.model(), Path::own(id));
+        let (field, entity) = (&model[id], &model[model[id].entity]);
+        let identifies = entity.unique.iter().chain([&entity.key]).any(|list| list[..] == [path.clone()]);
+        let few = field.distinct.is_some_and(|distinct| distinct < entity.count);
+        let gathers = !identifies && (few || self.uses[id.index()].gathers);
+        let share = field.hottest.map_or(0.0, |share| share.get()).max(if gathers { 0.7 } else { 0.2 });
+        let mut records = view.data.records(field.entity);
+        let at = self.dice.chance(share.min(0.9)).then(|| self.dice.below(records.len()))?;
+        records.nth(at)?.1.get(&path).filter(|value| !value.is_null()).cloned()
+    }
+
+    /// An amount to add to a field.
+    pub(super) fn amount(&mut self, field: &Field) -> Value {
+        values::number(&field.ty, self.dice.one_of([1, 1, -1, 0, 3, -250, 1_000_003]))
+    }
+}
+
+fn scalar(dice: &mut Dice, field: &Field, uses: &Uses, now: Timestamp) -> Value {
+    let ty = scalar_type(field);
+    if let Some(literal) = dice.pick(&uses.literals).filter(|_| dice.chance(0.4)) {
+        return literal.clone();
+    }
+    match (dice.chance(HOSTILE), uses.summed) {
+        (true, true) => values::number(ty, dice.one_of([0, -1, 1, -10, SUMMED_STEPS, -SUMMED_STEPS]).into()),
+        (true, false) => values::hostile_scalar(dice, field, now),
+        (false, _) => ordinary(dice, field, uses.summed, now),
+    }
+}
+
+fn ordinary(dice: &mut Dice, field: &Field, summed: bool, now: Timestamp) -> Value {
+    let ty = scalar_type(field);
+    let range = field.range.as_ref().and_then(|(low, high)| low.as_f64().zip(high.as_f64()));
+    let mut within = |low: f64, high: f64| {
+        let (low, high) = range.unwrap_or((low, high));
+        low + (high - low) * dice.fraction()
+    };
+    match ty {
+        Type::Int | Type::Float | Type::Decimal { .. } => {
+            let step = values::number(ty, 1).as_f64().unwrap_or(1.0);
+            let most = if summed { SUMMED_STEPS } else { i64::MAX } as f64;
+            let number = within(-100.0, 10_000.0);
+            match ty {
+                Type::Float if !summed && (1e-9..1e100).contains(&number.abs()) => Value::Float(number),
+                _ => values::number(ty, (number / step).round().clamp(-most, most) as i128),
+            }
+        }
+        Type::Timestamp | Type::Date => {
+            let time =
+                Timestamp::from_millis(within((now.millis() - RECENT_MILLIS) as f64, now.millis() as f64) as i64);
+            values::time(ty, if dice.chance(0.25) { values::edge(dice, now) } else { time })
+        }
+        Type::Uuid => Value::Uuid(dice.bytes()),
+        Type::Bytes => Value::Bytes(dice.bytes::<6>().into_iter().take(values::room(field)).collect()),
+        Type::Enum => {
+            let mut left = dice.fraction();
+            let chosen = field.values.iter().find(|(_, share)| {
+                left -= share.get();
+                left < 0.0
+            });
+            chosen.or(field.values.first()).map_or(Value::Null, |(name, _)| name.as_str().into())
+        }
+        Type::String => {
+            let length = field.size.map_or(6, |size| size.bytes() as usize).clamp(2, 40);
+            let text: String = (0..1 + length / 2 + dice.below(length))
+                .map(|_| dice.one_of(['a', 'b', 'c', 'e', 'B', ' ', '1']))
+                .collect();
+            values::clipped(&text, field)
+        }
+        _ => values::hostile_scalar(dice, field, now),
+    }
+}
+
+/// A time for a retention field, near `wanted`: of a record that has expired, or that will last a while.
+fn lifetime(dice: &mut Dice, field: &Field, retention: Retention, wanted: Value, now: Timestamp) -> Value {
+    let (keep, last_expired) = (retention.keep.millis(), now.plus_millis(-retention.keep.millis()));
+    if dice.chance(EXPIRED) {
+        return values::time(
+            &field.ty,
+            last_expired.plus_millis(-dice.one_of([0, 1, MILLIS_PER_DAY, 400 * MILLIS_PER_DAY])),
+        );
+    }
+    // A date is rounded down, by a day at most.
+    let first = last_expired.plus_millis(GRACE_MILLIS + if field.ty == Type::Date { MILLIS_PER_DAY } else { 0 });
+    let last = first.plus_millis(keep.max(2 * MILLIS_PER_DAY));
+    match wanted.as_time() {
+        Some(time) if (first..=last).contains(&time) && dice.chance(0.7) => wanted,
+        _ => values::time(&field.ty, first.plus_millis(dice.between(0, keep.clamp(2 * MILLIS_PER_DAY, RECENT_MILLIS)))),
+    }
+}

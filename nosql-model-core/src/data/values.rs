@@ -1,0 +1,103 @@
+//! Values that every engine can hold, but that careless encodings lose, confuse or sort wrongly.
+
+use super::Dice;
+use crate::model::Field;
+use crate::model::value::{Decimal, MILLIS_PER_DAY, TimeUnit, Timestamp, Type, Value};
+
+#[rustfmt::skip]
+const TEXTS: [&str; 48] = [
+    "", " ", "a", "A", "aa", "ab", "aB", "b", "a ", "a!", "a#", "a#b", "#", "##", "a:", "a:b", ":", "a|b", "|", "$", "$a",
+    "{a}", "{", "}", "{}", "'", "a'b", "\"", "\\", "a\\#", "%", "%23", "*", "a.b", "\0", "a\0", "a\0b", "a\u{1}", "a\nb", "~",
+    "null", "10", "9", "é", "e\u{301}", "\u{ffff}", "😀", "a\u{10ffff}",
+];
+/// MongoDB has no NUL in a name, and DynamoDB no empty one.
+const MAP_KEYS: [&str; 10] = ["a", "A", "b", "a.b", "$a", "a b", "#", "é", "0", "_id"];
+const DOCUMENTS: [&str; 7] = ["0", "{}", "null", "\"\"", "[1, 2.50]", "{\"b\": 1, \"a\": {\"$x\": \"é\"}}", "1e400"];
+const BYTES: [&[u8]; 11] = [b"", b"\0", b"\0\0", b"\0\x01", b"\x01", b"#", b"a", b"a\0", b"\x80", b"\xff", b"\xff\xff"];
+/// The first integer that a float can't hold.
+const PAST_FLOATS: i64 = (1 << 53) + 1;
+const INTS: [i64; 14] =
+    [0, 1, -1, 9, 10, -10, 255, 256, 1 << 31, PAST_FLOATS - 1, PAST_FLOATS, -PAST_FLOATS, i64::MIN, i64::MAX];
+const FLOATS: [f64; 13] =
+    [0.0, 1.0, -1.0, 0.1, -0.1, 0.3, 0.30000000000000004, 9.5, 10.0, 1e-100, -1e-100, 1e100, -1e100];
+const MOST_ELEMENTS: usize = 4;
+
+/// A value of the field made from scalars: one of them, or a collection of a few.
+pub(crate) fn collect(dice: &mut Dice, field: &Field, mut scalar: impl FnMut(&mut Dice) -> Value) -> Value {
+    let most = field.max_items.map_or(MOST_ELEMENTS, |max| MOST_ELEMENTS.min(max.get() as usize));
+    let count = dice.below(most + 1);
+    match &field.ty {
+        Type::Map(_) => Value::Map((0..count).map(|_| (dice.one_of(MAP_KEYS).to_owned(), scalar(dice))).collect()),
+        Type::List(_) => Value::List((0..count).map(|_| scalar(dice)).collect()),
+        Type::Set(_) => {
+            let elements: std::collections::BTreeSet<Value> = (0..count).map(|_| scalar(dice)).collect();
+            Value::List(elements.into_iter().collect())
+        }
+        _ => scalar(dice),
+    }
+}
+
+pub(crate) fn scalar_type(field: &Field) -> &Type {
+    field.ty.element().unwrap_or(&field.ty)
+}
+
+/// An awkward value of the field, or of one of its elements.
+pub(crate) fn hostile_scalar(dice: &mut Dice, field: &Field, now: Timestamp) -> Value {
+    let ty = scalar_type(field);
+    match ty {
+        Type::Bool => Value::Bool(dice.chance(0.5)),
+        Type::Int => Value::Int(dice.one_of(INTS)),
+        Type::Float => Value::Float(dice.one_of(FLOATS)),
+        Type::Decimal { .. } => {
+            let widest = 10i128.pow(Decimal::MAX_DIGITS) - 1;
+            let units =
+                if dice.chance(0.15) { dice.one_of([widest, widest - 1, -widest]) } else { dice.one_of(INTS).into() };
+            number(ty, units)
+        }
+        Type::Bytes => Value::Bytes(dice.one_of(BYTES).iter().copied().take(room(field)).collect()),
+        Type::Uuid => {
+            let mut bytes = [dice.one_of([0x00, 0x7f, 0x80, 0xff]); 16];
+            // The version, and the bytes that engines compare out of turn or as signed.
+            bytes[dice.one_of([0, 4, 6, 8, 15])] = dice.one_of([0x00, 0x10, 0x40, 0x80, 0xff]);
+            Value::Uuid(if dice.chance(0.3) { dice.bytes() } else { bytes })
+        }
+        Type::Timestamp | Type::Date => {
+            let ends = [Timestamp::MIN, Timestamp::MAX, Timestamp::from_millis(-1), Timestamp::from_millis(0)];
+            time(ty, if dice.chance(0.4) { dice.one_of(ends) } else { edge(dice, now) })
+        }
+        Type::Enum => dice.pick(&field.values).map_or(Value::Null, |(name, _)| name.as_str().into()),
+        Type::Json => Some(dice.one_of(DOCUMENTS)).filter(|text| text.len() <= room(field)).unwrap_or("0").into(),
+        _ => clipped(dice.one_of(TEXTS), field),
+    }
+}
+
+/// The most bytes of a value.
+pub(crate) fn room(field: &Field) -> usize {
+    field.max_size.map_or(usize::MAX, |size| size.bytes() as usize)
+}
+
+pub(crate) fn clipped(text: &str, field: &Field) -> Value {
+    text[..text.floor_char_boundary(room(field))].into()
+}
+
+/// A number of `ty` that counts its smallest steps; for a float those are quarters, which add up exactly.
+pub(crate) fn number(ty: &Type, steps: i128) -> Value {
+    match ty {
+        Type::Float => Value::Float(steps as f64 / 4.0),
+        Type::Decimal { scale } => Decimal::new(steps, *scale).map_or(Value::Null, Value::Decimal),
+        _ => Value::Int(steps.clamp(i64::MIN.into(), i64::MAX.into()) as i64),
+    }
+}
+
+/// An instant as a timestamp or date.
+pub(crate) fn time(ty: &Type, time: Timestamp) -> Value {
+    let time = time.clamp(Timestamp::MIN, Timestamp::MAX);
+    if *ty == Type::Date { Value::Date(time.day()) } else { Value::Timestamp(time) }
+}
+
+/// An instant at or beside the start of a recent hour, day, week, month or year.
+pub(crate) fn edge(dice: &mut Dice, now: Timestamp) -> Timestamp {
+    let unit = dice.one_of(TimeUnit::ALL);
+    let start = (0..dice.below(3)).fold(unit.floor(now), |start, _| unit.floor(start.plus_millis(-1)));
+    start.plus_millis(dice.one_of([-1, 0, 0, 1, MILLIS_PER_DAY / 48]))
+}

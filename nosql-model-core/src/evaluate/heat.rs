@@ -1,0 +1,310 @@
+//! The load on each structure: in all, and on its busiest partition and row at peak.
+
+use super::billing::{Billing, Charge};
+use crate::design::{Access, Heat, rounded};
+use crate::model::{Consistency, Traffic, Write};
+use crate::plan::{KeyValue, Method};
+use crate::planner::{Catalog, Effect, EffectKind, Planner, Prepared, Reach, Touch, WritePlan};
+use crate::storage::engine::BoundSize;
+use crate::storage::profile::Limits;
+use crate::storage::structure::StructureId;
+
+/// Requests, bytes and the engine's units, a second.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pressure {
+    pub(crate) reads: f64,
+    pub(crate) read_units: f64,
+    pub(crate) writes: f64,
+    pub(crate) write_units: f64,
+    read_bytes: f64,
+    write_bytes: f64,
+}
+
+impl Pressure {
+    fn add_reads(&mut self, reads: f64, Charge { units, bytes }: Charge) {
+        self.reads += reads;
+        self.read_units += reads * units;
+        self.read_bytes += reads * bytes;
+    }
+
+    fn add_writes(&mut self, writes: f64, Charge { units, bytes }: Charge) {
+        self.writes += writes;
+        self.write_units += writes * units;
+        self.write_bytes += writes * bytes;
+    }
+
+    /// Each figure of this, combined with those of two others.
+    fn with(self, [a, b]: [Self; 2], of: impl Fn(f64, f64, f64) -> f64) -> Self {
+        Self {
+            reads: of(self.reads, a.reads, b.reads),
+            read_units: of(self.read_units, a.read_units, b.read_units),
+            writes: of(self.writes, a.writes, b.writes),
+            write_units: of(self.write_units, a.write_units, b.write_units),
+            read_bytes: of(self.read_bytes, a.read_bytes, b.read_bytes),
+            write_bytes: of(self.write_bytes, a.write_bytes, b.write_bytes),
+        }
+    }
+
+    pub(super) fn heat(&self, utilization: f64) -> Heat {
+        Heat {
+            reads_per_s: rounded(self.reads),
+            writes_per_s: rounded(self.writes),
+            read_bytes_per_s: rounded(self.read_bytes),
+            write_bytes_per_s: rounded(self.write_bytes),
+            read_units_per_s: rounded(self.read_units),
+            write_units_per_s: rounded(self.write_units),
+            utilization: rounded(utilization),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Load {
+    /// By [`parts`].
+    partition: [Pressure; 3],
+    pub(crate) record: Pressure,
+    /// The read units of all its partitions.
+    pub(crate) read_units: f64,
+    /// Of those, the units of strong reads.
+    pub(crate) strong_read_units: f64,
+    /// Of those, the units of reads that ask every node.
+    pub(crate) scattered_read_units: f64,
+    /// The write units of all its partitions.
+    pub(crate) write_units: f64,
+}
+
+impl Load {
+    /// Adds the units of another load on the busiest partition and row.
+    pub(crate) fn add_units(&mut self, other: &Load) {
+        let sums = self.partition.iter_mut().chain([&mut self.record]);
+        for (sum, part) in sums.zip(other.partition.iter().chain([&other.record])) {
+            sum.read_units += part.read_units;
+            sum.write_units += part.write_units;
+        }
+    }
+
+    /// Adds the busiest record's reads, which its partition has already counted at the `usual` charge.
+    fn add_record_reads(&mut self, reads: f64, usual: Charge, busiest: Charge) {
+        let [.., by_record] = &mut self.partition;
+        by_record.read_units += reads * (busiest.units - usual.units);
+        by_record.read_bytes += reads * (busiest.bytes - usual.bytes);
+        self.record.add_reads(reads, busiest);
+    }
+
+    /// The same for its writes.
+    fn add_record_writes(&mut self, writes: f64, usual: Charge, busiest: Charge) {
+        let [.., by_record] = &mut self.partition;
+        by_record.write_units += writes * (busiest.units - usual.units);
+        by_record.write_bytes += writes * (busiest.bytes - usual.bytes);
+        self.record.add_writes(writes, busiest);
+    }
+
+    /// The partition that chance fills is seldom the busiest record's, so those two add as independent errors do.
+    pub(crate) fn partition(&self) -> Pressure {
+        let [usual, by_chance, by_record] = self.partition;
+        let all = usual.with([by_chance, by_record], |usual, a, b| usual + (a * a + b * b).sqrt());
+        all.with([self.record; 2], |all, record, _| all.max(record))
+    }
+
+    pub(crate) fn of_partition(&self, limits: &Limits) -> f64 {
+        let Pressure { read_units, write_units, .. } = self.partition();
+        (read_units / limits.partition_reads.get()).max(write_units / limits.partition_writes.get())
+    }
+
+    pub(crate) fn of_record(&self, limits: &Limits) -> f64 {
+        (self.record.read_units / limits.record_reads.get()).max(self.record.write_units / limits.record_writes.get())
+    }
+}
+
+/// Every pattern is taken to peak at once, and on the same key.
+#[derive(Debug, Default)]
+pub(crate) struct Loads {
+    /// Sorted, with a load for each.
+    structures: Vec<StructureId>,
+    loads: Vec<Load>,
+    /// In the schema's order; empty before there is a binding, or where it changes no size.
+    sizes: Vec<BoundSize>,
+}
+
+fn peak(traffic: &Traffic) -> f64 {
+    traffic.rate.get() * traffic.peak
+}
+
+impl Loads {
+    pub(crate) fn sized(sizes: &[BoundSize]) -> Self {
+        Self { sizes: sizes.to_vec(), ..Self::default() }
+    }
+
+    /// The read units and the write units of all structures.
+    pub(super) fn units(&self) -> (f64, f64) {
+        self.loads.iter().fold((0.0, 0.0), |sum, load| (sum.0 + load.read_units, sum.1 + load.write_units))
+    }
+
+    pub(crate) fn add_reach(&mut self, planner: &Planner<'_>, traffic: &Traffic, reach: &Reach, runs: f64) {
+        reach.touches.iter().for_each(|touch| self.add_touch(planner, traffic, touch, runs * touch.pull.needed));
+    }
+
+    pub(crate) fn add_write(
+        &mut self,
+        planner: &Planner<'_>,
+        catalog: &Catalog,
+        (write, traffic): (&Write, &Traffic),
+        plan: &WritePlan,
+    ) {
+        for (part, runs) in plan.parts() {
+            self.add_reach(planner, traffic, &part.reach, runs);
+            let in_commit =
+                |effect: &Effect| f64::from(effect.is_in_commit()) * effect.mutations() * effect.written().0;
+            let committed: f64 = part.effects.iter().map(in_commit).sum();
+            for effect in &part.effects {
+                // A row is in a transaction as often as another goes with it.
+                let others = (committed - in_commit(effect).min(1.0)).min(1.0);
+                let transacted = if effect.is_in_commit() { others } else { 0.0 };
+                self.add_effect(planner, catalog, (write, traffic), effect, runs, transacted);
+            }
+        }
+    }
+
+    pub(crate) fn structures(&self) -> &[StructureId] {
+        &self.structures
+    }
+
+    fn entry(&mut self, structure: StructureId) -> &mut Load {
+        let at = self.structures.binary_search(&structure).unwrap_or_else(|at| {
+            self.structures.insert(at, structure);
+            self.loads.insert(at, Load::default());
+            at
+        });
+        &mut self.loads[at]
+    }
+
+    pub(crate) fn of(&self, structure: StructureId) -> Load {
+        self.structures.binary_search(&structure).map_or_else(|_| Load::default(), |at| self.loads[at])
+    }
+
+    fn add_touch(&mut self, planner: &Planner<'_>, traffic: &Traffic, touch: &Touch, runs: f64) {
+        let billing = Billing { planner, sizes: &self.sizes };
+        let bytes = if touch.lanes > 0.0 { touch.rows / touch.lanes * billing.read_bytes(touch) } else { 0.0 };
+        let usual = Charge { units: billing.of_touch(touch), bytes };
+        let busiest = billing.of_busiest_lane(touch, usual);
+        let (load, calls) = (self.entry(touch.prepared.id), peak(traffic) * runs);
+        let all_units = calls * touch.lanes * usual.units;
+        load.read_units += all_units;
+        load.strong_read_units += if touch.lookup.fetch.consistency == Consistency::Strong { all_units } else { 0.0 };
+        load.scattered_read_units += if touch.access >= Access::Scatter { all_units } else { 0.0 };
+        let is_get = touch.lookup.method == Method::Get;
+        let (of_partition, of_record) = busiest_lanes(traffic, touch);
+        if touch.lookup.method != Method::Scan {
+            for (pressure, lanes) in load.partition.iter_mut().zip(of_partition) {
+                pressure.add_reads(calls * lanes, if is_get { usual } else { busiest });
+            }
+        }
+        if is_get {
+            load.add_record_reads(calls * of_record, usual, busiest);
+        }
+    }
+
+    /// `transacted` is the share of its rows that are written in a transaction.
+    pub(crate) fn add_effect(
+        &mut self,
+        planner: &Planner<'_>,
+        catalog: &Catalog,
+        (write, traffic): (&Write, &Traffic),
+        effect: &Effect,
+        runs: f64,
+        transacted: f64,
+    ) {
+        let entries = catalog.indexes(effect.prepared.id).map(|index| (index, effect.index_entries(index), 0.0));
+        let (calls, (written, written_if_busiest)) = (peak(traffic) * runs, effect.written());
+        for (prepared, rows, transacted) in
+            [(&effect.prepared, effect.mutations(), transacted)].into_iter().chain(entries)
+        {
+            let billing = Billing { planner, sizes: &self.sizes };
+            let (units, bytes) =
+                (billing.of_effect(catalog, (write, effect), prepared, transacted), billing.record_bytes(prepared));
+            // A row is read before it is patched.
+            let is_reread = effect.kind == EffectKind::Patch && prepared.index.is_none();
+            let (reads, read_units) = if is_reread { (calls, billing.of_reread(effect)) } else { (0.0, 0.0) };
+            let (reread, change) = (Charge { units: read_units, bytes }, Charge { units, bytes });
+            let [busiest_reread, busiest_change] = billing.of_busiest_change(prepared, [reread, change], transacted);
+            let load = self.entry(prepared.id);
+            // The busiest record is taken to be in a structure that only some records are in.
+            let is_sparse = !prepared.structure.shape.filter.is_empty() && rows < 1.0;
+            let excess = if is_sparse { rows * prepared.measured.row_share * (effect.skew - 1.0) } else { 0.0 };
+            load.write_units += calls * (rows + excess.min(1.0) * (1.0 - rows)) * written * units;
+            load.read_units += reads * rows * read_units;
+            load.strong_read_units += reads * rows * read_units;
+            let (of_partition, of_record) = busiest_rows(traffic, effect, prepared, rows);
+            let all: f64 = of_partition.iter().sum();
+            let writes = (all - of_record).max(0.0) * written + of_record * written_if_busiest;
+            for (pressure, part) in load.partition.iter_mut().zip(of_partition).filter(|(_, part)| *part > 0.0) {
+                pressure.add_writes(calls * writes * (part / all), change);
+                pressure.add_reads(reads * part, reread);
+            }
+            load.add_record_writes(calls * of_record * written_if_busiest, change, busiest_change);
+            load.add_record_reads(reads * of_record, reread, busiest_reread);
+        }
+    }
+}
+
+/// Splits what comes to the busiest partition, `for_its_rows` of it by their number: what any such partition gets,
+/// what chance adds by giving it more rows, and what the busiest record adds.
+fn parts(all: f64, for_its_rows: f64, luck: f64) -> [f64; 3] {
+    let for_its_rows = for_its_rows.min(all);
+    [for_its_rows * (1.0 - luck), for_its_rows * luck, all - for_its_rows]
+}
+
+/// Of one call's lanes, those that go to the busiest partition and to the busiest row.
+fn busiest_lanes(traffic: &Traffic, touch: &Touch) -> ([f64; 3], f64) {
+    let (measured, key) = (&touch.prepared.measured, &touch.lookup.key);
+    let picks = touch.lanes / touch.spread.max(1.0);
+    let favoured = (picks * touch.favourite).max(touch.pull.busiest).min(1.0);
+    let by_share = |share: f64| picks * touch.pull.crowding * share;
+    let is_hashed = key.iter().any(|value| matches!(value, KeyValue::Shard(_))) && measured.read_share > 0.0;
+    let share = touch.shares.0 * if is_hashed { measured.write_share / measured.read_share } else { 1.0 };
+    let of_record = by_share(touch.shares.1).max(favoured).min(1.0);
+    let of_partition = if touch.lookup.method == Method::Get {
+        // Each key counts, and the busiest row is in that partition.
+        let excess = (of_record - by_share(touch.shares.1)).max(0.0);
+        (by_share(share) + excess * (1.0 - share)).min(measured.partition_rows.max).max(of_record)
+    } else {
+        by_share(share).max(favoured).min(1.0)
+    };
+    // The most popular call asks for one partition, and for whatever that joins to.
+    let busiest = |by_data: f64, share: f64| match traffic.hottest.map(|hottest| hottest.get() * picks.min(1.0)) {
+        Some(popular) if touch.is_joined || share >= 1.0 => popular.max(by_data),
+        popular => popular.unwrap_or(by_data),
+    };
+    let shared_by = if key.contains(&KeyValue::AnyShard) { measured.shards } else { 1.0 };
+    let of_partition = parts(busiest(of_partition, touch.shares.0), by_share(share), measured.luck);
+    (of_partition.map(|lanes| lanes / shared_by), busiest(of_record, touch.shares.1) / shared_by)
+}
+
+/// Of the `rows` that one call changes in `prepared`, those that are in the busiest partition and the busiest row.
+fn busiest_rows(traffic: &Traffic, effect: &Effect, prepared: &Prepared, rows: f64) -> ([f64; 3], f64) {
+    let (measured, is_grouped) = (&prepared.measured, prepared.structure.shape.grouped);
+    // A new record, or one that goes, is written once however popular its call is.
+    let recurs = is_grouped || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
+    let popular = traffic.hottest.map_or(0.0, |share| share.get() * rows.min(1.0));
+    let row_share =
+        if effect.regroups { f64::midpoint(measured.row_share, measured.arrival_share) } else { measured.row_share };
+    let by_data = if recurs { (rows * row_share * effect.skew).min(rows.max(1.0)) } else { 0.0 };
+    let of_record = if recurs { by_data.max(popular / if is_grouped { measured.shards } else { 1.0 }) } else { 0.0 };
+    let popular = if measured.partition_rows.max > 1.0 { popular / measured.shards } else { 0.0 };
+    // Nor does a partition that comes and goes with its record stay busy.
+    if !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && prepared.index.is_none()) {
+        return ([0.0; 3], 0.0);
+    }
+    let excess = (by_data - rows * row_share).max(0.0);
+    let of_partition = (rows * measured.write_share + excess).min(rows.max(1.0)).max(popular).max(of_record);
+    (parts(of_partition, rows * measured.write_share, measured.luck), of_record)
+}
+
+impl Prepared {
+    /// Its largest partition, where 1 is the limit.
+    pub(crate) fn fullness(&self, limits: &Limits) -> f64 {
+        let measured = &self.measured;
+        (measured.partition_bytes().max / limits.partition_bytes.bytes())
+            .max(measured.partition_rows.max / limits.partition_rows.get())
+    }
+}

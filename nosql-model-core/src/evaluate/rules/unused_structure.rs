@@ -1,0 +1,37 @@
+//! `unused-structure`.
+
+use crate::design::rule::{RuleContext, RuleInfo};
+use crate::design::{Finding, Severity};
+use crate::model::ByteSize;
+use crate::storage::structure::Role;
+
+pub(super) const RULE: RuleInfo = RuleInfo::new(
+    "unused-structure",
+    "No pattern reads a derived structure",
+    "It is written and stored for nothing.",
+    "Drop it, or add the read that needs it to the model.",
+)
+.reference("https://docs.aws.amazon.com/amazondynamodb/latest/developerguide/bp-indexes-general.html")
+.example("dynamo", MODEL, LAYOUT);
+
+const MODEL: &str = "\
+entities:
+  User: {count: 1M, fields: {id: uuid, city: string, team: string}}
+reads: {}
+";
+
+const LAYOUT: &str = "\
+version: 1
+structures:
+  - {name: user, entity: User, role: home, partition_key: [id]}
+  - {name: by_city, entity: User, index_of: user, partition_key: [city], sort_key: [id]}
+";
+
+pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
+    let derived = context.structures().filter(|(.., report)| report.role == Role::Derived && !report.unique);
+    let findings = derived.filter(|(_, usage, _)| !usage.is_needed).map(|(.., report)| {
+        let message = format!("nothing reads its {}", ByteSize::from_bytes(report.bytes));
+        RULE.finding(Severity::Warning, &report.name, message)
+    });
+    findings.collect()
+}

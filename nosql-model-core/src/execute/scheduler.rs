@@ -1,0 +1,197 @@
+//! Suspending a plan at its requests, and gathering those of one round into batches.
+//!
+//! Plans run as futures that only this module polls, so they read as straight-line code and need no runtime.
+
+use std::collections::HashMap;
+use std::future::{Future, poll_fn};
+use std::pin::Pin;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+
+use super::{ExecutionError, Executor, Result};
+use crate::model::value::Timestamp;
+use crate::storage::request::{Reply, Request, Store};
+
+pub(super) type Task<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
+
+/// What an [`Execution`] needs next.
+#[derive(Debug)]
+pub enum Progress<T> {
+    /// Replies to these requests, which may be sent at the same time.
+    Requests(Vec<Request>),
+    /// Nothing: this is the result.
+    Done(T),
+}
+
+#[derive(Default)]
+struct Mailbox {
+    asked: Vec<(u64, Request)>,
+    answered: HashMap<u64, Reply>,
+    tickets: u64,
+}
+
+/// One call's view of its executor.
+#[derive(Clone)]
+pub(super) struct Session<'e> {
+    pub(super) executor: &'e Executor,
+    pub(super) now: Timestamp,
+    pub(super) turn: i64,
+    mailbox: Arc<Mutex<Mailbox>>,
+}
+
+impl Session<'_> {
+    fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
+        self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) async fn ask(&self, request: Request) -> Reply {
+        let ticket = {
+            let mut mailbox = self.mailbox();
+            mailbox.tickets += 1;
+            let ticket = mailbox.tickets;
+            mailbox.asked.push((ticket, request));
+            ticket
+        };
+        poll_fn(|_| self.mailbox().answered.remove(&ticket).map_or(Poll::Pending, Poll::Ready)).await
+    }
+}
+
+/// Runs the tasks side by side, so that their requests share rounds.
+pub(super) async fn all<T: Send>(tasks: Vec<Task<'_, T>>) -> Result<Vec<T>> {
+    let mut tasks: Vec<(Task<'_, T>, Option<T>)> = tasks.into_iter().map(|task| (task, None)).collect();
+    poll_fn(move |context| {
+        for (task, result) in tasks.iter_mut().filter(|(_, result)| result.is_none()) {
+            if let Poll::Ready(done) = task.as_mut().poll(context) {
+                *result = Some(done?);
+            }
+        }
+        if tasks.iter().any(|(_, result)| result.is_none()) {
+            return Poll::Pending;
+        }
+        Poll::Ready(Ok(tasks.drain(..).filter_map(|(_, result)| result).collect()))
+    })
+    .await
+}
+
+/// Where one task's request went: into which request of the round, and at which of its keys or slices.
+struct Share {
+    ticket: u64,
+    request: usize,
+    positions: Vec<usize>,
+}
+
+/// A read or write in progress.
+#[must_use = "nothing happens until it is run or resumed"]
+pub struct Execution<'e, T> {
+    session: Session<'e>,
+    task: Option<Task<'e, T>>,
+    shares: Vec<Share>,
+    awaited: usize,
+}
+
+impl<T> std::fmt::Debug for Execution<'_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Execution").field("awaited", &self.awaited).finish_non_exhaustive()
+    }
+}
+
+impl<'e, T> Execution<'e, T> {
+    pub(super) fn start<F>(executor: &'e Executor, now: Timestamp, body: impl FnOnce(Session<'e>) -> F) -> Self
+    where
+        F: Future<Output = Result<T>> + Send + 'e,
+    {
+        let turn = executor.turns.fetch_add(1, Ordering::Relaxed);
+        let session = Session { executor, now, turn, mailbox: Arc::default() };
+        Self { task: Some(Box::pin(body(session.clone()))), session, shares: Vec::new(), awaited: 0 }
+    }
+
+    /// Goes on with a reply to each request of the last round; the first time, with none.
+    pub fn resume(&mut self, replies: Vec<Reply>) -> Result<Progress<T>> {
+        let mut task = self.task.take().ok_or_else(|| ExecutionError::BadReply("the call has ended".to_owned()))?;
+        if replies.len() != self.awaited {
+            return Err(ExecutionError::BadReply(format!("{} replies to {} requests", replies.len(), self.awaited)));
+        }
+        for share in self.shares.drain(..) {
+            let reply = part(&replies[share.request], &share.positions);
+            let reply = reply.ok_or_else(|| ExecutionError::BadReply("a reply lacks a key or slice".to_owned()))?;
+            self.session.mailbox().answered.insert(share.ticket, reply);
+        }
+        if let Poll::Ready(result) = task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return result.map(Progress::Done);
+        }
+        let asked = std::mem::take(&mut self.session.mailbox().asked);
+        let (requests, shares) = batch(asked);
+        (self.task, self.shares, self.awaited) = (Some(task), shares, requests.len());
+        Ok(Progress::Requests(requests))
+    }
+
+    /// Runs to the end on a store.
+    pub fn run<S: Store + ?Sized>(mut self, store: &mut S) -> Result<T> {
+        let mut replies = Vec::new();
+        loop {
+            match self.resume(replies)? {
+                Progress::Done(result) => return Ok(result),
+                Progress::Requests(requests) => {
+                    replies = store.answer(&requests, self.session.now).map_err(ExecutionError::Store)?
+                }
+            }
+        }
+    }
+}
+
+fn part(reply: &Reply, positions: &[usize]) -> Option<Reply> {
+    fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Option<Vec<T>> {
+        positions.iter().map(|at| items.get(*at).cloned()).collect()
+    }
+    Some(match reply {
+        Reply::Found(rows) => Reply::Found(pick(rows, positions)?),
+        Reply::Runs(runs) => Reply::Runs(pick(runs, positions)?),
+        Reply::Counts(counts) => Reply::Counts(pick(counts, positions)?),
+        whole => whole.clone(),
+    })
+}
+
+/// Merges reads that differ only in their keys or slices, and asks for each of those once.
+fn batch(asked: Vec<(u64, Request)>) -> (Vec<Request>, Vec<Share>) {
+    fn place<T: Clone + Eq + std::hash::Hash>(
+        at: usize,
+        held: &mut Vec<T>,
+        more: Vec<T>,
+        seen: &mut HashMap<(usize, T), usize>,
+    ) -> Vec<usize> {
+        let position = |item: T| {
+            *seen.entry((at, item.clone())).or_insert_with(|| {
+                held.push(item);
+                held.len() - 1
+            })
+        };
+        more.into_iter().map(position).collect()
+    }
+    let (mut requests, mut shares) = (Vec::<Request>::new(), Vec::new());
+    let (mut seen_keys, mut seen_slices, mut readers) =
+        (HashMap::new(), HashMap::new(), Vec::<(Request, usize)>::new());
+    for (ticket, mut request) in asked {
+        let (keys, slices) = match &mut request {
+            Request::Get { keys, .. } => (std::mem::take(keys), Vec::new()),
+            Request::Range { slices, .. } | Request::Count { slices, .. } => (Vec::new(), std::mem::take(slices)),
+            _ => Default::default(),
+        };
+        let at = readers.iter().find(|(bare, _)| *bare == request).map(|(_, at)| *at).unwrap_or_else(|| {
+            if !matches!(request, Request::Commit { .. }) {
+                readers.push((request.clone(), requests.len()));
+            }
+            requests.push(request);
+            requests.len() - 1
+        });
+        let positions = match &mut requests[at] {
+            Request::Get { keys: held, .. } => place(at, held, keys, &mut seen_keys),
+            Request::Range { slices: held, .. } | Request::Count { slices: held, .. } => {
+                place(at, held, slices, &mut seen_slices)
+            }
+            _ => Vec::new(),
+        };
+        shares.push(Share { ticket, request: at, positions });
+    }
+    (requests, shares)
+}

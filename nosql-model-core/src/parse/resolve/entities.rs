@@ -1,0 +1,217 @@
+//! Entities: first their fields, then, once relationships are known, their keys and retention.
+
+use std::collections::BTreeSet;
+
+use super::report::{Entry, Report};
+use super::section::Section;
+use super::{fields, leads_back};
+use crate::model::diagnostic::DiagnosticKind::{
+    Cycle, Duplicate, InvalidValue, LimitExceeded, MissingKey, TypeMismatch,
+};
+use crate::model::{Duration, Entity, EntityId, FieldId, KeyPart, Model, Node, Path, Retention};
+use crate::parse::{Mistake, limits, schema};
+
+/// An entity whose keys are still to be read.
+pub(super) struct Declared<'a> {
+    id: EntityId,
+    section: Section<'a>,
+    unique: Vec<FieldId>,
+}
+
+/// Adds the entity and its fields to the model, whatever is wrong with them.
+pub(super) fn declare<'a>(report: &'a Report<'a>, model: &mut Model, entry: Entry<'a>) -> Option<Declared<'a>> {
+    let id = EntityId(model.entities.len() as u32);
+    let section = Section::open(report, entry.key, entry.value, "an entity", schema::Entity::KEYS);
+    let count = section.as_ref().and_then(|section| section.require("count", "2M"));
+    let mut entity = Entity {
+        name: entry.name.to_owned(),
+        about: section.as_ref().and_then(Section::about),
+        table: section.as_ref().map(|section| section.names("table")).unwrap_or_default(),
+        fields: Vec::new(),
+        hops: Vec::new(),
+        key_parts: Vec::new(),
+        key: Vec::new(),
+        unique: Vec::new(),
+        count: count.and_then(|node| report.number(node, 0.0..=limits::COUNT, true)).unwrap_or_default(),
+        growth: section.as_ref().and_then(|section| section.quantity("growth")),
+        retention: None,
+    };
+    let fields = section.as_ref().and_then(|section| section.require("fields", "{id: uuid}"));
+    let fields = fields.and_then(|node| report.declarations(node, limits::DECLARATIONS));
+    if fields.is_none() {
+        report.excuse(Some(id), None);
+    }
+    let mut unique = Vec::new();
+    for entry in fields.unwrap_or_default() {
+        let Some((field, is_unique)) = fields::field(report, id, entry) else {
+            report.excuse(Some(id), Some(entry.name));
+            continue;
+        };
+        let field_id = FieldId(model.fields.len() as u32);
+        model.fields.push(field);
+        entity.fields.push(field_id);
+        unique.extend(is_unique.then_some(field_id));
+    }
+    model.entities.push(entity);
+    Some(Declared { id, section: section?, unique })
+}
+
+pub(super) fn complete(model: &mut Model, entities: &[Declared<'_>]) {
+    for entity in entities {
+        model.entities[entity.id.index()].key_parts = entity.key_parts(model).unwrap_or_default();
+    }
+    // Each round spells out the keys whose references are ready, so none is longer than the rounds allow.
+    let mut waiting: Vec<_> = entities.iter().filter(|entity| !model[entity.id].key_parts.is_empty()).collect();
+    for _ in 0..=limits::HOPS {
+        let (ready, rest): (Vec<_>, Vec<_>) =
+            waiting.into_iter().partition(|entity| is_ready(model, &model[entity.id].key_parts));
+        for entity in ready {
+            let key = spell_out(model, &model[entity.id].key_parts);
+            model.entities[entity.id.index()].key =
+                entity.section.report.ok(entity.key_node(), key).unwrap_or_default();
+        }
+        waiting = rest;
+    }
+    for entity in waiting {
+        entity.explain_missing_key(model);
+    }
+    for entity in entities {
+        model.entities[entity.id.index()].unique = entity.unique_lists(model);
+        model.entities[entity.id.index()].retention = entity.retention(model);
+    }
+}
+
+impl Declared<'_> {
+    fn key_node(&self) -> &Node {
+        self.section.get("key").unwrap_or(self.section.head)
+    }
+
+    fn key_parts(&self, model: &Model) -> Option<Vec<KeyPart>> {
+        let report = self.section.report;
+        if let Some(node) = self.section.get("key") {
+            return self.parts(model, node, true);
+        }
+        let id = model.parse_member(self.id, "id").map_err(|mistake| Mistake {
+            kind: MissingKey,
+            message: format!("`{}` has no `key`, and no field `id` to serve as one", model[self.id].name),
+            suggestion: "add `key: [...]`, naming what identifies a record".to_owned(),
+            ..mistake
+        });
+        report.ok(self.section.head, id.and_then(|id| check_part(model, id, true))).map(|id| vec![id])
+    }
+
+    fn parts(&self, model: &Model, node: &Node, in_key: bool) -> Option<Vec<KeyPart>> {
+        let report = self.section.report;
+        if node.items().is_empty() {
+            report.say(node, InvalidValue, "an empty list identifies nothing", "name at least one field");
+            return None;
+        }
+        let mut seen = BTreeSet::new();
+        let mut part = |name: &str| {
+            let part = check_part(model, model.parse_member(self.id, name)?, in_key)?;
+            let twice = || Mistake::new(Duplicate, format!("`{name}` is listed twice"), "remove one of the two");
+            seen.insert(part).then_some(part).ok_or_else(twice)
+        };
+        let parts: Vec<_> = node.items().iter().map(|item| report.parse(item, &mut part)).collect();
+        parts.into_iter().collect()
+    }
+
+    /// Says why a key was never spelled out, unless the fault lies with a key that it refers to.
+    fn explain_missing_key(&self, model: &Model) {
+        let name = &model[self.id].name;
+        let parts = &model[self.id].key_parts;
+        if leads_back(self.id, |entity| parents(model, &model[entity].key_parts).collect()) {
+            let message = format!("the key of `{name}` depends on itself");
+            self.section.report.say(self.key_node(), Cycle, message, "give one entity of the cycle an `id` of its own");
+        } else if is_ready(model, parts) {
+            self.section.report.add(self.key_node(), too_long());
+        }
+    }
+
+    fn unique_lists(&self, model: &Model) -> Vec<Vec<Path>> {
+        let report = self.section.report;
+        let mut lists: Vec<_> = self.unique.iter().map(|field| vec![Path::own(*field)]).collect();
+        match self.section.items("unique", limits::CLAUSES) {
+            items @ [first, _, ..] if !items.iter().any(Node::is_list) => {
+                let suggestion = "write `[[a, b]]` if they are unique together, or `[[a], [b]]` if each is";
+                report.say(first, InvalidValue, "`unique` is a list of lists", suggestion);
+            }
+            items => {
+                let spelled = |item| report.ok(item, spell_out(model, &self.parts(model, item, false)?));
+                lists.extend(items.iter().filter_map(spelled));
+            }
+        }
+        lists.sort();
+        let as_set = |list: &[Path]| list.iter().cloned().collect::<BTreeSet<_>>();
+        let mut seen = BTreeSet::from([as_set(&model[self.id].key)]);
+        lists.retain(|list| seen.insert(as_set(list)));
+        lists
+    }
+
+    fn retention(&self, model: &Model) -> Option<Retention> {
+        let (report, node) = (self.section.report, self.section.get("retention")?);
+        let section = Section::open(report, node, node, "a retention", schema::Retention::KEYS)?;
+        let field = section.require("field", "created_at").and_then(|node| {
+            report.parse(node, |name| match model.parse_member(self.id, name)? {
+                KeyPart::Field(field) if model[field].ty.is_time() => Ok(field),
+                _ => {
+                    let suggestion = "name the field from which a record's life is counted";
+                    Err(Mistake::new(TypeMismatch, format!("`{name}` is not a timestamp or date"), suggestion))
+                }
+            })
+        });
+        let node = section.require("keep", "90d")?;
+        let keep: Duration = report.quantity(node)?;
+        if keep.millis() == 0 {
+            report.expected(node, "a duration of at least 1ms", "say how long a record lives, as in `90d`");
+        }
+        Some(Retention { field: field?, keep })
+    }
+}
+
+fn check_part(model: &Model, part: KeyPart, in_key: bool) -> Result<KeyPart, Mistake> {
+    let (name, optional) = match part {
+        KeyPart::Field(field) => {
+            model.check_ordered(&Path::own(field))?;
+            (model.spell_field(field), model[field].optional)
+        }
+        KeyPart::Reference(hop) if model.holds(hop) => (model.spell_hop(hop), model[hop.relationship].optional),
+        KeyPart::Reference(hop) => {
+            let message = format!("`{}` doesn't lead to a parent, so it can't identify a record", model.spell_hop(hop));
+            return Err(Mistake::new(TypeMismatch, message, "use the `to` end of a one-to-many or one-to-one"));
+        }
+    };
+    if in_key && optional {
+        let message = format!("`{name}` is optional, so it can't be part of a key");
+        return Err(Mistake::new(TypeMismatch, message, "remove its `optional`, or list it under `unique`"));
+    }
+    Ok(part)
+}
+
+fn parents(model: &Model, parts: &[KeyPart]) -> impl Iterator<Item = EntityId> {
+    parts.iter().filter_map(|part| match part {
+        KeyPart::Field(_) => None,
+        KeyPart::Reference(hop) => Some(model.target(*hop)),
+    })
+}
+
+fn is_ready(model: &Model, parts: &[KeyPart]) -> bool {
+    parents(model, parts).all(|parent| !model[parent].key.is_empty())
+}
+
+fn spell_out(model: &Model, parts: &[KeyPart]) -> Result<Vec<Path>, Mistake> {
+    let paths = parts.iter().flat_map(|part| match part {
+        KeyPart::Field(field) => vec![Path::own(*field)],
+        KeyPart::Reference(hop) => model.reference(*hop),
+    });
+    let paths: Vec<_> = paths.collect();
+    // A reference to this key adds a hop, and must still be a path that can be written.
+    let fits = paths.len() <= limits::KEY_FIELDS && paths.iter().all(|path| path.hops.len() < limits::HOPS);
+    if fits { Ok(paths) } else { Err(too_long()) }
+}
+
+fn too_long() -> Mistake {
+    let (fields, hops) = (limits::KEY_FIELDS, limits::HOPS - 1);
+    let message = format!("spelled out, this has more than {fields} fields or goes through more than {hops} parents");
+    Mistake::new(LimitExceeded, message, "give this entity or a parent an `id` of its own")
+}

@@ -1,0 +1,73 @@
+//! What a write has to know about a record and its relatives.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::{EntityId, FieldId, Hop, KeyPart, Model, Path};
+use crate::storage::structure::is_perishable;
+
+/// Fields of a record, and all its relatives along some hops, with what is needed of those. Keys are implied.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Need {
+    pub(crate) fields: BTreeSet<FieldId>,
+    pub(crate) hops: BTreeMap<Hop, Need>,
+    /// Whether it matters that the record has not expired, even if only its key is needed.
+    pub(crate) alive: bool,
+}
+
+impl Need {
+    pub(crate) fn of<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Self {
+        let mut need = Need::default();
+        paths.into_iter().for_each(|path| _ = need.at(&path.hops).fields.insert(path.field));
+        need
+    }
+
+    pub(crate) fn at(&mut self, route: &[Hop]) -> &mut Need {
+        route.iter().fold(self, |need, hop| need.hops.entry(*hop).or_default())
+    }
+
+    pub(crate) fn merge(&mut self, other: &Need) {
+        self.fields.extend(&other.fields);
+        self.alive |= other.alive;
+        other.hops.iter().for_each(|(hop, need)| self.hops.entry(*hop).or_default().merge(need));
+    }
+
+    /// This need as seen from the start of `route`.
+    pub(crate) fn under(&self, route: &[Hop]) -> Need {
+        let mut outer = Need::default();
+        outer.at(route).merge(self);
+        outer
+    }
+
+    /// This need as seen from one record at the end of `route`, leaving out that record's siblings.
+    pub(crate) fn rerooted(self, route: &[Hop]) -> Need {
+        route.iter().fold(self, |mut above, hop| {
+            let mut below = above.hops.remove(hop).unwrap_or_default();
+            below.at(&[hop.reversed()]).merge(&above);
+            below
+        })
+    }
+
+    /// Marks every record in it as one that must not have expired.
+    pub(crate) fn living(mut self) -> Need {
+        self.alive = true;
+        self.hops = self.hops.into_iter().map(|(hop, need)| (hop, need.living())).collect();
+        self
+    }
+
+    /// Marks the records along `route` as ones that must not have expired.
+    pub(crate) fn living_along(mut self, route: &[Hop]) -> Need {
+        (1..=route.len()).for_each(|end| self.at(&route[..end]).alive = true);
+        self
+    }
+
+    /// Whether the key of a record of `entity` tells it all.
+    pub(crate) fn follows_from_key(&self, model: &Model, entity: EntityId) -> bool {
+        let in_key = |part| model[entity].key_parts.contains(&part);
+        self.fields.iter().all(|field| in_key(KeyPart::Field(*field)))
+            && self.hops.iter().all(|(hop, need)| {
+                in_key(KeyPart::Reference(*hop))
+                    && need.follows_from_key(model, model.target(*hop))
+                    && !(need.alive && is_perishable(model, *hop))
+            })
+    }
+}

@@ -1,0 +1,212 @@
+//! Matching a query's conditions to a structure's key.
+
+use std::sync::Arc;
+
+use crate::estimate::Statistics;
+use crate::model::value::TimeUnit;
+use crate::model::{Comparison, Condition, Operand, Term, Test};
+use crate::plan::{KeyValue, Method};
+use crate::planner::catalog::view::{Face, Holding};
+use crate::planner::{Catalog, Goal, Planner, Prepared, Topic};
+use crate::storage::structure::{Shape, Source};
+
+/// What a key does for a query.
+#[derive(Clone, Debug)]
+pub(super) struct KeyMatch {
+    pub(super) method: Method,
+    /// The partition key, then a prefix of the sort key.
+    pub(super) values: Vec<KeyValue>,
+    /// The values that are compared with a period, and so must be the start of one.
+    pub(super) periods: Vec<usize>,
+    pub(super) range: Vec<Condition>,
+    /// For each of the query's conditions, whether every row that is read meets it.
+    pub(super) settled: Vec<bool>,
+    /// The lanes that lists make.
+    pub(super) listed: f64,
+    pub(super) shards: f64,
+    /// The bucket column that takes a run of periods, with its unit.
+    pub(super) bucket: Option<(usize, TimeUnit)>,
+    pub(super) directory: Option<Arc<Prepared>>,
+}
+
+impl KeyMatch {
+    /// Nothing is looked up: all rows are read.
+    pub(super) fn scan(conditions: usize) -> Self {
+        let (values, range, settled) = (Vec::new(), Vec::new(), vec![false; conditions]);
+        Self {
+            method: Method::Scan,
+            values,
+            periods: Vec::new(),
+            range,
+            settled,
+            listed: 1.0,
+            shards: 1.0,
+            bucket: None,
+            directory: None,
+        }
+    }
+}
+
+/// Whether a value truncated to `stored` still tells its period of `asked`.
+pub(super) fn tells(stored: Option<TimeUnit>, asked: Option<TimeUnit>) -> bool {
+    stored.is_none_or(|stored| asked.is_some_and(|asked| stored.nests_in(asked)))
+}
+
+/// `None` if the conditions leave part of the partition key open.
+pub(super) fn match_key(
+    planner: &Planner<'_>,
+    catalog: &Catalog,
+    goal: &Goal,
+    prepared: &Prepared,
+    face: &Face,
+) -> Option<KeyMatch> {
+    let (shape, conditions) = (&prepared.structure.shape, &goal.query.conditions);
+    let unordered = prepared.index.is_some_and(|index| index.unordered);
+    let is_counter = prepared.structure.counter;
+    let sums = prepared.structure.counted().any(|field| goal.query.select.contains(&crate::model::Path::own(field)));
+    if goal.counter.map_or(is_counter && !sums, |counter| counter != prepared.id) {
+        return None;
+    }
+    let usable = if unordered { shape.partition_len } else { shape.key_len() };
+    let mut found = KeyMatch { method: Method::Range, ..KeyMatch::scan(conditions.len()) };
+    for (at, column) in face.columns[..usable].iter().enumerate() {
+        let in_partition = at < shape.partition_len;
+        let value = match &column.holds {
+            Holding::Shard { .. } if is_counter && !sums => KeyValue::AnyShard,
+            Holding::Shard { count, of } => {
+                let operand = |path: crate::model::Path| {
+                    conditions.iter().find_map(|c| match &c.test {
+                        Test::Compare(Comparison::Equal, operand)
+                            if c.term.truncate.is_none() && c.term.path == path =>
+                        {
+                            Some(operand.clone())
+                        }
+                        _ => None,
+                    })
+                };
+                let identity: Option<Vec<_>> =
+                    of.iter().cloned().map(operand).collect::<Option<_>>().filter(|_| !is_counter);
+                found.shards = if identity.is_some() { 1.0 } else { f64::from(*count) };
+                identity.map_or(KeyValue::AllShards, KeyValue::Shard)
+            }
+            Holding::Element(path) => {
+                let (index, operand) = conditions.iter().enumerate().find_map(|(index, c)| match &c.test {
+                    Test::Contains(operand) if c.term.path == *path => Some((index, operand)),
+                    _ => None,
+                })?;
+                found.settled[index] = true;
+                KeyValue::One(operand.clone())
+            }
+            Holding::Term(term) => match equality(planner.statistics, goal, term, column.nullable, &mut found) {
+                Some(value) => value,
+                None if in_partition => {
+                    planner.consult(term.truncate.map(|_| Topic::Directories(shape.entity)));
+                    buckets(catalog, goal, prepared, at, term, column.nullable, &mut found)?
+                }
+                None => {
+                    let bounding = conditions
+                        .iter()
+                        .enumerate()
+                        .filter(|(_, c)| bounds(c, term) && tells(term.truncate, c.term.truncate));
+                    for (index, condition) in bounding {
+                        found.settled[index] = true;
+                        found.range.push(condition.clone());
+                    }
+                    break;
+                }
+            },
+            _ => return None,
+        };
+        found.values.push(value);
+    }
+    let element_is_open = face.columns[found.values.len()..].iter().any(|c| matches!(c.holds, Holding::Element(_)));
+    if element_is_open || found.values.len() < prepared.must_bind {
+        return None;
+    }
+    if found.values.len() == shape.key_len() && prepared.index.is_none() {
+        found.method = Method::Get;
+    }
+    (!is_counter || found.method == Method::Get).then_some(found)
+}
+
+fn bounds(condition: &Condition, term: &Term) -> bool {
+    let one_period = condition.term.truncate.is_some() && matches!(condition.test, Test::Compare(Comparison::Equal, _));
+    condition.term.path == term.path && (condition.is_range() || one_period || condition.test == Test::IsNotNull)
+}
+
+fn equality(
+    statistics: &Statistics<'_>,
+    goal: &Goal,
+    term: &Term,
+    nullable: bool,
+    found: &mut KeyMatch,
+) -> Option<KeyValue> {
+    let options = goal.query.conditions.iter().enumerate().filter_map(|(index, condition)| {
+        if condition.term.path != term.path {
+            return None;
+        }
+        let (exact, derived) = (condition.term == *term, tells(condition.term.truncate, term.truncate));
+        let (rank, value) = match &condition.test {
+            Test::Compare(Comparison::Equal, operand) if derived => (0, KeyValue::One(operand.clone())),
+            // A stored reference outlives a record that expires, so only other absences can be looked up.
+            Test::IsNull if nullable && !statistics.model.can_perish(&term.path) => (0, KeyValue::Absent),
+            Test::In(operand) if derived => (1, KeyValue::Each(operand.clone())),
+            _ => return None,
+        };
+        let is_outer = matches!(value, KeyValue::One(Operand::Outer(_)));
+        Some(((rank, !is_outer, !exact), index, value))
+    });
+    let ((.., inexact), index, value) = options.min_by_key(|(rank, ..)| *rank)?;
+    found.settled[index] = !inexact || value == KeyValue::Absent;
+    found.periods.extend((!inexact && term.truncate.is_some()).then_some(found.values.len()));
+    if let KeyValue::Each(operand) = &value {
+        found.listed *= statistics.list_size(term, operand, &goal.hints);
+    }
+    Some(value)
+}
+
+fn buckets(
+    catalog: &Catalog,
+    goal: &Goal,
+    prepared: &Prepared,
+    at: usize,
+    term: &Term,
+    nullable: bool,
+    found: &mut KeyMatch,
+) -> Option<KeyValue> {
+    let unit = term.truncate.filter(|_| found.bucket.is_none())?;
+    let range: Vec<Condition> = goal.query.conditions.iter().filter(|c| bounds(c, term)).cloned().collect();
+    let closes = |sides: [Comparison; 2]| {
+        range.iter().any(|c| match c.test {
+            Test::Compare(comparison, _) => comparison == Comparison::Equal || sides.contains(&comparison),
+            _ => matches!(c.test, Test::Between(..)),
+        })
+    };
+    found.bucket = Some((at, unit));
+    // Guessing where time ends would lose rows that are dated ahead, or far back.
+    if !(closes([Comparison::Less, Comparison::AtMost]) && closes([Comparison::Greater, Comparison::AtLeast])) {
+        let shape = &prepared.structure.shape;
+        let mut directories = catalog.under(Topic::Directories(shape.entity));
+        let listing = directories.find(|other| lists_buckets(&other.structure.shape, shape, at));
+        found.directory = Some(listing.filter(|_| !nullable || !range.is_empty())?.clone());
+    }
+    let directory = found.directory.as_ref().map(|directory| crate::storage::request::Fetch {
+        structure: directory.id,
+        columns: (0..directory.structure.shape.key_len()).collect(),
+        consistency: goal.consistency(),
+    });
+    Some(KeyValue::Buckets { range, directory })
+}
+
+/// Whether `directory` is keyed by the rest of the partition key of `shape`, shards aside, and then by its bucket.
+fn lists_buckets(directory: &Shape, shape: &Shape, bucket: usize) -> bool {
+    let rest = shape
+        .partition_key()
+        .iter()
+        .enumerate()
+        .filter(|(at, column)| *at != bucket && !matches!(column.source, Source::Shard { .. }));
+    let wanted = rest.map(|(_, column)| &column.source).chain([&shape.columns[bucket].source]);
+    (directory.entity, &directory.expands, &directory.filter) == (shape.entity, &shape.expands, &shape.filter)
+        && directory.descending.len() == 1
+        && directory.columns.iter().map(|column| &column.source).eq(wanted)
+}

@@ -1,0 +1,130 @@
+//! Whether a structure gives a query's records in its order, once each.
+
+use super::key::{KeyMatch, tells};
+use crate::model::{Condition, Model, Path, SortBy, Term};
+use crate::plan::{Cell, KeyValue, Method};
+use crate::planner::catalog::view::{Face, Holding};
+use crate::planner::{Goal, Prepared};
+
+/// The stored order, as a total order of the query's records.
+pub(super) struct StoredOrder {
+    pub(super) order: Vec<(Cell, bool)>,
+    pub(super) sort_parts: usize,
+    pub(super) reverse: bool,
+    pub(super) walks_buckets: bool,
+}
+
+/// Tells which paths have one value per record under a query's conditions.
+pub(super) struct Pinned<'a> {
+    pub(super) model: &'a Model,
+    pub(super) conditions: &'a [Condition],
+    /// The outer values that a driver varies.
+    pub(super) varying: &'a [u32],
+}
+
+impl Pinned<'_> {
+    fn varies(&self, condition: &Condition) -> bool {
+        condition
+            .test
+            .operands()
+            .any(|operand| matches!(operand, crate::model::Operand::Outer(id) if self.varying.contains(id)))
+    }
+
+    /// Whether all the query's records have one value of `term`.
+    pub(super) fn fixes(&self, term: &Term) -> bool {
+        self.conditions
+            .iter()
+            .any(|c| c.pins() && !self.varies(c) && c.term.path == term.path && tells(c.term.truncate, term.truncate))
+    }
+
+    /// Whether a record has at most one relative at the end of `route` that meets the conditions.
+    pub(super) fn has_one(&self, route: &[crate::model::Hop]) -> bool {
+        (0..route.len()).filter(|at| self.model.is_many(route[*at])).all(|at| {
+            let back = route[at].reversed();
+            let known = |path: &Path| {
+                path.hops.first() == Some(&back) && self.model.holds(back)
+                    || self.fixes(&path.under(&route[..=at]).into())
+            };
+            self.model[self.model.target(route[at])].key.iter().all(known)
+        })
+    }
+
+    /// Whether a record can have several of the face's tuples.
+    pub(super) fn repeats(&self, face: &Face) -> bool {
+        face.expansions(self.model).any(|route| !self.has_one(route))
+    }
+}
+
+pub(super) fn stored_order(
+    pinned: &Pinned<'_>,
+    goal: &Goal,
+    prepared: &Prepared,
+    face: &Face,
+    key: &KeyMatch,
+) -> Option<StoredOrder> {
+    let (model, shape) = (pinned.model, &prepared.structure.shape);
+    let ordered =
+        key.method == Method::Range && face.unnest.is_empty() && !prepared.index.is_some_and(|index| index.unordered);
+    if !ordered || !goal.query.aggregates.is_empty() {
+        return None;
+    }
+    let free: Vec<(usize, &Term)> =
+        (key.values.len()..shape.key_len()).map(|at| Some((at, face.columns[at].term()?))).collect::<Option<_>>()?;
+    let descends = |at: usize| shape.descending[at - shape.partition_len];
+    let identified = |terms: &[&Term]| {
+        model[face.entity]
+            .key
+            .iter()
+            .map(|path| Term::from(path.clone()))
+            .all(|term| terms.contains(&&term) || pinned.fixes(&term))
+    };
+
+    let mut reverse = None;
+    let mut stored = free.iter().filter(|(_, term)| !pinned.fixes(term));
+    let mut passed: Vec<&Term> = Vec::new();
+    for order in &goal.query.order {
+        let SortBy::Term(term) = &order.by else { return None };
+        if identified(&passed) {
+            break;
+        }
+        if pinned.fixes(term)
+            || passed.iter().any(|earlier| earlier.path == term.path && tells(earlier.truncate, term.truncate))
+        {
+            continue;
+        }
+        let (at, _) = stored.next().filter(|(_, held)| *held == term && !model.can_perish(&term.path))?;
+        let flipped = descends(*at) != order.descending;
+        if *reverse.get_or_insert(flipped) != flipped {
+            return None;
+        }
+        passed.push(term);
+    }
+    let reverse = reverse.unwrap_or(false);
+
+    // A cursor must stand for a record, so it stops short of the columns that differ among one record's tuples.
+    let single = |term: &Term| pinned.has_one(&term.path.hops);
+    let sort_parts = free.iter().take_while(|(_, term)| single(term)).count();
+    let lanes = key.values.iter().enumerate().filter_map(|(at, value)| {
+        let varies = match value {
+            KeyValue::One(crate::model::Operand::Outer(id)) => pinned.varying.contains(id),
+            other => matches!(other, KeyValue::Each(_) | KeyValue::Buckets { .. }),
+        };
+        let Holding::Term(term) = &face.columns[at].holds else { return None };
+        (varies && single(term) && term.truncate.is_none()).then_some((at, term))
+    });
+    let parts: Vec<(usize, &Term)> = free[..sort_parts].iter().copied().chain(lanes).collect();
+    let is_total = identified(&parts.iter().map(|(_, term)| *term).collect::<Vec<_>>())
+        || (prepared.structure.unique && face.is_direct);
+    if goal.paged && !is_total {
+        return None;
+    }
+    let walks_buckets = key.bucket.is_some_and(|(at, unit)| {
+        let bucket = face.columns[at].term().map(|term| &term.path);
+        free[..sort_parts]
+            .first()
+            .is_some_and(|(_, first)| Some(&first.path) == bucket && tells(first.truncate, Some(unit)))
+    });
+    let order =
+        parts.iter().enumerate().map(|(part, (at, _))| (Cell::of(*at), part < sort_parts && descends(*at) != reverse));
+    Some(StoredOrder { order: order.collect(), sort_parts, reverse, walks_buckets })
+}

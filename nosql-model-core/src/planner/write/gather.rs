@@ -1,0 +1,365 @@
+//! Gathering, over all a write's actions and all structures, what it needs to know and what it changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::effect::{Subject, way_to_row};
+use super::maintenance::{Setting, Site, Trigger};
+use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Term, Write};
+use crate::plan::Need;
+use crate::planner::{Catalog, Effect, EffectKind, Planner, Prepared, Timing, Topic};
+use crate::storage::structure::{Role, StructureId, paths};
+
+pub(super) struct Gathered<'a> {
+    planner: &'a Planner<'a>,
+    catalog: &'a Catalog,
+    actions: Vec<&'a Action>,
+    /// What is needed of the written record, if it exists already.
+    pub(super) main: Need,
+    /// What is needed of each record that the caller names, by action and the hop that leads to it.
+    pub(super) seeds: BTreeMap<(usize, Hop), Need>,
+    /// The actions that must know whether their link is there.
+    pub(super) probes: BTreeSet<usize>,
+    /// The subsets that may need refilling.
+    pub(super) refills: BTreeSet<(StructureId, Vec<usize>)>,
+    pub(super) structures: BTreeSet<StructureId>,
+    pub(super) effects: Vec<Effect>,
+    /// The effects of the action in hand, by the rows that they fall on.
+    pending: BTreeMap<(StructureId, Vec<Hop>), Effect>,
+    /// Likewise, the positions of the effects that patch the rows of one record.
+    patched: BTreeMap<(StructureId, Vec<Hop>), usize>,
+}
+
+impl<'a> Gathered<'a> {
+    fn new(planner: &'a Planner<'a>, catalog: &'a Catalog, actions: Vec<&'a Action>) -> Self {
+        let (main, seeds, probes, refills, structures, effects, pending, patched) = Default::default();
+        Self { planner, catalog, actions, main, seeds, probes, refills, structures, effects, pending, patched }
+    }
+
+    pub(super) fn of_write(planner: &'a Planner<'a>, catalog: &'a Catalog, write: &'a Write) -> Self {
+        let mut gathered = Self::new(planner, catalog, write.actions().collect());
+        for index in 0..gathered.actions.len() {
+            gathered.action(index);
+            gathered.settle();
+        }
+        gathered
+    }
+
+    /// For the refresh of one record's streamed copies.
+    pub(super) fn of_refresh(
+        planner: &'a Planner<'a>,
+        catalog: &'a Catalog,
+        entity: EntityId,
+        fields: &[FieldId],
+    ) -> Self {
+        let mut gathered = Self::new(planner, catalog, Vec::new());
+        let subject =
+            Subject { route: Vec::new(), link: None, count: 1.0, most: 1.0, written: 1.0, is_demanded: false };
+        gathered.main.fields.extend(fields);
+        for site in gathered.sites(entity, Trigger::Refresh(fields), &subject) {
+            gathered.main.merge(&site.near);
+        }
+        gathered.settle();
+        gathered
+    }
+
+    fn model(&self) -> &'a Model {
+        self.planner.model
+    }
+
+    fn action(&mut self, index: usize) {
+        let (model, statistics) = (self.model(), self.planner.statistics);
+        let (main, action) = (self.actions[0], self.actions[index]);
+        let written = statistics.records_per_call(main, main);
+        let bounds = action.route.iter().chain(match &action.change {
+            Change::Link(hop) | Change::Unlink(hop) if index > 0 => Some(hop),
+            _ => None,
+        });
+        let most_written = if written > 1.0 { f64::INFINITY } else { 1.0 };
+        let subject = Subject {
+            route: action.route.clone(),
+            link: None,
+            count: statistics.records_per_call(main, action),
+            most: most_written * bounds.map(|hop| statistics.bound(*hop).unwrap_or(f64::INFINITY)).product::<f64>(),
+            written,
+            is_demanded: action.must_be_guarded(),
+        };
+        let mut need = Need::of(action.require.iter().map(|condition| &condition.term.path));
+        let checked = action.conditions.iter().filter(|condition| index > 0 || model.can_perish(&condition.term.path));
+        need.merge(&Need::of(checked.map(|condition| &condition.term.path)).living());
+        match &action.change {
+            Change::Insert { .. } => return self.insert(index, &subject),
+            Change::Update { set, increment } => {
+                self.planner.consult(increment.iter().copied().map(Topic::Counter));
+                need.fields.extend(increment.iter().filter(|field| self.catalog.counter(**field).is_none()));
+                let fields =
+                    set.iter().filter_map(|part| if let KeyPart::Field(field) = part { Some(field) } else { None });
+                let changed: Vec<FieldId> = fields.chain(increment).copied().collect();
+                self.planner.consult(changed.iter().copied().map(Topic::Streamed));
+                let trigger = Trigger::Fields { changed: &changed, streamed: &self.catalog.streamed };
+                self.sites(action.entity, trigger, &subject).iter().for_each(|site| need.merge(&site.near));
+                for part in set {
+                    let KeyPart::Reference(hop) = part else { continue };
+                    let far = self.relink(*hop, (true, true), &subject, &mut need);
+                    self.seed(index, *hop, &far);
+                }
+            }
+            Change::Delete => need.merge(&self.delete(action.entity, None, &subject)),
+            Change::Link(hop) | Change::Unlink(hop) => {
+                let adds = matches!(action.change, Change::Link(_));
+                let far = self.relink(*hop, (adds, !adds), &subject, &mut need);
+                self.seed(index, *hop, &far);
+                // Linking twice must not count twice.
+                if self.pending.values().any(|effect| effect.prepared.counts_anything()) {
+                    self.probes.insert(index);
+                }
+            }
+        }
+        self.reach(&action.route);
+        self.place(&action.route, &need);
+        self.anticipate(index, &need.under(&action.route).living_along(&action.route));
+    }
+
+    fn insert(&mut self, index: usize, subject: &Subject) {
+        let (model, action) = (self.model(), self.actions[index]);
+        let mut need = Need::default();
+        self.sites(action.entity, Trigger::Insert, subject).iter().for_each(|site| need.merge(&site.near));
+        if let Some((last, upper)) = action.route.split_last() {
+            let mut parent = if model.holds(last.reversed()) {
+                need.hops.remove(&last.reversed()).unwrap_or_default()
+            } else {
+                Need::default()
+            };
+            if !model.holds(last.reversed()) {
+                let tie = Subject { route: upper.to_vec(), is_demanded: false, ..subject.clone() };
+                need.merge(&self.relink(*last, (true, model.holds(*last)), &tie, &mut parent));
+            }
+            self.reach(upper);
+            self.place(upper, &parent);
+            self.anticipate(index, &parent.under(upper).living_along(upper));
+        }
+        for (hop, far) in need.hops.iter().filter(|(hop, _)| model.holds(**hop)) {
+            self.seed(index, *hop, far);
+        }
+    }
+
+    /// Adds what a changed link needs of its near end to `near`, and returns what it needs of the named far end.
+    fn relink(&mut self, hop: Hop, (adds, removes): (bool, bool), subject: &Subject, near: &mut Need) -> Need {
+        let (subject, mut far) = (Subject { link: Some(hop), ..subject.clone() }, Need::default());
+        for site in self.sites(self.model().source(hop), Trigger::Link { hop, adds, removes }, &subject) {
+            near.merge(&site.near);
+            far.merge(&site.far);
+            if let Some(old) = site.old_far.filter(|_| self.model().holds(hop)) {
+                near.at(&[hop]).merge(&old);
+            }
+        }
+        far
+    }
+
+    fn delete(&mut self, entity: EntityId, owner: Option<Hop>, subject: &Subject) -> Need {
+        let (model, statistics) = (self.model(), self.planner.statistics);
+        let sites = self.sites(entity, Trigger::Delete(owner), subject);
+        let mut need = Need::default();
+        sites.iter().for_each(|site| need.merge(&site.near));
+        // Marks that these records have to be found, even if their keys are all that is needed.
+        need.alive = owner.is_some() && !sites.is_empty();
+        for hop in model[entity].hops.iter().filter(|hop| model.owns(**hop)) {
+            let owned = Subject {
+                route: [&subject.route[..], &[*hop]].concat(),
+                count: subject.count * statistics.fan(*hop),
+                most: subject.most * statistics.bound(*hop).unwrap_or(f64::INFINITY),
+                is_demanded: false,
+                ..subject.clone()
+            };
+            self.settle();
+            let below = self.delete(model.target(*hop), Some(*hop), &owned);
+            if below != Need::default() {
+                need.at(&[*hop]).merge(&below);
+            }
+        }
+        need
+    }
+
+    /// The sites of a trigger in every structure that the application maintains. Their effects are noted.
+    fn sites(&mut self, entity: EntityId, trigger: Trigger<'_>, subject: &Subject) -> Vec<Site> {
+        let (model, catalog) = (self.model(), self.catalog);
+        let mut sites = Vec::new();
+        let topics: Vec<Topic> = match trigger {
+            Trigger::Insert | Trigger::Delete(_) => vec![Topic::Rows(entity)],
+            Trigger::Fields { changed: fields, .. } | Trigger::Refresh(fields) => {
+                fields.iter().copied().map(Topic::Field).collect()
+            }
+            Trigger::Link { hop, .. } => vec![Topic::Links(hop.relationship)],
+        };
+        let mut reached: Vec<_> = topics.iter().flat_map(|topic| catalog.under(*topic)).collect();
+        reached.sort_by_key(|prepared| prepared.id);
+        reached.dedup_by_key(|prepared| prepared.id);
+        self.planner.consult(topics);
+        for prepared in reached.into_iter().filter(|held| held.index.is_none() && held.level.entities.contains(&entity))
+        {
+            self.planner.consult([Topic::Indexes(prepared.id)]);
+            let first = sites.len();
+            let coupled = coupled(catalog, prepared);
+            let setting =
+                Setting { is_home: prepared.structure.role == Role::Home, coupled: &coupled, ..Setting::default() };
+            if prepared.structure.counter {
+                sites.extend(Site::in_counter(&prepared.structure, entity, trigger));
+            } else {
+                prepared.level.sites(model, entity, trigger, &setting, &mut sites);
+            }
+            for site in &sites[first..] {
+                self.note(prepared, site, subject);
+            }
+        }
+        sites
+    }
+
+    fn note(&mut self, prepared: &Arc<Prepared>, site: &Site, subject: &Subject) {
+        self.structures.insert(prepared.id);
+        if site.drains {
+            self.refills.insert((prepared.id, site.chain.clone()));
+        }
+        let whole_row =
+            self.actions.first().is_some_and(|main| matches!(main.change, Change::Insert { .. } | Change::Delete));
+        let to_row = way_to_row(self.model(), site, subject);
+        if whole_row && to_row.is_empty() && (!site.chain.is_empty() || site.kind == EffectKind::Update) {
+            return;
+        }
+        let accumulates = self.planner.engine.profile().capabilities.accumulates(&prepared.structure.shape);
+        let mut effect = Effect::at(self.planner.statistics, prepared, site, subject, accumulates);
+        if let Some(main) = self.actions.first().filter(|main| matches!(main.change, Change::Insert { .. })) {
+            let identifies = |terms: &Vec<Term>| {
+                self.model().identifies(main.entity, |path| {
+                    terms.iter().any(|term| term.path == *path && term.truncate.is_none())
+                })
+            };
+            effect.opens_partition = effect.partition.as_ref().is_some_and(identifies);
+            if to_row.is_empty() {
+                effect.is_new = true;
+                effect.fill -= prepared.share_embedded(|hop| !self.gives_relatives(hop));
+            }
+        }
+        match self.pending.get_mut(&(prepared.id, to_row.clone())) {
+            Some(held) => held.merge(effect),
+            None => _ = self.pending.insert((prepared.id, to_row), effect),
+        }
+    }
+
+    /// Whether a new record can have relatives along `hop` by the end of the write.
+    fn gives_relatives(&self, hop: Hop) -> bool {
+        let adds = |action: &&Action| action.route.first().map_or(action.change == Change::Link(hop), |at| *at == hop);
+        self.model().holds(hop) || self.actions.iter().any(adds)
+    }
+
+    fn settle(&mut self) {
+        let pending = std::mem::take(&mut self.pending).into_iter();
+        for (row, effect) in pending.filter(|(_, effect)| effect.rows > 0.0 || effect.timing == Timing::Essential) {
+            // A row is read and written back once, however many actions reach into it.
+            if effect.kind == EffectKind::Patch && row.1.iter().all(|hop| !self.model().is_many(*hop)) {
+                let at = *self.patched.entry(row).or_insert(self.effects.len());
+                if let Some(held) = self.effects.get_mut(at) {
+                    held.merge(effect);
+                    continue;
+                }
+            }
+            self.effects.push(effect);
+        }
+    }
+
+    fn seed(&mut self, action: usize, hop: Hop, need: &Need) {
+        self.seeds.entry((action, hop)).or_default().merge(need);
+    }
+
+    /// Makes sure that the live records along `route` are found.
+    fn reach(&mut self, route: &[Hop]) {
+        if !route.is_empty() {
+            self.place(&[], &Need::default().under(route).living());
+        }
+    }
+
+    /// Notes a need of every record along `route`: those that are stored there, and those that this write ties there.
+    fn place(&mut self, route: &[Hop], need: &Need) {
+        let need = need.under(route);
+        self.main.merge(&need);
+        self.follow(&[], &need);
+    }
+
+    /// Extends an action's `need` to the records that earlier actions tie along the same relationships. They may be
+    /// among those that it reaches, by whatever route they were tied.
+    fn anticipate(&mut self, index: usize, need: &Need) {
+        let model = self.model();
+        for (hop, below) in &need.hops {
+            for earlier in 0..index {
+                let action = self.actions[earlier];
+                let names = |hop: Hop| match &action.change {
+                    Change::Insert { .. } => {
+                        model.source(hop) == action.entity
+                            && model.holds(hop)
+                            && action.route.last() != Some(&hop.reversed())
+                    }
+                    Change::Link(linked) => *linked == hop,
+                    _ => action.changes(KeyPart::Reference(hop)),
+                };
+                if names(*hop) {
+                    self.seed(earlier, *hop, below);
+                }
+                match (&action.change, action.route.split_last()) {
+                    (Change::Insert { .. }, Some((last, upper))) if *last == hop.reversed() => self.place(upper, below),
+                    // All of a new record is known, and the next step covers what it refers to.
+                    (Change::Insert { .. }, _) => {}
+                    _ if names(hop.reversed()) => self.place(&action.route, below),
+                    _ => {}
+                }
+            }
+            self.anticipate(index, below);
+        }
+    }
+
+    fn follow(&mut self, route: &[Hop], need: &Need) {
+        let model = self.model();
+        for (hop, below) in &need.hops {
+            let onward = [route, &[*hop]].concat();
+            for index in 0..self.actions.len() {
+                let action = self.actions[index];
+                let names = match &action.change {
+                    Change::Insert { .. } => model.holds(*hop) && route.last() != Some(&hop.reversed()),
+                    Change::Link(linked) => linked == hop,
+                    _ => action.changes(KeyPart::Reference(*hop)),
+                };
+                if names && action.route == route {
+                    self.seed(index, *hop, below);
+                }
+                // The way back from a new relative leads to this record, though nothing stored says so yet.
+                let ties = match action.change {
+                    Change::Insert { .. } => action.route == onward,
+                    _ => names && action.route == route,
+                };
+                if let Some(back) = below.hops.get(&hop.reversed()).filter(|_| ties) {
+                    self.place(route, back);
+                }
+            }
+            self.follow(&onward, below);
+        }
+    }
+}
+
+/// The inputs of each of a structure's indexes whose key is composed by the backend.
+fn coupled(catalog: &Catalog, base: &Prepared) -> Vec<Vec<Path>> {
+    let shape = &base.structure.shape;
+    let composed = catalog.indexes(base.id).filter(|index| index.index.is_some_and(|access| access.composed_key));
+    composed
+        .map(|index| {
+            index.structure.shape.inputs(shape).iter().flat_map(|at| paths(&shape.columns[*at])).cloned().collect()
+        })
+        .collect()
+}
+
+impl Prepared {
+    /// Whether it keeps totals, at any depth.
+    pub(crate) fn counts_anything(&self) -> bool {
+        fn counts(shape: &crate::storage::structure::Shape) -> bool {
+            shape.grouped || shape.columns.iter().filter_map(|column| column.embed()).any(|embed| counts(&embed.shape))
+        }
+        !self.is_directory() && counts(&self.structure.shape)
+    }
+}

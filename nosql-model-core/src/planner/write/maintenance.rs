@@ -1,0 +1,244 @@
+//! Where a change to a record shows in a structure, and what must be known to work out the rows there.
+
+use std::collections::BTreeSet;
+
+use crate::model::{EntityId, FieldId, Hop, Model, Path, reversed};
+use crate::plan::{Level, Need};
+use crate::planner::EffectKind;
+use crate::storage::structure::Structure;
+
+/// One kind of change to one record.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Trigger<'a> {
+    Insert,
+    /// With the hop from the owner whose deletion it follows.
+    Delete(Option<Hop>),
+    /// New values. Those that are `streamed` reach only rows of the record itself.
+    Fields {
+        changed: &'a [FieldId],
+        streamed: &'a [FieldId],
+    },
+    /// New values reach the copies in other records' rows.
+    Refresh(&'a [FieldId]),
+    Link {
+        hop: Hop,
+        adds: bool,
+        removes: bool,
+    },
+}
+
+/// One place in a structure that a change reaches.
+#[derive(Clone, Debug)]
+pub(super) struct Site {
+    /// The embed columns that lead to its level.
+    pub(super) chain: Vec<usize>,
+    /// The way from the structure's entity to the record, or to the lower end of the link.
+    pub(super) route: Vec<Hop>,
+    /// For a link, whether the changed record is its upper end.
+    pub(super) from_above: bool,
+    pub(super) kind: EffectKind,
+    /// The paths of its level that change.
+    pub(super) changed: Vec<Path>,
+    /// Whether the changed record or link lives here.
+    pub(super) is_home: bool,
+    /// Whether a subset may lose a row, and so need the next one.
+    pub(super) drains: bool,
+    /// What is needed of the changed record; for a link, without the link's other end.
+    pub(super) near: Need,
+    /// For a link, what is needed of its new other end, and of the old one.
+    pub(super) far: Need,
+    pub(super) old_far: Option<Need>,
+}
+
+impl Site {
+    /// What `trigger` on a record of `entity` does to a counter. Only a delete has to know the values there.
+    pub(super) fn in_counter(counter: &Structure, entity: EntityId, trigger: Trigger<'_>) -> Option<Site> {
+        let (kind, fields) = match trigger {
+            _ if counter.shape.entity != entity => return None,
+            Trigger::Insert => (EffectKind::Put, BTreeSet::new()),
+            Trigger::Delete(_) => (EffectKind::Delete, counter.counted().collect()),
+            Trigger::Fields { changed, .. } if counter.counted().any(|field| changed.contains(&field)) => {
+                (EffectKind::Add, BTreeSet::new())
+            }
+            _ => return None,
+        };
+        Some(Site {
+            chain: Vec::new(),
+            route: Vec::new(),
+            from_above: false,
+            kind,
+            changed: Vec::new(),
+            is_home: true,
+            drains: false,
+            near: Need { fields, ..Need::default() },
+            far: Need::default(),
+            old_far: None,
+        })
+    }
+}
+
+/// Where a level stands within its structure.
+#[derive(Clone, Default)]
+pub(super) struct Setting<'a> {
+    pub(super) chain: Vec<usize>,
+    pub(super) route: Vec<Hop>,
+    /// What is needed of the record above, to find its rows.
+    pub(super) parent: Need,
+    pub(super) is_home: bool,
+    pub(super) is_subset: bool,
+    /// Sets of paths that must all be known when one of them changes.
+    pub(super) coupled: &'a [Vec<Path>],
+}
+
+impl Level {
+    /// Adds each place, here and in the embeds, that `trigger` on a record of `entity` reaches.
+    pub(super) fn sites(
+        &self,
+        model: &Model,
+        entity: EntityId,
+        trigger: Trigger<'_>,
+        setting: &Setting<'_>,
+        sites: &mut Vec<Site>,
+    ) {
+        sites.extend(self.nodes.iter().flat_map(|node| {
+            let entering = node.last().or(setting.route.last()).copied();
+            let is_here = model.end(self.entity, node) == entity;
+            let ends = match trigger {
+                Trigger::Link { hop, .. } => [entering == Some(hop.reversed()), entering == Some(hop)],
+                _ => [is_here, false],
+            };
+            let reached = ends.into_iter().zip([false, true]).filter(|(reached, _)| *reached);
+            reached.filter_map(move |(_, from_above)| self.site(model, trigger, setting, node, entering, from_above))
+        }));
+        for embed in &self.embeds {
+            let touches = |entity| embed.level.entities.contains(&entity);
+            if !touches(entity) && !matches!(trigger, Trigger::Link { hop, .. } if touches(model.target(hop))) {
+                continue;
+            }
+            let mut parent = self.key_need();
+            setting.route.last().inspect(|hop| parent.at(&[hop.reversed()]).merge(&setting.parent));
+            let inner = Setting {
+                chain: [&setting.chain[..], &[embed.column]].concat(),
+                route: [&setting.route[..], &[embed.hop]].concat(),
+                parent,
+                is_home: embed.is_home,
+                is_subset: embed.is_subset,
+                coupled: &[],
+            };
+            embed.level.sites(model, entity, trigger, &inner, sites);
+        }
+    }
+
+    fn site(
+        &self,
+        model: &Model,
+        trigger: Trigger<'_>,
+        setting: &Setting<'_>,
+        node: &[Hop],
+        entering: Option<Hop>,
+        from_above: bool,
+    ) -> Option<Site> {
+        let is_joined = node.is_empty() || self.expands.iter().any(|route| route.starts_with(node));
+        let all = || self.keys.iter().chain(&self.values);
+        let beneath = || all().filter(|path| path.hops.starts_with(node)).cloned().collect::<Vec<_>>();
+        let of_fields = |chosen: &dyn Fn(FieldId) -> bool| {
+            all().filter(|path| path.hops == node && chosen(path.field)).cloned().collect()
+        };
+        let (changed, adds, removes): (Vec<Path>, bool, bool) = match trigger {
+            Trigger::Insert => {
+                // Nothing refers to a new record yet; what this write ties to it has sites of its own.
+                let lacks_relatives = self.expands.iter().any(|route| {
+                    route.strip_prefix(node).and_then(<[Hop]>::first).is_some_and(|hop| !model.holds(*hop))
+                });
+                (entering.is_none_or(|hop| model.holds(hop.reversed())) && !lacks_relatives)
+                    .then(|| (beneath(), true, false))?
+            }
+            Trigger::Delete(owner) => {
+                let goes_with_row = node.is_empty() && owner.is_some() && owner == entering;
+                (entering.is_none_or(|hop| !model.holds(hop)) && !goes_with_row).then(|| (beneath(), false, true))?
+            }
+            Trigger::Fields { changed, streamed } => (
+                of_fields(&|field| changed.contains(&field) && (node.is_empty() || !streamed.contains(&field))),
+                false,
+                false,
+            ),
+            Trigger::Refresh(fields) => (of_fields(&|field| fields.contains(&field) && !node.is_empty()), false, false),
+            Trigger::Link { adds, removes, .. } => (beneath(), adds, removes),
+        };
+        let joins = is_joined && (adds || removes);
+        if changed.is_empty() && !joins {
+            return None;
+        }
+        let touches = |paths: &[Path]| changed.iter().any(|path| paths.contains(path));
+        let kind = match (joins, adds, removes) {
+            (true, true, false) => EffectKind::Put,
+            (true, false, _) => EffectKind::Delete,
+            (true, true, true) => EffectKind::Move,
+            _ if touches(&self.placing) => EffectKind::Move,
+            _ if touches(&self.keys) => EffectKind::Replace,
+            _ => EffectKind::Update,
+        };
+        let (mut own, mut embedded) = (self.key_need(), Need::default());
+        match kind {
+            EffectKind::Delete => {}
+            EffectKind::Update => {
+                own.merge(&Need::of(setting.coupled.iter().filter(|group| touches(group)).flatten()));
+                own.merge(&Need::of(changed.iter().filter(|_| adds)));
+            }
+            _ => (own, embedded) = (self.own_need(), self.embedded_need()),
+        }
+        let (below, above) = self.split(own, embedded, setting, node);
+        let (near, far, old_far) = match (trigger, entering) {
+            (Trigger::Link { .. }, _) => {
+                let (old_below, old_above) = self.split(self.key_need(), Need::default(), setting, node);
+                let finds_rows = !from_above || kind != EffectKind::Update;
+                // A row that only loses a relative stays, and may move as the one that gains it does.
+                let old_above = if joins { old_above } else { above.clone() };
+                let old_far = (removes && finds_rows).then_some(if from_above { old_below } else { old_above });
+                if from_above { (above, below, old_far) } else { (below, above, old_far) }
+            }
+            (_, Some(hop)) => {
+                let mut near = below;
+                near.at(&[hop.reversed()]).merge(&above);
+                (near, Need::default(), None)
+            }
+            (_, None) => (below, Need::default(), None),
+        };
+        let holds_links = setting
+            .route
+            .last()
+            .or(self.expands.first().and_then(|route| route.first()))
+            .is_some_and(|hop| model.is_link(*hop));
+        let is_own = match trigger {
+            Trigger::Link { hop, .. } if model.is_link(hop) => holds_links && is_joined,
+            Trigger::Link { hop, .. } => !holds_links && from_above && node == [hop],
+            Trigger::Delete(_) if holds_links => is_joined,
+            _ => !holds_links && node.is_empty(),
+        };
+        Some(Site {
+            chain: setting.chain.clone(),
+            route: [&setting.route[..], node].concat(),
+            from_above,
+            kind,
+            changed,
+            is_home: setting.is_home && is_own,
+            drains: setting.is_subset && !matches!(kind, EffectKind::Put | EffectKind::Update),
+            near,
+            far,
+            old_far,
+        })
+    }
+
+    /// What is needed at and below `node`, and what is needed of the record above it.
+    fn split(&self, mut own: Need, mut at_root: Need, setting: &Setting<'_>, node: &[Hop]) -> (Need, Need) {
+        let Some((last, upper)) = node.split_last() else {
+            own.merge(&at_root);
+            return (own, setting.parent.clone());
+        };
+        setting.route.last().inspect(|hop| at_root.at(&[hop.reversed()]).merge(&setting.parent));
+        let below = own.at(upper).hops.remove(last).unwrap_or_default();
+        let mut above = own.rerooted(upper);
+        above.merge(&at_root.under(&reversed(upper)));
+        (below, above)
+    }
+}

@@ -1,0 +1,311 @@
+//! A store in memory: the meaning of each [`Request`], with no engine.
+
+mod contract;
+mod index;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+#[cfg(feature = "proptest")]
+pub(crate) use index::repeats;
+
+use super::engine::{Engine, IndexAccess};
+use super::profile::Profile;
+use super::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Run, Slice, Store, StoreError};
+use super::structure::{Row, Schema, Shape, StructureId};
+use crate::model::value::{Timestamp, Value};
+
+/// A request that the contract, or the engine's capabilities, don't allow.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("bad request to `{structure}`: {problem}")]
+#[non_exhaustive]
+pub struct ContractError {
+    /// The structure that it names.
+    pub structure: String,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+/// The rows of one [`Schema`], held as unhelpfully as the contract allows.
+///
+/// A request outside the contract is a [`ContractError`], a column that wasn't asked for comes back absent, and
+/// expired rows stay. So what works here should work on any engine with the same capabilities.
+///
+/// ```
+/// use nosql_model::memory::MemoryStore;
+/// use nosql_model::runtime::{Call, Timestamp};
+/// use nosql_model::{Deployment, Designer, Modeler, Mongo};
+///
+/// # let model = nosql_model::Model::from_yaml(
+/// #     "entities: {Note: {count: 1M, fields: {id: int, text: string}}}
+/// # reads: {note: {from: Note, where: [id = :id], rate: 100/s}}
+/// # writes: {post: {insert: Note, rate: 1/min}}",
+/// # )?;
+/// let Deployment { executor, backend, .. } = Deployment::<Mongo>::from_design(&Designer::<Mongo>::new().design(&model)?)?;
+/// let mut store = MemoryStore::for_engine(executor.schema(), &backend);
+/// executor.write("post", &Call::new().value("id", 7).value("text", "Hello"), Timestamp::now())?.run(&mut store)?;
+/// assert_eq!(executor.schema().structures().flat_map(|(id, _)| store.rows(id)).count(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct MemoryStore {
+    schema: Schema,
+    profile: Profile,
+    access: Vec<IndexAccess>,
+    /// For each structure, its rows by key. An index's keys end with the key of the base row and an entry number.
+    tables: Vec<BTreeMap<Vec<Value>, Row>>,
+    longest_run: usize,
+    forgets_expired: bool,
+}
+
+impl MemoryStore {
+    /// An empty store with the profile's capabilities, whose indexes are ordered and never lag.
+    pub fn new(schema: &Schema, profile: &Profile) -> Self {
+        let count = schema.structures().len();
+        Self {
+            schema: schema.clone(),
+            profile: profile.clone(),
+            access: vec![IndexAccess::default(); count],
+            tables: vec![BTreeMap::new(); count],
+            longest_run: usize::MAX,
+            forgets_expired: false,
+        }
+    }
+
+    /// An empty store that also holds requests to what [`Engine::index`] says of each index.
+    pub fn for_engine(schema: &Schema, engine: &dyn Engine) -> Self {
+        let access = schema.structures().map(|(_, structure)| {
+            structure.base.and_then(|base| engine.index(schema.model(), structure, &schema[base])).unwrap_or_default()
+        });
+        Self { access: access.collect(), ..Self::new(schema, engine.profile()) }
+    }
+
+    /// Stops each ordered run after `rows` rows (one at least), as an engine does when a response is full.
+    pub fn cutting_runs_at(self, rows: usize) -> Self {
+        Self { longest_run: rows.max(1), ..self }
+    }
+
+    /// Removes each row the instant that it expires, the other extreme of what an engine may do.
+    pub fn forgetting_expired(self) -> Self {
+        Self { forgets_expired: true, ..self }
+    }
+
+    /// The rows or index entries of a structure, in ascending order of their keys.
+    pub fn rows(&self, structure: StructureId) -> impl Iterator<Item = &Row> {
+        self.tables.get(structure.index()).into_iter().flat_map(BTreeMap::values)
+    }
+
+    pub(crate) fn row(&self, structure: StructureId, key: &[Value]) -> Option<&Row> {
+        self.tables[structure.index()].get(key)
+    }
+
+    pub(crate) fn access(&self, structure: StructureId) -> IndexAccess {
+        self.access[structure.index()]
+    }
+
+    fn starting_with<'a>(&'a self, structure: StructureId, prefix: &'a [Value]) -> impl Iterator<Item = &'a Row> {
+        let onward = self.tables[structure.index()].range::<[Value], _>((Bound::Included(prefix), Bound::Unbounded));
+        onward.take_while(move |(key, _)| key.starts_with(prefix)).map(|(_, row)| row)
+    }
+
+    /// All rows of a slice, with only the columns that were asked for.
+    pub(crate) fn slice(&self, fetch: &Fetch, slice: &Slice, reverse: bool) -> Vec<Row> {
+        let shape = &self.schema[fetch.structure].shape;
+        let sort_key = shape.partition_len..shape.key_len();
+        let prefix = [&slice.partition[..], &slice.prefix].concat();
+        let mut rows: Vec<&Row> = self.starting_with(fetch.structure, &prefix).collect();
+        rows.retain(|row| slice.admits(shape, &row[sort_key.clone()], reverse));
+        rows.sort_by(|a, b| shape.compare_sort_keys(&a[sort_key.clone()], &b[sort_key.clone()]));
+        if reverse != self.access(fetch.structure).unordered {
+            rows.reverse();
+        }
+        rows.into_iter().map(|row| project(fetch, row)).collect()
+    }
+
+    fn reply(&mut self, request: &Request, now: Timestamp) -> Result<Reply, ContractError> {
+        Ok(match request {
+            Request::Get { fetch, keys } => Reply::Found(
+                keys.iter().map(|key| self.row(fetch.structure, key).map(|row| project(fetch, row))).collect(),
+            ),
+            Request::Range { fetch, slices, reverse, limit } => {
+                let cut = if self.access(fetch.structure).unordered { usize::MAX } else { self.longest_run };
+                let most = cut.min(limit.unwrap_or(usize::MAX));
+                let run = |slice| {
+                    let mut rows = self.slice(fetch, slice, *reverse);
+                    rows.truncate(most);
+                    Run { more: rows.len() == most, rows }
+                };
+                Reply::Runs(slices.iter().map(run).collect())
+            }
+            Request::Count { fetch, slices } => {
+                Reply::Counts(slices.iter().map(|slice| self.slice(fetch, slice, false).len() as u64).collect())
+            }
+            Request::Scan(fetch) => {
+                // Backwards, so that nothing comes to rely on the order.
+                Reply::Rows(
+                    self.tables[fetch.structure.index()].values().rev().map(|row| project(fetch, row)).collect(),
+                )
+            }
+            Request::Commit { mutations, atomic } => self.commit(mutations, *atomic, now)?,
+        })
+    }
+
+    fn commit(&mut self, mutations: &[Mutation], atomic: bool, now: Timestamp) -> Result<Reply, ContractError> {
+        if let Some(at) = mutations.iter().position(|mutation| !self.admits(mutation, now)) {
+            return Ok(Reply::Refused(at));
+        }
+        let edited = |mutation| self.edited(mutation, now).map_err(|problem| self.error(mutation.structure, problem));
+        let rows = mutations.iter().map(edited).collect::<Result<Vec<_>, _>>()?;
+        let mut undo = Vec::new();
+        for (mutation, row) in mutations.iter().zip(rows) {
+            let key = self.key(mutation);
+            undo.push((mutation.structure, key, self.replace(mutation.structure, key, row)));
+            if self.is_duplicate(mutation.structure, key) {
+                for (structure, key, row) in undo {
+                    self.replace(structure, key, row);
+                }
+                if atomic || mutations.len() == 1 {
+                    return Ok(Reply::Duplicate);
+                }
+                return Err(self.error(mutation.structure, "a duplicate would leave this batch half applied".into()));
+            }
+        }
+        Ok(Reply::Committed)
+    }
+
+    pub(crate) fn key<'a>(&self, mutation: &'a Mutation) -> &'a [Value] {
+        &mutation.row[..self.schema[mutation.structure].shape.key_len()]
+    }
+
+    fn admits(&self, mutation: &Mutation, now: Timestamp) -> bool {
+        let stored = self.row(mutation.structure, self.key(mutation));
+        match &mutation.guard {
+            Guard::None => true,
+            Guard::Absent => stored.is_none_or(|row| has_expired(&self.schema[mutation.structure].shape, row, now)),
+            Guard::Matches(values) => stored.is_some_and(|row| values.iter().all(|(at, value)| row[*at] == *value)),
+        }
+    }
+
+    /// The row that a mutation leaves.
+    fn edited(&self, mutation: &Mutation, now: Timestamp) -> Result<Option<Row>, String> {
+        let Mutation { structure, row: given, edit, guard } = mutation;
+        let shape = &self.schema[*structure].shape;
+        let sum = |row: &Row, at: usize| {
+            let name = &shape.columns[at].name;
+            row[at]
+                .checked_add(&given[at])
+                .ok_or_else(|| format!("{} can't be added to `{name}`, {}", given[at], row[at]))
+        };
+        let Some(stored) = self.row(*structure, self.key(mutation)) else {
+            return Ok(matches!(edit, Edit::Put { .. } | Edit::Accumulate).then(|| given.clone()));
+        };
+        let mut row = stored.clone();
+        match edit {
+            Edit::Delete => return Ok(None),
+            Edit::Put { replaces: false } if *guard != Guard::Absent && stored != given => {
+                let state = if has_expired(shape, stored, now) { "an expired" } else { "a" };
+                return Err(format!("a put that replaces nothing met {state} row with other values"));
+            }
+            Edit::Put { .. } => row.clone_from(given),
+            Edit::Accumulate => {
+                for at in shape.key_len()..row.len() {
+                    row[at] = sum(&row, at)?;
+                }
+            }
+            Edit::Update { set, add } => {
+                set.iter().for_each(|at| row[*at] = given[*at].clone());
+                for at in add {
+                    row[*at] = sum(&row, *at)?;
+                }
+                if let Some(at) = self.context(*structure, set, add).into_iter().find(|at| row[*at] != given[*at]) {
+                    return Err(format!("an update must give `{}` as it is stored", shape.columns[at].name));
+                }
+            }
+        }
+        Ok(Some(row))
+    }
+
+    /// The columns that count in an update besides the key: the expiry, and the inputs of composed keys that move.
+    pub(crate) fn context(&self, structure: StructureId, set: &[usize], add: &[usize]) -> Vec<usize> {
+        let shape = &self.schema[structure].shape;
+        let composed = self.schema.indexes(structure).filter(|(id, _)| self.access(*id).composed_key);
+        let moved = composed
+            .map(|(_, index)| index.shape.inputs(shape))
+            .filter(|inputs| inputs.iter().any(|at| set.contains(at) || add.contains(at)));
+        shape.expiry.iter().map(|expiry| expiry.column).chain(moved.flatten()).collect()
+    }
+
+    /// Stores or removes a row, with its index entries, and gives back the one that was there.
+    fn replace(&mut self, structure: StructureId, key: &[Value], row: Option<Row>) -> Option<Row> {
+        let old = self.tables[structure.index()].remove(key);
+        let base = &self.schema[structure].shape;
+        for (id, index) in self.schema.indexes(structure) {
+            let entries = |row: &Row| {
+                index::entries(&index.shape, base, row).into_iter().zip(0..).map(|(entry, number)| {
+                    ([&entry[..index.shape.key_len()], key, &[Value::Int(number)]].concat(), entry)
+                })
+            };
+            let table = &mut self.tables[id.index()];
+            old.iter().flat_map(entries).for_each(|(key, _)| _ = table.remove(&key));
+            table.extend(row.iter().flat_map(entries));
+        }
+        self.tables[structure.index()].extend(row.map(|row| (key.to_vec(), row)));
+        old
+    }
+
+    fn is_duplicate(&self, structure: StructureId, key: &[Value]) -> bool {
+        self.row(structure, key).is_some_and(|row| self.rivals(structure, row).iter().any(|(_, rows)| rows.len() > 1))
+    }
+
+    /// For each unique index, the entries that have the key which `row` would have.
+    pub(crate) fn rivals(&self, structure: StructureId, row: &Row) -> Vec<(StructureId, Vec<Row>)> {
+        let unique = self.schema.indexes(structure).filter(|(_, index)| index.unique);
+        let keys =
+            unique.filter_map(|(id, index)| Some((id, index.shape.index_key(&self.schema[structure].shape, row)?)));
+        keys.map(|(id, key)| (id, self.starting_with(id, &key).cloned().collect())).collect()
+    }
+
+    fn forget_expired(&mut self, now: Timestamp) {
+        let expiring =
+            self.schema.structures().filter(|(_, found)| found.base.is_none() && !found.shape.expiry.is_empty());
+        let mut expired = Vec::new();
+        for (id, structure) in expiring {
+            let rows = self.tables[id.index()].iter().filter(|(_, row)| has_expired(&structure.shape, row, now));
+            expired.extend(rows.map(|(key, _)| (id, key.clone())));
+        }
+        for (structure, key) in expired {
+            self.replace(structure, &key, None);
+        }
+    }
+
+    fn error(&self, structure: StructureId, problem: String) -> ContractError {
+        let name = self.schema.structures.get(structure.index()).map_or("?", |structure| &structure.name);
+        ContractError { structure: name.to_owned(), problem }
+    }
+}
+
+impl Store for MemoryStore {
+    fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
+        self.check_round(requests)?;
+        if self.forgets_expired {
+            self.forget_expired(now);
+        }
+        // Last first, since the requests of a round may not depend on each other.
+        let mut replies =
+            requests.iter().rev().map(|request| self.reply(request, now)).collect::<Result<Vec<_>, _>>()?;
+        replies.reverse();
+        Ok(replies)
+    }
+}
+
+pub(crate) fn has_expired(shape: &Shape, row: &[Value], now: Timestamp) -> bool {
+    shape.expires_at(row).is_some_and(|end| end <= now)
+}
+
+/// The row with every column that wasn't asked for absent.
+pub(crate) fn project(fetch: &Fetch, row: &[Value]) -> Row {
+    let value = |(at, value): (usize, &Value)| if fetch.columns.contains(&at) { value.clone() } else { Value::Null };
+    row.iter().enumerate().map(value).collect()
+}

@@ -1,0 +1,204 @@
+//! Commits as single writes, batches and transactions.
+
+use std::collections::BTreeMap;
+
+use nosql_model_core::backend::CodecError;
+use nosql_model_core::request::{Edit, Guard, Mutation};
+use nosql_model_core::value::{Timestamp, Value};
+
+use super::command::{Action, BatchWrite, Command, Operation, Write};
+use super::condition::condition;
+use super::expression::Expressions;
+use super::item;
+use crate::capabilities::{
+    EXPRESSION_BYTES, EXPRESSION_OPERATORS, TRANSACTION_BYTES, TRANSACTION_ITEMS, WRITES_PER_BATCH,
+};
+use crate::codec::values::AttributeValue;
+use crate::codec::{DynamoCodec, Located};
+use crate::size::item_bytes;
+
+pub(crate) fn commit(
+    codec: &DynamoCodec,
+    mutations: &[Mutation],
+    atomic: bool,
+    now: Timestamp,
+) -> Result<Vec<Command>, CodecError> {
+    let actions = mutations.iter().map(|mutation| action(codec.locate(mutation.structure)?, mutation, now));
+    let actions = actions.collect::<Result<Vec<_>, _>>()?;
+    if actions.len() <= 1 {
+        return Ok(actions.into_iter().map(alone).collect());
+    }
+    if atomic {
+        return transaction(codec, mutations, actions).map(|command| vec![command]);
+    }
+    if mutations.iter().any(|mutation| mutation.guard != Guard::None) {
+        return Err(CodecError::Unsupported("several mutations with a guard must be atomic".to_owned()));
+    }
+    let (batched, updates): (Vec<_>, Vec<_>) =
+        actions.into_iter().partition(|action| matches!(action, Action::Put(_) | Action::Delete(_)));
+    Ok(batched.chunks(WRITES_PER_BATCH).map(batch).chain(updates.into_iter().map(alone)).collect())
+}
+
+/// Whether a failed condition only says that there was nothing to update.
+pub(super) fn may_miss(mutation: &Mutation) -> bool {
+    mutation.guard == Guard::None && matches!(mutation.edit, Edit::Update { .. })
+}
+
+fn alone(action: Action) -> Command {
+    Command::from(match action {
+        Action::Put(write) => Operation::PutItem(write),
+        Action::Update(write) | Action::ConditionCheck(write) => Operation::UpdateItem(write),
+        Action::Delete(write) => Operation::DeleteItem(write),
+    })
+}
+
+fn batch(actions: &[Action]) -> Command {
+    if let [action] = actions {
+        return alone(action.clone());
+    }
+    let mut request_items: BTreeMap<String, Vec<BatchWrite>> = BTreeMap::new();
+    for action in actions {
+        let write = input(action);
+        request_items.entry(write.table_name.clone()).or_default().push(match action {
+            Action::Put(_) => BatchWrite::PutRequest { item: write.item.clone() },
+            _ => BatchWrite::DeleteRequest { key: write.key.clone() },
+        });
+    }
+    Operation::BatchWriteItem { request_items }.into()
+}
+
+fn input(action: &Action) -> &Write {
+    let (Action::Put(write) | Action::Update(write) | Action::Delete(write) | Action::ConditionCheck(write)) = action;
+    write
+}
+
+fn transaction(codec: &DynamoCodec, mutations: &[Mutation], actions: Vec<Action>) -> Result<Command, CodecError> {
+    // The limit is on the items, so an update or a delete counts with all that is known of its item.
+    let size = |(mutation, action): (&Mutation, &Action)| {
+        let (write, found) = (input(action), codec.locate(mutation.structure).ok());
+        let known = |at: usize| item::attribute(found?, at, mutation.row.get(at)).ok();
+        let known =
+            (0..mutation.row.len()).filter_map(known).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        if write.item.is_empty() {
+            item_bytes(&known.chain(write.key.clone()).collect())
+        } else {
+            item_bytes(&write.item)
+        }
+    };
+    let (items, bytes) = (actions.len(), mutations.iter().zip(&actions).map(size).sum::<usize>());
+    if items > TRANSACTION_ITEMS || bytes > TRANSACTION_BYTES {
+        let allowed = format!("DynamoDB allows {TRANSACTION_ITEMS} items and {TRANSACTION_BYTES} bytes");
+        let problem = format!("it has {items} items of {bytes} bytes, and {allowed}");
+        return Err(CodecError::Unrepresentable { place: "a transaction".to_owned(), problem });
+    }
+    Ok(Command {
+        operation: Operation::TransactWriteItems { transact_items: actions },
+        drop_if_missing: (0..items).filter(|at| mutations.get(*at).is_some_and(may_miss)).collect(),
+    })
+}
+
+fn action(found: Located<'_>, mutation: &Mutation, now: Timestamp) -> Result<Action, CodecError> {
+    if found.index.is_some() {
+        return Err(found.unsupported("an index can't be written"));
+    }
+    for terse in [false, true] {
+        let write = write(found, mutation, now, Expressions::new(terse))?;
+        let expressions = [&write.update_expression, &write.condition_expression];
+        if expressions.into_iter().flatten().all(|expression| fits(expression)) {
+            return Ok(match mutation.edit {
+                Edit::Put { .. } => Action::Put(write),
+                Edit::Delete => Action::Delete(write),
+                _ if write.update_expression.is_none() => Action::ConditionCheck(write),
+                _ => Action::Update(write),
+            });
+        }
+    }
+    Err(found.unrepresentable(format!(
+        "the write names more attributes than an expression of {EXPRESSION_BYTES} bytes and {EXPRESSION_OPERATORS} operators holds"
+    )))
+}
+
+/// Names and values are placeholders, so every such word is an operator or a function. In an update, `=` is neither.
+fn fits(expression: &str) -> bool {
+    let compares = !["SET ", "REMOVE ", "ADD "].iter().any(|verb| expression.starts_with(verb));
+    let is_operator =
+        |word: &&str| word.contains('(') || matches!(*word, "AND" | "OR") || (compares && word.ends_with('='));
+    expression.len() <= EXPRESSION_BYTES && expression.split(' ').filter(is_operator).count() <= EXPRESSION_OPERATORS
+}
+
+fn write(found: Located<'_>, mutation: &Mutation, now: Timestamp, mut names: Expressions) -> Result<Write, CodecError> {
+    let row = &mutation.row;
+    let mut write = Write { table_name: found.table.name.clone(), ..Write::default() };
+    match mutation.edit {
+        Edit::Put { .. } => write.item = item::whole(found, row)?,
+        _ => write.key = item::key(found, row)?,
+    }
+    let changes = match &mutation.edit {
+        Edit::Put { .. } | Edit::Delete => Changes::default(),
+        Edit::Update { set, add } => update(found, row, set, add)?,
+        Edit::Accumulate => {
+            let key_len = found.structure.shape.key_len();
+            let set = item::body(found, row, key_len)?.into_iter().map(|(name, value)| (name, Some(value))).collect();
+            Changes { set, add: attributes(found, row, key_len..found.attributes.len())? }
+        }
+        _ => return Err(CodecError::unknown_kind()),
+    };
+    write.update_expression = changes.expression(&mut names);
+    write.condition_expression = condition(found, mutation, now, &mut names)?;
+    write.placeholders = names.placeholders;
+    Ok(write)
+}
+
+/// Attributes by name, each with its value or `None` if that is absent.
+type Attributes = Vec<(String, Option<AttributeValue>)>;
+
+#[derive(Default)]
+struct Changes {
+    set: Attributes,
+    add: Attributes,
+}
+
+fn attributes(
+    found: Located<'_>,
+    row: &[Value],
+    columns: impl Iterator<Item = usize>,
+) -> Result<Attributes, CodecError> {
+    columns.map(|at| item::attribute(found, at, row.get(at)).map(|(name, value)| (name.to_owned(), value))).collect()
+}
+
+fn update(found: Located<'_>, row: &[Value], set: &[usize], add: &[usize]) -> Result<Changes, CodecError> {
+    let mut changes = Changes {
+        set: attributes(found, row, set.iter().copied())?,
+        add: attributes(found, row, add.iter().copied())?,
+    };
+    for (index, keys) in found.indexes().filter_map(|index| Some((index, index.keys?))) {
+        let inputs = index.structure.shape.inputs(&found.structure.shape);
+        if add.iter().any(|at| inputs.contains(at)) {
+            return Err(index.unsupported("a number in a composed key can be set, but not added to"));
+        }
+        if set.iter().any(|at| inputs.contains(at)) {
+            let mut key = item::index_key(index, row)?.unwrap_or_default();
+            changes.set.extend(keys.halves().map(|half| (half.attribute.clone(), key.remove(&half.attribute))));
+        }
+    }
+    Ok(changes)
+}
+
+impl Changes {
+    fn expression(self, names: &mut Expressions) -> Option<String> {
+        let (mut set, mut remove, mut add) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, value) in self.set {
+            match value {
+                Some(value) => set.push(names.compare(&name, "=", &name, value)),
+                None => remove.push(names.name(&name)),
+            }
+        }
+        for (name, value) in self.add {
+            add.extend(value.map(|value| format!("{} {}", names.name(&name), names.value(&name, value))));
+        }
+        let clauses =
+            [("SET", set), ("REMOVE", remove), ("ADD", add)].into_iter().filter(|(_, parts)| !parts.is_empty());
+        let clauses: Vec<String> = clauses.map(|(verb, parts)| format!("{verb} {}", parts.join(", "))).collect();
+        (!clauses.is_empty()).then(|| clauses.join(" "))
+    }
+}

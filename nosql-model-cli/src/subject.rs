@@ -95,7 +95,7 @@ impl Saved {
 }
 
 #[derive(Args)]
-pub struct Subject {
+pub struct DesignArgs {
     /// The model file, or a design.json that `design --out` saved
     pub model: PathBuf,
     /// The engine
@@ -108,7 +108,7 @@ pub struct Subject {
     meanings: Meanings,
 }
 
-impl Subject {
+impl DesignArgs {
     pub fn load<B: Evolving>(&self) -> Result<(Model, Layout<B::Binding>), Error> {
         let saved = Saved::read(&self.model, Some(&self.target))?;
         let model = match &saved {

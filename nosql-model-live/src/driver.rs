@@ -69,7 +69,7 @@ pub trait Driver: Store + Sized + Send {
     /// Stores `stock` in the empty sandbox, and asks the engine what it takes. Only a driver that has
     /// [`Driver::units`] needs to leave the rows there.
     #[doc(hidden)]
-    fn weigh(&mut self, _stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+    fn measure(&mut self, _stock: &Stock<'_>) -> Result<Measurements, LiveError> {
         Ok(Measurements::missing("sizes: this driver measures none"))
     }
 

@@ -11,10 +11,10 @@ mod driver;
 #[cfg(feature = "load")]
 pub mod load;
 mod measurement;
+#[cfg(feature = "tools")]
+mod sandbox_run;
 #[cfg(any(feature = "mongo", feature = "dynamo"))]
 mod stream;
-#[cfg(feature = "tools")]
-mod tenant;
 #[cfg(feature = "tls")]
 mod tls;
 mod worker;
@@ -24,7 +24,7 @@ pub use measurement::Quantity;
 #[doc(hidden)]
 pub use measurement::{Measurement, Measurements, Stock, Units};
 #[cfg(feature = "tools")]
-pub use tenant::{RunError, Stage};
+pub use sandbox_run::{RunError, Stage};
 pub use worker::{ChangeStream, Changes, Worker, WorkerError};
 
 #[cfg(feature = "data")]

@@ -74,7 +74,7 @@ pub struct Measurement {
     pub value: f64,
 }
 
-/// What [`Driver::weigh`](crate::Driver::weigh) found.
+/// What [`Driver::measure`](crate::Driver::measure) found.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Measurements {

@@ -46,7 +46,7 @@ pub struct Report {
 }
 
 /// One design, with all that is known of it.
-struct Subject<'a> {
+struct ReportedDesign<'a> {
     model: &'a Model,
     design: &'a Design,
     profile: Option<Profile>,
@@ -63,7 +63,7 @@ impl Report {
         let mut subjects = Vec::new();
         for (at, design) in designs.iter().enumerate() {
             let modeler = compare::modeler_of(modelers, design)?;
-            subjects.push(Subject {
+            subjects.push(ReportedDesign {
                 model,
                 design,
                 profile: modeler.profile(model).map_err(CompareError::of(design))?,

@@ -6,7 +6,7 @@ use super::Status;
 use crate::error::Error;
 use crate::output::Output;
 use crate::server::{self, Job, Place};
-use crate::subject::Subject;
+use crate::subject::DesignArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,7 +20,7 @@ Give it the design that is deployed. It reads every row, and writes none without
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Subject,
+    subject: DesignArgs,
     /// The server
     #[arg(long)]
     url: String,
@@ -42,7 +42,7 @@ impl Arguments {
 
 impl Job for Arguments {
     #[cfg(feature = "sqlite")]
-    fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error> {
+    fn run_on<D: nosql_model_live::data::Maintenance>(&self, output: &Output) -> Result<Status, Error> {
         use nosql_model_live::data::{Audit, audit};
         use server::running::{report, rows};
 

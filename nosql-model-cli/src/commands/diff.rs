@@ -101,7 +101,7 @@ impl Typed for Plan<'_> {
 
 impl Job for Arguments {
     #[cfg(feature = "sqlite")]
-    fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error> {
+    fn run_on<D: nosql_model_live::data::Maintenance>(&self, output: &Output) -> Result<Status, Error> {
         use nosql_model_live::data::{StepReport, run_step, set_steps_done};
         use nosql_model_live::verify::{Options, Rehearsal, rehearse};
         use server::running::{conclude, report, rows, stages};

@@ -12,7 +12,7 @@ use super::Status;
 use crate::error::Error;
 use crate::files;
 use crate::output::Output;
-use crate::subject::{self, Subject, Typed};
+use crate::subject::{self, DesignArgs, Typed};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,7 +27,7 @@ deployed.";
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Subject,
+    subject: DesignArgs,
     /// Write the code to this file, and not to standard output
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -40,7 +40,7 @@ pub struct Generated {
     unserved: Vec<String>,
 }
 
-impl Typed for &Subject {
+impl Typed for &DesignArgs {
     type Output = Generated;
 
     fn run<B: Evolving>(self) -> Result<Generated, Error> {

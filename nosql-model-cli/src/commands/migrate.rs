@@ -9,7 +9,7 @@ use super::Status;
 use crate::error::Error;
 use crate::output::Output;
 use crate::server::{self, Job, Place};
-use crate::subject::{self, Subject, Typed};
+use crate::subject::{self, DesignArgs, Typed};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +24,7 @@ After a failure or a kill, run the same command again. If the source has changed
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Subject,
+    subject: DesignArgs,
     /// The source, which is only read: postgres://…, mysql://… or sqlite:PATH
     #[arg(long, value_name = "URL")]
     from: String,
@@ -69,7 +69,7 @@ impl Arguments {
 
 impl Job for Arguments {
     #[cfg(feature = "sqlite")]
-    fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error> {
+    fn run_on<D: nosql_model_live::data::Maintenance>(&self, output: &Output) -> Result<Status, Error> {
         use nosql_model_live::data::{Migration, migrate};
         use server::running::{report, rows};
 

@@ -7,7 +7,7 @@ use super::Status;
 use crate::error::Error;
 use crate::output::Output;
 use crate::server::{self, Job, Trial};
-use crate::subject::Subject;
+use crate::subject::DesignArgs;
 
 const MOST_RECORDS: u64 = 100_000;
 const MOST_ROUNDS: u64 = 10_000;
@@ -26,7 +26,7 @@ It works in a new database, keyspace, or table or key prefix, which it removes a
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Subject,
+    subject: DesignArgs,
     #[command(flatten)]
     trial: Trial,
     /// About how many records the largest entity gets [default: 200]
@@ -49,7 +49,7 @@ impl Arguments {
 
 impl Job for Arguments {
     #[cfg(feature = "sqlite")]
-    fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error> {
+    fn run_on<D: nosql_model_live::data::Maintenance>(&self, output: &Output) -> Result<Status, Error> {
         use nosql_model_live::verify::{Options, Report, verify};
         use server::running::{conclude, stages};
 

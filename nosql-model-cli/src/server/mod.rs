@@ -41,7 +41,7 @@ pub struct Place {
 /// Work that needs a driver.
 pub trait Job {
     #[cfg(feature = "sqlite")]
-    fn run_on<D: nosql_model_live::data::Keeper>(&self, output: &Output) -> Result<Status, Error>;
+    fn run_on<D: nosql_model_live::data::Maintenance>(&self, output: &Output) -> Result<Status, Error>;
 }
 
 pub fn run<J: Job>(target: &str, job: &J, output: &Output) -> Result<Status, Error> {

@@ -5,7 +5,7 @@ use crate::design::DesignError;
 use crate::estimate::Statistics;
 use crate::evaluate::{Assessment, usage};
 use crate::planner::policy::CostPolicy;
-use crate::planner::{Catalog, Goal, Planner};
+use crate::planner::{Catalog, PlanRequest, Planner};
 use crate::storage::structure::Schema;
 
 pub(crate) struct Bound<'a, B: Backend> {
@@ -29,12 +29,13 @@ impl<'a, B: Backend> Bound<'a, B> {
     ) -> Result<Self, DesignError> {
         let (model, planner) = (statistics.model, Planner::new(statistics, backend, cost));
         let catalog = Catalog::of_schema(statistics, backend, schema);
-        let goals: Vec<Goal> = model.reads().iter().map(|read| Goal::of_read(read, backend.profile())).collect();
+        let requests: Vec<PlanRequest> =
+            model.reads().iter().map(|read| PlanRequest::of_read(read, backend.profile())).collect();
         let writes: Vec<_> = model.writes().iter().cloned().chain(model.loaders()).collect();
-        let assessment = Assessment::new(&planner, &catalog, &goals, &writes);
+        let assessment = Assessment::new(&planner, &catalog, &requests, &writes);
         let used = |sizes: &[BoundSize]| -> Vec<Usage> {
             let loads = assessment.loads(&planner, &catalog, sizes);
-            catalog.structures.iter().map(|prepared| usage(&planner, &assessment, &loads, prepared)).collect()
+            catalog.structures.iter().map(|entry| usage(&planner, &assessment, &loads, entry)).collect()
         };
         let bind = |usage: &[Usage]| {
             let binding = given.cloned().unwrap_or_else(|| backend.bind(schema, usage));

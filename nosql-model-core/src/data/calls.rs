@@ -64,7 +64,7 @@ impl Seeder {
             _ => {
                 let witness = self.witness(view, entity, &action.conditions);
                 if action.conditions.is_empty() {
-                    let key = match witness.filter(|_| !self.dice.chance(MISSING)) {
+                    let key = match witness.filter(|_| !self.rng.chance(MISSING)) {
                         Some(key) => key.clone(),
                         None => self.missing(view, entity),
                     };
@@ -82,7 +82,7 @@ impl Seeder {
     fn missing(&mut self, view: View<'_>, entity: EntityId) -> Key {
         let expired: Vec<&Key> =
             view.data.records(entity).map(|(key, _)| key).filter(|key| !view.is_live(entity, key)).collect();
-        let expired = self.dice.pick(&expired).filter(|_| self.dice.chance(0.5)).map(|key| (*key).clone());
+        let expired = self.rng.pick(&expired).filter(|_| self.rng.chance(0.5)).map(|key| (*key).clone());
         expired
             .unwrap_or_else(|| view.data.model()[entity].key.iter().map(|path| self.field(view, path.field)).collect())
     }
@@ -90,15 +90,15 @@ impl Seeder {
     fn entries(&mut self, attempt: &Attempt<'_>, write: &Write, action: &Action, call: &mut Call) -> Option<Vec<Call>> {
         let (view, entity) = (attempt.view(), action.entity);
         let model = view.data.model();
-        let count: usize = self.dice.one_of([0, 1, 1, 2, 3]);
+        let count: usize = self.rng.one_of([0, 1, 1, 2, 3]);
         let mut entries = Vec::new();
         match (&action.change, action.route.split_last()) {
             (Change::Insert { if_absent }, Some((hop, base))) => {
                 let parents = attempt.reach(base, model.source(*hop));
                 for _ in 0..if model.is_many(*hop) { count } else { count.min(1) } {
-                    let Some(parent) = self.dice.pick(&parents) else { break };
+                    let Some(parent) = self.rng.pick(&parents) else { break };
                     let mut entry = self.record(view, entity, *if_absent, Some(hop.reversed()))?;
-                    if parents.len() > 1 || self.dice.chance(0.3) {
+                    if parents.len() > 1 || self.rng.chance(0.3) {
                         give(model, &mut entry, &model.reference(hop.reversed()), parent);
                     }
                     entries.push(entry);
@@ -107,8 +107,8 @@ impl Seeder {
             (Change::Link(hop) | Change::Unlink(hop), _) => {
                 let reached = attempt.reach(&action.route, entity);
                 for _ in 0..count {
-                    let (Some(near), mut entry) = (self.dice.pick(&reached), Call::new()) else { break };
-                    if reached.len() > 1 || self.dice.chance(0.3) {
+                    let (Some(near), mut entry) = (self.rng.pick(&reached), Call::new()) else { break };
+                    if reached.len() > 1 || self.rng.chance(0.3) {
                         give(model, &mut entry, &model[entity].key, near);
                     }
                     entries.extend(self.far_end(view, action, *hop, near, &mut entry).map(|()| entry));
@@ -116,14 +116,14 @@ impl Seeder {
             }
             _ => {
                 let reached = attempt.reach(&action.route, entity);
-                let witness = self.dice.pick(&reached);
+                let witness = self.rng.pick(&reached);
                 self.parameters(view, entity, witness, &action.conditions, &mut call.parameters);
                 self.requirements(view, entity, witness, &action.require, &mut call.parameters);
-                let keyed = self.dice.some(reached.iter().map(Some).collect(), count.saturating_sub(1));
+                let keyed = self.rng.some(reached.iter().map(Some).collect(), count.saturating_sub(1));
                 for key in keyed.into_iter().chain([None]) {
                     let mut entry = Call::new();
                     key.inspect(|key| give(model, &mut entry, &model[entity].key, key));
-                    if self.dice.chance(0.5) {
+                    if self.rng.chance(0.5) {
                         self.requirements(view, entity, key.or(witness), &action.require, &mut entry.parameters);
                         entry.parameters.retain(|name, _| !selects_by(write, name));
                     }
@@ -153,10 +153,10 @@ impl Seeder {
         }
         let mut records = view.data.records(entity);
         let taken = records
-            .nth(self.dice.below(records.len()))
-            .filter(|_| if_absent && known.is_none() && self.dice.chance(0.25));
+            .nth(self.rng.below(records.len()))
+            .filter(|_| if_absent && known.is_none() && self.rng.chance(0.25));
         taken.inspect(|(key, _)| give(model, &mut call, &model[entity].key, key));
-        if self.dice.chance(0.5) {
+        if self.rng.chance(0.5) {
             call.values.retain(|_, value| !value.is_null());
         }
         Some(call)
@@ -166,7 +166,7 @@ impl Seeder {
     fn point(&mut self, view: View<'_>, hop: Hop, call: &mut Call) -> Option<()> {
         let model = view.data.model();
         let (relationship, paths) = (&model[hop.relationship], model.reference(hop));
-        let absent = relationship.optional && self.dice.chance(absent_share(relationship.absent));
+        let absent = relationship.optional && self.rng.chance(absent_share(relationship.absent));
         match self.relative(view, hop).filter(|_| !absent) {
             Some(parent) => give(model, call, &paths, parent),
             None if relationship.optional => give(model, call, &paths, &vec![Value::Null; paths.len()]),
@@ -181,7 +181,7 @@ impl Seeder {
         let side = model.side(back);
         let limited = queries(model).iter().any(|query| query.entity == model.source(hop) && query.limit.is_some());
         let declared = if let Some(Largest::Share(share)) = side.largest { share.get() } else { 0.0 };
-        let favoured = self.dice.chance(declared.max(if limited { FAVOURED.1 } else { FAVOURED.0 }));
+        let favoured = self.rng.chance(declared.max(if limited { FAVOURED.1 } else { FAVOURED.0 }));
         let has_room = |key: &&Key| match (model[hop.relationship].kind, side.max) {
             (Cardinality::OneToOne, _) => view.relatives(back, key).is_empty(),
             (_, max) => max.is_none_or(|max| (view.data.tied(back, key).len() as f64) < max.get()),
@@ -190,16 +190,16 @@ impl Seeder {
         let keys: Vec<&Key> = view.data.records(model.target(hop)).map(|(key, _)| key).collect();
         // The busiest of a few pairs' ends is nearly always the busiest of all.
         let pairs: Vec<&(Key, Key)> = if favoured { view.data.links(hop).collect() } else { Vec::new() };
-        let ends = (0..8).filter_map(|_| self.dice.pick(&pairs)).map(|(_, end)| end);
+        let ends = (0..8).filter_map(|_| self.rng.pick(&pairs)).map(|(_, end)| end);
         let busiest = ends.filter(is_open).max_by_key(|key| view.data.tied(back, key).len());
-        let (before, after) = keys.split_at(self.dice.below(keys.len()));
+        let (before, after) = keys.split_at(self.rng.below(keys.len()));
         busiest.or_else(|| after.iter().chain(before).copied().find(is_open))
     }
 
     fn far_end(&mut self, view: View<'_>, action: &Action, hop: Hop, near: &Key, call: &mut Call) -> Option<()> {
         let model = view.data.model();
         let share = if matches!(action.change, Change::Link(_)) { 0.1 } else { 0.85 };
-        let linked = self.dice.pick(&view.relatives(hop, near)).copied().filter(|_| self.dice.chance(share));
+        let linked = self.rng.pick(&view.relatives(hop, near)).copied().filter(|_| self.rng.chance(share));
         give(model, call, &model.reference(hop), linked.or_else(|| self.relative(view, hop))?);
         Some(())
     }
@@ -209,7 +209,7 @@ impl Seeder {
         let Change::Update { set, increment } = &action.change else { return Some(()) };
         let model = view.data.model();
         for part in set {
-            match (key.and_then(|key| view.data.get(action.entity, key)).filter(|_| self.dice.chance(UNCHANGED)), *part)
+            match (key.and_then(|key| view.data.get(action.entity, key)).filter(|_| self.rng.chance(UNCHANGED)), *part)
             {
                 (Some(record), part) => {
                     let of_part = record.iter().filter(|(path, _)| match part {

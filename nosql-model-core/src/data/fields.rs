@@ -1,7 +1,7 @@
 //! New values for fields: ordinary ones, ones that the data already holds, and awkward ones.
 
 use super::values::{self, scalar_type};
-use super::{Dice, Seeder, View};
+use super::{Rng, Seeder, View};
 use crate::model::value::{MILLIS_PER_DAY, Timestamp, Type, Value};
 use crate::model::{
     Change, Comparison, Condition, Field, FieldId, Function, Model, Operand, Path, Query, Retention, Test,
@@ -82,15 +82,15 @@ impl Seeder {
     /// A value to store in a field.
     pub(super) fn field(&mut self, view: View<'_>, id: FieldId) -> Value {
         let field = &view.data.model()[id];
-        if field.optional && field.default.is_none() && self.dice.chance(absent_share(field.absent)) {
+        if field.optional && field.default.is_none() && self.rng.chance(absent_share(field.absent)) {
             return Value::Null;
         }
         let value = self.held(view, id).unwrap_or_else(|| {
             let uses = &self.uses[id.index()];
-            values::collect(&mut self.dice, field, |dice| scalar(dice, field, uses, view.now))
+            values::collect(&mut self.rng, field, |rng| scalar(rng, field, uses, view.now))
         });
         match view.data.model()[field.entity].retention.filter(|retention| retention.field == id) {
-            Some(retention) => lifetime(&mut self.dice, field, retention, value, view.now),
+            Some(retention) => lifetime(&mut self.rng, field, retention, value, view.now),
             None => value,
         }
     }
@@ -104,34 +104,34 @@ impl Seeder {
         let gathers = !identifies && (few || self.uses[id.index()].gathers);
         let share = field.hottest.map_or(0.0, |share| share.get()).max(if gathers { 0.7 } else { 0.2 });
         let mut records = view.data.records(field.entity);
-        let at = self.dice.chance(share.min(0.9)).then(|| self.dice.below(records.len()))?;
+        let at = self.rng.chance(share.min(0.9)).then(|| self.rng.below(records.len()))?;
         records.nth(at)?.1.get(&path).filter(|value| !value.is_null()).cloned()
     }
 
     /// An amount to add to a field.
     pub(super) fn amount(&mut self, field: &Field) -> Value {
-        values::number(&field.ty, self.dice.one_of([1, 1, -1, 0, 3, -250, 1_000_003]))
+        values::number(&field.ty, self.rng.one_of([1, 1, -1, 0, 3, -250, 1_000_003]))
     }
 }
 
-fn scalar(dice: &mut Dice, field: &Field, uses: &Uses, now: Timestamp) -> Value {
+fn scalar(rng: &mut Rng, field: &Field, uses: &Uses, now: Timestamp) -> Value {
     let ty = scalar_type(field);
-    if let Some(literal) = dice.pick(&uses.literals).filter(|_| dice.chance(0.4)) {
+    if let Some(literal) = rng.pick(&uses.literals).filter(|_| rng.chance(0.4)) {
         return literal.clone();
     }
-    match (dice.chance(HOSTILE), uses.summed) {
-        (true, true) => values::number(ty, dice.one_of([0, -1, 1, -10, SUMMED_STEPS, -SUMMED_STEPS]).into()),
-        (true, false) => values::hostile_scalar(dice, field, now),
-        (false, _) => ordinary(dice, field, uses.summed, now),
+    match (rng.chance(HOSTILE), uses.summed) {
+        (true, true) => values::number(ty, rng.one_of([0, -1, 1, -10, SUMMED_STEPS, -SUMMED_STEPS]).into()),
+        (true, false) => values::hostile_scalar(rng, field, now),
+        (false, _) => ordinary(rng, field, uses.summed, now),
     }
 }
 
-fn ordinary(dice: &mut Dice, field: &Field, summed: bool, now: Timestamp) -> Value {
+fn ordinary(rng: &mut Rng, field: &Field, summed: bool, now: Timestamp) -> Value {
     let ty = scalar_type(field);
     let range = field.range.as_ref().and_then(|(low, high)| low.as_f64().zip(high.as_f64()));
     let mut within = |low: f64, high: f64| {
         let (low, high) = range.unwrap_or((low, high));
-        low + (high - low) * dice.fraction()
+        low + (high - low) * rng.fraction()
     };
     match ty {
         Type::Int | Type::Float | Type::Decimal { .. } => {
@@ -146,12 +146,12 @@ fn ordinary(dice: &mut Dice, field: &Field, summed: bool, now: Timestamp) -> Val
         Type::Timestamp | Type::Date => {
             let time =
                 Timestamp::from_millis(within((now.millis() - RECENT_MILLIS) as f64, now.millis() as f64) as i64);
-            values::time(ty, if dice.chance(0.25) { values::edge(dice, now) } else { time })
+            values::time(ty, if rng.chance(0.25) { values::edge(rng, now) } else { time })
         }
-        Type::Uuid => Value::Uuid(dice.bytes()),
-        Type::Bytes => Value::Bytes(dice.bytes::<6>().into_iter().take(values::room(field)).collect()),
+        Type::Uuid => Value::Uuid(rng.bytes()),
+        Type::Bytes => Value::Bytes(rng.bytes::<6>().into_iter().take(values::room(field)).collect()),
         Type::Enum => {
-            let mut left = dice.fraction();
+            let mut left = rng.fraction();
             let chosen = field.values.iter().find(|(_, share)| {
                 left -= share.get();
                 left < 0.0
@@ -160,29 +160,29 @@ fn ordinary(dice: &mut Dice, field: &Field, summed: bool, now: Timestamp) -> Val
         }
         Type::String => {
             let length = field.size.map_or(6, |size| size.bytes() as usize).clamp(2, 40);
-            let text: String = (0..1 + length / 2 + dice.below(length))
-                .map(|_| dice.one_of(['a', 'b', 'c', 'e', 'B', ' ', '1']))
+            let text: String = (0..1 + length / 2 + rng.below(length))
+                .map(|_| rng.one_of(['a', 'b', 'c', 'e', 'B', ' ', '1']))
                 .collect();
             values::clipped(&text, field)
         }
-        _ => values::hostile_scalar(dice, field, now),
+        _ => values::hostile_scalar(rng, field, now),
     }
 }
 
 /// A time for a retention field, near `wanted`: of a record that has expired, or that will last a while.
-fn lifetime(dice: &mut Dice, field: &Field, retention: Retention, wanted: Value, now: Timestamp) -> Value {
+fn lifetime(rng: &mut Rng, field: &Field, retention: Retention, wanted: Value, now: Timestamp) -> Value {
     let (keep, last_expired) = (retention.keep.millis(), now.plus_millis(-retention.keep.millis()));
-    if dice.chance(EXPIRED) {
+    if rng.chance(EXPIRED) {
         return values::time(
             &field.ty,
-            last_expired.plus_millis(-dice.one_of([0, 1, MILLIS_PER_DAY, 400 * MILLIS_PER_DAY])),
+            last_expired.plus_millis(-rng.one_of([0, 1, MILLIS_PER_DAY, 400 * MILLIS_PER_DAY])),
         );
     }
     // A date is rounded down, by a day at most.
     let first = last_expired.plus_millis(GRACE_MILLIS + if field.ty == Type::Date { MILLIS_PER_DAY } else { 0 });
     let last = first.plus_millis(keep.max(2 * MILLIS_PER_DAY));
     match wanted.as_time() {
-        Some(time) if (first..=last).contains(&time) && dice.chance(0.7) => wanted,
-        _ => values::time(&field.ty, first.plus_millis(dice.between(0, keep.clamp(2 * MILLIS_PER_DAY, RECENT_MILLIS)))),
+        Some(time) if (first..=last).contains(&time) && rng.chance(0.7) => wanted,
+        _ => values::time(&field.ty, first.plus_millis(rng.between(0, keep.clamp(2 * MILLIS_PER_DAY, RECENT_MILLIS)))),
     }
 }

@@ -19,10 +19,10 @@ mod apply;
 pub mod calibration;
 mod calls;
 mod dataset;
-mod dice;
 mod fields;
 mod load;
 mod parameters;
+mod rng;
 #[cfg(test)]
 mod tests;
 pub(crate) mod values;
@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 pub use apply::BrokenPromise;
 pub use dataset::{Dataset, Key, Stored};
-pub(crate) use dice::Dice;
+pub(crate) use rng::Rng;
 pub(crate) use view::View;
 
 use crate::model::Model;
@@ -41,7 +41,7 @@ use crate::model::Model;
 #[derive(Debug)]
 pub struct Seeder {
     model: Arc<Model>,
-    dice: Dice,
+    rng: Rng,
     /// For each field, what the model's patterns do with it.
     uses: Vec<fields::Uses>,
 }
@@ -49,6 +49,6 @@ pub struct Seeder {
 impl Seeder {
     /// A seeder for `model`.
     pub fn new(model: &Model, seed: u64) -> Self {
-        Self { model: Arc::new(model.clone()), dice: Dice::new(seed), uses: fields::uses(model) }
+        Self { model: Arc::new(model.clone()), rng: Rng::new(seed), uses: fields::uses(model) }
     }
 }

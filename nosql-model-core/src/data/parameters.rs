@@ -38,7 +38,7 @@ impl Seeder {
         let is_fixed =
             |condition: &&Condition| condition.test.operands().all(|operand| matches!(operand, Operand::Literal(_)));
         let fixed: Vec<Condition> = conditions.iter().filter(is_fixed).cloned().collect();
-        let keys = self.dice.some(view.keys(entity), 8);
+        let keys = self.rng.some(view.keys(entity), 8);
         keys.iter().find(|key| view.meets(key, &fixed, &Parameters::new())).or(keys.first()).copied()
     }
 
@@ -59,7 +59,7 @@ impl Seeder {
                     && !parameters.contains_key(name)
                 {
                     let value = self.operand(view, entity, condition, position, &own);
-                    parameters.insert(name.clone(), if self.dice.chance(ABSENT) { Value::Null } else { value });
+                    parameters.insert(name.clone(), if self.rng.chance(ABSENT) { Value::Null } else { value });
                 }
             }
         }
@@ -76,7 +76,7 @@ impl Seeder {
     ) {
         for Condition { term, test } in conditions {
             if let Test::Compare(_, Operand::Parameter(name)) = test
-                && self.dice.chance(CONTRARY)
+                && self.rng.chance(CONTRARY)
             {
                 parameters.entry(name.clone()).or_insert_with(|| self.stranger(view, entity, &term.path));
             }
@@ -93,11 +93,11 @@ impl Seeder {
         relatives: &mut BTreeMap<Vec<Hop>, Option<&'a Key>>,
     ) -> Option<Value> {
         for (at, hop) in path.hops.iter().enumerate() {
-            let choose = || self.dice.pick(&view.relatives(*hop, key?)).copied();
+            let choose = || self.rng.pick(&view.relatives(*hop, key?)).copied();
             key = *relatives.entry(path.hops[..=at].to_vec()).or_insert_with(choose);
         }
         let value = view.value(key?, &Path::own(path.field));
-        let scalar = if let Value::List(elements) = &value { self.dice.pick(elements)?.clone() } else { value };
+        let scalar = if let Value::List(elements) = &value { self.rng.pick(elements)?.clone() } else { value };
         Some(scalar).filter(|value| !value.is_null())
     }
 
@@ -106,11 +106,11 @@ impl Seeder {
         let field = &view.data.model()[path.field];
         // Straight from the field's own entity, it may be that of a record which has expired or has no relatives.
         let (entity, path) =
-            if self.dice.chance(0.5) { (entity, path.clone()) } else { (field.entity, Path::own(path.field)) };
+            if self.rng.chance(0.5) { (entity, path.clone()) } else { (field.entity, Path::own(path.field)) };
         let mut records = view.data.records(entity);
-        let key = records.nth(self.dice.below(records.len())).map(|(key, _)| key);
-        let held = self.sample(view, key, &path, &mut BTreeMap::new()).filter(|_| !self.dice.chance(2.0 * STRANGE));
-        held.unwrap_or_else(|| values::hostile_scalar(&mut self.dice, field, view.now))
+        let key = records.nth(self.rng.below(records.len())).map(|(key, _)| key);
+        let held = self.sample(view, key, &path, &mut BTreeMap::new()).filter(|_| !self.rng.chance(2.0 * STRANGE));
+        held.unwrap_or_else(|| values::hostile_scalar(&mut self.rng, field, view.now))
     }
 
     fn operand(
@@ -127,26 +127,26 @@ impl Seeder {
             !condition.is_range()
                 || value.as_time().is_none_or(|time| (time.millis() - centre.millis()).abs() < WINDOW_MILLIS)
         };
-        let own = own.clone().filter(|_| !self.dice.chance(STRANGE));
+        let own = own.clone().filter(|_| !self.rng.chance(STRANGE));
         let own = own.or_else(|| Some(self.stranger(view, entity, &term.path)).filter(is_near));
         let own = own.unwrap_or_else(|| values::time(&view.data.model()[term.path.field].ty, centre));
-        let count = self.dice.one_of([0, 1, 2, 6]);
+        let count = self.rng.one_of([0, 1, 2, 6]);
         let mut others: Vec<Value> = (0..count).map(|_| self.stranger(view, entity, &term.path)).collect();
         others.retain(is_near);
         // A time within a period equals no period, and bounds them between two.
-        let truncates = !self.dice.chance(2.0 * STRANGE);
+        let truncates = !self.rng.chance(2.0 * STRANGE);
         others.push(own.clone());
         let mut values = others.iter().map(|value| if truncates { term.apply(value) } else { value.clone() });
         let value = match (test, position) {
             (Test::Compare(Comparison::Equal, _) | Test::Contains(_), _) => values.next_back(),
-            (Test::In(_), _) => Some(Value::List(values.filter(|_| !self.dice.chance(STRANGE)).collect())),
+            (Test::In(_), _) => Some(Value::List(values.filter(|_| !self.rng.chance(STRANGE)).collect())),
             (Test::StartsWith(_), _) => match &own {
                 Value::Text(text) => {
-                    Some(text[..text.floor_char_boundary(self.dice.one_of([0, 1, 1, 2, 4, text.len()]))].into())
+                    Some(text[..text.floor_char_boundary(self.rng.one_of([0, 1, 1, 2, 4, text.len()]))].into())
                 }
                 _ => None,
             },
-            _ if self.dice.chance(STRANGE) => values.next(),
+            _ if self.rng.chance(STRANGE) => values.next(),
             (Test::Compare(Comparison::Greater | Comparison::AtLeast, _), _) | (Test::Between(..), 0) => values.min(),
             (Test::Compare(Comparison::Less | Comparison::AtMost, _) | Test::Between(..), _) => values.max(),
             _ => values.next(),

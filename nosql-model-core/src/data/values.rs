@@ -1,6 +1,6 @@
 //! Values that every engine can hold, but that careless encodings lose, confuse or sort wrongly.
 
-use super::Dice;
+use super::Rng;
 use crate::model::Field;
 use crate::model::value::{Decimal, MILLIS_PER_DAY, TimeUnit, Timestamp, Type, Value};
 
@@ -23,17 +23,17 @@ const FLOATS: [f64; 13] =
 const MOST_ELEMENTS: usize = 4;
 
 /// A value of the field made from scalars: one of them, or a collection of a few.
-pub(crate) fn collect(dice: &mut Dice, field: &Field, mut scalar: impl FnMut(&mut Dice) -> Value) -> Value {
+pub(crate) fn collect(rng: &mut Rng, field: &Field, mut scalar: impl FnMut(&mut Rng) -> Value) -> Value {
     let most = field.max_items.map_or(MOST_ELEMENTS, |max| MOST_ELEMENTS.min(max.get() as usize));
-    let count = dice.below(most + 1);
+    let count = rng.below(most + 1);
     match &field.ty {
-        Type::Map(_) => Value::Map((0..count).map(|_| (dice.one_of(MAP_KEYS).to_owned(), scalar(dice))).collect()),
-        Type::List(_) => Value::List((0..count).map(|_| scalar(dice)).collect()),
+        Type::Map(_) => Value::Map((0..count).map(|_| (rng.one_of(MAP_KEYS).to_owned(), scalar(rng))).collect()),
+        Type::List(_) => Value::List((0..count).map(|_| scalar(rng)).collect()),
         Type::Set(_) => {
-            let elements: std::collections::BTreeSet<Value> = (0..count).map(|_| scalar(dice)).collect();
+            let elements: std::collections::BTreeSet<Value> = (0..count).map(|_| scalar(rng)).collect();
             Value::List(elements.into_iter().collect())
         }
-        _ => scalar(dice),
+        _ => scalar(rng),
     }
 }
 
@@ -42,32 +42,32 @@ pub(crate) fn scalar_type(field: &Field) -> &Type {
 }
 
 /// An awkward value of the field, or of one of its elements.
-pub(crate) fn hostile_scalar(dice: &mut Dice, field: &Field, now: Timestamp) -> Value {
+pub(crate) fn hostile_scalar(rng: &mut Rng, field: &Field, now: Timestamp) -> Value {
     let ty = scalar_type(field);
     match ty {
-        Type::Bool => Value::Bool(dice.chance(0.5)),
-        Type::Int => Value::Int(dice.one_of(INTS)),
-        Type::Float => Value::Float(dice.one_of(FLOATS)),
+        Type::Bool => Value::Bool(rng.chance(0.5)),
+        Type::Int => Value::Int(rng.one_of(INTS)),
+        Type::Float => Value::Float(rng.one_of(FLOATS)),
         Type::Decimal { .. } => {
             let widest = 10i128.pow(Decimal::MAX_DIGITS) - 1;
             let units =
-                if dice.chance(0.15) { dice.one_of([widest, widest - 1, -widest]) } else { dice.one_of(INTS).into() };
+                if rng.chance(0.15) { rng.one_of([widest, widest - 1, -widest]) } else { rng.one_of(INTS).into() };
             number(ty, units)
         }
-        Type::Bytes => Value::Bytes(dice.one_of(BYTES).iter().copied().take(room(field)).collect()),
+        Type::Bytes => Value::Bytes(rng.one_of(BYTES).iter().copied().take(room(field)).collect()),
         Type::Uuid => {
-            let mut bytes = [dice.one_of([0x00, 0x7f, 0x80, 0xff]); 16];
+            let mut bytes = [rng.one_of([0x00, 0x7f, 0x80, 0xff]); 16];
             // The version, and the bytes that engines compare out of turn or as signed.
-            bytes[dice.one_of([0, 4, 6, 8, 15])] = dice.one_of([0x00, 0x10, 0x40, 0x80, 0xff]);
-            Value::Uuid(if dice.chance(0.3) { dice.bytes() } else { bytes })
+            bytes[rng.one_of([0, 4, 6, 8, 15])] = rng.one_of([0x00, 0x10, 0x40, 0x80, 0xff]);
+            Value::Uuid(if rng.chance(0.3) { rng.bytes() } else { bytes })
         }
         Type::Timestamp | Type::Date => {
             let ends = [Timestamp::MIN, Timestamp::MAX, Timestamp::from_millis(-1), Timestamp::from_millis(0)];
-            time(ty, if dice.chance(0.4) { dice.one_of(ends) } else { edge(dice, now) })
+            time(ty, if rng.chance(0.4) { rng.one_of(ends) } else { edge(rng, now) })
         }
-        Type::Enum => dice.pick(&field.values).map_or(Value::Null, |(name, _)| name.as_str().into()),
-        Type::Json => Some(dice.one_of(DOCUMENTS)).filter(|text| text.len() <= room(field)).unwrap_or("0").into(),
-        _ => clipped(dice.one_of(TEXTS), field),
+        Type::Enum => rng.pick(&field.values).map_or(Value::Null, |(name, _)| name.as_str().into()),
+        Type::Json => Some(rng.one_of(DOCUMENTS)).filter(|text| text.len() <= room(field)).unwrap_or("0").into(),
+        _ => clipped(rng.one_of(TEXTS), field),
     }
 }
 
@@ -96,8 +96,8 @@ pub(crate) fn time(ty: &Type, time: Timestamp) -> Value {
 }
 
 /// An instant at or beside the start of a recent hour, day, week, month or year.
-pub(crate) fn edge(dice: &mut Dice, now: Timestamp) -> Timestamp {
-    let unit = dice.one_of(TimeUnit::ALL);
-    let start = (0..dice.below(3)).fold(unit.floor(now), |start, _| unit.floor(start.plus_millis(-1)));
-    start.plus_millis(dice.one_of([-1, 0, 0, 1, MILLIS_PER_DAY / 48]))
+pub(crate) fn edge(rng: &mut Rng, now: Timestamp) -> Timestamp {
+    let unit = rng.one_of(TimeUnit::ALL);
+    let start = (0..rng.below(3)).fold(unit.floor(now), |start, _| unit.floor(start.plus_millis(-1)));
+    start.plus_millis(rng.one_of([-1, 0, 0, 1, MILLIS_PER_DAY / 48]))
 }

@@ -23,7 +23,7 @@ const GREATER_OF_TWO: f64 = 0.577;
 #[derive(Default)]
 pub(crate) struct Visit<'a> {
     /// The share of them that come to the busiest record.
-    pub(crate) favoured: f64,
+    pub(crate) hot_share: f64,
     /// The embed column through whose rows they come, and the rows that each adds to it.
     pub(crate) through: Option<(usize, f64)>,
     /// The columns that get new values, none of them absent. The greater of the old row and the new one counts.
@@ -124,9 +124,9 @@ impl Bills<'_> {
         }
         let of = |size: &Size| size.chance * mean(size.bytes, size.variance, greatest.max(size.variance / 2.0), units);
         let records = self.statistics.records(shape.entity).max(1.0);
-        let favoured = if visit.given.is_some() { 0.0 } else { visit.favoured.max(1.0 / records).min(1.0) };
+        let hot_share = if visit.given.is_some() { 0.0 } else { visit.hot_share.max(1.0 / records).min(1.0) };
         let usual: f64 = usual.iter().map(of).sum();
-        usual + favoured * (of(&busiest) - usual)
+        usual + hot_share * (of(&busiest) - usual)
     }
 
     fn unbound(&self, extents: &[Extent]) -> f64 {
@@ -178,12 +178,12 @@ impl Bills<'_> {
     }
 
     /// The mean of `units`, given rows and bytes, for a range under the first `fixed` key columns that has `offered`
-    /// rows on average and takes up to `limit`. The fullest key gets an even share of the calls, or `favoured`.
+    /// rows on average and takes up to `limit`. The fullest key gets an even share of the calls, or `hot_share`.
     pub(crate) fn of_range(
         &self,
         fixed: usize,
         (offered, limit): (f64, f64),
-        favoured: f64,
+        hot_share: f64,
         units: &dyn Fn(f64, f64) -> f64,
     ) -> f64 {
         let measured = self.measured;
@@ -196,7 +196,7 @@ impl Bills<'_> {
             let greatest = if rows <= 1.0 { variance } else { variance / 2.0 };
             chance * mean(rows * self.bytes, variance, greatest, &|bytes| units(rows, bytes))
         };
-        self.range_rows(fixed, offered, favoured).into_iter().map(of).sum()
+        self.range_rows(fixed, offered, hot_share).into_iter().map(of).sum()
     }
 
     /// How many rows come together under `terms`. Those of a grandparent come a parent's worth at a time.
@@ -208,7 +208,7 @@ impl Bills<'_> {
     }
 
     /// The rows of such a range, with their chances. A key that has no rows at all is not asked for.
-    fn range_rows(&self, fixed: usize, offered: f64, favoured: f64) -> Vec<(f64, f64)> {
+    fn range_rows(&self, fixed: usize, offered: f64, hot_share: f64) -> Vec<(f64, f64)> {
         let (shape, measured) = (&self.structure.shape, self.measured);
         let terms: Vec<Term> = shape.columns[..fixed].iter().filter_map(term).collect();
         let mut factors = self.statistics.asked_portions(shape.entity, &shape.expands, &terms);
@@ -227,7 +227,7 @@ impl Bills<'_> {
             let taken = if is_stated { 1.0 } else { -(-measured.rows * class.share).exp_m1() };
             let (found, calls) = match at {
                 0 if is_stated && class.keys <= 1.0 => {
-                    let calls = (favoured * (keys - 1.0) / (1.0 - favoured).max(f64::EPSILON)).max(1.0);
+                    let calls = (hot_share * (keys - 1.0) / (1.0 - hot_share).max(f64::EPSILON)).max(1.0);
                     (if is_whole || factors.is_empty() { vec![(rows, 1.0)] } else { poisson(rows) }, calls)
                 }
                 _ if is_stated && is_whole => (descendants((rows, most), per_parent, 1.0), class.keys),

@@ -52,12 +52,12 @@ impl Measured {
 
     /// The mean of `units`, given rows and bytes, for a range that has `offered` rows on average and takes up to
     /// `limit`. The largest partition counts apart, so that it doesn't make the others seem full. It gets an even
-    /// share of the calls, or `favoured` if that is more.
+    /// share of the calls, or `hot_share` if that is more.
     pub(crate) fn range_units(
         &self,
         (offered, limit): (f64, f64),
         each: f64,
-        favoured: f64,
+        hot_share: f64,
         units: impl Fn(f64, f64) -> f64,
     ) -> f64 {
         let of = |rows: f64, varies: bool| {
@@ -70,7 +70,7 @@ impl Measured {
         }
         let rest = ((offered * count - largest) / (count - 1.0)).max(0.0);
         let usual = of(expected(rest, rest.sqrt(), |rows| rows.min(limit)), rest < limit);
-        usual + (of(largest.min(limit), false) - usual) * favoured.max(1.0 / count)
+        usual + (of(largest.min(limit), false) - usual) * hot_share.max(1.0 / count)
     }
 
     /// Each column's rough share of a row's bytes.

@@ -1,22 +1,22 @@
 //! How many, how big and how skewed things are at the horizon, and what work that makes.
 
 mod bills;
-mod crowd;
 mod extent;
 mod measure;
 mod occupancy;
 mod selectivity;
 mod skew;
+mod skewed_rows;
 mod statistics;
 mod traffic;
 mod variation;
 mod work;
 
 pub(crate) use bills::{Bills, Visit};
-pub(crate) use crowd::Crowd;
 pub(crate) use measure::Measured;
 pub(crate) use selectivity::{CLOSED_RANGE_SHARE, Hints, OPEN_RANGE_SHARE};
+pub(crate) use skewed_rows::SkewedRowCount;
 pub(crate) use statistics::Statistics;
-pub(crate) use variation::Favourite;
+pub(crate) use variation::HotRecord;
 pub use variation::expected;
 pub use work::Work;

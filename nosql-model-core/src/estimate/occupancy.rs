@@ -168,7 +168,7 @@ pub(super) fn normalized(mut counts: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Dice;
+    use crate::data::Rng;
 
     fn periods(count: f64) -> Portion {
         Portion { avg: 1.0 / count, max: 1.0 / count, is_stated: false }
@@ -176,11 +176,11 @@ mod tests {
 
     #[test]
     fn the_fullest_part_is_that_of_real_throws() {
-        let mut dice = Dice::new(1);
+        let mut rng = Rng::new(1);
         for (parts, things) in [(3, 30), (10, 5000), (120, 50), (250, 900), (100_000, 100)] {
             let mut throw = || {
                 let mut held = vec![0u32; parts];
-                (0..things).for_each(|_| held[dice.below(parts)] += 1);
+                (0..things).for_each(|_| held[rng.below(parts)] += 1);
                 f64::from(held.into_iter().max().unwrap())
             };
             let thrown = (0..60).map(|_| throw()).sum::<f64>() / 60.0;
@@ -196,9 +196,9 @@ mod tests {
 
     #[test]
     fn under_a_near_cap_most_parents_are_full_and_a_few_fall_far_short() {
-        let (mut dice, mut held, mut left) = (Dice::new(1), vec![1u32; 5000], 19 * 5000);
+        let (mut rng, mut held, mut left) = (Rng::new(1), vec![1u32; 5000], 19 * 5000);
         while left > 0 {
-            let count = &mut held[dice.below(5000)];
+            let count = &mut held[rng.below(5000)];
             (*count, left) = if *count < 21 { (*count + 1, left - 1) } else { (*count, left) };
         }
         for up_to in [17, 20, 21] {

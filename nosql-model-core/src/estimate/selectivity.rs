@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::statistics::DAY_SECONDS;
-use super::{Favourite, Statistics};
+use super::{HotRecord, Statistics};
 use crate::model::value::{TimeUnit, Value};
 use crate::model::{Comparison, Condition, Count, Duration, EntityId, Hop, Operand, Path, Read, Term, Test};
 
@@ -118,9 +118,9 @@ impl Statistics<'_> {
     }
 
     /// The records at the end of a route, as the records at its start pick them.
-    pub(crate) fn favourite(&self, entity: EntityId, route: &[Hop]) -> Favourite {
+    pub(crate) fn hot_record(&self, entity: EntityId, route: &[Hop]) -> HotRecord {
         let records = self.records(self.model.end(entity, route)).max(1.0);
-        Favourite { records, share: self.busiest_share(entity, &[], route) }
+        HotRecord { records, share: self.busiest_share(entity, &[], route) }
     }
 
     /// The share of the rows of `entity` joined along `expands` that pass through the busiest record on a route's end.

@@ -45,13 +45,13 @@ pub(super) fn group_mean((mean, largest): (f64, f64), groups: f64, of: impl Fn(f
 
 /// Records that are picked at random, one of them more often than the others.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Favourite {
+pub(crate) struct HotRecord {
     pub(crate) records: f64,
     /// The share of picks that find that one.
     pub(crate) share: f64,
 }
 
-impl Favourite {
+impl HotRecord {
     /// The different records that so many picks find.
     pub(crate) fn distinct(self, picks: f64) -> f64 {
         let others = self.records - 1.0;
@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn six_throws_of_a_die_show_about_four_faces() {
-        let faces = Favourite { records: 6.0, share: 1.0 / 6.0 }.distinct(6.0);
+        let faces = HotRecord { records: 6.0, share: 1.0 / 6.0 }.distinct(6.0);
         assert!((faces - 6.0 * (1.0 - 15_625.0 / 46_656.0)).abs() < 1e-9);
     }
 

@@ -8,15 +8,15 @@ use rustc_hash::FxHashMap;
 use super::Loads;
 use crate::estimate::Work;
 use crate::model::Write;
-use crate::planner::{Catalog, Goal, Planned, Planner, Reach, WritePlan};
+use crate::planner::{Catalog, PlanEstimate, PlanRequest, PlannedRead, PlannedWrite, Planner};
 use crate::storage::engine::BoundSize;
 use crate::storage::structure::StructureId;
 
 pub(crate) struct Assessment {
     /// In the order of the model's reads.
-    pub(crate) reads: Vec<Option<Arc<Planned>>>,
+    pub(crate) reads: Vec<Option<Arc<PlannedRead>>>,
     /// In the order of the model's writes, then its loaders.
-    pub(crate) writes: Vec<Option<Arc<WritePlan>>>,
+    pub(crate) writes: Vec<Option<Arc<PlannedWrite>>>,
     /// The structures that something reads, or that keep a value unique, or where one lives.
     pub(crate) used: BTreeSet<StructureId>,
     /// For each structure, the positions of the reads, and of the writes, that can reach it.
@@ -24,23 +24,24 @@ pub(crate) struct Assessment {
 }
 
 impl Assessment {
-    pub(crate) fn new(planner: &Planner<'_>, catalog: &Catalog, goals: &[Goal], writes: &[Write]) -> Self {
-        let reads: Vec<_> = goals.iter().map(|goal| planner.plan(catalog, goal)).collect();
+    pub(crate) fn new(planner: &Planner<'_>, catalog: &Catalog, requests: &[PlanRequest], writes: &[Write]) -> Self {
+        let reads: Vec<_> = requests.iter().map(|request| planner.plan(catalog, request)).collect();
         let writes: Vec<_> = writes.iter().map(|write| planner.plan_write(catalog, write)).collect();
         let mut reaching = FxHashMap::<StructureId, [BTreeSet<usize>; 2]>::default();
         for (at, planned) in reads.iter().enumerate() {
-            for touch in planned.iter().flat_map(|planned| &planned.reach.touches) {
-                reaching.entry(touch.prepared.id).or_default()[0].insert(at);
+            for lookup in planned.iter().flat_map(|planned| &planned.estimate.lookups) {
+                reaching.entry(lookup.entry.id).or_default()[0].insert(at);
             }
         }
         for (at, plan) in writes.iter().enumerate() {
             for (part, _) in plan.iter().flat_map(|plan| plan.parts()) {
-                let touches =
-                    part.contexts().flat_map(|context| &context.planned.reach.touches).chain(&part.reach.touches);
-                for prepared in
-                    touches.map(|touch| &touch.prepared).chain(part.effects.iter().map(|effect| &effect.prepared))
+                let lookups = part
+                    .pre_reads()
+                    .flat_map(|pre_read| &pre_read.planned.estimate.lookups)
+                    .chain(&part.estimate.lookups);
+                for entry in lookups.map(|lookup| &lookup.entry).chain(part.effects.iter().map(|effect| &effect.entry))
                 {
-                    reaching.entry(prepared.id).or_default()[1].insert(at);
+                    reaching.entry(entry.id).or_default()[1].insert(at);
                 }
             }
         }
@@ -49,7 +50,7 @@ impl Assessment {
     }
 
     /// The reads that use a structure, by their positions.
-    pub(super) fn reads_of(&self, id: StructureId) -> impl Iterator<Item = (usize, &Planned)> {
+    pub(super) fn reads_of(&self, id: StructureId) -> impl Iterator<Item = (usize, &PlannedRead)> {
         self.reaching
             .get(&id)
             .into_iter()
@@ -58,7 +59,7 @@ impl Assessment {
     }
 
     /// Likewise the writes and loaders that can read or change it.
-    pub(super) fn writes_of(&self, id: StructureId) -> impl Iterator<Item = (usize, &WritePlan)> {
+    pub(super) fn writes_of(&self, id: StructureId) -> impl Iterator<Item = (usize, &PlannedWrite)> {
         self.reaching
             .get(&id)
             .into_iter()
@@ -67,10 +68,10 @@ impl Assessment {
     }
 
     /// Every read that any call can make.
-    fn reaches(&self) -> impl Iterator<Item = &Reach> {
+    fn estimates(&self) -> impl Iterator<Item = &PlanEstimate> {
         let parts = self.writes.iter().flatten().flat_map(|plan| plan.parts());
-        let contexts = parts.flat_map(|(part, _)| part.contexts()).map(|context| &context.planned);
-        self.reads.iter().flatten().chain(contexts).map(|planned| &planned.reach)
+        let pre_reads = parts.flat_map(|(part, _)| part.pre_reads()).map(|pre_read| &pre_read.planned);
+        self.reads.iter().flatten().chain(pre_reads).map(|planned| &planned.estimate)
     }
 
     fn find_used(&self) -> BTreeSet<StructureId> {
@@ -79,15 +80,15 @@ impl Assessment {
             .iter()
             .flatten()
             .flat_map(|plan| &plan.effects)
-            .filter(|effect| effect.prepared.structure.unique || effect.prepared.structure.counter);
-        let read = self.reaches().flat_map(|reach| &reach.touches).map(|touch| touch.prepared.id);
-        read.chain(written.map(|effect| effect.prepared.id)).collect()
+            .filter(|effect| effect.entry.structure.unique || effect.entry.structure.counter);
+        let read = self.estimates().flat_map(|estimate| &estimate.lookups).map(|lookup| lookup.entry.id);
+        read.chain(written.map(|effect| effect.entry.id)).collect()
     }
 
     pub(crate) fn loads(&self, planner: &Planner<'_>, catalog: &Catalog, sizes: &[BoundSize]) -> Loads {
         let (model, mut loads) = (planner.model, Loads::sized(sizes));
         for (read, planned) in model.reads().iter().zip(&self.reads) {
-            planned.iter().for_each(|planned| loads.add_reach(planner, &read.traffic, &planned.reach, 1.0));
+            planned.iter().for_each(|planned| loads.add_read(planner, &read.traffic, planned));
         }
         for (write, plan) in model.writes().iter().zip(&self.writes) {
             plan.iter().for_each(|plan| loads.add_write(planner, catalog, (write, &write.traffic), plan));
@@ -99,9 +100,9 @@ impl Assessment {
     pub(crate) fn cost(&self, planner: &Planner<'_>, catalog: &Catalog) -> f64 {
         let (model, engine) = (planner.model, planner.engine);
         let mut work = Work::default();
-        catalog.structures.iter().for_each(|prepared| work.add(&prepared.keeping(), 1.0));
+        catalog.structures.iter().for_each(|entry| work.add(&entry.keeping(), 1.0));
         for (read, planned) in model.reads().iter().zip(&self.reads) {
-            planned.iter().for_each(|planned| work.add(&planned.reach.work(engine), read.traffic.rate.get()));
+            planned.iter().for_each(|planned| work.add(&planned.estimate.work(engine), read.traffic.rate.get()));
         }
         for (write, plan) in model.writes().iter().zip(&self.writes) {
             plan.iter()

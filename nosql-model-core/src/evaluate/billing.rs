@@ -4,7 +4,8 @@ use crate::design::Access;
 use crate::estimate::{Bills, Visit, expected};
 use crate::model::{Action, Change, Condition, Consistency, Hop, Test, Write};
 use crate::plan::Method;
-use crate::planner::{Catalog, Effect, EffectKind, Planner, Prepared, Touch};
+use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, LookupEstimate, Planner};
+use crate::planner::{RowsPerRead, Shares};
 use crate::storage::engine::BoundSize;
 
 pub(super) struct Billing<'a> {
@@ -30,58 +31,61 @@ fn blend(transacted: f64, units: impl Fn(bool) -> f64) -> f64 {
 }
 
 impl Billing<'_> {
-    fn bills<'p>(&'p self, prepared: &'p Prepared, bytes: f64) -> Option<Bills<'p>> {
+    fn bills<'p>(&'p self, entry: &'p CatalogEntry, bytes: f64) -> Option<Bills<'p>> {
         let (statistics, engine) = (self.planner.statistics, self.planner.engine);
-        let (structure, measured) = (&*prepared.structure, &prepared.measured);
+        let (structure, measured) = (&*entry.structure, &entry.measured);
         (!self.sizes.is_empty()).then_some(Bills { statistics, engine, structure, measured, bytes })
     }
 
-    pub(super) fn record_bytes(&self, prepared: &Prepared) -> f64 {
-        self.sizes.get(prepared.id.index()).map_or(prepared.measured.size.record, |size| size.record)
+    pub(super) fn record_bytes(&self, entry: &CatalogEntry) -> f64 {
+        self.sizes.get(entry.id.index()).map_or(entry.measured.size.record, |size| size.record)
     }
 
     /// The bytes that a lookup examines for each row.
-    pub(super) fn read_bytes(&self, touch: &Touch) -> f64 {
-        let rows = touch.prepared.measured.rows;
-        self.sizes.get(touch.prepared.id.index()).map_or(touch.prepared.read_bytes, |size| {
-            if touch.lookup.method == Method::Scan && rows > 0.0 { size.scanned / rows } else { size.record }
+    pub(super) fn read_bytes(&self, lookup: &LookupEstimate) -> f64 {
+        let rows = lookup.entry.measured.rows;
+        self.sizes.get(lookup.entry.id.index()).map_or(lookup.entry.read_bytes, |size| {
+            if lookup.plan.method == Method::Scan && rows > 0.0 { size.scanned / rows } else { size.record }
         })
     }
 
-    /// The units of one lane.
-    pub(super) fn of_touch(&self, touch: &Touch) -> f64 {
-        let (engine, bytes) = (self.planner.engine, self.read_bytes(touch));
-        let strong = touch.lookup.fetch.consistency == Consistency::Strong;
+    /// The units of one partition read. `row_share` of the picks go to the busiest row.
+    pub(super) fn of_lookup(&self, lookup: &LookupEstimate, row_share: f64) -> f64 {
+        let (engine, bytes) = (self.planner.engine, self.read_bytes(lookup));
+        let strong = lookup.plan.fetch.consistency == Consistency::Strong;
         let units = |rows, bytes| engine.read_units(rows, bytes, strong);
-        match (self.bills(&touch.prepared, bytes), touch.lookup.method) {
+        match (self.bills(&lookup.entry, bytes), lookup.plan.method) {
             (Some(bills), Method::Get) => {
-                let favoured = touch.favourite.max(if touch.is_by_child { touch.shares.1 } else { 0.0 });
-                bills.of_row(&Visit { favoured, ..Visit::default() }, &|bytes| units(1.0, bytes))
+                let hot_share = lookup.hot_record.max(if lookup.is_by_child { row_share } else { 0.0 });
+                bills.of_row(&Visit { hot_share, ..Visit::default() }, &|bytes| units(1.0, bytes))
             }
-            (Some(bills), Method::Range | Method::Count) => {
-                bills.of_range(touch.lookup.key.len(), touch.lane_rows, touch.favourite, &units)
-            }
-            _ => touch.units_per_lane_at(engine, bytes),
+            (Some(bills), Method::Range | Method::Count) => bills.of_range(
+                lookup.plan.key.len(),
+                (lookup.per_read.offered, lookup.per_read.limit),
+                lookup.hot_record,
+                &units,
+            ),
+            _ => lookup.units_per_partition_read_at(engine, bytes),
         }
     }
 
-    /// The charge of a lane that gets the busiest record, or ranges over the busiest partition.
-    pub(super) fn of_busiest_lane(&self, touch: &Touch, usual: Charge) -> Charge {
-        let (prepared, engine) = (&*touch.prepared, self.planner.engine);
-        let strong = touch.lookup.fetch.consistency == Consistency::Strong;
-        if touch.lookup.method == Method::Get {
-            return self.of_busiest_row(prepared, usual, |bytes| engine.read_units(1.0, bytes, strong));
+    /// The charge of a partition read that gets the busiest record, or ranges over the busiest partition.
+    pub(super) fn of_busiest_partition_read(&self, lookup: &LookupEstimate, usual: Charge) -> Charge {
+        let (entry, engine) = (&*lookup.entry, self.planner.engine);
+        let strong = lookup.plan.fetch.consistency == Consistency::Strong;
+        if lookup.plan.method == Method::Get {
+            return self.of_busiest_row(entry, usual, |bytes| engine.read_units(1.0, bytes, strong));
         }
         let capabilities = &engine.profile().capabilities;
-        let is_by_rank = touch.lookup.method == Method::Count && capabilities.counts_by_rank;
+        let is_by_rank = lookup.plan.method == Method::Count && capabilities.counts_by_rank;
         // A shard has many keys, and the largest is only one of them.
-        if touch.access != Access::Range || is_by_rank || capabilities.unpartitioned {
+        if lookup.access != Access::Range || is_by_rank || capabilities.unpartitioned {
             return usual;
         }
-        let (measured, (offered, limit)) = (&prepared.measured, touch.lane_rows);
-        let skew = self.planner.statistics.range_skew(&prepared.structure.shape, measured, touch.lookup.key.len());
+        let (measured, RowsPerRead { offered, limit }) = (&entry.measured, lookup.per_read);
+        let skew = self.planner.statistics.range_skew(&entry.structure.shape, measured, lookup.plan.key.len());
         let rows = (offered * skew).min(limit).min(measured.partition_rows.max);
-        let bytes = rows * self.read_bytes(touch);
+        let bytes = rows * self.read_bytes(lookup);
         let units = expected(bytes, rows.sqrt() * measured.deviation, |bytes| engine.read_units(rows, bytes, strong));
         Charge { units: units.max(usual.units), bytes: bytes.max(usual.bytes) }
     }
@@ -89,19 +93,19 @@ impl Billing<'_> {
     /// The charges of reading the busiest record's row in order to patch it, and of writing it.
     pub(super) fn of_busiest_change(
         &self,
-        prepared: &Prepared,
+        entry: &CatalogEntry,
         [read, write]: [Charge; 2],
         transacted: f64,
     ) -> [Charge; 2] {
         let engine = self.planner.engine;
         [
-            self.of_busiest_row(prepared, read, |bytes| engine.read_units(1.0, bytes, true)),
-            self.of_busiest_row(prepared, write, |bytes| blend(transacted, |is| engine.write_units(bytes, is))),
+            self.of_busiest_row(entry, read, |bytes| engine.read_units(1.0, bytes, true)),
+            self.of_busiest_row(entry, write, |bytes| blend(transacted, |is| engine.write_units(bytes, is))),
         ]
     }
 
-    fn of_busiest_row(&self, prepared: &Prepared, usual: Charge, units: impl Fn(f64) -> f64) -> Charge {
-        let measured = &prepared.measured;
+    fn of_busiest_row(&self, entry: &CatalogEntry, usual: Charge, units: impl Fn(f64) -> f64) -> Charge {
+        let measured = &entry.measured;
         if measured.busiest_surplus <= 0.0 {
             return usual;
         }
@@ -111,38 +115,37 @@ impl Billing<'_> {
 
     /// The units of reading one row in order to patch it.
     pub(super) fn of_reread(&self, effect: &Effect) -> f64 {
-        let (prepared, engine) = (&*effect.prepared, self.planner.engine);
-        let (bytes, units) = (self.record_bytes(prepared), |bytes| engine.read_units(1.0, bytes, true));
+        let (entry, engine) = (&*effect.entry, self.planner.engine);
+        let (bytes, units) = (self.record_bytes(entry), |bytes| engine.read_units(1.0, bytes, true));
         let visit = || Visit {
-            favoured: effect.favoured(),
+            hot_share: effect.hot_share(),
             through: effect.embed.map(|embed| (embed.column, 0.0)),
             ..Visit::default()
         };
-        self.bills(prepared, bytes).map_or_else(|| units(bytes), |bills| bills.of_row(&visit(), &units))
+        self.bills(entry, bytes).map_or_else(|| units(bytes), |bills| bills.of_row(&visit(), &units))
     }
 
-    /// The units of writing one row of `prepared`, which is the effect's structure or an index of it.
+    /// The units of writing one row of `entry`, which is the effect's structure or an index of it.
     pub(super) fn of_effect(
         &self,
         catalog: &Catalog,
         (write, effect): (&Write, &Effect),
-        prepared: &Prepared,
+        entry: &CatalogEntry,
         transacted: f64,
     ) -> f64 {
-        let (engine, bytes) = (self.planner.engine, self.record_bytes(prepared));
-        let Some(bills) = self.bills(prepared, bytes) else {
-            let fill = if prepared.index.is_some() { 1.0 } else { effect.fill };
-            return blend(transacted, |is| prepared.measured.write_units(engine, bytes, fill, is));
+        let (engine, bytes) = (self.planner.engine, self.record_bytes(entry));
+        let Some(bills) = self.bills(entry, bytes) else {
+            let fill = if entry.index.is_some() { 1.0 } else { effect.fill };
+            return blend(transacted, |is| entry.measured.write_units(engine, bytes, fill, is));
         };
-        let (base, shape) = (&effect.prepared.structure.shape, &prepared.structure.shape);
+        let (base, shape) = (&effect.entry.structure.shape, &entry.structure.shape);
         let here = |at: usize| shape.find_name(&base.columns[at].name);
         let given = |hop| self.given(write, hop);
         let overwrites = matches!(effect.kind, EffectKind::Update | EffectKind::Replace | EffectKind::Patch);
-        let (written, written_if_busiest) = effect.written();
-        let (gained, entries) =
-            if prepared.index.is_none() { self.entries(catalog, effect) } else { Default::default() };
+        let Shares { overall: written, busiest: written_if_busiest } = effect.written();
+        let (gained, entries) = if entry.index.is_none() { self.entries(catalog, effect) } else { Default::default() };
         let visit = Visit {
-            favoured: effect.favoured() * written_if_busiest / written.max(f64::MIN_POSITIVE),
+            hot_share: effect.hot_share() * written_if_busiest / written.max(f64::MIN_POSITIVE),
             through: effect.embed.and_then(|embed| Some((here(embed.column)?, embed.added))),
             changed: effect.columns.iter().filter(|_| overwrites).filter_map(|at| here(*at)).collect(),
             gained,
@@ -155,13 +158,13 @@ impl Billing<'_> {
     /// The bytes that a row gains by entering the indexes which demand a value that an update gives, and the
     /// [`Visit::entries`] of the others.
     fn entries(&self, catalog: &Catalog, effect: &Effect) -> (f64, Vec<(f64, f64)>) {
-        let (base, rows) = (&effect.prepared.structure.shape, effect.prepared.measured.rows.max(1.0));
+        let (base, rows) = (&effect.entry.structure.shape, effect.entry.measured.rows.max(1.0));
         let is_met = |condition: &Condition| {
             let column = base.find(&condition.term.path).filter(|_| effect.kind == EffectKind::Update);
             condition.test == Test::IsNotNull && column.is_some_and(|at| effect.columns.contains(&at))
         };
         let (mut gained, mut others) = (0.0, Vec::new());
-        for index in catalog.indexes(effect.prepared.id) {
+        for index in catalog.indexes(effect.entry.id) {
             let share = (index.measured.rows / rows).min(1.0);
             let bytes = self.sizes.get(index.id.index()).map_or(0.0, |size| size.in_base);
             if index.structure.shape.filter.iter().any(is_met) {

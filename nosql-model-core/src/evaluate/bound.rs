@@ -1,12 +1,12 @@
 //! What every layout pays, if it serves every pattern.
 //!
-//! Only work that no choice of keys, copies or embeds can avoid is counted, so the bound says nothing of the upkeep
+//! Only work that no choice of keys, copies or embeds can avoid is counted, so the bound says nothing of the maintenance
 //! that makes the reads as cheap as it takes them to be.
 
 use crate::estimate::Work;
 use crate::model::value::Type;
 use crate::model::{Change, Consistency, EntityId, FieldId, Hop, Read, Write};
-use crate::planner::{Goal, Planner};
+use crate::planner::{PlanRequest, Planner};
 
 pub(crate) fn lower_bound(planner: &Planner<'_>) -> f64 {
     let model = planner.model;
@@ -41,10 +41,10 @@ fn fewest_stored(planner: &Planner<'_>, entity: EntityId) -> f64 {
 /// For each entity, the text that each record stores. A partition may hold what it is looked up by just once.
 fn text_bytes(planner: &Planner<'_>) -> Vec<f64> {
     let (model, statistics) = (planner.model, planner.statistics);
-    let goals = model.reads().iter().map(|read| Goal::of_read(read, planner.engine.profile()));
-    let goals = goals.flat_map(|goal| goal.included(model).into_iter().chain([goal]));
+    let requests = model.reads().iter().map(|read| PlanRequest::of_read(read, planner.engine.profile()));
+    let requests = requests.flat_map(|request| request.included(model).into_iter().chain([request]));
     let sought: std::collections::BTreeSet<FieldId> =
-        goals.flat_map(|goal| goal.query.conditions).map(|condition| condition.term.path.field).collect();
+        requests.flat_map(|request| request.query.conditions).map(|condition| condition.term.path.field).collect();
     let is_text = |field: &&FieldId| {
         matches!(model[**field].ty, Type::String | Type::Bytes | Type::Json)
             && !sought.contains(field)

@@ -59,13 +59,13 @@ pub(crate) fn forecast(planner: &Planner<'_>, catalog: &Catalog, design: &mut De
     let moments = moments(model);
     let statistics: Vec<_> = moments.iter().map(|seconds| planner.statistics.after(*seconds)).collect();
     let (mut stored, mut stored_at_horizon) = (vec![0.0; moments.len()], 0.0);
-    for (prepared, report) in catalog.structures.iter().zip(&design.structures) {
-        let base = prepared.structure.base.map(|base| &*catalog[base].structure);
+    for (entry, report) in catalog.structures.iter().zip(&design.structures) {
+        let base = entry.structure.base.map(|base| &*catalog[base].structure);
         let measured: Vec<Measured> =
-            statistics.iter().map(|then| then.measure(planner.engine, &prepared.structure, base)).collect();
+            statistics.iter().map(|then| then.measure(planner.engine, &entry.structure, base)).collect();
         let curve = |of: fn(&Measured) -> f64| Curve {
             moments: &moments,
-            values: measured.iter().map(|then| ratio(of(then), of(&prepared.measured))).collect(),
+            values: measured.iter().map(|then| ratio(of(then), of(&entry.measured))).collect(),
         };
         stored.iter_mut().zip(curve(Measured::bytes).values).for_each(|(sum, share)| *sum += share * report.bytes);
         stored_at_horizon += report.bytes;
@@ -73,8 +73,8 @@ pub(crate) fn forecast(planner: &Planner<'_>, catalog: &Catalog, design: &mut De
         let record = curve(|then| then.largest_size.record);
         let mut found = vec![(record, Quantity::RecordBytes, report.record_bytes.max, limits.record_bytes.bytes())];
         // The bucket of a rising time fills, and the next one starts.
-        let partition_key = prepared.structure.shape.partition_key();
-        if is_partitioned(planner, prepared) && !partition_key.iter().any(|column| is_rising_period(model, column)) {
+        let partition_key = entry.structure.shape.partition_key();
+        if is_partitioned(planner, entry) && !partition_key.iter().any(|column| is_rising_period(model, column)) {
             let (bytes, rows) = (curve(|then| then.partition_bytes().max), curve(|then| then.partition_rows.max));
             found.push((bytes, Quantity::PartitionBytes, report.partition_bytes.max, limits.partition_bytes.bytes()));
             found.push((rows, Quantity::PartitionRecords, report.partition_records.max, limits.partition_rows.get()));

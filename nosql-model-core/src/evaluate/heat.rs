@@ -1,10 +1,12 @@
 //! The load on each structure: in all, and on its busiest partition and row at peak.
 
 use super::billing::{Billing, Charge};
+use super::skew::{self, SkewAdjustment};
 use crate::design::{Access, Heat, rounded};
 use crate::model::{Consistency, Traffic, Write};
 use crate::plan::{KeyValue, Method};
-use crate::planner::{Catalog, Effect, EffectKind, Planner, Prepared, Reach, Touch, WritePlan};
+use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, LookupEstimate, PlannedWrite, Planner};
+use crate::planner::{PlannedRead, Shares};
 use crate::storage::engine::BoundSize;
 use crate::storage::profile::Limits;
 use crate::storage::structure::StructureId;
@@ -140,33 +142,45 @@ impl Loads {
         self.loads.iter().fold((0.0, 0.0), |sum, load| (sum.0 + load.read_units, sum.1 + load.write_units))
     }
 
-    pub(crate) fn add_reach(&mut self, planner: &Planner<'_>, traffic: &Traffic, reach: &Reach, runs: f64) {
-        reach.touches.iter().for_each(|touch| self.add_touch(planner, traffic, touch, runs * touch.pull.needed));
+    pub(crate) fn add_read(&mut self, planner: &Planner<'_>, traffic: &Traffic, planned: &PlannedRead) {
+        for (lookup, skew) in planned.estimate.lookups.iter().zip(skew::of_read(planner.statistics, planned)) {
+            self.add_lookup(planner, traffic, (lookup, &skew), 1.0);
+        }
     }
 
     pub(crate) fn add_write(
         &mut self,
         planner: &Planner<'_>,
         catalog: &Catalog,
-        (write, traffic): (&Write, &Traffic),
-        plan: &WritePlan,
+        call: (&Write, &Traffic),
+        plan: &PlannedWrite,
     ) {
         for (part, runs) in plan.parts() {
-            self.add_reach(planner, traffic, &part.reach, runs);
-            let in_commit =
-                |effect: &Effect| f64::from(effect.is_in_commit()) * effect.mutations() * effect.written().0;
-            let committed: f64 = part.effects.iter().map(in_commit).sum();
-            for effect in &part.effects {
-                // A row is in a transaction as often as another goes with it.
-                let others = (committed - in_commit(effect).min(1.0)).min(1.0);
-                let transacted = if effect.is_in_commit() { others } else { 0.0 };
-                self.add_effect(planner, catalog, (write, traffic), effect, runs, transacted);
+            for (lookup, skew) in part.estimate.lookups.iter().zip(skew::of_runs(planner.statistics, &part.usual_reads))
+            {
+                self.add_lookup(planner, call.1, (lookup, &skew), runs * lookup.needed);
             }
+            self.add_effects(planner, catalog, call, part, runs);
         }
     }
 
-    pub(crate) fn structures(&self) -> &[StructureId] {
-        &self.structures
+    /// Adds what `runs` of one part of a write change, without what they read first.
+    pub(crate) fn add_effects(
+        &mut self,
+        planner: &Planner<'_>,
+        catalog: &Catalog,
+        call: (&Write, &Traffic),
+        part: &PlannedWrite,
+        runs: f64,
+    ) {
+        let in_commit =
+            |effect: &Effect| f64::from(effect.is_in_commit()) * effect.mutations() * effect.written().overall;
+        let committed: f64 = part.effects.iter().map(in_commit).sum();
+        for effect in &part.effects {
+            // A row is in a transaction as often as another goes with it.
+            let others = (committed - in_commit(effect).min(1.0)).min(1.0);
+            self.add_effect(planner, catalog, call, effect, runs, if effect.is_in_commit() { others } else { 0.0 });
+        }
     }
 
     fn entry(&mut self, structure: StructureId) -> &mut Load {
@@ -182,21 +196,31 @@ impl Loads {
         self.structures.binary_search(&structure).map_or_else(|_| Load::default(), |at| self.loads[at])
     }
 
-    fn add_touch(&mut self, planner: &Planner<'_>, traffic: &Traffic, touch: &Touch, runs: f64) {
+    fn add_lookup(
+        &mut self,
+        planner: &Planner<'_>,
+        traffic: &Traffic,
+        (lookup, skew): (&LookupEstimate, &SkewAdjustment),
+        runs: f64,
+    ) {
         let billing = Billing { planner, sizes: &self.sizes };
-        let bytes = if touch.lanes > 0.0 { touch.rows / touch.lanes * billing.read_bytes(touch) } else { 0.0 };
-        let usual = Charge { units: billing.of_touch(touch), bytes };
-        let busiest = billing.of_busiest_lane(touch, usual);
-        let (load, calls) = (self.entry(touch.prepared.id), peak(traffic) * runs);
-        let all_units = calls * touch.lanes * usual.units;
+        let bytes = if lookup.partition_reads > 0.0 {
+            lookup.rows / lookup.partition_reads * billing.read_bytes(lookup)
+        } else {
+            0.0
+        };
+        let usual = Charge { units: billing.of_lookup(lookup, skew.row_share), bytes };
+        let busiest = billing.of_busiest_partition_read(lookup, usual);
+        let (load, calls) = (self.entry(lookup.entry.id), peak(traffic) * runs);
+        let all_units = calls * lookup.partition_reads * usual.units;
         load.read_units += all_units;
-        load.strong_read_units += if touch.lookup.fetch.consistency == Consistency::Strong { all_units } else { 0.0 };
-        load.scattered_read_units += if touch.access >= Access::Scatter { all_units } else { 0.0 };
-        let is_get = touch.lookup.method == Method::Get;
-        let (of_partition, of_record) = busiest_lanes(traffic, touch);
-        if touch.lookup.method != Method::Scan {
-            for (pressure, lanes) in load.partition.iter_mut().zip(of_partition) {
-                pressure.add_reads(calls * lanes, if is_get { usual } else { busiest });
+        load.strong_read_units += if lookup.plan.fetch.consistency == Consistency::Strong { all_units } else { 0.0 };
+        load.scattered_read_units += if lookup.access >= Access::Scatter { all_units } else { 0.0 };
+        let is_get = lookup.plan.method == Method::Get;
+        let (of_partition, of_record) = busiest_partition_reads(traffic, lookup, skew);
+        if lookup.plan.method != Method::Scan {
+            for (pressure, partition_reads) in load.partition.iter_mut().zip(of_partition) {
+                pressure.add_reads(calls * partition_reads, if is_get { usual } else { busiest });
             }
         }
         if is_get {
@@ -214,27 +238,26 @@ impl Loads {
         runs: f64,
         transacted: f64,
     ) {
-        let entries = catalog.indexes(effect.prepared.id).map(|index| (index, effect.index_entries(index), 0.0));
-        let (calls, (written, written_if_busiest)) = (peak(traffic) * runs, effect.written());
-        for (prepared, rows, transacted) in
-            [(&effect.prepared, effect.mutations(), transacted)].into_iter().chain(entries)
-        {
+        let entries = catalog.indexes(effect.entry.id).map(|index| (index, effect.index_entries(index), 0.0));
+        let (calls, Shares { overall: written, busiest: written_if_busiest }) =
+            (peak(traffic) * runs, effect.written());
+        for (entry, rows, transacted) in [(&effect.entry, effect.mutations(), transacted)].into_iter().chain(entries) {
             let billing = Billing { planner, sizes: &self.sizes };
             let (units, bytes) =
-                (billing.of_effect(catalog, (write, effect), prepared, transacted), billing.record_bytes(prepared));
+                (billing.of_effect(catalog, (write, effect), entry, transacted), billing.record_bytes(entry));
             // A row is read before it is patched.
-            let is_reread = effect.kind == EffectKind::Patch && prepared.index.is_none();
+            let is_reread = effect.kind == EffectKind::Patch && entry.index.is_none();
             let (reads, read_units) = if is_reread { (calls, billing.of_reread(effect)) } else { (0.0, 0.0) };
             let (reread, change) = (Charge { units: read_units, bytes }, Charge { units, bytes });
-            let [busiest_reread, busiest_change] = billing.of_busiest_change(prepared, [reread, change], transacted);
-            let load = self.entry(prepared.id);
+            let [busiest_reread, busiest_change] = billing.of_busiest_change(entry, [reread, change], transacted);
+            let load = self.entry(entry.id);
             // The busiest record is taken to be in a structure that only some records are in.
-            let is_sparse = !prepared.structure.shape.filter.is_empty() && rows < 1.0;
-            let excess = if is_sparse { rows * prepared.measured.row_share * (effect.skew - 1.0) } else { 0.0 };
+            let is_sparse = !entry.structure.shape.filter.is_empty() && rows < 1.0;
+            let excess = if is_sparse { rows * entry.measured.row_share * (effect.skew - 1.0) } else { 0.0 };
             load.write_units += calls * (rows + excess.min(1.0) * (1.0 - rows)) * written * units;
             load.read_units += reads * rows * read_units;
             load.strong_read_units += reads * rows * read_units;
-            let (of_partition, of_record) = busiest_rows(traffic, effect, prepared, rows);
+            let (of_partition, of_record) = busiest_rows(traffic, effect, entry, rows);
             let all: f64 = of_partition.iter().sum();
             let writes = (all - of_record).max(0.0) * written + of_record * written_if_busiest;
             for (pressure, part) in load.partition.iter_mut().zip(of_partition).filter(|(_, part)| *part > 0.0) {
@@ -254,35 +277,35 @@ fn parts(all: f64, for_its_rows: f64, luck: f64) -> [f64; 3] {
     [for_its_rows * (1.0 - luck), for_its_rows * luck, all - for_its_rows]
 }
 
-/// Of one call's lanes, those that go to the busiest partition and to the busiest row.
-fn busiest_lanes(traffic: &Traffic, touch: &Touch) -> ([f64; 3], f64) {
-    let (measured, key) = (&touch.prepared.measured, &touch.lookup.key);
-    let picks = touch.lanes / touch.spread.max(1.0);
-    let favoured = (picks * touch.favourite).max(touch.pull.busiest).min(1.0);
-    let by_share = |share: f64| picks * touch.pull.crowding * share;
+/// Of one call's partition reads, those that go to the busiest partition and to the busiest row.
+fn busiest_partition_reads(traffic: &Traffic, lookup: &LookupEstimate, skew: &SkewAdjustment) -> ([f64; 3], f64) {
+    let (measured, key) = (&lookup.entry.measured, &lookup.plan.key);
+    let picks = lookup.partition_reads / lookup.spread.max(1.0);
+    let hot_share = (picks * lookup.hot_record).max(skew.busiest).min(1.0);
+    let by_share = |share: f64| picks * skew.multiplier * share;
     let is_hashed = key.iter().any(|value| matches!(value, KeyValue::Shard(_))) && measured.read_share > 0.0;
-    let share = touch.shares.0 * if is_hashed { measured.write_share / measured.read_share } else { 1.0 };
-    let of_record = by_share(touch.shares.1).max(favoured).min(1.0);
-    let of_partition = if touch.lookup.method == Method::Get {
+    let share = skew.partition_share * if is_hashed { measured.write_share / measured.read_share } else { 1.0 };
+    let of_record = by_share(skew.row_share).max(hot_share).min(1.0);
+    let of_partition = if lookup.plan.method == Method::Get {
         // Each key counts, and the busiest row is in that partition.
-        let excess = (of_record - by_share(touch.shares.1)).max(0.0);
+        let excess = (of_record - by_share(skew.row_share)).max(0.0);
         (by_share(share) + excess * (1.0 - share)).min(measured.partition_rows.max).max(of_record)
     } else {
-        by_share(share).max(favoured).min(1.0)
+        by_share(share).max(hot_share).min(1.0)
     };
     // The most popular call asks for one partition, and for whatever that joins to.
     let busiest = |by_data: f64, share: f64| match traffic.hottest.map(|hottest| hottest.get() * picks.min(1.0)) {
-        Some(popular) if touch.is_joined || share >= 1.0 => popular.max(by_data),
+        Some(popular) if lookup.is_joined || share >= 1.0 => popular.max(by_data),
         popular => popular.unwrap_or(by_data),
     };
     let shared_by = if key.contains(&KeyValue::AnyShard) { measured.shards } else { 1.0 };
-    let of_partition = parts(busiest(of_partition, touch.shares.0), by_share(share), measured.luck);
-    (of_partition.map(|lanes| lanes / shared_by), busiest(of_record, touch.shares.1) / shared_by)
+    let of_partition = parts(busiest(of_partition, skew.partition_share), by_share(share), measured.luck);
+    (of_partition.map(|partition_reads| partition_reads / shared_by), busiest(of_record, skew.row_share) / shared_by)
 }
 
-/// Of the `rows` that one call changes in `prepared`, those that are in the busiest partition and the busiest row.
-fn busiest_rows(traffic: &Traffic, effect: &Effect, prepared: &Prepared, rows: f64) -> ([f64; 3], f64) {
-    let (measured, is_grouped) = (&prepared.measured, prepared.structure.shape.grouped);
+/// Of the `rows` that one call changes in `entry`, those that are in the busiest partition and the busiest row.
+fn busiest_rows(traffic: &Traffic, effect: &Effect, entry: &CatalogEntry, rows: f64) -> ([f64; 3], f64) {
+    let (measured, is_grouped) = (&entry.measured, entry.structure.shape.grouped);
     // A new record, or one that goes, is written once however popular its call is.
     let recurs = is_grouped || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
     let popular = traffic.hottest.map_or(0.0, |share| share.get() * rows.min(1.0));
@@ -292,7 +315,7 @@ fn busiest_rows(traffic: &Traffic, effect: &Effect, prepared: &Prepared, rows: f
     let of_record = if recurs { by_data.max(popular / if is_grouped { measured.shards } else { 1.0 }) } else { 0.0 };
     let popular = if measured.partition_rows.max > 1.0 { popular / measured.shards } else { 0.0 };
     // Nor does a partition that comes and goes with its record stay busy.
-    if !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && prepared.index.is_none()) {
+    if !recurs && (measured.partition_rows.max <= 1.0 || effect.opens_partition && entry.index.is_none()) {
         return ([0.0; 3], 0.0);
     }
     let excess = (by_data - rows * row_share).max(0.0);
@@ -300,7 +323,7 @@ fn busiest_rows(traffic: &Traffic, effect: &Effect, prepared: &Prepared, rows: f
     (parts(of_partition, rows * measured.write_share, measured.luck), of_record)
 }
 
-impl Prepared {
+impl CatalogEntry {
     /// Its largest partition, where 1 is the limit.
     pub(crate) fn fullness(&self, limits: &Limits) -> f64 {
         let measured = &self.measured;

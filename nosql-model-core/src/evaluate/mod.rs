@@ -7,6 +7,7 @@ mod growth;
 mod heat;
 mod patterns;
 pub(crate) mod rules;
+mod skew;
 mod steps;
 mod structures;
 mod summaries;

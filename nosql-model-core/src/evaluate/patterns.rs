@@ -5,7 +5,7 @@ use super::{Loads, rounded};
 use crate::design::{Access, PatternReport};
 use crate::estimate::Work;
 use crate::model::{Change, Rate, Read, Traffic, Write};
-use crate::planner::{Catalog, EffectKind, Planned, Planner, Prepared, WritePlan};
+use crate::planner::{Catalog, CatalogEntry, EffectKind, PlannedRead, PlannedWrite, Planner};
 use crate::storage::codec::{Codec, CodecError};
 use crate::storage::engine::{BoundSize, Engine};
 use crate::storage::request::Request;
@@ -25,7 +25,7 @@ fn report<'p>(
     codec: &impl Codec,
     base: PatternReport,
     work: &Work,
-    used: impl Iterator<Item = &'p Prepared>,
+    used: impl Iterator<Item = &'p CatalogEntry>,
     requests: Vec<(String, Request)>,
 ) -> Result<PatternReport, CodecError> {
     let profile = engine.profile();
@@ -38,7 +38,7 @@ fn report<'p>(
         latency_ms: rounded(work.seconds(&profile.latency) * 1e3),
         ..base
     };
-    for name in used.map(|prepared| &prepared.structure.name) {
+    for name in used.map(|entry| &entry.structure.name) {
         report.uses.extend((!report.uses.contains(name)).then(|| name.clone()));
     }
     if requests.iter().any(|(_, request)| codec.scatters(request)) {
@@ -58,21 +58,21 @@ pub(crate) fn read_report(
     codec: &impl Codec,
     sizes: &[BoundSize],
     read: &Read,
-    planned: Option<&Planned>,
+    planned: Option<&PlannedRead>,
 ) -> Result<PatternReport, CodecError> {
-    let Some(Planned { reach, .. }) = planned else { return Ok(unserved(&read.name, &read.traffic)) };
+    let Some(planned @ PlannedRead { estimate, .. }) = planned else { return Ok(unserved(&read.name, &read.traffic)) };
     let (engine, mut loads) = (planner.engine, Loads::sized(sizes));
-    let mut work = reach.work(engine);
-    loads.add_reach(planner, &once(&read.traffic), reach, 1.0);
+    let mut work = estimate.work(engine);
+    loads.add_read(planner, &once(&read.traffic), planned);
     (work.read_units, work.write_units) = loads.units();
     let base = PatternReport {
-        access: reach.access(),
+        access: estimate.access(),
         records_examined: Some(rounded(work.records_read)),
-        records_returned: Some(rounded(reach.returned)),
-        records_sorted: (reach.sorted > 1.0).then(|| rounded(reach.sorted)),
+        records_returned: Some(rounded(estimate.returned)),
+        records_sorted: (estimate.sorted > 1.0).then(|| rounded(estimate.sorted)),
         ..unserved(&read.name, &read.traffic)
     };
-    report(engine, codec, base, &work, reach.touches.iter().map(|touch| &*touch.prepared), read_requests(reach))
+    report(engine, codec, base, &work, estimate.lookups.iter().map(|lookup| &*lookup.entry), read_requests(estimate))
 }
 
 pub(crate) fn write_report(
@@ -81,7 +81,7 @@ pub(crate) fn write_report(
     catalog: &Catalog,
     sizes: &[BoundSize],
     write: &Write,
-    plan: Option<&WritePlan>,
+    plan: Option<&PlannedWrite>,
 ) -> Result<PatternReport, CodecError> {
     let Some(plan) = plan else { return Ok(unserved(&write.name, &write.traffic)) };
     let (engine, mut loads) = (planner.engine, Loads::sized(sizes));
@@ -93,10 +93,10 @@ pub(crate) fn write_report(
     let repeats_harmlessly = write
         .actions()
         .all(|action| !action.must_be_guarded() && (action.conditions.is_empty() || action.change == Change::Delete))
-        && plan.effects.iter().all(|effect| !effect.is_demanded && !effect.prepared.counts_anything())
+        && plan.effects.iter().all(|effect| !effect.is_demanded && !effect.entry.counts_anything())
         && plan.effects.iter().all(|effect| effect.is_in_commit() || plan.target.is_none());
     let base = PatternReport {
-        access: plan.reach.access().max(if plan.protocol.work.partitions.round() > 1.0 {
+        access: plan.estimate.access().max(if plan.schedule.work.partitions.round() > 1.0 {
             Access::Fanout
         } else {
             Access::Key
@@ -107,25 +107,18 @@ pub(crate) fn write_report(
     };
     let used = plan.parts().flat_map(|(part, _)| {
         let written = part.effects.iter().flat_map(|effect| {
-            let indexes = catalog.indexes(effect.prepared.id).filter(|index| effect.index_entries(index) > 0.0);
-            std::iter::once(&effect.prepared).chain(indexes)
+            let indexes = catalog.indexes(effect.entry.id).filter(|index| effect.index_entries(index) > 0.0);
+            std::iter::once(&effect.entry).chain(indexes)
         });
-        part.reach.touches.iter().map(|touch| &touch.prepared).chain(written)
+        part.estimate.lookups.iter().map(|lookup| &lookup.entry).chain(written)
     });
-    report(
-        engine,
-        codec,
-        base,
-        &work,
-        used.map(|prepared| &**prepared),
-        write_requests(plan, &engine.profile().capabilities),
-    )
+    report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(plan, &engine.profile().capabilities))
 }
 
 impl Catalog {
     /// Whether no unique index can turn down a repeated insert.
-    fn indexes_refuse_nothing(&self, plan: &WritePlan) -> bool {
+    fn indexes_refuse_nothing(&self, plan: &PlannedWrite) -> bool {
         let inserts = plan.effects.iter().filter(|effect| effect.kind == EffectKind::Put);
-        !inserts.flat_map(|effect| self.indexes(effect.prepared.id)).any(|index| index.structure.unique)
+        !inserts.flat_map(|effect| self.indexes(effect.entry.id)).any(|index| index.structure.unique)
     }
 }

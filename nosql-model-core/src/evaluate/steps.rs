@@ -6,7 +6,7 @@ use crate::design::Step;
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Comparison, Consistency, Operand, Test};
 use crate::plan::{KeyValue, Method};
-use crate::planner::{Effect, EffectKind, Reach, Timing, Touch, WritePlan};
+use crate::planner::{Effect, EffectKind, LookupEstimate, PlanEstimate, PlannedWrite, Timing};
 use crate::storage::codec::{Codec, CodecError};
 use crate::storage::profile::{Capabilities, Transactions};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request, Slice};
@@ -33,19 +33,19 @@ pub(crate) fn commands<C: Codec>(
 }
 
 /// A read's requests, each with a summary.
-pub(crate) fn read_requests(reach: &Reach) -> Vec<(String, Request)> {
-    reach.touches.iter().map(read_step).collect()
+pub(crate) fn read_requests(estimate: &PlanEstimate) -> Vec<(String, Request)> {
+    estimate.lookups.iter().map(read_step).collect()
 }
 
 /// A write's requests, and then those that it leaves to a stream's worker.
-pub(crate) fn write_requests(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, Request)> {
-    let own = |plan: &WritePlan| read_requests(&plan.reach).into_iter().chain(commit_steps(plan, capabilities));
+pub(crate) fn write_requests(plan: &PlannedWrite, capabilities: &Capabilities) -> Vec<(String, Request)> {
+    let own = |plan: &PlannedWrite| read_requests(&plan.estimate).into_iter().chain(commit_steps(plan, capabilities));
     let later = plan.deferred.iter().flat_map(|(refresh, _)| own(refresh));
     own(plan).chain(later.map(|(summary, request)| (format!("later, from the stream: {summary}"), request))).collect()
 }
 
-fn read_step(touch: &Touch) -> (String, Request) {
-    let (lookup, structure) = (&touch.lookup, &touch.prepared.structure);
+fn read_step(estimate: &LookupEstimate) -> (String, Request) {
+    let (lookup, structure) = (&estimate.plan, &estimate.entry.structure);
     let shape = &structure.shape;
     let hole = |operand: &Operand, column: &str| match operand {
         Operand::Literal(value) => value.clone(),
@@ -65,8 +65,8 @@ fn read_step(touch: &Touch) -> (String, Request) {
         })
         .collect();
     let fetch = lookup.fetch.clone();
-    let lanes = touch.lanes.round();
-    let times = |what: &str| if lanes > 1.0 { format!(", {lanes} {what}") } else { String::new() };
+    let partition_reads = estimate.partition_reads.round();
+    let times = |what: &str| if partition_reads > 1.0 { format!(", {partition_reads} {what}") } else { String::new() };
     if lookup.method == Method::Scan {
         return (format!("scan {}", structure.name), Request::Scan(fetch));
     }
@@ -110,7 +110,7 @@ fn read_step(touch: &Touch) -> (String, Request) {
         Method::Count => (format!("count in {}{}", structure.name, times("slices")), Request::Count { fetch, slices }),
         _ => (
             format!("read a range of {}{}", structure.name, times("slices")),
-            Request::Range { fetch, slices, reverse: touch.reverse, limit: touch.limit },
+            Request::Range { fetch, slices, reverse: estimate.reverse, limit: estimate.limit },
         ),
     }
 }
@@ -119,8 +119,8 @@ fn holes(shape: &Shape, prefix: &str) -> Row {
     shape.columns.iter().map(|column| Value::Unbound(format!("{prefix}{}", column.name))).collect()
 }
 
-fn mutations(effect: &Effect, plan: &WritePlan, capabilities: &Capabilities) -> Vec<Mutation> {
-    let (id, structure) = (effect.prepared.id, &effect.prepared.structure);
+fn mutations(effect: &Effect, plan: &PlannedWrite, capabilities: &Capabilities) -> Vec<Mutation> {
+    let (id, structure) = (effect.entry.id, &effect.entry.structure);
     let (new, old) = (holes(&structure.shape, ""), holes(&structure.shape, "old."));
     let columns: Vec<usize> = effect.columns.iter().copied().collect();
     let as_read = || {
@@ -164,10 +164,10 @@ fn mutations(effect: &Effect, plan: &WritePlan, capabilities: &Capabilities) -> 
 }
 
 /// The requests that follow a write's own reads.
-fn commit_steps(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, Request)> {
+fn commit_steps(plan: &PlannedWrite, capabilities: &Capabilities) -> Vec<(String, Request)> {
     let mut steps = Vec::new();
     let reread = |effect: &Effect| {
-        let (structure, shape) = (effect.prepared.id, &effect.prepared.structure.shape);
+        let (structure, shape) = (effect.entry.id, &effect.entry.structure.shape);
         let mut columns: Vec<usize> =
             (shape.partition_len..shape.key_len()).chain(effect.columns.iter().copied()).collect();
         columns.dedup();
@@ -176,7 +176,7 @@ fn commit_steps(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, R
             keys: vec![holes(shape, "")[..shape.key_len()].to_vec()],
         };
         (effect.kind == EffectKind::Patch)
-            .then(|| (format!("get the row of {} to change", effect.prepared.structure.name), request))
+            .then(|| (format!("get the row of {} to change", effect.entry.structure.name), request))
     };
     let separately = |effect: &Effect, steps: &mut Vec<(String, Request)>| {
         steps.extend(reread(effect));
@@ -193,7 +193,7 @@ fn commit_steps(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, R
                 Edit::Delete => "delete from",
             };
             steps.push((
-                format!("{verb} {}{rows}", effect.prepared.structure.name),
+                format!("{verb} {}{rows}", effect.entry.structure.name),
                 Request::Commit { mutations: vec![mutation], atomic: false },
             ));
         }
@@ -205,7 +205,7 @@ fn commit_steps(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, R
     // A claim that commits on its own is given up last, once nothing has its value any more.
     let is_release = |(_, request): &mut (String, Request)| {
         let Request::Commit { mutations, .. } = request else { return false };
-        let is_claim = |id| plan.effects.iter().any(|effect| effect.prepared.id == id && effect.is_claim());
+        let is_claim = |id| plan.effects.iter().any(|effect| effect.entry.id == id && effect.is_claim());
         mutations.iter().all(|mutation| mutation.edit == Edit::Delete && is_claim(mutation.structure))
     };
     let releases: Vec<_> = steps.extract_if(.., is_release).collect();
@@ -214,7 +214,7 @@ fn commit_steps(plan: &WritePlan, capabilities: &Capabilities) -> Vec<(String, R
         [effect] if effect.kind != EffectKind::Move && effect.rows.round() <= 1.0 => separately(effect, &mut steps),
         _ => {
             steps.extend(together.iter().filter_map(|effect| reread(effect)));
-            let mut names: Vec<&str> = together.iter().map(|effect| &*effect.prepared.structure.name).collect();
+            let mut names: Vec<&str> = together.iter().map(|effect| &*effect.entry.structure.name).collect();
             names.dedup();
             let mutations = together.iter().flat_map(|effect| mutations(effect, plan, capabilities)).collect();
             steps

@@ -5,15 +5,15 @@ use crate::design::{CopyReport, EmbedReport, Propagation, Spread, StructureRepor
 use crate::model::value::Type;
 use crate::model::{KeyPart, Model, Path, Term, Write};
 use crate::plan::Method;
-use crate::planner::{Catalog, EffectKind, Planner, Prepared, Timing};
+use crate::planner::{Catalog, CatalogEntry, EffectKind, Planner, Timing};
 use crate::storage::codec::Placement;
 use crate::storage::engine::{RunsRead, Usage};
 use crate::storage::profile::Transactions;
 use crate::storage::structure::{Column, Role, Shape, Source, copies, embeds};
 
 /// Whether its partition key says where its rows are.
-pub(super) fn is_partitioned(planner: &Planner<'_>, prepared: &Prepared) -> bool {
-    !planner.engine.profile().capabilities.unpartitioned && !prepared.index.is_some_and(|index| index.scatters)
+pub(super) fn is_partitioned(planner: &Planner<'_>, entry: &CatalogEntry) -> bool {
+    !planner.engine.profile().capabilities.unpartitioned && !entry.index.is_some_and(|index| index.scatters)
 }
 
 /// Whether a column is a period of a time that rises, so that only its newest value gets new rows.
@@ -28,19 +28,19 @@ pub(crate) fn structure_report(
     catalog: &Catalog,
     assessment: &Assessment,
     loads: &Loads,
-    prepared: &Prepared,
+    entry: &CatalogEntry,
     placement: Placement,
 ) -> StructureReport {
     let (model, profile) = (planner.model, planner.engine.profile());
-    let (structure, shape, measured) = (&prepared.structure, &prepared.structure.shape, &prepared.measured);
+    let (structure, shape, measured) = (&entry.structure, &entry.structure.shape, &entry.measured);
     let part = |column: &Column| {
         if let Source::Element(path) = &column.source { model.spell(path) } else { column.name.clone() }
     };
     let slowest = |chosen: &dyn Fn(&Write) -> bool| {
-        let plans = assessment.writes_of(prepared.id).filter(|(at, _)| model.writes().get(*at).is_some_and(chosen));
-        let effects = plans.flat_map(|(_, plan)| &plan.effects).filter(|effect| effect.prepared.id == prepared.id);
+        let plans = assessment.writes_of(entry.id).filter(|(at, _)| model.writes().get(*at).is_some_and(chosen));
+        let effects = plans.flat_map(|(_, plan)| &plan.effects).filter(|effect| effect.entry.id == entry.id);
         let kept = effects.map(|effect| if effect.is_in_commit() { Propagation::Atomic } else { Propagation::Inline });
-        if prepared.index.is_some() { Propagation::Engine } else { kept.max().unwrap_or(Propagation::Inline) }
+        if entry.index.is_some() { Propagation::Engine } else { kept.max().unwrap_or(Propagation::Inline) }
     };
     let copy = |path: Path| {
         let changes = |write: &Write| write.actions().any(|action| action.changes(KeyPart::Field(path.field)));
@@ -61,12 +61,12 @@ pub(crate) fn structure_report(
             .collect()
     };
     // An index that fetches its base's rows holds none of their values itself.
-    let holds_values = !prepared.index.is_some_and(|index| index.fetches_base);
+    let holds_values = !entry.index.is_some_and(|index| index.fetches_base);
     let embedded: Vec<_> = embeds(shape).into_iter().filter(|_| holds_values).collect();
     let spread = |spread: Spread| Spread { avg: rounded(spread.avg), max: rounded(spread.max) };
     let record_bytes =
         spread(Spread { avg: measured.size.record, max: measured.largest_size.record.max(measured.size.record) });
-    let load = loads.of(prepared.id);
+    let load = loads.of(entry.id);
     let is_whole = profile.capabilities.unpartitioned;
     StructureReport {
         name: structure.name.clone(),
@@ -104,28 +104,28 @@ pub(crate) fn structure_report(
         peak_write_units: rounded(load.write_units),
         hottest: load.partition().heat(load.of_partition(&profile.limits)),
         hottest_record: load.record.heat(load.of_record(&profile.limits)),
-        rising_key: is_partitioned(planner, prepared)
+        rising_key: is_partitioned(planner, entry)
             && load.write_units > 0.0
             && shape.partition_key().iter().all(|column| is_rising_period(model, column)),
         ..StructureReport::default()
     }
 }
 
-fn runs_read(model: &Model, assessment: &Assessment, prepared: &Prepared) -> Vec<RunsRead> {
-    let reads = assessment.reads_of(prepared.id).map(|(at, planned)| (&model.reads()[at].name, &planned.reach));
+fn runs_read(model: &Model, assessment: &Assessment, entry: &CatalogEntry) -> Vec<RunsRead> {
+    let reads = assessment.reads_of(entry.id).map(|(at, planned)| (&model.reads()[at].name, &planned.estimate));
     let writes =
-        assessment.writes_of(prepared.id).filter_map(|(at, plan)| Some((&model.writes().get(at)?.name, &plan.reach)));
-    let runs = reads.chain(writes).flat_map(|(name, reach)| {
-        let touches = reach.touches.iter().filter(|touch| touch.prepared.id == prepared.id);
-        touches
-            .filter(|touch| touch.lookup.method != Method::Get)
-            .map(|touch| RunsRead { pattern: name.clone(), rows: touch.rows })
+        assessment.writes_of(entry.id).filter_map(|(at, plan)| Some((&model.writes().get(at)?.name, &plan.estimate)));
+    let runs = reads.chain(writes).flat_map(|(name, estimate)| {
+        let lookups = estimate.lookups.iter().filter(|lookup| lookup.entry.id == entry.id);
+        lookups
+            .filter(|lookup| lookup.plan.method != Method::Get)
+            .map(|lookup| RunsRead { pattern: name.clone(), rows: lookup.rows })
     });
     runs.collect()
 }
 
-pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Loads, prepared: &Prepared) -> Usage {
-    let (model, shape, measured) = (planner.model, &prepared.structure.shape, &prepared.measured);
+pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Loads, entry: &CatalogEntry) -> Usage {
+    let (model, shape, measured) = (planner.model, &entry.structure.shape, &entry.measured);
     let key_values = shape.columns[..shape.key_len()].iter().map(|column| {
         let term: Term = match &column.source {
             Source::Term(term) => term.clone(),
@@ -135,21 +135,21 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
         let portion = planner.statistics.portion(shape.entity, &shape.expands, &[&term]);
         (1.0 / portion.avg, portion.max)
     });
-    let parts = assessment.writes_of(prepared.id).flat_map(|(_, plan)| plan.parts());
-    let contexts = parts.flat_map(|(part, _)| part.contexts()).map(|context| &*context.planned);
-    let plans = assessment.reads_of(prepared.id).map(|(_, planned)| planned).chain(contexts);
-    let touches = plans.flat_map(|planned| &planned.reach.touches).filter(|touch| touch.prepared.id == prepared.id);
-    let load = loads.of(prepared.id);
+    let parts = assessment.writes_of(entry.id).flat_map(|(_, plan)| plan.parts());
+    let pre_reads = parts.flat_map(|(part, _)| part.pre_reads()).map(|pre_read| &*pre_read.planned);
+    let plans = assessment.reads_of(entry.id).map(|(_, planned)| planned).chain(pre_reads);
+    let lookups = plans.flat_map(|planned| &planned.estimate.lookups).filter(|lookup| lookup.entry.id == entry.id);
+    let load = loads.of(entry.id);
     let mut usage = Usage {
         utilization: load.of_partition(&planner.engine.profile().limits),
         peak_read_units: load.read_units,
         peak_strong_read_units: load.strong_read_units,
         peak_scattered_read_units: load.scattered_read_units,
         peak_write_units: load.write_units,
-        runs: runs_read(model, assessment, prepared),
-        ranged: touches.into_iter().any(|touch| matches!(touch.lookup.method, Method::Range | Method::Count)),
-        is_needed: assessment.used.contains(&prepared.id),
-        is_partitioned: is_partitioned(planner, prepared),
+        runs: runs_read(model, assessment, entry),
+        ranged: lookups.into_iter().any(|lookup| matches!(lookup.plan.method, Method::Range | Method::Count)),
+        is_needed: assessment.used.contains(&entry.id),
+        is_partitioned: is_partitioned(planner, entry),
         partitions: measured.partitions,
         rows: measured.rows,
         key_values: key_values.collect(),
@@ -157,24 +157,24 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
         largest: measured.largest.clone(),
         ..Usage::default()
     };
-    let requests = |reach: &crate::planner::Reach| {
-        reach
-            .touches
+    let requests = |estimate: &crate::planner::PlanEstimate| {
+        estimate
+            .lookups
             .iter()
-            .filter(|touch| touch.prepared.id == prepared.id)
-            .map(|touch| touch.requests(planner.engine))
+            .filter(|lookup| lookup.entry.id == entry.id)
+            .map(|lookup| lookup.requests(planner.engine))
             .sum::<f64>()
     };
     usage.reads_per_s = assessment
-        .reads_of(prepared.id)
-        .map(|(at, planned)| model.reads()[at].traffic.rate.get() * requests(&planned.reach))
+        .reads_of(entry.id)
+        .map(|(at, planned)| model.reads()[at].traffic.rate.get() * requests(&planned.estimate))
         .fold(0.0, |sum, rate| sum + rate);
     let guards_freely = planner.engine.profile().capabilities.transactions != Transactions::Unguarded;
-    for (at, plan) in assessment.writes_of(prepared.id) {
+    for (at, plan) in assessment.writes_of(entry.id) {
         for (part, runs) in plan.parts() {
             let calls = model.writes().get(at).map_or(0.0, |write| write.traffic.rate.get()) * runs;
-            usage.reads_per_s += calls * requests(&part.reach);
-            for effect in part.effects.iter().filter(|effect| effect.prepared.id == prepared.id) {
+            usage.reads_per_s += calls * requests(&part.estimate);
+            for effect in part.effects.iter().filter(|effect| effect.entry.id == entry.id) {
                 let rows = calls * effect.rows;
                 usage.guarded |= effect.needs_guard()
                     || (guards_freely && effect.timing == Timing::Essential && effect.kind != EffectKind::Put);

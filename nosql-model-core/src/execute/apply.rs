@@ -11,37 +11,41 @@ use super::patch::Obstacle;
 use super::read::{Parameters, Scope};
 use super::rows::zero;
 use super::scheduler::{Session, Task, all};
-use super::working_set::{Event, Identity, Time, World};
+use super::working_set::{Event, Identity, Time, WorkingSet};
 use super::{ExecutionError, Refresh, Result, Written};
 use crate::model::value::Value;
 use crate::model::{Action, Change, Condition, FieldId, Hop, KeyPart, Path, Write};
-use crate::plan::{Inquiry, Procedure};
+use crate::plan::{PreRead, WritePlan};
 use crate::storage::profile::Transactions;
 use crate::storage::structure::Row;
 
 /// One try at a write.
 struct Attempt<'a> {
     session: &'a Session<'a>,
-    plan: &'a Procedure,
-    world: World<'a>,
+    plan: &'a WritePlan,
+    working_set: WorkingSet<'a>,
     /// Records that the caller names as relatives, with the input that does.
     named: Vec<(Identity, String)>,
 }
 
 impl Session<'_> {
-    pub(super) async fn write(&self, write: &Write, plan: &Procedure, inputs: &Inputs) -> Result<Written> {
+    pub(super) async fn write(&self, write: &Write, plan: &WritePlan, inputs: &Inputs) -> Result<Written> {
         let ended = |outcome| Ok(Written { outcome, deferred: Vec::new() });
         let streamed = self.executor.schema.streamed();
         let mut was_missing = false;
         for _ in 0..ATTEMPTS {
-            let mut attempt =
-                Attempt { session: self, plan, world: World::new(self.executor.schema.model()), named: Vec::new() };
+            let mut attempt = Attempt {
+                session: self,
+                plan,
+                working_set: WorkingSet::new(self.executor.schema.model()),
+                named: Vec::new(),
+            };
             if let Some(outcome) = attempt.run(write, inputs).await? {
                 return ended(outcome);
             }
             let is_unseen =
                 plan.target.is_none() && matches!(write.action.change, Change::Update { .. } | Change::Delete);
-            match self.commit(plan, &attempt.world, Copies::AllBut(streamed), write.atomic).await? {
+            match self.commit(plan, &attempt.working_set, Copies::AllBut(streamed), write.atomic).await? {
                 Some(Obstacle::Taken) => return ended(Outcome::Duplicate),
                 Some(Obstacle::Missing) if is_unseen => return ended(Outcome::NoMatch),
                 // Once may be a race with a delete; twice, the record was never there.
@@ -53,7 +57,7 @@ impl Session<'_> {
                 }
                 Some(_) => {}
                 None => {
-                    let changed = attempt.world.events.iter().filter_map(|event| match event {
+                    let changed = attempt.working_set.events.iter().filter_map(|event| match event {
                         Event::Field((entity, key), field) if streamed.contains(field) => {
                             Some(Refresh { entity: *entity, key: key.clone() })
                         }
@@ -69,49 +73,50 @@ impl Session<'_> {
         Err(ExecutionError::Contended(ATTEMPTS))
     }
 
-    pub(super) async fn refresh(&self, plan: &Procedure, refresh: Refresh) -> Result<()> {
+    pub(super) async fn refresh(&self, plan: &WritePlan, refresh: Refresh) -> Result<()> {
         let (model, parameters) = (self.executor.schema.model(), Parameters::new());
-        let mut world = World::new(model);
-        let contexts: Vec<&Inquiry> = plan.target.iter().chain(&plan.holders).collect();
+        let mut working_set = WorkingSet::new(model);
+        let contexts: Vec<&PreRead> = plan.target.iter().chain(&plan.holders).collect();
         let found =
             all(contexts.iter().map(|context| self.context(context, &parameters, &refresh.key)).collect()).await?;
         if found.iter().any(Vec::is_empty) {
             return Ok(());
         }
         for (context, rows) in contexts.iter().zip(&found) {
-            learn(&mut world, context, rows);
+            learn(&mut working_set, context, rows);
         }
         let record = (refresh.entity, refresh.key);
         for field in self.executor.schema.streamed().iter().filter(|field| model[**field].entity == record.0) {
-            world.renew(&record, *field);
+            working_set.renew(&record, *field);
         }
-        self.commit(plan, &world, Copies::Only, false).await.map(|_| ())
+        self.commit(plan, &working_set, Copies::Only, false).await.map(|_| ())
     }
 
-    fn context<'a>(&'a self, context: &'a Inquiry, parameters: &'a Parameters, key: &[Value]) -> Task<'a, Vec<Row>> {
+    fn context<'a>(&'a self, context: &'a PreRead, parameters: &'a Parameters, key: &[Value]) -> Task<'a, Vec<Row>> {
         let outer = context.outer.iter().copied().zip(key.iter().cloned()).collect();
         self.query(&context.plan, Scope { parameters, outer }, None)
     }
 }
 
-fn learn(world: &mut World<'_>, context: &Inquiry, rows: &[Row]) -> Vec<Identity> {
-    let records =
-        rows.iter().filter_map(|row| world.take_in(&context.intake, row, row.len() - context.intake.includes()));
+fn learn(working_set: &mut WorkingSet<'_>, context: &PreRead, rows: &[Row]) -> Vec<Identity> {
+    let records = rows
+        .iter()
+        .filter_map(|row| working_set.take_in(&context.mapping, row, row.len() - context.mapping.includes()));
     let records = records.collect();
-    world.learn_expired();
+    working_set.learn_expired();
     records
 }
 
 impl Attempt<'_> {
-    /// Applies every action to the world, or returns the outcome that stops the write.
+    /// Applies every action to the working set, or returns the outcome that stops the write.
     async fn run(&mut self, write: &Write, inputs: &Inputs) -> Result<Option<Outcome>> {
-        let (model, main) = (self.world.model, &write.action);
+        let (model, main) = (self.working_set.model, &write.action);
         let call = &inputs.0[0][0];
         let key =
             if main.conditions.is_empty() { call.required_key(model, &model[main.entity].key)? } else { Vec::new() };
         let mut written = self.read(&key, inputs).await?;
         if self.plan.target.is_none() {
-            written = vec![self.world.name(main.entity, key)];
+            written = vec![self.working_set.name(main.entity, key)];
         }
         let checked: Vec<Condition> =
             main.conditions.iter().filter(|c| model.can_perish(&c.term.path)).cloned().collect();
@@ -132,8 +137,8 @@ impl Attempt<'_> {
             let is_insert = matches!(action.change, Change::Insert { .. });
             let route =
                 if is_insert { &action.route[..action.route.len().saturating_sub(1)] } else { &action.route[..] };
-            let mut reached = self.world.onward(&written, route, self.session.now);
-            reached.retain(|record| self.world.exists(Time::After, record) || (index == 0 && is_insert));
+            let mut reached = self.working_set.onward(&written, route, self.session.now);
+            reached.retain(|record| self.working_set.exists(Time::After, record) || (index == 0 && is_insert));
             let stopped = match &action.change {
                 Change::Insert { if_absent } => entries
                     .iter()
@@ -158,7 +163,8 @@ impl Attempt<'_> {
             return Ok(Some(Outcome::Duplicate));
         }
         let is_missing = |record: &Identity| {
-            !self.world.exists(Time::Before, record) && !self.world.events.contains(&Event::Existence(record.clone()))
+            !self.working_set.exists(Time::Before, record)
+                && !self.working_set.events.contains(&Event::Existence(record.clone()))
         };
         match self.named.iter().find(|(record, _)| is_missing(record)) {
             Some((_, input)) => Err(ExecutionError::bad_call(input, "there is no such record")),
@@ -169,17 +175,17 @@ impl Attempt<'_> {
     /// Whether a new record's key is taken, where the plan looks for that.
     async fn finds_key_taken(&self) -> Result<bool> {
         let parameters = Parameters::new();
-        let new = self.world.claimed.iter().filter(|record| !self.world.exists(Time::Before, record));
+        let new = self.working_set.claimed.iter().filter(|record| !self.working_set.exists(Time::Before, record));
         let tasks = new.filter_map(|(entity, key)| {
-            Some(self.session.context(Inquiry::find(&self.plan.vacancies, entity)?, &parameters, key))
+            Some(self.session.context(PreRead::find(&self.plan.vacancies, entity)?, &parameters, key))
         });
         Ok(all(tasks.collect()).await?.iter().any(|rows| !rows.is_empty()))
     }
 
     /// Reads the written records, which it returns, and the records that the caller names.
     async fn read(&mut self, key: &[Value], inputs: &Inputs) -> Result<Vec<Identity>> {
-        let (model, parameters) = (self.world.model, &inputs.0[0][0].parameters);
-        let mut seeds: BTreeMap<(usize, Hop, Vec<Value>), &Inquiry> = BTreeMap::new();
+        let (model, parameters) = (self.working_set.model, &inputs.0[0][0].parameters);
+        let mut seeds: BTreeMap<(usize, Hop, Vec<Value>), &PreRead> = BTreeMap::new();
         for ((index, hop), context) in &self.plan.seeds {
             for entry in &inputs.0[*index] {
                 seeds.extend(entry.key(model, &model.reference(*hop))?.map(|key| ((*index, *hop, key), context)));
@@ -195,12 +201,12 @@ impl Attempt<'_> {
             .target
             .iter()
             .zip(&mut found)
-            .flat_map(|(context, rows)| learn(&mut self.world, context, &rows))
+            .flat_map(|(context, rows)| learn(&mut self.working_set, context, &rows))
             .collect();
         for (((_, hop, key), context), rows) in seeds.into_iter().zip(found) {
-            if learn(&mut self.world, context, &rows).is_empty() {
-                let record = self.world.name(model.target(hop), key);
-                self.world.learn_missing(record);
+            if learn(&mut self.working_set, context, &rows).is_empty() {
+                let record = self.working_set.name(model.target(hop), key);
+                self.working_set.learn_missing(record);
             }
         }
         Ok(written)
@@ -210,7 +216,7 @@ impl Attempt<'_> {
         let scope = Scope { parameters, outer: Vec::new() };
         let conditions: Vec<_> =
             conditions.iter().map(|condition| (&condition.term.path.hops[..], condition)).collect();
-        let met = self.world.meets(Some(record), &conditions, &|operand| scope.value(operand));
+        let met = self.working_set.meets(Some(record), &conditions, &|operand| scope.value(operand));
         met.ok_or_else(|| ExecutionError::Internal("a write did not read what its conditions check".to_owned()))
     }
 
@@ -225,7 +231,7 @@ impl Attempt<'_> {
 
     /// The one of `reached` that an entry names by `paths`, or the only one.
     fn pick(&self, entry: &Entry, paths: &[Path], reached: &BTreeSet<Identity>) -> Result<Option<Identity>> {
-        let model = self.world.model;
+        let model = self.working_set.model;
         match (entry.key(model, paths)?, reached.first()) {
             (Some(key), _) => reached.iter().find(|record| record.1 == key).cloned().map(Some).ok_or_else(|| {
                 ExecutionError::bad_call(
@@ -239,13 +245,13 @@ impl Attempt<'_> {
     }
 
     fn relative(&mut self, entry: &Entry, hop: Hop, key: Vec<Value>) -> Identity {
-        let record = self.world.name(self.world.model.target(hop), key);
-        self.named.push((record.clone(), format!("{}{}", entry.place, self.world.model.side(hop).name)));
+        let record = self.working_set.name(self.working_set.model.target(hop), key);
+        self.named.push((record.clone(), format!("{}{}", entry.place, self.working_set.model.side(hop).name)));
         record
     }
 
     fn value(&self, entry: &Entry, field: FieldId, may_omit: bool) -> Result<Value> {
-        let (model, path) = (self.world.model, Path::own(field));
+        let (model, path) = (self.working_set.model, Path::own(field));
         let value = entry.values.get(&path).cloned().or(may_omit.then_some(Value::Null));
         value.filter(|value| model[field].optional || !value.is_null()).ok_or_else(|| entry.missing(model, &path))
     }
@@ -257,7 +263,7 @@ impl Attempt<'_> {
         if_absent: bool,
         parents: &BTreeSet<Identity>,
     ) -> Result<Option<Outcome>> {
-        let model = self.world.model;
+        let model = self.working_set.model;
         let mut entry =
             Entry { place: entry.place.clone(), values: entry.values.clone(), parameters: Parameters::new() };
         let mut tie = None;
@@ -267,25 +273,25 @@ impl Attempt<'_> {
             entry.values.extend(paths.into_iter().zip(parent.1.iter().cloned()));
             tie = Some((parent, *hop)).filter(|_| !model.holds(hop.reversed()));
         }
-        let record = self.world.name(action.entity, entry.required_key(model, &model[action.entity].key)?);
-        let is_known = self.world.events.contains(&Event::Existence(record.clone()))
-            || (if_absent && self.world.seen.contains(&record));
-        if is_known && self.world.exists(Time::After, &record) {
+        let record = self.working_set.name(action.entity, entry.required_key(model, &model[action.entity].key)?);
+        let is_known = self.working_set.events.contains(&Event::Existence(record.clone()))
+            || (if_absent && self.working_set.seen.contains(&record));
+        if is_known && self.working_set.exists(Time::After, &record) {
             return Ok(Some(Outcome::Duplicate));
         }
-        self.world.insert(&record);
-        self.world.claimed.extend(if_absent.then(|| record.clone()));
+        self.working_set.insert(&record);
+        self.working_set.claimed.extend(if_absent.then(|| record.clone()));
         for field in &model[action.entity].fields {
             let value = self.value(&entry, *field, true)?;
-            self.world.fill(&record, *field, value);
+            self.working_set.fill(&record, *field, value);
         }
         for hop in model[action.entity].hops.iter().filter(|hop| model.holds(**hop)) {
             let relative = entry.reference(model, *hop)?.map(|key| self.relative(&entry, *hop, key));
-            self.world.tie(&record, *hop, relative.as_ref());
+            self.working_set.tie(&record, *hop, relative.as_ref());
         }
         match tie {
-            Some((parent, hop)) if model.holds(hop) => self.world.refer(&parent, hop, Some(&record)),
-            Some((parent, hop)) => self.world.relink(&parent, hop, &record, true),
+            Some((parent, hop)) if model.holds(hop) => self.working_set.refer(&parent, hop, Some(&record)),
+            Some((parent, hop)) => self.working_set.relink(&parent, hop, &record, true),
             None => {}
         }
         Ok(None)
@@ -299,7 +305,7 @@ impl Attempt<'_> {
         call: &Entry,
         is_main: bool,
     ) -> Result<Option<Outcome>> {
-        let model = self.world.model;
+        let model = self.working_set.model;
         let mut entry = entries.first().filter(|_| is_main);
         for candidate in entries.iter().filter(|_| !is_main) {
             match candidate.key(model, &model[action.entity].key)? {
@@ -314,10 +320,10 @@ impl Attempt<'_> {
         if action.must_be_guarded()
             || self.session.executor.profile.capabilities.transactions != Transactions::Unguarded
         {
-            self.world.guarded.insert(record.clone());
+            self.working_set.guarded.insert(record.clone());
         }
         let Change::Update { set, increment } = &action.change else {
-            self.world.delete(record);
+            self.working_set.delete(record);
             return Ok(None);
         };
         let entry = entry.ok_or_else(|| {
@@ -330,11 +336,11 @@ impl Attempt<'_> {
             match part {
                 KeyPart::Field(field) => {
                     let value = self.value(entry, *field, false)?;
-                    self.world.set(record, *field, value);
+                    self.working_set.set(record, *field, value);
                 }
                 KeyPart::Reference(hop) => {
                     let relative = entry.reference(model, *hop)?.map(|key| self.relative(entry, *hop, key));
-                    self.world.refer(record, *hop, relative.as_ref());
+                    self.working_set.refer(record, *hop, relative.as_ref());
                 }
             }
         }
@@ -344,9 +350,9 @@ impl Attempt<'_> {
                 .ok_or_else(|| entry.missing(model, &Path::own(*field)))?;
             if self.session.executor.is_counted(*field) {
                 // Only the difference is written, so a value that wasn't read may be taken for any.
-                self.world.learn(record, *field, zero(&model[*field].ty));
+                self.working_set.learn(record, *field, zero(&model[*field].ty));
             }
-            let value = match self.world.value(Time::After, record, &[], *field) {
+            let value = match self.working_set.value(Time::After, record, &[], *field) {
                 Some(Value::Null) => continue,
                 Some(old) => old.checked_add(&amount).ok_or_else(overflow)?,
                 None if !self.plan.added.is_empty() => amount,
@@ -357,7 +363,7 @@ impl Attempt<'_> {
                     )));
                 }
             };
-            self.world.set(record, *field, value);
+            self.working_set.set(record, *field, value);
         }
         Ok(None)
     }
@@ -370,22 +376,24 @@ impl Attempt<'_> {
         entries: &[Entry],
         reached: &BTreeSet<Identity>,
     ) -> Result<()> {
-        let (model, links) = (self.world.model, matches!(action.change, Change::Link(_)));
+        let (model, links) = (self.working_set.model, matches!(action.change, Change::Link(_)));
         let mut pairs = BTreeSet::new();
         for entry in entries {
             let Some(near) = self.pick(entry, &model[action.entity].key, reached)? else { continue };
             let key = entry.required_key(model, &model.reference(hop))?;
             pairs.insert((
                 near,
-                if links { self.relative(entry, hop, key) } else { self.world.name(model.target(hop), key) },
+                if links { self.relative(entry, hop, key) } else { self.working_set.name(model.target(hop), key) },
             ));
         }
         let stored: Vec<_> = pairs
             .iter()
-            .filter(|(near, far)| self.world.exists(Time::Before, near) && self.world.exists(Time::Before, far))
+            .filter(|(near, far)| {
+                self.working_set.exists(Time::Before, near) && self.working_set.exists(Time::Before, far)
+            })
             .collect();
         let parameters = Parameters::new();
-        match Inquiry::find(&self.plan.probes, &index) {
+        match PreRead::find(&self.plan.probes, &index) {
             Some(probe) => {
                 let tasks = stored
                     .iter()
@@ -393,16 +401,16 @@ impl Attempt<'_> {
                     .collect();
                 let found = all(tasks).await?;
                 if self.session.executor.profile.capabilities.transactions != Transactions::Unguarded {
-                    self.world.probed.extend(stored.iter().map(|(near, far)| (near.clone(), hop, far.clone())));
+                    self.working_set.probed.extend(stored.iter().map(|(near, far)| (near.clone(), hop, far.clone())));
                 }
                 for ((near, far), _) in stored.iter().zip(found).filter(|(_, rows)| !rows.is_empty()) {
-                    self.world.learn_link(near, hop, far);
+                    self.working_set.learn_link(near, hop, far);
                 }
             }
             // Putting or deleting a link's rows twice does no harm.
-            None => stored.iter().for_each(|(near, far)| self.world.assume_link(near, hop, far, !links)),
+            None => stored.iter().for_each(|(near, far)| self.working_set.assume_link(near, hop, far, !links)),
         }
-        pairs.iter().for_each(|(near, far)| self.world.relink(near, hop, far, links));
+        pairs.iter().for_each(|(near, far)| self.working_set.relink(near, hop, far, links));
         Ok(())
     }
 }

@@ -3,11 +3,11 @@
 use super::diff::{Copies, RowChange, changes};
 use super::patch::{Obstacle, Patcher, Ready};
 use super::scheduler::{Session, Task, all};
-use super::working_set::World;
+use super::working_set::WorkingSet;
 use super::{ExecutionError, Result};
 use crate::model::Consistency;
 use crate::model::value::Value;
-use crate::plan::Procedure;
+use crate::plan::WritePlan;
 use crate::storage::profile::Transactions;
 use crate::storage::request::{Edit, Fetch, Guard, Mutation, Reply, Request};
 use crate::storage::structure::Role;
@@ -31,22 +31,24 @@ struct Schedule {
 }
 
 impl<'e> Session<'e> {
-    /// Makes the world's changes in every structure, or none of them and says what is in the way.
+    /// Makes the working set's changes in every structure, or none of them and says what is in the way.
     pub(super) async fn commit(
         &self,
-        plan: &Procedure,
-        world: &World<'_>,
+        plan: &WritePlan,
+        working_set: &WorkingSet<'_>,
         copies: Copies<'_>,
         is_atomic: bool,
     ) -> Result<Option<Obstacle>> {
         let transactions = self.executor.profile.capabilities.transactions;
         let (mut first, mut later) = (Vec::new(), Vec::new());
         for (structure, together) in &plan.structures {
-            let (changed, patcher) =
-                (&self.executor.schema[*structure], Patcher { session: self, plan, world, structure: *structure });
+            let (changed, patcher) = (
+                &self.executor.schema[*structure],
+                Patcher { session: self, plan, working_set, structure: *structure },
+            );
             let changes = match changed.counter {
-                true => self.counts(world, &changed.shape)?,
-                false => changes(world, changed, &self.executor.levels[structure.index()], copies)?,
+                true => self.counts(working_set, &changed.shape)?,
+                false => changes(working_set, changed, &self.executor.levels[structure.index()], copies)?,
             };
             for change in changes {
                 let joins = *together && (transactions == Transactions::Anywhere || !patcher.reads_first(&change));

@@ -10,7 +10,7 @@ use super::diff::{Difference, Expect, RowChange};
 
 use super::rows::{View, combine, withdrawn, zero};
 use super::scheduler::Session;
-use super::working_set::{Event, Identity, Time, World};
+use super::working_set::{Event, Identity, Time, WorkingSet};
 use crate::model::value::Value;
 use crate::storage::structure::{Column, Row, Shape, Source, Total, shard_of};
 
@@ -21,8 +21,8 @@ impl Session<'_> {
     }
 
     /// What a write adds to a counter.
-    pub(super) fn counts(&self, world: &World<'_>, shape: &Shape) -> Result<Vec<RowChange>> {
-        let records = world.events.iter().filter_map(|event| match event {
+    pub(super) fn counts(&self, working_set: &WorkingSet<'_>, shape: &Shape) -> Result<Vec<RowChange>> {
+        let records = working_set.events.iter().filter_map(|event| match event {
             Event::Existence(record) => Some(record),
             Event::Field(record, field) if shape.depends_on(*field) => Some(record),
             _ => None,
@@ -32,7 +32,7 @@ impl Session<'_> {
             let own = shape.shards().map(|count| self.any_shard(count));
             let key: Vec<Value> = record.1.iter().cloned().chain(own.clone()).collect();
             let [before, after] =
-                [Time::Before, Time::After].map(|time| share(View { world, shape, time }, record, &key));
+                [Time::Before, Time::After].map(|time| share(View { working_set, shape, time }, record, &key));
             let change = combine(shape, &after?, &withdrawn(shape, before?)?)?;
 
             let others = (0..shape.shards().unwrap_or(0)).map(|shard| Value::Int(shard.into()));
@@ -52,8 +52,8 @@ impl Session<'_> {
 
 /// A record's totals at one time. A field that the write has neither read nor changed counts as zero.
 fn share(view: View<'_>, record: &Identity, key: &[Value]) -> Result<Row> {
-    let exists = view.world.exists(view.time, record);
-    let stays = [Time::Before, Time::After].into_iter().all(|time| view.world.exists(time, record));
+    let exists = view.working_set.exists(view.time, record);
+    let stays = [Time::Before, Time::After].into_iter().all(|time| view.working_set.exists(time, record));
     let tuple = std::slice::from_ref(record);
     let totals = view.shape.columns[key.len()..].iter().map(|column| match &column.source {
         Source::Total(Total::Sum(path)) if stays => Ok(view.value(tuple, path).unwrap_or_else(|| zero(&column.ty))),

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::rows::{View, combine, zero};
-use super::working_set::{Identity, Time, World};
+use super::working_set::{Identity, Time, WorkingSet};
 use super::{ExecutionError, Executor, Result};
 use crate::model::value::Value;
 use crate::model::{EntityId, FieldId, Hop, Model, Path};
-use crate::plan::Need;
+use crate::plan::RequiredFields;
 use crate::storage::request::StoreError;
 use crate::storage::structure::{Role, Row, Shape, Source, StructureId, Total};
 
@@ -38,10 +38,10 @@ impl Executor {
     /// which [`Shape::combined`] adds up.
     pub fn rows_of(&self, structure: StructureId, key: &[Value], records: &dyn Records) -> Result<Vec<Row>> {
         let (stored, level) = (&self.schema[structure], &self.levels[structure.index()]);
-        let (shape, mut world) = (&stored.shape, World::new(self.schema.model()));
-        let record = world.name(shape.entity, key.to_vec());
-        learn(&mut world, &record, &level.whole_need(), records).map_err(ExecutionError::Store)?;
-        let (view, mut rows) = (View { world: &world, shape, time: Time::After }, Vec::new());
+        let (shape, mut working_set) = (&stored.shape, WorkingSet::new(self.schema.model()));
+        let record = working_set.name(shape.entity, key.to_vec());
+        learn(&mut working_set, &record, &level.all_required(), records).map_err(ExecutionError::Store)?;
+        let (view, mut rows) = (View { working_set: &working_set, shape, time: Time::After }, Vec::new());
         for tuple in view.tuples(&record, &[], &[]) {
             if stored.counter {
                 return shards(view, &tuple, key);
@@ -85,31 +85,36 @@ impl Shape {
 }
 
 /// Learns all that is needed of a record and its relatives.
-fn learn(world: &mut World<'_>, record: &Identity, need: &Need, records: &dyn Records) -> Result<(), StoreError> {
-    let model = world.model;
-    if need.follows_from_key(model, record.0) {
+fn learn(
+    working_set: &mut WorkingSet<'_>,
+    record: &Identity,
+    required: &RequiredFields,
+    records: &dyn Records,
+) -> Result<(), StoreError> {
+    let model = working_set.model;
+    if required.follows_from_key(model, record.0) {
         return Ok(());
     }
     let Some(stored) = records.record(record.0, &record.1)? else {
-        world.learn_missing(record.clone());
+        working_set.learn_missing(record.clone());
         return Ok(());
     };
     let mut values: BTreeMap<Path, Value> = model.record_paths(record.0).into_iter().zip(stored).collect();
-    for field in &need.fields {
-        world.learn(record, *field, values.remove(&Path::own(*field)).unwrap_or_default());
+    for field in &required.fields {
+        working_set.learn(record, *field, values.remove(&Path::own(*field)).unwrap_or_default());
     }
-    for (hop, below) in &need.hops {
+    for (hop, below) in &required.hops {
         let keys = if model.holds(*hop) {
             Vec::from_iter(Some(pick(&values, &model.reference(*hop))).filter(|key| !key.iter().any(Value::is_null)))
         } else {
             records.relatives(*hop, &record.1)?
         };
         for key in keys {
-            let relative = world.name(model.target(*hop), key);
-            world.learn_link(record, *hop, &relative);
-            learn(world, &relative, below, records)?;
+            let relative = working_set.name(model.target(*hop), key);
+            working_set.learn_link(record, *hop, &relative);
+            learn(working_set, &relative, below, records)?;
         }
-        world.learn_nothing(record, *hop);
+        working_set.learn_nothing(record, *hop);
     }
     Ok(())
 }

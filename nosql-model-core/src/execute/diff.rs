@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Result;
 use super::rows::{Tuple, View, combine, withdrawn, zero};
-use super::working_set::{Event, Identity, Time, World};
+use super::working_set::{Event, Identity, Time, WorkingSet};
 use crate::model::value::Value;
 use crate::model::{FieldId, Hop};
-use crate::plan::Level;
+use crate::plan::NestingLevel;
 use crate::storage::structure::{Column, Role, Row, Shape, Source, Structure};
 
 /// What must be true of the stored row, beyond what the change itself needs.
@@ -63,15 +63,15 @@ pub(super) enum Copies<'a> {
 }
 
 pub(super) fn changes(
-    world: &World<'_>,
+    working_set: &WorkingSet<'_>,
     structure: &Structure,
-    level: &Level,
+    level: &NestingLevel,
     copies: Copies<'_>,
 ) -> Result<Vec<RowChange>> {
     let mut focus = Focus::default();
     for time in [Time::Before, Time::After] {
-        let view = View { world, shape: &structure.shape, time };
-        for event in &world.events {
+        let view = View { working_set, shape: &structure.shape, time };
+        for event in &working_set.events {
             for reached in reach(view, level, event, copies) {
                 let nested = focus.0.entry(reached.tuple).or_default();
                 reached.within.into_iter().rev().fold(nested, |nested, (column, record)| {
@@ -80,7 +80,8 @@ pub(super) fn changes(
             }
         }
     }
-    let place = Place { world, shape: &structure.shape, role: structure.role, unique: structure.unique, parent: None };
+    let place =
+        Place { working_set, shape: &structure.shape, role: structure.role, unique: structure.unique, parent: None };
     place.compare(&focus)
 }
 
@@ -90,8 +91,8 @@ struct Reached {
     within: Vec<(usize, Identity)>,
 }
 
-fn reach(view: View<'_>, level: &Level, event: &Event, copies: Copies<'_>) -> Vec<Reached> {
-    let (world, model) = (view.world, view.world.model);
+fn reach(view: View<'_>, level: &NestingLevel, event: &Event, copies: Copies<'_>) -> Vec<Reached> {
+    let (working_set, model) = (view.working_set, view.working_set.model);
     let mut found = Vec::new();
     for node in &level.nodes {
         let (edge, upper) = (node.last().copied(), &node[..node.len().saturating_sub(1)]);
@@ -112,7 +113,7 @@ fn reach(view: View<'_>, level: &Level, event: &Event, copies: Copies<'_>) -> Ve
         let mut chains = vec![chain];
         for hop in route[..route.len() + 1 - chains[0].len()].iter().rev() {
             let longer = chains.iter().flat_map(|chain| {
-                world
+                working_set
                     .relatives(view.time, &chain[0], hop.reversed())
                     .map(|above| [std::slice::from_ref(above), chain].concat())
             });
@@ -133,7 +134,7 @@ fn reach(view: View<'_>, level: &Level, event: &Event, copies: Copies<'_>) -> Ve
             found.extend(tuples.map(|tuple| Reached { tuple, within: vec![(embed.column, child.clone())] }));
         }
         for Reached { tuple, within } in reach(View { shape: &held.shape, ..view }, &embed.level, event, copies) {
-            let parents = world.relatives(view.time, &tuple[0], embed.hop.reversed());
+            let parents = working_set.relatives(view.time, &tuple[0], embed.hop.reversed());
             let within = [&within[..], &[(embed.column, tuple[0].clone())]].concat();
             let tuples = parents.flat_map(|parent| view.tuples(parent, &[], &[]));
             found.extend(tuples.map(|tuple| Reached { tuple, within: within.clone() }));
@@ -145,7 +146,7 @@ fn reach(view: View<'_>, level: &Level, event: &Event, copies: Copies<'_>) -> Ve
 /// The rows of a structure, or those of an embed within one parent.
 #[derive(Clone, Copy)]
 struct Place<'a> {
-    world: &'a World<'a>,
+    working_set: &'a WorkingSet<'a>,
     shape: &'a Shape,
     role: Role,
     unique: bool,
@@ -154,11 +155,12 @@ struct Place<'a> {
 
 impl<'a> Place<'a> {
     fn view(&self, time: Time) -> View<'a> {
-        View { world: self.world, shape: self.shape, time }
+        View { working_set: self.working_set, shape: self.shape, time }
     }
 
     fn keys(&self, time: Time, tuple: &Tuple) -> Result<Vec<Vec<Value>>> {
-        let is_inside = self.parent.is_none_or(|(parent, hop)| self.world.is_linked(time, parent, hop, &tuple[0]));
+        let is_inside =
+            self.parent.is_none_or(|(parent, hop)| self.working_set.is_linked(time, parent, hop, &tuple[0]));
         if is_inside { self.view(time).keys(tuple) } else { Ok(Vec::new()) }
     }
 
@@ -236,7 +238,7 @@ impl<'a> Place<'a> {
             }
             row.push(value.unwrap_or_default());
         }
-        let is_own = self.holds_records() && self.world.changes(&tuple[0]);
+        let is_own = self.holds_records() && self.working_set.changes(&tuple[0]);
         let is_essential =
             is_own || patches.iter().flat_map(|(_, changes)| changes).any(|change: &RowChange| change.is_essential);
         let changed = !set.is_empty() || !patches.is_empty();
@@ -256,24 +258,24 @@ impl<'a> Place<'a> {
             (None, Some(route)) => (&tuple[0], route[0], &tuple[1]),
             (None, None) => return None,
         };
-        (self.role == Role::Home && self.world.model.is_link(hop)).then(|| (from.clone(), hop, to.clone()))
+        (self.role == Role::Home && self.working_set.model.is_link(hop)).then(|| (from.clone(), hop, to.clone()))
     }
 
     fn holds_records(&self) -> bool {
         self.role == Role::Home
             && self.shape.expands.is_empty()
-            && !self.parent.is_some_and(|(_, hop)| self.world.model.is_link(hop))
+            && !self.parent.is_some_and(|(_, hop)| self.working_set.model.is_link(hop))
     }
 
     fn was_probed(&self, tuple: &Tuple) -> bool {
         self.link(tuple).is_some_and(|(from, hop, to)| {
-            self.world.probed.contains(&(to.clone(), hop.reversed(), from.clone()))
-                || self.world.probed.contains(&(from, hop, to))
+            self.working_set.probed.contains(&(to.clone(), hop.reversed(), from.clone()))
+                || self.working_set.probed.contains(&(from, hop, to))
         })
     }
 
     fn if_new(&self, tuple: &Tuple) -> Expect {
-        if self.unique || (self.holds_records() && self.world.claimed.contains(&tuple[0])) {
+        if self.unique || (self.holds_records() && self.working_set.claimed.contains(&tuple[0])) {
             Expect::Vacancy
         } else if self.was_probed(tuple) {
             Expect::Absence
@@ -284,11 +286,11 @@ impl<'a> Place<'a> {
 
     /// That the record is still there, and that all that was read of it and can change has not.
     fn if_old(&self, tuple: &Tuple) -> Expect {
-        let is_guarded = self.holds_records() && self.world.guarded.contains(&tuple[0]);
+        let is_guarded = self.holds_records() && self.working_set.guarded.contains(&tuple[0]);
         if !is_guarded {
             return if self.was_probed(tuple) { Expect::Presence(Vec::new()) } else { Expect::Anything };
         }
-        let model = self.world.model;
+        let model = self.working_set.model;
         let own: BTreeSet<_> =
             model.record_paths(self.shape.entity).into_iter().filter(|path| model.is_mutable(path)).collect();
         let read = self.shape.columns.iter().enumerate().skip(self.shape.key_len()).filter_map(|(at, column)| {

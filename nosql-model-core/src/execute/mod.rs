@@ -30,7 +30,7 @@ pub use scheduler::{Execution, Progress};
 use crate::model::value::{Timestamp, Value};
 use crate::model::{EntityId, FieldId, Write};
 pub use crate::plan::Explain;
-use crate::plan::{Level, Plans};
+use crate::plan::{NestingLevel, Plans};
 use crate::storage::ledger::LedgerError;
 use crate::storage::profile::Profile;
 use crate::storage::request::StoreError;
@@ -42,7 +42,7 @@ pub struct Executor {
     schema: Schema,
     profile: Profile,
     /// For each structure, what its rows depend on.
-    levels: Vec<Level>,
+    levels: Vec<NestingLevel>,
     /// For each structure, the bytes of a usual row, where a commit's limit counts whole rows.
     row_bytes: Vec<f64>,
     plans: Plans,
@@ -132,7 +132,8 @@ impl Executor {
     pub(crate) fn new(schema: Schema, profile: Profile, plans: Plans, row_bytes: Vec<f64>) -> Self {
         let writes = schema.model.writes().iter().cloned().chain(schema.model.loaders());
         let writes = writes.map(|write| (write.name.clone(), write)).collect();
-        let levels = schema.structures().map(|(_, structure)| Level::new(&schema.model, &structure.shape)).collect();
+        let levels =
+            schema.structures().map(|(_, structure)| NestingLevel::new(&schema.model, &structure.shape)).collect();
         let (turns, cursor_key) = Default::default();
         Self { schema, profile, levels, row_bytes, plans, writes, turns, cursor_key }
     }
@@ -171,7 +172,7 @@ impl Executor {
 
     /// Whether a write learns anything from a structure that is kept up, but not meant to be read.
     pub(crate) fn reads_unread(&self, write: &str) -> bool {
-        self.plans.writes.get(write).is_some_and(|procedure| procedure.reads_unread)
+        self.plans.writes.get(write).is_some_and(|plan| plan.reads_unread)
     }
 
     /// Starts a read. Records that have expired by `now` are left out.

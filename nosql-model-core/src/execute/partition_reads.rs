@@ -13,10 +13,10 @@ use crate::plan::{Cell, KeyValue, Lookup, Method, Stream};
 use crate::storage::request::{Fetch, Reply, Request, Slice, Start};
 use crate::storage::structure::{Column, Row, Shape, Source, shard_of};
 
-/// The most lanes of one lookup. It stops a range of centuries from asking for every hour in it.
-const MOST_LANES: usize = 100_000;
+/// The most partition reads of one lookup. It stops a range of centuries from asking for every hour in it.
+const MOST_PARTITION_READS: usize = 100_000;
 
-struct Lane {
+struct PartitionRead {
     slice: Slice,
     rows: VecDeque<Row>,
     is_spent: bool,
@@ -28,8 +28,8 @@ pub(super) struct Reader<'a> {
     shape: &'a Shape,
     order: &'a [(Cell, bool)],
     reverse: bool,
-    open: Vec<Lane>,
-    /// The lanes of each bucket that is still to come, in order.
+    open: Vec<PartitionRead>,
+    /// The partition reads of each bucket that is still to come, in order.
     waiting: VecDeque<Vec<Slice>>,
     /// How many buckets to open next. It doubles, so that a sparse past takes few rounds.
     stride: usize,
@@ -78,32 +78,45 @@ impl<'e> Session<'e> {
     }
 
     async fn read_out(&self, fetch: &Fetch, slices: Vec<Slice>) -> Result<Vec<Row>> {
-        let mut lanes: Vec<Lane> = slices.into_iter().map(Lane::new).collect();
-        while lanes.iter().any(|lane| !lane.is_spent) {
-            self.fill(fetch, lanes.iter_mut().filter(|lane| !lane.is_spent).collect(), false, None).await?;
+        let mut partition_reads: Vec<PartitionRead> = slices.into_iter().map(PartitionRead::new).collect();
+        while partition_reads.iter().any(|partition_read| !partition_read.is_spent) {
+            self.fill(
+                fetch,
+                partition_reads.iter_mut().filter(|partition_read| !partition_read.is_spent).collect(),
+                false,
+                None,
+            )
+            .await?;
         }
-        Ok(lanes.into_iter().flat_map(|lane| lane.rows).collect())
+        Ok(partition_reads.into_iter().flat_map(|partition_read| partition_read.rows).collect())
     }
 
-    async fn fill(&self, fetch: &Fetch, lanes: Vec<&mut Lane>, reverse: bool, limit: Option<usize>) -> Result<()> {
-        let (shape, slices) = (self.shape(fetch), lanes.iter().map(|lane| lane.slice.clone()).collect());
+    async fn fill(
+        &self,
+        fetch: &Fetch,
+        partition_reads: Vec<&mut PartitionRead>,
+        reverse: bool,
+        limit: Option<usize>,
+    ) -> Result<()> {
+        let (shape, slices) =
+            (self.shape(fetch), partition_reads.iter().map(|partition_read| partition_read.slice.clone()).collect());
         let runs = match self.ask(Request::Range { fetch: fetch.clone(), slices, reverse, limit }).await {
             Reply::Runs(runs) if runs.iter().flat_map(|run| &run.rows).all(|row| row.len() == shape.columns.len()) => {
                 runs
             }
             other => return Err(unexpected(&other)),
         };
-        for (lane, run) in lanes.into_iter().zip(runs) {
-            let free = shape.partition_len + lane.slice.prefix.len()..shape.key_len();
+        for (partition_read, run) in partition_reads.into_iter().zip(runs) {
+            let free = shape.partition_len + partition_read.slice.prefix.len()..shape.key_len();
             let last = run.rows.last().filter(|_| run.more && !free.is_empty());
-            lane.slice.start = last.map(|row| Start { values: row[free].to_vec(), inclusive: false });
-            lane.is_spent = last.is_none();
-            lane.rows.extend(run.rows);
+            partition_read.slice.start = last.map(|row| Start { values: row[free].to_vec(), inclusive: false });
+            partition_read.is_spent = last.is_none();
+            partition_read.rows.extend(run.rows);
         }
         Ok(())
     }
 
-    /// One slice for each lane of a lookup.
+    /// One slice for each partition read of a lookup.
     async fn slices(&self, lookup: &Lookup, scope: &Scope<'_>) -> Result<Vec<Slice>> {
         let shape = self.shape(&lookup.fetch);
         let scopes = match &lookup.driver {
@@ -246,7 +259,7 @@ impl<'e> Session<'e> {
     }
 }
 
-impl Lane {
+impl PartitionRead {
     fn new(slice: Slice) -> Self {
         Self { slice, rows: VecDeque::new(), is_spent: false }
     }
@@ -257,24 +270,25 @@ impl Reader<'_> {
     pub(super) async fn next(&mut self, session: &Session<'_>, wanted: Option<usize>) -> Result<Vec<Row>> {
         let mut batch = Vec::new();
         while batch.is_empty() {
-            self.open.retain(|lane| !(lane.is_spent && lane.rows.is_empty()));
+            self.open.retain(|partition_read| !(partition_read.is_spent && partition_read.rows.is_empty()));
             if self.open.is_empty() {
                 if self.waiting.is_empty() {
                     break;
                 }
                 let buckets = self.stride.min(self.waiting.len());
-                self.open = self.waiting.drain(..buckets).flatten().map(Lane::new).collect();
+                self.open = self.waiting.drain(..buckets).flatten().map(PartitionRead::new).collect();
                 self.stride *= 2;
             }
-            let empty: Vec<&mut Lane> = self.open.iter_mut().filter(|lane| lane.rows.is_empty()).collect();
+            let empty: Vec<&mut PartitionRead> =
+                self.open.iter_mut().filter(|partition_read| partition_read.rows.is_empty()).collect();
             if !empty.is_empty() {
                 session.fill(&self.lookup.fetch, empty, self.reverse, wanted).await?;
             }
-            // A row is next only while every lane that has more shows its own next row.
+            // A row is next only while every partition read that has more shows its own next row.
             while wanted.is_none_or(|wanted| batch.len() < wanted)
-                && self.open.iter().all(|lane| lane.is_spent || !lane.rows.is_empty())
+                && self.open.iter().all(|partition_read| partition_read.is_spent || !partition_read.rows.is_empty())
             {
-                let heads = self.open.iter_mut().filter(|lane| !lane.rows.is_empty());
+                let heads = self.open.iter_mut().filter(|partition_read| !partition_read.rows.is_empty());
                 let Some(first) = heads.min_by(|a, b| compare(self.order, &a.rows[0], &b.rows[0])) else { break };
                 batch.extend(first.rows.pop_front());
             }
@@ -289,12 +303,12 @@ impl Reader<'_> {
 
 fn too_many() -> ExecutionError {
     ExecutionError::TooLarge(format!(
-        "the call would read more than {MOST_LANES} partitions; narrow its range or its list"
+        "the call would read more than {MOST_PARTITION_READS} partitions; narrow its range or its list"
     ))
 }
 
 fn combinations(choices: &[Vec<Value>]) -> Result<Vec<Vec<Value>>> {
-    if choices.iter().map(|values| values.len() as f64).product::<f64>() > MOST_LANES as f64 {
+    if choices.iter().map(|values| values.len() as f64).product::<f64>() > MOST_PARTITION_READS as f64 {
         return Err(too_many());
     }
     Ok(choices.iter().fold(vec![Vec::new()], |keys, values| {
@@ -314,5 +328,5 @@ fn periods(column: &Column, range: &[Condition], scope: &Scope<'_>, oldest: Time
     let first = first.max(as_column(column, oldest)).as_time();
     let times = std::iter::successors(first, |time| term.truncate.map(|unit| unit.next(*time)));
     let starts = times.take_while(|time| *time <= Timestamp::MAX).map(|time| as_column(column, time));
-    starts.take_while(|start| *start <= last).take(MOST_LANES + 1).collect()
+    starts.take_while(|start| *start <= last).take(MOST_PARTITION_READS + 1).collect()
 }

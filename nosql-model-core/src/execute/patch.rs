@@ -7,10 +7,10 @@ use super::diff::{Difference, Expect, RowChange};
 use super::read::Scope;
 use super::rows::{View, arranged, combine};
 use super::scheduler::{Session, Task};
-use super::working_set::{Identity, Time, World};
+use super::working_set::{Identity, Time, WorkingSet};
 use crate::model::Consistency;
 use crate::model::value::Value;
-use crate::plan::{Inquiry, Procedure};
+use crate::plan::{PreRead, WritePlan};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation};
 use crate::storage::structure::{Embed, Row, Shape, Source, StructureId, Total};
 
@@ -39,8 +39,8 @@ type Attempt<T> = std::result::Result<T, Obstacle>;
 #[derive(Clone, Copy)]
 pub(super) struct Patcher<'a> {
     pub(super) session: &'a Session<'a>,
-    pub(super) plan: &'a Procedure,
-    pub(super) world: &'a World<'a>,
+    pub(super) plan: &'a WritePlan,
+    pub(super) working_set: &'a WorkingSet<'a>,
     pub(super) structure: StructureId,
 }
 
@@ -212,7 +212,7 @@ impl<'a> Patcher<'a> {
 
     /// The rows that may move up into a subset of which `changed` rows have changed.
     async fn refill(&self, embed: &Embed, chain: Vec<usize>, parent: &Identity, changed: usize) -> Result<Vec<Row>> {
-        let context = Inquiry::find(&self.plan.refills, &(self.structure, chain));
+        let context = PreRead::find(&self.plan.refills, &(self.structure, chain));
         let context =
             context.ok_or_else(|| super::ExecutionError::Internal("a subset has no plan to refill it".to_owned()))?;
         let parameters = BTreeMap::new();
@@ -221,16 +221,18 @@ impl<'a> Patcher<'a> {
             outer: context.outer.iter().copied().zip(parent.1.iter().cloned()).collect(),
         };
         let found = self.session.query(&context.plan, scope, embed.limit.map(|limit| limit + changed)).await?;
-        let mut world = self.world.clone();
+        let mut working_set = self.working_set.clone();
         let mut rows = Vec::new();
         let relatives: Vec<Identity> = found
             .iter()
-            .filter_map(|row| world.take_in(&context.intake, row, row.len() - context.intake.includes()))
+            .filter_map(|row| working_set.take_in(&context.mapping, row, row.len() - context.mapping.includes()))
             .collect();
-        relatives.iter().for_each(|relative| world.learn_link(parent, embed.hop, relative));
-        world.learn_expired();
-        let view = View { world: &world, shape: &embed.shape, time: Time::After };
-        for relative in relatives.iter().filter(|relative| world.is_linked(Time::After, parent, embed.hop, relative)) {
+        relatives.iter().for_each(|relative| working_set.learn_link(parent, embed.hop, relative));
+        working_set.learn_expired();
+        let view = View { working_set: &working_set, shape: &embed.shape, time: Time::After };
+        for relative in
+            relatives.iter().filter(|relative| working_set.is_linked(Time::After, parent, embed.hop, relative))
+        {
             let tuple = std::slice::from_ref(relative);
             for key in view.keys(tuple)? {
                 rows.push(view.row(tuple, &key)?);

@@ -15,7 +15,7 @@ use crate::storage::structure::{Row, Shape};
 
 pub(super) type Parameters = BTreeMap<String, Value>;
 
-/// The most rows asked of one lane at a time, however few of them pass the filter.
+/// The most rows asked of one partition read at a time, however few of them pass the filter.
 const LARGEST_BATCH: usize = 10_000;
 
 /// The values that a plan's operands stand for.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::group::overflow;
-use super::working_set::{Identity, Time, World};
+use super::working_set::{Identity, Time, WorkingSet};
 use super::{ExecutionError, Result};
 use crate::model::value::{Type, Value};
 use crate::model::{Hop, Path};
@@ -15,7 +15,7 @@ pub(super) type Tuple = Vec<Identity>;
 /// A shape's rows at one time.
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {
-    pub(super) world: &'a World<'a>,
+    pub(super) working_set: &'a WorkingSet<'a>,
     pub(super) shape: &'a Shape,
     pub(super) time: Time,
 }
@@ -41,7 +41,7 @@ impl View<'_> {
                     Some(given) => [given.clone()].into(),
                     None => {
                         let (from, rest) = self.nearest(&tuple, expanded);
-                        self.world.along(self.time, [from.clone()], rest)
+                        self.working_set.along(self.time, [from.clone()], rest)
                     }
                 };
                 relatives.into_iter().map(move |relative| [&tuple[..], &[relative]].concat())
@@ -51,23 +51,23 @@ impl View<'_> {
     }
 
     fn holds(&self, tuple: &[Identity]) -> bool {
-        self.world.exists(self.time, &tuple[0])
+        self.working_set.exists(self.time, &tuple[0])
             && self.shape.expands.iter().enumerate().all(|(at, route)| {
                 let (from, rest) = self.nearest(&tuple[..=at], route);
                 let Some((last, upper)) = rest.split_last() else { return true };
-                let parents = self.world.along(self.time, [from.clone()], upper);
-                parents.iter().any(|parent| self.world.is_linked(self.time, parent, *last, &tuple[at + 1]))
+                let parents = self.working_set.along(self.time, [from.clone()], upper);
+                parents.iter().any(|parent| self.working_set.is_linked(self.time, parent, *last, &tuple[at + 1]))
             })
     }
 
     pub(super) fn value(&self, tuple: &[Identity], path: &Path) -> Option<Value> {
         let (record, rest) = self.nearest(tuple, &path.hops);
-        self.world.value(self.time, record, rest, path.field)
+        self.working_set.value(self.time, record, rest, path.field)
     }
 
     pub(super) fn known(&self, tuple: &[Identity], path: &Path) -> Result<Value> {
         self.value(tuple, path).ok_or_else(|| {
-            let model = self.world.model;
+            let model = self.working_set.model;
             ExecutionError::Internal(format!(
                 "a write did not read `{}` of {} {}",
                 model.spell(path),
@@ -131,7 +131,7 @@ impl View<'_> {
     pub(super) fn embedded(&self, record: &Identity, embed: &Embed) -> Result<Vec<Row>> {
         let view = View { shape: &embed.shape, ..*self };
         let mut rows: BTreeMap<Vec<Value>, Row> = BTreeMap::new();
-        for relative in self.world.relatives(self.time, record, embed.hop) {
+        for relative in self.working_set.relatives(self.time, record, embed.hop) {
             let tuple = std::slice::from_ref(relative);
             for key in view.keys(tuple)? {
                 let row = view.row(tuple, &key)?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Condition, Duration, EntityId, FieldId, Hop, KeyPart, Model, Operand, Path};
-use crate::plan::Intake;
+use crate::plan::RowMapping;
 use crate::storage::structure::{expires_apart, expiry_sources, is_perishable};
 
 /// A record, by its entity and its key.
@@ -52,7 +52,7 @@ impl Facts {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct World<'m> {
+pub(super) struct WorkingSet<'m> {
     pub(super) model: &'m Model,
     before: Facts,
     after: Facts,
@@ -71,7 +71,7 @@ pub(super) struct World<'m> {
     pub(super) probed: BTreeSet<(Identity, Hop, Identity)>,
 }
 
-impl<'m> World<'m> {
+impl<'m> WorkingSet<'m> {
     pub(super) fn new(model: &'m Model) -> Self {
         let (before, after, assumed, listed, seen, events, guarded, claimed, probed) = Default::default();
         Self { model, before, after, assumed, listed, seen, events, guarded, claimed, probed }
@@ -250,24 +250,24 @@ impl<'m> World<'m> {
     }
 
     /// Learns one row of a read, and returns its record, unless the row has none there.
-    pub(super) fn take_in(&mut self, intake: &Intake, row: &[Value], includes: usize) -> Option<Identity> {
-        let key: Vec<Value> = intake
+    pub(super) fn take_in(&mut self, mapping: &RowMapping, row: &[Value], includes: usize) -> Option<Identity> {
+        let key: Vec<Value> = mapping
             .key
             .iter()
             .map(|at| row.get(*at).filter(|value| !value.is_null()).cloned())
             .collect::<Option<_>>()?;
-        let record = self.name(intake.entity, key);
+        let record = self.name(mapping.entity, key);
         self.seen.insert(record.clone());
-        for (field, at) in &intake.fields {
+        for (field, at) in &mapping.fields {
             self.learn(&record, *field, row.get(*at)?.clone());
         }
-        for (hop, nested) in &intake.selected {
+        for (hop, nested) in &mapping.selected {
             match self.take_in(nested, row, includes) {
                 Some(relative) => self.learn_link(&record, *hop, &relative),
                 None => self.learn_nothing(&record, *hop),
             }
         }
-        for (hop, number, nested) in &intake.included {
+        for (hop, number, nested) in &mapping.included {
             let rows = row.get(includes + number)?.elements();
             let mut live = BTreeSet::new();
             for row in rows.iter().map(Value::elements) {

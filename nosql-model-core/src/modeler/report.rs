@@ -26,7 +26,7 @@ impl<B: Backend> Designer<B> {
         let Bound { assessment, codec, .. } =
             self.bind(&backend, &statistics, &layout.schema(&model, &backend)?, &layout)?;
         let reads = model.reads().iter().zip(&assessment.reads);
-        let reads = reads.filter_map(|(read, planned)| Some((&read.name, read_requests(&planned.as_ref()?.reach))));
+        let reads = reads.filter_map(|(read, planned)| Some((&read.name, read_requests(&planned.as_ref()?.estimate))));
         let writes = model.writes().iter().zip(&assessment.writes).filter_map(|(write, plan)| {
             Some((&write.name, write_requests(plan.as_ref()?, &backend.profile().capabilities)))
         });
@@ -95,9 +95,9 @@ impl<B: Backend> Designer<B> {
 fn describe<B: Backend>(bound: &Bound<'_, B>, design: &mut Design) -> Result<(), DesignError> {
     let Bound { planner, catalog, assessment, sizes, codec, .. } = bound;
     let loads = assessment.loads(planner, catalog, sizes);
-    for prepared in &catalog.structures {
-        let placement = codec.placement(prepared.id);
-        design.structures.push(structure_report(planner, catalog, assessment, &loads, prepared, placement));
+    for entry in &catalog.structures {
+        let placement = codec.placement(entry.id);
+        design.structures.push(structure_report(planner, catalog, assessment, &loads, entry, placement));
     }
     for (read, planned) in planner.model.reads().iter().zip(&assessment.reads) {
         design.reads.push(read_report(planner, codec, sizes, read, planned.as_deref())?);

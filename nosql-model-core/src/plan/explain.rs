@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{
-    Cell, Fold, Grouping, Input, Inquiry, Join, JoinKind, KeyValue, Lookup, Method, Plans, Procedure, QueryPlan,
+    Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, QueryPlan, WritePlan,
 };
 use crate::model::{Condition, Consistency, Write};
 use crate::storage::structure::{Schema, Shape};
@@ -242,7 +242,7 @@ impl<'a> Printer<'a> {
         self.line(format_args!("{verb} {}", list(plan.order.iter().map(part))));
     }
 
-    fn write(&mut self, plan: &Procedure) {
+    fn write(&mut self, plan: &WritePlan) {
         let (schema, model) = (self.schema, self.schema.model());
         plan.target.iter().for_each(|read| self.pre_read("read the written records".to_owned(), read));
         plan.holders.iter().for_each(|read| self.pre_read("find the copies".to_owned(), read));
@@ -270,7 +270,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn pre_read(&mut self, title: String, read: &Inquiry) {
+    fn pre_read(&mut self, title: String, read: &PreRead) {
         let outer = read.outer.iter().enumerate().map(|(at, id)| (*id, named(format!("key{}", at + 1)))).collect();
         self.section(title, |printer| printer.query(&read.plan, &outer));
     }

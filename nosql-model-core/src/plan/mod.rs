@@ -10,7 +10,7 @@ mod required;
 mod write;
 
 pub use explain::Explain;
-pub(crate) use nesting::Level;
+pub(crate) use nesting::NestingLevel;
 pub(crate) use read::{Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan, Stream};
-pub(crate) use required::Need;
-pub(crate) use write::{Inquiry, Intake, PLAN_VERSION, Plans, Procedure};
+pub(crate) use required::RequiredFields;
+pub(crate) use write::{PLAN_VERSION, Plans, PreRead, RowMapping, WritePlan};

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 
-use super::Need;
+use super::RequiredFields;
 use crate::model::{EntityId, FieldId, Hop, Model, Path};
 use crate::storage::structure::{Role, Shape, paths};
 
 /// The rows of a structure, or of an embed at any depth, by the paths that they depend on.
 #[derive(Debug)]
-pub(crate) struct Level {
+pub(crate) struct NestingLevel {
     pub(crate) entity: EntityId,
     /// The paths that decide whether there is a row, its key and its expiry; in a group, all paths.
     pub(crate) keys: Vec<Path>,
@@ -30,10 +30,10 @@ pub(crate) struct EmbedLevel {
     pub(crate) hop: Hop,
     pub(crate) is_home: bool,
     pub(crate) is_subset: bool,
-    pub(crate) level: Level,
+    pub(crate) level: NestingLevel,
 }
 
-impl Level {
+impl NestingLevel {
     pub(crate) fn new(model: &Model, shape: &Shape) -> Self {
         let placing: Vec<Path> = shape.columns[..shape.key_len()].iter().flat_map(paths).cloned().collect();
         let (mut keys, mut values) = (placing.clone(), Vec::new());
@@ -48,7 +48,13 @@ impl Level {
         let embeds = shape.columns.iter().enumerate().filter_map(|(column, held)| {
             let embed = held.embed()?;
             let (is_home, is_subset) = (embed.role == Role::Home, embed.limit.is_some());
-            Some(EmbedLevel { column, hop: embed.hop, is_home, is_subset, level: Level::new(model, &embed.shape) })
+            Some(EmbedLevel {
+                column,
+                hop: embed.hop,
+                is_home,
+                is_subset,
+                level: NestingLevel::new(model, &embed.shape),
+            })
         });
         let embeds: Vec<EmbedLevel> = embeds.collect();
         let mut entities: BTreeSet<EntityId> = nodes.iter().map(|route| model.end(shape.entity, route)).collect();
@@ -67,28 +73,28 @@ impl Level {
         self.keys.iter().chain(&self.values).map(|path| path.field)
     }
 
-    pub(crate) fn key_need(&self) -> Need {
-        let mut need = Need::of(&self.keys);
-        self.expands.iter().for_each(|route| _ = need.at(route));
-        need
+    pub(crate) fn required_for_key(&self) -> RequiredFields {
+        let mut required = RequiredFields::of(&self.keys);
+        self.expands.iter().for_each(|route| _ = required.at(route));
+        required
     }
 
-    pub(crate) fn own_need(&self) -> Need {
-        let mut need = self.key_need();
-        need.merge(&Need::of(&self.values));
-        need
+    pub(crate) fn required_for_row(&self) -> RequiredFields {
+        let mut required = self.required_for_key();
+        required.merge(&RequiredFields::of(&self.values));
+        required
     }
 
-    pub(crate) fn embedded_need(&self) -> Need {
-        let mut need = Need::default();
-        self.embeds.iter().for_each(|embed| need.at(&[embed.hop]).merge(&embed.level.whole_need()));
-        need
+    pub(crate) fn required_for_embeds(&self) -> RequiredFields {
+        let mut required = RequiredFields::default();
+        self.embeds.iter().for_each(|embed| required.at(&[embed.hop]).merge(&embed.level.all_required()));
+        required
     }
 
     /// All that a new row takes.
-    pub(crate) fn whole_need(&self) -> Need {
-        let mut need = self.own_need();
-        need.merge(&self.embedded_need());
-        need
+    pub(crate) fn all_required(&self) -> RequiredFields {
+        let mut required = self.required_for_row();
+        required.merge(&self.required_for_embeds());
+        required
     }
 }

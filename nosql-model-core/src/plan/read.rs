@@ -84,13 +84,13 @@ pub(crate) struct Lookup {
     pub(crate) method: Method,
     /// If set, the lookup is made for each row of this plan, whose outputs become these outer values.
     pub(crate) driver: Option<(Arc<QueryPlan>, Vec<u32>)>,
-    /// The partition key, then a prefix of the sort key. Each combination of their values is one lane.
+    /// The partition key, then a prefix of the sort key. Each combination of their values is one partition read.
     pub(crate) key: Vec<KeyValue>,
     /// The parts of `key` whose operands name a period. A time within one names none, and is not truncated to it.
     pub(crate) periods: Vec<usize>,
     /// Conditions that bound the next sort column.
     pub(crate) range: Vec<Condition>,
-    /// The lanes' order on the time bucket is the order of the rows, so buckets are read one after the other.
+    /// The partition reads' order on the time bucket is the order of the rows, so buckets are read one after the other.
     pub(crate) walks_buckets: bool,
 }
 

@@ -7,39 +7,39 @@ use crate::storage::structure::is_perishable;
 
 /// Fields of a record, and all its relatives along some hops, with what is needed of those. Keys are implied.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Need {
+pub(crate) struct RequiredFields {
     pub(crate) fields: BTreeSet<FieldId>,
-    pub(crate) hops: BTreeMap<Hop, Need>,
+    pub(crate) hops: BTreeMap<Hop, RequiredFields>,
     /// Whether it matters that the record has not expired, even if only its key is needed.
     pub(crate) alive: bool,
 }
 
-impl Need {
+impl RequiredFields {
     pub(crate) fn of<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Self {
-        let mut need = Need::default();
-        paths.into_iter().for_each(|path| _ = need.at(&path.hops).fields.insert(path.field));
-        need
+        let mut required = RequiredFields::default();
+        paths.into_iter().for_each(|path| _ = required.at(&path.hops).fields.insert(path.field));
+        required
     }
 
-    pub(crate) fn at(&mut self, route: &[Hop]) -> &mut Need {
-        route.iter().fold(self, |need, hop| need.hops.entry(*hop).or_default())
+    pub(crate) fn at(&mut self, route: &[Hop]) -> &mut RequiredFields {
+        route.iter().fold(self, |required, hop| required.hops.entry(*hop).or_default())
     }
 
-    pub(crate) fn merge(&mut self, other: &Need) {
+    pub(crate) fn merge(&mut self, other: &RequiredFields) {
         self.fields.extend(&other.fields);
         self.alive |= other.alive;
-        other.hops.iter().for_each(|(hop, need)| self.hops.entry(*hop).or_default().merge(need));
+        other.hops.iter().for_each(|(hop, required)| self.hops.entry(*hop).or_default().merge(required));
     }
 
     /// This need as seen from the start of `route`.
-    pub(crate) fn under(&self, route: &[Hop]) -> Need {
-        let mut outer = Need::default();
+    pub(crate) fn under(&self, route: &[Hop]) -> RequiredFields {
+        let mut outer = RequiredFields::default();
         outer.at(route).merge(self);
         outer
     }
 
     /// This need as seen from one record at the end of `route`, leaving out that record's siblings.
-    pub(crate) fn rerooted(self, route: &[Hop]) -> Need {
+    pub(crate) fn rerooted(self, route: &[Hop]) -> RequiredFields {
         route.iter().fold(self, |mut above, hop| {
             let mut below = above.hops.remove(hop).unwrap_or_default();
             below.at(&[hop.reversed()]).merge(&above);
@@ -48,14 +48,14 @@ impl Need {
     }
 
     /// Marks every record in it as one that must not have expired.
-    pub(crate) fn living(mut self) -> Need {
+    pub(crate) fn living(mut self) -> RequiredFields {
         self.alive = true;
-        self.hops = self.hops.into_iter().map(|(hop, need)| (hop, need.living())).collect();
+        self.hops = self.hops.into_iter().map(|(hop, required)| (hop, required.living())).collect();
         self
     }
 
     /// Marks the records along `route` as ones that must not have expired.
-    pub(crate) fn living_along(mut self, route: &[Hop]) -> Need {
+    pub(crate) fn living_along(mut self, route: &[Hop]) -> RequiredFields {
         (1..=route.len()).for_each(|end| self.at(&route[..end]).alive = true);
         self
     }
@@ -64,10 +64,10 @@ impl Need {
     pub(crate) fn follows_from_key(&self, model: &Model, entity: EntityId) -> bool {
         let in_key = |part| model[entity].key_parts.contains(&part);
         self.fields.iter().all(|field| in_key(KeyPart::Field(*field)))
-            && self.hops.iter().all(|(hop, need)| {
+            && self.hops.iter().all(|(hop, required)| {
                 in_key(KeyPart::Reference(*hop))
-                    && need.follows_from_key(model, model.target(*hop))
-                    && !(need.alive && is_perishable(model, *hop))
+                    && required.follows_from_key(model, model.target(*hop))
+                    && !(required.alive && is_perishable(model, *hop))
             })
     }
 }

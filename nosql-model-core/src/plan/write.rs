@@ -17,27 +17,27 @@ pub(crate) const PLAN_VERSION: u32 = 1;
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Plans {
     pub(crate) reads: BTreeMap<String, Arc<QueryPlan>>,
-    pub(crate) writes: BTreeMap<String, Procedure>,
+    pub(crate) writes: BTreeMap<String, WritePlan>,
     /// For each entity with streamed fields, what brings their copies up to date.
-    pub(crate) refreshes: BTreeMap<EntityId, Procedure>,
+    pub(crate) refreshes: BTreeMap<EntityId, WritePlan>,
 }
 
 /// What a write reads first, and what it may change. It lists no edits: the executor derives those from the rows.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Procedure {
+pub(crate) struct WritePlan {
     /// Reads the written records. Without it, the record is new, or the write goes ahead unseen.
-    pub(crate) target: Option<Inquiry>,
+    pub(crate) target: Option<PreRead>,
     /// In a refresh, finds the records that hold copies.
-    pub(crate) holders: Option<Inquiry>,
+    pub(crate) holders: Option<PreRead>,
     /// Read the records that the caller names, by action and the hop that leads to them.
-    pub(crate) seeds: Vec<((usize, Hop), Inquiry)>,
+    pub(crate) seeds: Vec<((usize, Hop), PreRead)>,
     /// Find whether an action's link is there, given both its keys.
-    pub(crate) probes: Vec<(usize, Inquiry)>,
+    pub(crate) probes: Vec<(usize, PreRead)>,
     /// Find whether an `if_absent` key is taken, where it is not enough that the home refuses it.
-    pub(crate) vacancies: Vec<(EntityId, Inquiry)>,
+    pub(crate) vacancies: Vec<(EntityId, PreRead)>,
     /// Read the first relatives for a subset, by structure and embed columns.
-    pub(crate) refills: Vec<((StructureId, Vec<usize>), Inquiry)>,
+    pub(crate) refills: Vec<((StructureId, Vec<usize>), PreRead)>,
     /// Each structure that may change, with whether its derived rows go in one commit with the write itself.
     pub(crate) structures: BTreeMap<StructureId, bool>,
     /// The columns of the record's row whose increments go to the engine as they are.
@@ -48,15 +48,15 @@ pub(crate) struct Procedure {
 
 /// A read that a write makes for itself.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Inquiry {
+pub(crate) struct PreRead {
     pub(crate) plan: Arc<QueryPlan>,
     /// The outer values that take a record's key.
     pub(crate) outer: Vec<u32>,
     #[serde(rename = "intake")]
-    pub(crate) intake: Intake,
+    pub(crate) mapping: RowMapping,
 }
 
-impl Inquiry {
+impl PreRead {
     pub(crate) fn find<'i, Key: PartialEq>(reads: &'i [(Key, Self)], wanted: &Key) -> Option<&'i Self> {
         reads.iter().find(|(key, _)| key == wanted).map(|(_, read)| read)
     }
@@ -64,17 +64,17 @@ impl Inquiry {
 
 /// Where in a query's row the facts about one record are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Intake {
+pub(crate) struct RowMapping {
     pub(crate) entity: EntityId,
     pub(crate) key: Vec<usize>,
     pub(crate) fields: Vec<(FieldId, usize)>,
     /// To-one relatives in the same row.
-    pub(crate) selected: Vec<(Hop, Intake)>,
+    pub(crate) selected: Vec<(Hop, RowMapping)>,
     /// Relatives in rows of their own, by the number of the include.
-    pub(crate) included: Vec<(Hop, usize, Intake)>,
+    pub(crate) included: Vec<(Hop, usize, RowMapping)>,
 }
 
-impl Intake {
+impl RowMapping {
     /// How many includes its query has.
     pub(crate) fn includes(&self) -> usize {
         self.included.len() + self.selected.iter().map(|(_, nested)| nested.includes()).sum::<usize>()

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::{Catalog, Context, Goal, Planner, WritePlan};
+use super::{Catalog, PlanRequest, PlannedPreRead, PlannedWrite, Planner};
 use crate::model::Write;
-use crate::plan::{Inquiry, Plans, Procedure};
+use crate::plan::{Plans, PreRead, WritePlan};
 
 impl Planner<'_> {
     /// Plans the model's reads, writes and [loaders](crate::Model::loaders), and leaves out those that have no plan.
     pub(crate) fn plan_all(&self, catalog: &Catalog) -> Plans {
         let model = self.model;
         let reads = model.reads().iter().filter_map(|read| {
-            Some((read.name.clone(), self.plan(catalog, &Goal::of_read(read, self.engine.profile()))?.plan.clone()))
+            Some((
+                read.name.clone(),
+                self.plan(catalog, &PlanRequest::of_read(read, self.engine.profile()))?.plan.clone(),
+            ))
         });
         let write = |write: Write| Some((write.name.clone(), self.plan_write(catalog, &write)?.bare()));
         let refresh = |entity| Some((entity, self.plan_refresh(catalog, entity)?.bare()));
@@ -23,29 +26,29 @@ impl Planner<'_> {
     }
 }
 
-impl WritePlan {
-    fn bare(&self) -> Procedure {
-        fn each<Key: Clone>(reads: &BTreeMap<Key, Context>) -> Vec<(Key, Inquiry)> {
+impl PlannedWrite {
+    fn bare(&self) -> WritePlan {
+        fn each<Key: Clone>(reads: &BTreeMap<Key, PlannedPreRead>) -> Vec<(Key, PreRead)> {
             reads.iter().map(|(key, read)| (key.clone(), read.bare())).collect()
         }
-        let reads = self.parts().flat_map(|(part, _)| part.contexts());
-        let mut touches = reads.flat_map(|read| &read.planned.reach.touches);
-        Procedure {
-            target: self.target.as_ref().map(Context::bare),
-            holders: self.holders.as_ref().map(Context::bare),
+        let reads = self.parts().flat_map(|(part, _)| part.pre_reads());
+        let mut lookups = reads.flat_map(|read| &read.planned.estimate.lookups);
+        WritePlan {
+            target: self.target.as_ref().map(PlannedPreRead::bare),
+            holders: self.holders.as_ref().map(PlannedPreRead::bare),
             seeds: each(&self.seeds),
             probes: each(&self.probes),
             vacancies: each(&self.vacancies),
             refills: each(&self.refills),
             structures: self.structures.clone(),
             added: self.added.clone(),
-            reads_unread: touches.any(|touch| touch.prepared.structure.unread),
+            reads_unread: lookups.any(|lookup| lookup.entry.structure.unread),
         }
     }
 }
 
-impl Context {
-    fn bare(&self) -> Inquiry {
-        Inquiry { plan: self.planned.plan.clone(), outer: self.outer.clone(), intake: self.intake.clone() }
+impl PlannedPreRead {
+    fn bare(&self) -> PreRead {
+        PreRead { plan: self.planned.plan.clone(), outer: self.outer.clone(), mapping: self.mapping.clone() }
     }
 }

@@ -3,14 +3,17 @@
 //! The `catalog` holds a layout's structures. `read` finds the cheapest way to answer a query from them. `write` works
 //! out which rows a write changes, and asks `read` for whatever it has to know first.
 
+mod cache;
 mod catalog;
 mod deploy;
-mod memory;
 pub mod policy;
 mod read;
 mod write;
 
-pub(crate) use catalog::{Catalog, Prepared, Topic};
-pub(crate) use memory::Planner;
-pub(crate) use read::{Freshness, Goal, Planned, Reach, Touch, beyond, totals_for};
-pub(crate) use write::{Context, Effect, EffectKind, Timing, WritePlan};
+pub(crate) use cache::Planner;
+pub(crate) use catalog::{Catalog, CatalogEntry, CatalogKey};
+pub(crate) use read::{
+    Freshness, JoinFlow, LookupEstimate, PlanEstimate, PlanRequest, PlannedRead, RowFlow, RowsPerRead, StoredFlow,
+    beyond, totals_for,
+};
+pub(crate) use write::{Effect, EffectKind, PlannedPreRead, PlannedWrite, Shares, Timing};

@@ -1,4 +1,4 @@
-//! Making one group's pieces into structures that the engine can maintain.
+//! Making one group's changes into structures that the engine can maintain.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -8,34 +8,34 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::parts::Parts;
-use super::{Keeper, Kept, Piece};
+use super::{Kept, LayoutChange, Maintainer};
 use crate::model::FieldId;
-use crate::planner::{Catalog, Planner, Prepared, Topic};
+use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::layout::check;
 use crate::storage::structure::{Content, Definition, Part, Role, StructureId, expiry_sources};
 
 /// A structure of an assembly.
 pub(super) struct Draft {
     pub(super) definition: Definition,
-    pub(super) prepared: Arc<Prepared>,
+    pub(super) entry: Arc<CatalogEntry>,
     /// How and why its key was spread, if it was.
     pub(super) repair: Option<(String, String)>,
 }
 
-/// Why a piece is there.
+/// Why a change is there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
     Demanded,
     Variable(usize),
-    /// The group's remedy of that number.
-    Remedy(usize),
+    /// The group's supporting index of that number.
+    SupportingIndex(usize),
 }
 
-/// What is added to a group's chosen pieces, and taken from them, so that it fits the plans.
+/// What is added to a group's chosen changes, and taken from them, so that it fits the plans.
 #[derive(Clone, Default)]
 pub(super) struct Amendments {
     /// What a plan would have scanned without.
-    pub(super) remedies: Vec<Rc<Piece>>,
+    pub(super) supporting_indexes: Vec<Rc<LayoutChange>>,
     /// The structures whose buckets nothing needs a list of.
     pub(super) unlisted: Vec<StructureId>,
 }
@@ -44,7 +44,7 @@ pub(super) struct Amendments {
 pub(super) struct Assembly {
     /// Each structure, with the one whose buckets it lists.
     pub(super) drafts: Vec<(Rc<Draft>, Option<StructureId>)>,
-    /// The derived structures that pieces went into.
+    /// The derived structures that changes went into.
     pub(super) placed: Vec<(Cause, StructureId)>,
     pub(super) amendments: Amendments,
     /// The fields that it would store, if they were not in counters.
@@ -52,17 +52,17 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
-    pub(super) fn structures(&self) -> impl Iterator<Item = &Arc<Prepared>> + Clone {
-        self.drafts.iter().map(|(draft, _)| &draft.prepared)
+    pub(super) fn structures(&self) -> impl Iterator<Item = &Arc<CatalogEntry>> + Clone {
+        self.drafts.iter().map(|(draft, _)| &draft.entry)
     }
 
     /// How much of what is deployed it keeps.
     pub(super) fn worth(&self, kept: &Kept) -> isize {
-        self.drafts.iter().map(|(draft, _)| kept.worth(&draft.definition, draft.prepared.index.is_some())).sum()
+        self.drafts.iter().map(|(draft, _)| kept.worth(&draft.definition, draft.entry.index.is_some())).sum()
     }
 
     /// Its structures that `other` lacks.
-    pub(super) fn without<'s>(&'s self, other: &'s Assembly) -> impl Iterator<Item = &'s Arc<Prepared>> {
+    pub(super) fn without<'s>(&'s self, other: &'s Assembly) -> impl Iterator<Item = &'s Arc<CatalogEntry>> {
         self.structures().filter(|held| other.structures().all(|kept| !Arc::ptr_eq(kept, held)))
     }
 }
@@ -76,18 +76,18 @@ const DRAFTS_KEPT: usize = 2000;
 pub(super) struct Assembler<'a> {
     pub(super) planner: &'a Planner<'a>,
     pub(super) kept: &'a Kept,
-    /// The positions of the writes that can change what is filed under a topic.
-    pub(super) writers: FxHashMap<Topic, Vec<usize>>,
+    /// The positions of the writes that can change what is filed under a catalog key.
+    pub(super) writers: FxHashMap<CatalogKey, Vec<usize>>,
     built: RefCell<FxHashMap<Recipe, Option<Rc<Draft>>>>,
     next_id: Cell<u32>,
 }
 
 impl<'a> Assembler<'a> {
     pub(super) fn new(planner: &'a Planner<'a>, kept: &'a Kept) -> Self {
-        let (mut writers, empty) = (FxHashMap::<Topic, Vec<usize>>::default(), Catalog::default());
+        let (mut writers, empty) = (FxHashMap::<CatalogKey, Vec<usize>>::default(), Catalog::default());
         for (at, write) in planner.model.writes().iter().enumerate() {
-            let (_, topics) = planner.watching(|| planner.effects(&empty, write));
-            topics.into_iter().for_each(|topic| writers.entry(topic).or_default().push(at));
+            let (_, catalog_keys) = planner.with_dependencies(|| planner.effects(&empty, write));
+            catalog_keys.into_iter().for_each(|catalog_key| writers.entry(catalog_key).or_default().push(at));
         }
         Self { planner, kept, writers, built: RefCell::default(), next_id: Cell::new(0) }
     }
@@ -96,22 +96,27 @@ impl<'a> Assembler<'a> {
     pub(super) fn assemble(
         &self,
         catalog: &Catalog,
-        chosen: &[(Cause, &Piece)],
+        chosen: &[(Cause, &LayoutChange)],
         amendments: Amendments,
         counted: &BTreeSet<FieldId>,
     ) -> Option<Assembly> {
         let (model, profile) = (self.planner.model, self.planner.engine.profile());
-        let remedies = amendments.remedies.iter().enumerate().map(|(at, piece)| (Cause::Remedy(at), &**piece));
-        let mut parts = Parts::with_homes(model, catalog, chosen.iter().map(|(_, piece)| *piece));
+        let supporting_indexes = amendments
+            .supporting_indexes
+            .iter()
+            .enumerate()
+            .map(|(at, change)| (Cause::SupportingIndex(at), &**change));
+        let mut parts = Parts::with_homes(model, catalog, chosen.iter().map(|(_, change)| *change));
         let mut placed = Vec::new();
-        for (cause, piece) in chosen.iter().copied().chain(remedies) {
-            match piece {
-                Piece::Widen(entity, content) => parts.widen(*entity, content.clone())?,
-                Piece::Derived(definition, keeper) => {
-                    let keeper = if definition.unique { self.keeper_of_claim(&parts, definition) } else { *keeper };
-                    placed.push((cause, parts.add(definition, keeper)?));
+        for (cause, change) in chosen.iter().copied().chain(supporting_indexes) {
+            match change {
+                LayoutChange::Widen(entity, content) => parts.widen(*entity, content.clone())?,
+                LayoutChange::Derived(definition, maintainer) => {
+                    let maintainer =
+                        if definition.unique { self.maintainer_of_claim(&parts, definition) } else { *maintainer };
+                    placed.push((cause, parts.add(definition, maintainer)?));
                 }
-                Piece::Counter(counter) => _ = parts.add(counter, Keeper::Application)?,
+                LayoutChange::Counter(counter) => _ = parts.add(counter, Maintainer::Application)?,
                 _ => {}
             }
         }
@@ -123,14 +128,14 @@ impl<'a> Assembler<'a> {
         for (definition, base) in structures {
             drafts.push((self.draft(definition, base.map(|base| &*drafts[base].0))?, None));
         }
-        let placed = placed.into_iter().map(|(cause, at)| (cause, &drafts[at].0.prepared));
+        let placed = placed.into_iter().map(|(cause, at)| (cause, &drafts[at].0.entry));
         let placed = placed.filter(|(_, held)| held.structure.role != Role::Home).map(|(cause, held)| (cause, held.id));
         let placed = placed.collect();
         for at in 0..drafts.len() {
-            let id = drafts[at].0.prepared.id;
+            let id = drafts[at].0.entry.id;
             let directory = drafts[at].0.definition.directory().filter(|_| !amendments.unlisted.contains(&id));
             let directory = directory.and_then(|directory| self.draft(directory, None));
-            let directory = directory.filter(|new| drafts.iter().all(|(held, _)| held.prepared.id != new.prepared.id));
+            let directory = directory.filter(|new| drafts.iter().all(|(held, _)| held.entry.id != new.entry.id));
             drafts.extend(directory.map(|directory| (directory, Some(id))));
         }
         let assembly = Assembly { drafts, placed, amendments, omitted };
@@ -140,8 +145,10 @@ impl<'a> Assembler<'a> {
     fn can_maintain(&self, assembly: &Assembly, counted: &BTreeSet<FieldId>) -> bool {
         let structures = assembly.structures();
         let indexes = |base: StructureId| structures.clone().filter(|held| held.structure.base == Some(base)).count();
-        let holds_counted = |held: &Prepared| {
-            held.topics.iter().any(|(topic, _)| matches!(topic, Topic::Field(field) if counted.contains(field)))
+        let holds_counted = |held: &CatalogEntry| {
+            held.catalog_keys
+                .iter()
+                .any(|(catalog_key, _)| matches!(catalog_key, CatalogKey::Field(field) if counted.contains(field)))
         };
         structures.clone().all(|held| match held.structure.role {
             Role::Home if indexes(held.id) as f64 > self.planner.engine.profile().limits.indexes.get() => false,
@@ -149,12 +156,12 @@ impl<'a> Assembler<'a> {
         })
     }
 
-    fn keeper_of_claim(&self, parts: &Parts<'_>, claim: &Definition) -> Keeper {
+    fn maintainer_of_claim(&self, parts: &Parts<'_>, claim: &Definition) -> Maintainer {
         // A unique index would still refuse the value of a record that has expired.
         let is_native = self.planner.engine.profile().capabilities.unique_indexes
             && expiry_sources(self.planner.model, claim.entity).is_empty()
             && self.indexes_uniquely(parts, claim);
-        if is_native { Keeper::EngineFromRecords } else { Keeper::Application }
+        if is_native { Maintainer::EngineFromRecords } else { Maintainer::Application }
     }
 
     fn indexes_uniquely(&self, parts: &Parts<'_>, claim: &Definition) -> bool {
@@ -174,7 +181,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn draft(&self, definition: Definition, base: Option<&Draft>) -> Option<Rc<Draft>> {
-        let recipe = (definition, base.map(|base| base.prepared.id));
+        let recipe = (definition, base.map(|base| base.entry.id));
         if let Some(known) = self.built.borrow().get(&recipe) {
             return known.clone();
         }
@@ -192,13 +199,13 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub(super) fn prepare(&self, definition: &Definition, base: Option<&Draft>) -> Option<Arc<Prepared>> {
+    pub(super) fn prepare(&self, definition: &Definition, base: Option<&Draft>) -> Option<Arc<CatalogEntry>> {
         let Planner { model, statistics, engine, .. } = *self.planner;
-        let base = base.map(|base| &*base.prepared);
+        let base = base.map(|base| &*base.entry);
         let structure = definition.build(model, String::new(), base.map(|base| base.id));
         check::structure(model, engine, &structure, base.map(|base| &*base.structure)).ok()?;
         let id = StructureId(self.next_id.replace(self.next_id.get() + 1));
-        Some(Arc::new(Prepared::new(statistics, engine, id, Arc::new(structure), base)))
+        Some(Arc::new(CatalogEntry::new(statistics, engine, id, Arc::new(structure), base)))
     }
 }
 

@@ -1,9 +1,9 @@
-//! The keys that could serve a goal: equalities, then order or range, then enough of the identity.
+//! The keys that could serve a request: equalities, then order or range, then enough of the identity.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Comparison, Condition, EntityId, FieldId, Model, Path, Pin, SortBy, Term, Test};
-use crate::planner::{Goal, Planner, totals_for};
+use crate::planner::{PlanRequest, Planner, totals_for};
 use crate::storage::layout::check::is_storable;
 use crate::storage::structure::{Content, Definition, Part, Total, identity_paths};
 
@@ -73,9 +73,9 @@ impl<'a> Keys<'a> {
             .map(|path| Condition::new(path.clone(), Test::IsNotNull))
     }
 
-    /// Structures of records that serve `goal`, storing only what they filter and sort by. The likeliest is first.
-    pub(super) fn of_records(&self, goal: &Goal) -> Vec<Definition> {
-        let (model, query) = (self.model, &goal.query);
+    /// Structures of records that serve `request`, storing only what they filter and sort by. The likeliest is first.
+    pub(super) fn of_records(&self, request: &PlanRequest) -> Vec<Definition> {
+        let (model, query) = (self.model, &request.query);
         let conditions: Vec<&Condition> = query.conditions.iter().filter(|c| self.may_store(&c.term.path)).collect();
         let is_given = |path: &Path| {
             conditions.iter().any(|c| {
@@ -90,7 +90,7 @@ impl<'a> Keys<'a> {
         } else {
             entity.unique.iter().find(|paths| paths.iter().all(is_given)).map(|paths| self.claim(query.entity, paths))
         };
-        if let Some(mut definition) = by_identity.filter(|_| !goal.ties.iter().any(|hop| model.is_many(*hop))) {
+        if let Some(mut definition) = by_identity.filter(|_| !request.ties.iter().any(|hop| model.is_many(*hop))) {
             definition.content.stores.extend(to_one().filter(|path| !model.is_copy(path)).cloned());
             return vec![definition];
         }
@@ -199,12 +199,14 @@ impl<'a> Keys<'a> {
         .collect()
     }
 
-    /// The totals that answer `goal`, if it aggregates.
-    pub(super) fn of_totals(&self, goal: &Goal) -> Option<Definition> {
-        let query = &goal.query;
+    /// The totals that answer `request`, if it aggregates.
+    pub(super) fn of_totals(&self, request: &PlanRequest) -> Option<Definition> {
+        let query = &request.query;
         let paths = query.conditions.iter().map(|c| &c.term.path).chain(query.group_by.iter().map(|term| &term.path));
-        (!query.aggregates.is_empty() && goal.apart.is_empty() && paths.into_iter().all(|path| self.may_store(path)))
-            .then_some(())?;
+        (!query.aggregates.is_empty()
+            && request.apart.is_empty()
+            && paths.into_iter().all(|path| self.may_store(path)))
+        .then_some(())?;
         let (constant, keyed): (Vec<&Condition>, Vec<&Condition>) =
             query.conditions.iter().partition(|c| self.is_filter(c));
         // A finer period among the groups also answers a condition on a coarser one.

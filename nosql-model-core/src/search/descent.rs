@@ -8,8 +8,8 @@ use super::state::{Entry, Score, State};
 
 /// The steps after which no variable is tried a second time. Only models of many hundred patterns get this far.
 const DESCENT_STEPS: usize = 40_000;
-/// The steps after which no detour is begun.
-const DETOUR_STEPS: usize = 1_500;
+/// The steps after which no uphill move is begun.
+const UPHILL_MOVE_STEPS: usize = 1_500;
 
 /// What is known of a variable from when its options were last tried.
 #[derive(Clone, Default)]
@@ -34,10 +34,10 @@ impl<'a> Descent<'a> {
     pub(super) fn run(mut state: State<'a>) -> Self {
         state.exhaust();
         let tried = vec![Tried::default(); state.chosen.len()];
-        let changed = vec![0; state.assemblies.len() + state.ledger.outcomes.len()];
+        let changed = vec![0; state.assemblies.len() + state.outcomes.all.len()];
         let mut descent = Self { state, tried, changed, changes: 0 };
         descent.descend();
-        while descent.detours().into_iter().any(|(variable, option)| descent.detour(variable, option)) {
+        while descent.uphill_moves().into_iter().any(|(variable, option)| descent.uphill_move(variable, option)) {
             descent.keep();
             descent.descend();
         }
@@ -66,9 +66,11 @@ impl<'a> Descent<'a> {
         let (mut scores, mut rests_on) = (vec![None; groups.len()], BTreeSet::from_iter(groups.concat()));
         let (mut best, mut best_change) = (Score::default(), Vec::new());
         scores[current] = Some(best);
-        // To choose a home again is to see whether its remedies are still needed.
-        let has_remedies = |group: &usize| !self.state.assemblies[*group].amendments.remedies.is_empty();
-        let is_retried = self.state.space.variables[variable].is_home() && groups[current].iter().any(has_remedies);
+        // To choose a home again is to see whether its supporting indexes are still needed.
+        let has_supporting_indexes =
+            |group: &usize| !self.state.assemblies[*group].amendments.supporting_indexes.is_empty();
+        let is_retried =
+            self.state.space.variables[variable].is_home() && groups[current].iter().any(has_supporting_indexes);
         for option in (0..groups.len()).filter(|option| *option != current || is_retried) {
             scores[option] = self.state.attempt(variable, option).map(|()| self.state.score(mark));
             let change = self.state.undo(mark);
@@ -83,27 +85,27 @@ impl<'a> Descent<'a> {
     }
 
     /// The options that lose on their own, closest first. A home that the reads' choices rule out comes last.
-    fn detours(&self) -> Vec<(usize, usize)> {
-        let mut detours = Vec::new();
-        for (variable, tried) in self.tried.iter().enumerate().filter(|_| self.state.steps < DETOUR_STEPS) {
+    fn uphill_moves(&self) -> Vec<(usize, usize)> {
+        let mut uphill_moves = Vec::new();
+        for (variable, tried) in self.tried.iter().enumerate().filter(|_| self.state.steps < UPHILL_MOVE_STEPS) {
             let serves_read = self.state.space.variables[variable].read.is_some();
             for (option, score) in
                 tried.scores.iter().enumerate().filter(|(option, _)| *option != self.state.chosen[variable])
             {
                 let loss = score.map(|score| score.added_cost().abs());
                 if !serves_read || score.is_some_and(|score| Score::default().beats(&score)) {
-                    detours.push((loss.unwrap_or(f64::INFINITY), variable, option));
+                    uphill_moves.push((loss.unwrap_or(f64::INFINITY), variable, option));
                 }
             }
         }
-        detours.sort_by(|a, b| a.0.total_cmp(&b.0));
-        detours.into_iter().map(|(_, variable, option)| (variable, option)).collect()
+        uphill_moves.sort_by(|a, b| a.0.total_cmp(&b.0));
+        uphill_moves.into_iter().map(|(_, variable, option)| (variable, option)).collect()
     }
 
     /// Takes an option although it loses, and improves the variables that it reaches. Says whether that won in the
     /// end; if not, all is as it was.
-    fn detour(&mut self, variable: usize, option: usize) -> bool {
-        if self.state.steps >= DETOUR_STEPS {
+    fn uphill_move(&mut self, variable: usize, option: usize) -> bool {
+        if self.state.steps >= UPHILL_MOVE_STEPS {
             return false;
         }
         let space = self.state.space;
@@ -111,7 +113,7 @@ impl<'a> Descent<'a> {
         // What the reads chose was made to fit the old home.
         if space.variables[variable].is_home() {
             let groups = space.groups.of_option[variable].iter().flatten();
-            let members = groups.flat_map(|group| &space.groups.all[*group].pieces);
+            let members = groups.flat_map(|group| &space.groups.all[*group].changes);
             let chosen = members.filter(|(other, option, _)| {
                 space.variables[*other].read.is_some() && self.state.chosen[*other] == *option
             });
@@ -144,7 +146,7 @@ impl<'a> Descent<'a> {
     fn keep(&mut self) {
         self.changes += usize::from(!self.state.journal.is_empty());
         for entry in std::mem::take(&mut self.state.journal) {
-            let is_same = matches!(&entry, Entry::Outcome(at, old) if old.is_like(&self.state.ledger.outcomes[*at]));
+            let is_same = matches!(&entry, Entry::Outcome(at, old) if old.is_like(&self.state.outcomes.all[*at]));
             if let Some(at) = self.position(&entry).filter(|_| !is_same) {
                 self.changed[at] = self.changes;
             }

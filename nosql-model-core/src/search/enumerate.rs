@@ -43,7 +43,7 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
     let (found, mut better) = (searched.total(), None::<Score>);
     for layout in 0..layouts {
         if state.choose(&state.choices(layout)).is_some() {
-            let (score, mut breaches) = (state.total(), state.ledger.outcomes.iter().flat_map(|held| &held.breaches));
+            let (score, mut breaches) = (state.total(), state.outcomes.all.iter().flat_map(|held| &held.breaches));
             if !breaches.any(|breach| matches!(breach, Breach::Unserved(_))) {
                 cheapest = cheapest.min(score.added_cost());
             }
@@ -53,7 +53,7 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
     }
     let fresh = Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
     let replanned =
-        Assessment::new(&fresh, &searched.catalog, &space.goals, &space.writes).cost(&fresh, &searched.catalog);
+        Assessment::new(&fresh, &searched.catalog, &space.requests, &space.writes).cost(&fresh, &searched.catalog);
     let (found, better) = (found.added_cost(), better.map(|score| score.added_cost()));
     Some(Enumeration { layouts, found, replanned, better, cheapest, lower_bound: lower_bound(&planner) })
 }
@@ -61,7 +61,7 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
 impl State<'_> {
     /// The whole layout, against nothing at all.
     fn total(&self) -> Score {
-        let (planner, outcomes) = (self.assembler.planner, &self.ledger.outcomes);
+        let (planner, outcomes) = (self.assembler.planner, &self.outcomes.all);
         let kept = self.catalog.structures.iter().map(|held| planner.price(&held.keeping()));
         let cost = kept.chain(outcomes.iter().map(|outcome| outcome.cost)).sum();
         let mut score = Score { costs: [0.0, cost], ..Score::default() };

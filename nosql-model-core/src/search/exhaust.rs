@@ -23,7 +23,7 @@ impl State<'_> {
 
     /// Goes from the plainest layout to the best of all, unless there are too many.
     pub(super) fn exhaust(&mut self) {
-        let is_few = |layouts: &usize| layouts.saturating_mul(self.ledger.outcomes.len()) <= EXHAUSTIVE_STEPS;
+        let is_few = |layouts: &usize| layouts.saturating_mul(self.outcomes.all.len()) <= EXHAUSTIVE_STEPS;
         let (mut best, mut best_change) = (Score::default(), Vec::new());
         for layout in 1..self.layouts().filter(is_few).unwrap_or(0) {
             let score = self.choose(&self.choices(layout)).map(|()| self.score(0));

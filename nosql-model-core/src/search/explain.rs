@@ -5,7 +5,7 @@ use super::descent::Descent;
 use super::names::Named;
 use super::outcome::pattern_name;
 use super::state::{Score, State};
-use super::{Keeper, Piece};
+use super::{LayoutChange, Maintainer};
 use crate::design::{Alternative, Decision};
 use crate::evaluate::rounded;
 use crate::model::{Model, Rate};
@@ -35,12 +35,12 @@ fn of_variable(descent: &Descent<'_>, named: &Named<'_>, number: usize) -> Optio
     if others.is_empty() && variable.vetoed.is_empty() && !variable.is_home() {
         return None;
     }
-    let is_counter = variable.options.iter().flatten().any(|piece| matches!(piece, Piece::Counter(_)));
+    let is_counter = variable.options.iter().flatten().any(|change| matches!(change, LayoutChange::Counter(_)));
     let label = |option: usize| match &variable.options[option][..] {
         [] if variable.read.is_some() => "no structure of its own".to_owned(),
         [] if is_counter => "keep it in the record".to_owned(),
         [] => "update them in the same call".to_owned(),
-        pieces => pieces.iter().map(|piece| describe(planner, piece)).collect::<Vec<_>>().join(", and "),
+        changes => changes.iter().map(|change| describe(planner, change)).collect::<Vec<_>>().join(", and "),
     };
     let mut rejected: Vec<Alternative> = Vec::new();
     for (option, score) in &others {
@@ -54,12 +54,14 @@ fn of_variable(descent: &Descent<'_>, named: &Named<'_>, number: usize) -> Optio
     }
     let mut because = Vec::new();
     if let Some((read, Some(planned))) =
-        variable.read.map(|read| (&model.reads()[read], &state.ledger.outcomes[read].planned))
+        variable.read.map(|read| (&model.reads()[read], &state.outcomes.all[read].planned))
     {
-        let mut used: Vec<&str> = planned.reach.touches.iter().map(|touch| named.name(touch.prepared.id)).collect();
+        let mut used: Vec<&str> = planned.estimate.lookups.iter().map(|lookup| named.name(lookup.entry.id)).collect();
         used.dedup();
-        let (requests, rate) =
-            (planned.reach.work(planner.engine).requests.round().max(1.0), Rate::per_second(read.traffic.rate.get()));
+        let (requests, rate) = (
+            planned.estimate.work(planner.engine).requests.round().max(1.0),
+            Rate::per_second(read.traffic.rate.get()),
+        );
         because.push(format!(
             "{} then takes {requests} request{} to {}, at {rate}",
             read.name,
@@ -73,7 +75,7 @@ fn of_variable(descent: &Descent<'_>, named: &Named<'_>, number: usize) -> Optio
             "the runner-up would cost {} more",
             rounded(others.first().map_or(0.0, |(_, score)| score.added_cost()))
         ),
-        _ if variable.options.len() == 1 && matches!(variable.options[0][..], [Piece::Inside(_)]) => {
+        _ if variable.options.len() == 1 && matches!(variable.options[0][..], [LayoutChange::Inside(_)]) => {
             "a pin demands it".to_owned()
         }
         _ => "nothing else that is allowed does better".to_owned(),
@@ -85,25 +87,25 @@ fn of_variable(descent: &Descent<'_>, named: &Named<'_>, number: usize) -> Optio
 fn of_structures(state: &State<'_>, named: &Named<'_>) -> Vec<Decision> {
     let (model, mut decisions) = (state.assembler.planner.model, Vec::new());
     let used_by = |id: StructureId| {
-        let users: Vec<&str> = state.ledger.needing(id).iter().filter_map(|at| pattern_name(model, *at)).collect();
+        let users: Vec<&str> = state.outcomes.needing(id).iter().filter_map(|at| pattern_name(model, *at)).collect();
         if users.is_empty() { "loading data".to_owned() } else { users.join(", ") }
     };
-    let is_remedy = |id: StructureId| {
+    let is_supporting_index = |id: StructureId| {
         state.assemblies[state.groups[&id]]
             .placed
             .iter()
-            .any(|(cause, held)| matches!(cause, Cause::Remedy(_)) && *held == id)
+            .any(|(cause, held)| matches!(cause, Cause::SupportingIndex(_)) && *held == id)
     };
     for (draft, lists) in &named.drafts {
-        let (id, name) = (draft.prepared.id, named.name(draft.prepared.id));
+        let (id, name) = (draft.entry.id, named.name(draft.entry.id));
         decisions.extend(draft.repair.iter().map(|(choice, because)| Decision::new(name, choice, because)));
         if draft.definition.unique {
-            let how = if draft.prepared.index.is_some() { "a unique index" } else { "a row that claims each value" };
+            let how = if draft.entry.index.is_some() { "a unique index" } else { "a row that claims each value" };
             decisions.push(Decision::new(name, how, "the model demands that no two records share the value"));
         } else if lists.is_some() {
             let because = format!("{} has an open range of time, and guessing its end would lose rows", used_by(id));
             decisions.push(Decision::new(name, "list the time buckets that have rows", because));
-        } else if is_remedy(id) {
+        } else if is_supporting_index(id) {
             decisions.push(Decision::new(
                 name,
                 format!("keyed by {}", key(state.assembler.planner, &draft.definition)),
@@ -145,28 +147,30 @@ fn extras(model: &Model, content: &Content) -> Vec<String> {
     (!copies.is_empty()).then(|| format!("a copy of {}", copies.join(", "))).into_iter().chain(embeds).collect()
 }
 
-fn describe(planner: &Planner<'_>, piece: &Piece) -> String {
+fn describe(planner: &Planner<'_>, change: &LayoutChange) -> String {
     let model = planner.model;
-    match piece {
-        Piece::Home(definition) => format!("a home of its own, keyed by {}", key(planner, definition)),
-        Piece::Inside(hop) if model.is_link(*hop) => format!("references inside {}", model[model.source(*hop)].name),
-        Piece::Inside(hop) => format!("embed in {}", model.spell_hop(*hop)),
-        Piece::Counter(_) => "keep it in a counter of its own".to_owned(),
-        Piece::Stream(_) => "refresh them from a change stream".to_owned(),
-        Piece::Widen(entity, content) => {
+    match change {
+        LayoutChange::Home(definition) => format!("a home of its own, keyed by {}", key(planner, definition)),
+        LayoutChange::Inside(hop) if model.is_link(*hop) => {
+            format!("references inside {}", model[model.source(*hop)].name)
+        }
+        LayoutChange::Inside(hop) => format!("embed in {}", model.spell_hop(*hop)),
+        LayoutChange::Counter(_) => "keep it in a counter of its own".to_owned(),
+        LayoutChange::Stream(_) => "refresh them from a change stream".to_owned(),
+        LayoutChange::Widen(entity, content) => {
             let extras = Some(extras(model, content))
                 .filter(|extras| !extras.is_empty())
                 .map_or("its relatives' keys".to_owned(), |extras| extras.join(" and "));
             format!("keep {extras} in {}", model[*entity].name)
         }
-        Piece::Derived(definition, keeper) => {
+        LayoutChange::Derived(definition, maintainer) => {
             let is_key = |path: &&crate::model::Path| definition.key().any(|part| part.path() == Some(path));
-            let what = match keeper {
+            let what = match maintainer {
                 _ if definition.content.totals.is_some() => "totals of",
-                Keeper::Application if definition.content.stores.iter().all(|path| is_key(&path)) => "pointers to",
-                Keeper::Application => "rows of",
-                Keeper::EngineFromRecords => "an index of",
-                Keeper::EngineFromLinks => "an index of the links of",
+                Maintainer::Application if definition.content.stores.iter().all(|path| is_key(&path)) => "pointers to",
+                Maintainer::Application => "rows of",
+                Maintainer::EngineFromRecords => "an index of",
+                Maintainer::EngineFromLinks => "an index of the links of",
             };
             let filter: Vec<String> =
                 definition.content.filter.iter().map(|condition| model.spell_condition(condition)).collect();

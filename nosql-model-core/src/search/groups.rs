@@ -6,15 +6,15 @@
 use std::collections::BTreeMap;
 
 use super::variables::Variable;
-use super::{Keeper, Piece};
+use super::{LayoutChange, Maintainer};
 use crate::model::{Cardinality, EntityId, Model, RelationshipId};
 
 #[derive(Default)]
 pub(super) struct Group {
-    /// Positions among the pieces that every layout has.
+    /// Positions among the changes that every layout has.
     pub(super) fixed: Vec<usize>,
-    /// The variable, option and position of each piece that can go into it.
-    pub(super) pieces: Vec<(usize, usize, usize)>,
+    /// The variable, option and position of each change that can go into it.
+    pub(super) changes: Vec<(usize, usize, usize)>,
     /// The groups of its entities' links.
     pub(super) links: Vec<usize>,
 }
@@ -22,17 +22,17 @@ pub(super) struct Group {
 /// Groups of entities come before groups of links.
 pub(super) struct Groups {
     pub(super) all: Vec<Group>,
-    /// The groups that each option of each variable puts a piece in.
+    /// The groups that each option of each variable puts a change in.
     pub(super) of_option: Vec<Vec<Vec<usize>>>,
     of_entity: Vec<usize>,
     of_links: BTreeMap<RelationshipId, usize>,
 }
 
 impl Groups {
-    pub(super) fn new(model: &Model, variables: &[Variable], fixed: &[Piece]) -> Self {
+    pub(super) fn new(model: &Model, variables: &[Variable], fixed: &[LayoutChange]) -> Self {
         let mut of_entity: Vec<usize> = (0..model.entities().len()).collect();
-        for piece in variables.iter().flat_map(|variable| &variable.options).flatten() {
-            if let Piece::Inside(hop) = piece
+        for change in variables.iter().flat_map(|variable| &variable.options).flatten() {
+            if let LayoutChange::Inside(hop) = change
                 && !model.is_link(*hop)
             {
                 let [outer, inner] = [model.source(*hop), model.target(*hop)].map(|entity| of_entity[entity.index()]);
@@ -50,15 +50,15 @@ impl Groups {
             }
         }
         let mut groups = Self { all, of_option: Vec::new(), of_entity, of_links };
-        for (at, piece) in fixed.iter().enumerate() {
-            groups.of_piece(model, piece).into_iter().for_each(|group| groups.all[group].fixed.push(at));
+        for (at, change) in fixed.iter().enumerate() {
+            groups.of_change(model, change).into_iter().for_each(|group| groups.all[group].fixed.push(at));
         }
         for (number, variable) in variables.iter().enumerate() {
             let mut of_option = vec![Vec::new(); variable.options.len()];
-            for (option, pieces) in variable.options.iter().enumerate() {
-                for (at, piece) in pieces.iter().enumerate() {
-                    let Some(group) = groups.of_piece(model, piece) else { continue };
-                    groups.all[group].pieces.push((number, option, at));
+            for (option, changes) in variable.options.iter().enumerate() {
+                for (at, change) in changes.iter().enumerate() {
+                    let Some(group) = groups.of_change(model, change) else { continue };
+                    groups.all[group].changes.push((number, option, at));
                     of_option[option].push(group);
                 }
             }
@@ -67,18 +67,18 @@ impl Groups {
         groups
     }
 
-    pub(super) fn of_piece(&self, model: &Model, piece: &Piece) -> Option<usize> {
+    pub(super) fn of_change(&self, model: &Model, change: &LayoutChange) -> Option<usize> {
         let of_entity = |entity: EntityId| self.of_entity[entity.index()];
-        Some(match piece {
-            Piece::Inside(hop) => of_entity(model.source(*hop)),
-            Piece::Widen(entity, _) => of_entity(*entity),
-            Piece::Counter(definition) | Piece::Derived(definition, Keeper::EngineFromRecords) => {
+        Some(match change {
+            LayoutChange::Inside(hop) => of_entity(model.source(*hop)),
+            LayoutChange::Widen(entity, _) => of_entity(*entity),
+            LayoutChange::Counter(definition) | LayoutChange::Derived(definition, Maintainer::EngineFromRecords) => {
                 of_entity(definition.entity)
             }
-            Piece::Home(definition) | Piece::Derived(definition, _) => {
+            LayoutChange::Home(definition) | LayoutChange::Derived(definition, _) => {
                 definition.link(model).map_or(of_entity(definition.entity), |hop| self.of_links[&hop.relationship])
             }
-            Piece::Stream(_) => return None,
+            LayoutChange::Stream(_) => return None,
         })
     }
 }

@@ -38,7 +38,7 @@ use crate::storage::structure::{Content, Definition};
 
 /// Who keeps a derived structure current.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Keeper {
+enum Maintainer {
     Application,
     /// The engine, as an index of the entity's home.
     EngineFromRecords,
@@ -48,12 +48,12 @@ enum Keeper {
 
 /// One thing that an option puts in the layout.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Piece {
+enum LayoutChange {
     /// The home of an entity's records, or of a relationship's links.
     Home(Definition),
     /// The relatives along a hop, or the links to them, live inside the record.
     Inside(Hop),
-    Derived(Definition, Keeper),
+    Derived(Definition, Maintainer),
     /// More to store with an entity's records, wherever they live.
     Widen(EntityId, Content),
     Stream(FieldId),
@@ -73,12 +73,12 @@ pub(crate) fn search<Binding>(
 
     let named = names::Named::new(model, &descent.state.assemblies);
     let structures = named.drafts.iter().map(|(draft, _)| {
-        let base = draft.prepared.structure.base.map(|base| named.name(base).to_owned());
+        let base = draft.entry.structure.base.map(|base| named.name(base).to_owned());
         let mut definition = draft.definition.clone();
         if base.is_some() && planner.engine.profile().capabilities.indexes_hold_all {
             (definition.content.stores, definition.content.embeds) = Default::default();
         }
-        spell_structure(model, named.name(draft.prepared.id).to_owned(), &definition, base)
+        spell_structure(model, named.name(draft.entry.id).to_owned(), &definition, base)
     });
     let streamed = descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field));
     let layout = Layout::unbound(structures.collect(), streamed.collect());

@@ -40,10 +40,9 @@ impl<'s> Named<'s> {
         let mut drafts: Vec<_> =
             assemblies.iter().flat_map(|assembly| &assembly.drafts).map(|(draft, lists)| (&**draft, *lists)).collect();
         let definitions: FxHashMap<_, _> =
-            drafts.iter().map(|(draft, _)| (draft.prepared.id, &draft.definition)).collect();
+            drafts.iter().map(|(draft, _)| (draft.entry.id, &draft.definition)).collect();
         drafts.sort_by_key(|(draft, lists)| {
-            let (definition, is_index) =
-                (definitions[&lists.unwrap_or(draft.prepared.id)], draft.prepared.index.is_some());
+            let (definition, is_index) = (definitions[&lists.unwrap_or(draft.entry.id)], draft.entry.index.is_some());
             (definition.role, definition, lists.is_some(), is_index)
         });
         Self { names: names(model, &drafts), drafts }
@@ -92,7 +91,7 @@ fn names(model: &Model, drafts: &[(&Draft, Option<StructureId>)]) -> FxHashMap<S
         }
         let first = choices[0].clone();
         let mut choices = choices.into_iter().chain((2..).map(|number| format!("{first}_{number}")));
-        names.extend(choices.find(|name| taken.insert(name.clone())).map(|name| (draft.prepared.id, name)));
+        names.extend(choices.find(|name| taken.insert(name.clone())).map(|name| (draft.entry.id, name)));
     }
     names
 }

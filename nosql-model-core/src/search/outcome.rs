@@ -1,12 +1,14 @@
 //! How one pattern, pin or structure fares in a layout: what it costs, and what it breaches.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::variables::Space;
 use crate::estimate::Work;
 use crate::evaluate::{Load, Loads};
 use crate::model::{Duration, EntityId, Model};
-use crate::planner::{Catalog, Goal, Planned, Planner, Prepared, Reach, Topic};
+use crate::planner::PlannedWrite;
+use crate::planner::{Catalog, CatalogEntry, CatalogKey, PlanEstimate, PlanRequest, PlannedRead, Planner};
 use crate::storage::structure::{StructureId, broken_pin};
 
 /// Something that the search avoids at any cost. A number is the position of a pin, or else as for [`Outcome::of`].
@@ -59,11 +61,11 @@ impl Breach {
     }
 
     /// What a structure breaches under the sum of its loads.
-    pub(super) fn of_structure(planner: &Planner<'_>, prepared: &Prepared, load: &Load) -> Vec<Breach> {
-        let (profile, shape) = (planner.engine.profile(), &prepared.structure.shape);
+    pub(super) fn of_structure(planner: &Planner<'_>, entry: &CatalogEntry, load: &Load) -> Vec<Breach> {
+        let (profile, shape) = (planner.engine.profile(), &entry.structure.shape);
         let (capabilities, limits, entity) = (&profile.capabilities, &profile.limits, shape.entity);
-        let largest = prepared.measured.largest_size.record;
-        let embeds = !prepared.level.embeds.is_empty();
+        let largest = entry.measured.largest_size.record;
+        let embeds = !entry.level.embeds.is_empty();
         let breaches = [
             (largest > limits.record_bytes.bytes(), Breach::RecordSize(entity)),
             (embeds && largest > limits.advised_record_bytes.bytes(), Breach::Bulky(entity)),
@@ -72,10 +74,15 @@ impl Breach {
                 Breach::Throttled(entity),
             ),
             (load.record.write_units > limits.record_writes.get(), Breach::HotRecord(entity)),
-            (!capabilities.unpartitioned && prepared.fullness(limits) > 1.0, Breach::PartitionSize(entity)),
+            (!capabilities.unpartitioned && entry.fullness(limits) > 1.0, Breach::PartitionSize(entity)),
         ];
         breaches.into_iter().filter_map(|(holds, breach)| holds.then_some(breach)).collect()
     }
+}
+
+/// Where an engine doesn't throttle, [`Breach::of_structure`] looks at writes alone.
+fn reads_can_breach(planner: &Planner<'_>) -> bool {
+    planner.engine.profile().capabilities.throttles
 }
 
 /// The name of the read or write at a position among both.
@@ -89,37 +96,64 @@ pub(super) struct Outcome {
     /// The price of one second of it.
     pub(super) cost: f64,
     pub(super) breaches: Vec<Breach>,
-    pub(super) loads: Loads,
+    /// The structures whose load from it can breach a limit. Sorted.
+    pub(super) loaded: Vec<StructureId>,
+    /// Most trials are given up before anything asks for it.
+    loads: OnceCell<Loads>,
     /// The structures that it reads, or that keep a value of its own. Sorted.
     pub(super) needs: Vec<StructureId>,
-    /// The goals that no key serves.
-    pub(super) scanned: Vec<Goal>,
-    pub(super) depends_on: Vec<Topic>,
+    /// The requests that no key serves.
+    pub(super) scanned: Vec<PlanRequest>,
+    pub(super) depends_on: Vec<CatalogKey>,
     /// Its plan, if it is a read.
-    pub(super) planned: Option<Arc<Planned>>,
+    pub(super) planned: Option<Arc<PlannedRead>>,
+    /// Its plan, if it is a write that has calls.
+    written: Option<Arc<PlannedWrite>>,
 }
 
 impl Outcome {
     /// `at` is a position among the reads, then the writes, the loaders and the pins.
     pub(super) fn of(planner: &Planner<'_>, space: &Space<'_>, catalog: &Catalog, at: usize) -> Self {
         let mut outcome = Self::default();
-        let (reads, patterns) = (space.goals.len(), space.goals.len() + space.writes.len());
-        let (served, depends_on) = planner.watching(|| match at {
+        let (reads, patterns) = (space.requests.len(), space.requests.len() + space.writes.len());
+        let (served, depends_on) = planner.with_dependencies(|| match at {
             _ if at < reads => outcome.read(planner, space, catalog, at),
             _ if at < patterns => outcome.write(planner, space, catalog, at),
             _ => {
                 let pin = &planner.model.pins()[at - patterns];
-                planner.consult([Topic::of_pin(pin)]);
-                let structures = catalog.under(Topic::of_pin(pin)).map(|held| &*held.structure);
+                planner.record_dependency([CatalogKey::of_pin(pin)]);
+                let structures = catalog.under(CatalogKey::of_pin(pin)).map(|held| &*held.structure);
                 outcome.breaches.extend(broken_pin(planner.model, structures, pin).map(|_| Breach::Pin(at - patterns)));
                 Some(())
             }
         });
         outcome.breaches.extend(served.is_none().then_some(Breach::Unserved(at)));
         outcome.breaches.extend((!outcome.scanned.is_empty()).then_some(Breach::Scan(at)));
-        outcome.needs.sort_unstable();
-        outcome.needs.dedup();
+        for ids in [&mut outcome.needs, &mut outcome.loaded] {
+            ids.sort_unstable();
+            ids.dedup();
+        }
         Self { depends_on, ..outcome }
+    }
+
+    /// Its load on each structure, as far as that can breach a limit. `at` and `catalog` are those that it is current for.
+    pub(super) fn loads(&self, planner: &Planner<'_>, catalog: &Catalog, at: usize) -> &Loads {
+        self.loads.get_or_init(|| {
+            let (model, mut loads) = (planner.model, Loads::default());
+            if let Some(planned) = &self.planned {
+                loads.add_read(planner, &model.reads()[at].traffic, planned);
+            }
+            if let Some(plan) = &self.written {
+                let write = &model.writes()[at - model.reads().len()];
+                match reads_can_breach(planner) {
+                    true => loads.add_write(planner, catalog, (write, &write.traffic), plan),
+                    false => plan.parts().for_each(|(part, runs)| {
+                        loads.add_effects(planner, catalog, (write, &write.traffic), part, runs)
+                    }),
+                }
+            }
+            loads
+        })
     }
 
     pub(super) fn is_like(&self, other: &Outcome) -> bool {
@@ -127,36 +161,46 @@ impl Outcome {
     }
 
     fn read(&mut self, planner: &Planner<'_>, space: &Space<'_>, catalog: &Catalog, at: usize) -> Option<()> {
-        let (planned, traffic) = (planner.plan(catalog, &space.goals[at])?, &planner.model.reads()[at].traffic);
+        let (planned, traffic) = (planner.plan(catalog, &space.requests[at])?, &planner.model.reads()[at].traffic);
         self.cost = planned.price * traffic.rate.get();
-        self.check_latency(planner, at, traffic.latency, || planned.reach.work(planner.engine));
-        self.loads.add_reach(planner, traffic, &planned.reach, 1.0);
-        self.need(&planned.reach);
+        self.check_latency(planner, at, traffic.latency, || planned.estimate.work(planner.engine));
+        self.read_from(planner, &planned.estimate);
+        self.need(&planned.estimate);
         self.planned = Some(planned);
         Some(())
     }
 
     fn write(&mut self, planner: &Planner<'_>, space: &Space<'_>, catalog: &Catalog, at: usize) -> Option<()> {
-        let write = &space.writes[at - space.goals.len()];
+        let write = &space.writes[at - space.requests.len()];
         let (plan, rate) = (planner.plan_write(catalog, write)?, write.traffic.rate.get());
-        plan.parts().flat_map(|(part, _)| part.contexts()).for_each(|context| self.need(&context.planned.reach));
-        let written = plan.effects.iter().map(|effect| &effect.prepared);
+        plan.parts().flat_map(|(part, _)| part.pre_reads()).for_each(|pre_read| self.need(&pre_read.planned.estimate));
+        let written = plan.effects.iter().map(|effect| &effect.entry);
         self.needs.extend(written.filter(|held| held.structure.unique || held.structure.counter).map(|held| held.id));
         self.breaches.extend(catalog.hides_taken_key(planner.model, write).then_some(Breach::TakenKey(at)));
-        self.breaches.extend((write.atomic && plan.protocol.split.is_some()).then_some(Breach::Atomicity(at)));
+        self.breaches.extend((write.atomic && plan.schedule.split.is_some()).then_some(Breach::Atomicity(at)));
         let mut work = plan.work(planner.engine);
         self.check_latency(planner, at, write.traffic.latency, || work);
         if rate > 0.0 {
             plan.deferred.iter().for_each(|(part, runs)| work.add(&part.work(planner.engine), *runs));
             self.cost = planner.price(&work) * rate;
-            self.loads.add_write(planner, catalog, (write, &write.traffic), &plan);
+            for (part, _) in plan.parts() {
+                self.read_from(planner, &part.estimate);
+                let changed = part.effects.iter().map(|effect| effect.entry.id);
+                self.loaded.extend(changed.flat_map(|id| catalog.indexes(id).map(|index| index.id).chain([id])));
+            }
+            self.written = Some(plan);
         }
         Some(())
     }
 
-    fn need(&mut self, reach: &Reach) {
-        self.needs.extend(reach.touches.iter().map(|touch| touch.prepared.id));
-        self.scanned.extend_from_slice(&reach.scanned);
+    fn read_from(&mut self, planner: &Planner<'_>, estimate: &PlanEstimate) {
+        let lookups = estimate.lookups.iter().filter(|_| reads_can_breach(planner));
+        self.loaded.extend(lookups.map(|lookup| lookup.entry.id));
+    }
+
+    fn need(&mut self, estimate: &PlanEstimate) {
+        self.needs.extend(estimate.lookups.iter().map(|lookup| lookup.entry.id));
+        self.scanned.extend_from_slice(&estimate.scanned);
     }
 
     fn check_latency(

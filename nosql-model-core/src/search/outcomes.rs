@@ -1,4 +1,4 @@
-//! Every pattern's outcome, with which patterns bear on each structure and topic.
+//! Every pattern's outcome, with which patterns bear on each structure and catalog key.
 
 use std::rc::Rc;
 
@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::outcome::{Breach, Outcome};
 use crate::evaluate::Load;
-use crate::planner::{Catalog, Planner, Topic};
+use crate::planner::{Catalog, CatalogKey, Planner};
 use crate::storage::structure::StructureId;
 
 /// Sorted positions of outcomes, by what they have in common.
@@ -36,32 +36,32 @@ impl<Key: Copy + Ord + std::hash::Hash> Listing<Key> {
     }
 }
 
-pub(super) struct Ledger {
-    pub(super) outcomes: Vec<Rc<Outcome>>,
-    watching: Listing<Topic>,
+pub(super) struct Outcomes {
+    pub(super) all: Vec<Rc<Outcome>>,
+    watching: Listing<CatalogKey>,
     needing: Listing<StructureId>,
     loading: Listing<StructureId>,
 }
 
-impl Ledger {
+impl Outcomes {
     pub(super) fn new(outcomes: usize) -> Self {
         let (watching, needing, loading) = Default::default();
         let outcomes = std::iter::repeat_n(Rc::default(), outcomes).collect();
-        Self { outcomes, watching: Listing(watching), needing: Listing(needing), loading: Listing(loading) }
+        Self { all: outcomes, watching: Listing(watching), needing: Listing(needing), loading: Listing(loading) }
     }
 
     /// Returns the outcome that was there.
     pub(super) fn replace(&mut self, at: usize, new: Rc<Outcome>) -> Rc<Outcome> {
-        let old = std::mem::replace(&mut self.outcomes[at], new);
-        let new = &self.outcomes[at];
+        let old = std::mem::replace(&mut self.all[at], new);
+        let new = &self.all[at];
         self.watching.relist(at, &old.depends_on, &new.depends_on);
         self.needing.relist(at, &old.needs, &new.needs);
-        self.loading.relist(at, old.loads.structures(), new.loads.structures());
+        self.loading.relist(at, &old.loaded, &new.loaded);
         old
     }
 
-    pub(super) fn watching(&self, topic: Topic) -> &[usize] {
-        self.watching.get(topic)
+    pub(super) fn watching(&self, catalog_key: CatalogKey) -> &[usize] {
+        self.watching.get(catalog_key)
     }
 
     pub(super) fn needing(&self, structure: StructureId) -> &[usize] {
@@ -70,9 +70,9 @@ impl Ledger {
 
     /// What a structure breaches under all the patterns' loads; nothing if the layout lacks it.
     pub(super) fn breaches(&self, planner: &Planner<'_>, catalog: &Catalog, id: StructureId) -> Vec<Breach> {
-        let Some(prepared) = catalog.get(id) else { return Vec::new() };
+        let Some(entry) = catalog.get(id) else { return Vec::new() };
         let mut load = Load::default();
-        self.loading.get(id).iter().for_each(|at| load.add_units(&self.outcomes[*at].loads.of(id)));
-        Breach::of_structure(planner, prepared, &load)
+        self.loading.get(id).iter().for_each(|at| load.add_units(&self.all[*at].loads(planner, catalog, *at).of(id)));
+        Breach::of_structure(planner, entry, &load)
     }
 }

@@ -1,13 +1,13 @@
-//! Putting pieces together: those with the same rows share a structure, and a base stores what its indexes hold.
+//! Putting changes together: those with the same rows share a structure, and a base stores what its indexes hold.
 
 use std::collections::BTreeMap;
 
-use super::{Keeper, Piece};
+use super::{LayoutChange, Maintainer};
 use crate::model::{EntityId, Hop, Model, Path, Pin};
 use crate::planner::Catalog;
 use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role};
 
-/// One group's structures while pieces are still being added.
+/// One group's structures while changes are still being added.
 pub(super) struct Parts<'m> {
     model: &'m Model,
     /// Tells where the records of other groups live.
@@ -24,14 +24,14 @@ impl<'m> Parts<'m> {
     pub(super) fn with_homes<'p>(
         model: &'m Model,
         catalog: &'m Catalog,
-        pieces: impl Iterator<Item = &'p Piece>,
+        changes: impl Iterator<Item = &'p LayoutChange>,
     ) -> Self {
         let mut parts =
             Self { model, catalog, structures: Vec::new(), homes: BTreeMap::new(), inside: BTreeMap::new() };
         let mut linked = Vec::new();
-        for piece in pieces {
-            match piece {
-                Piece::Home(definition) => {
+        for change in changes {
+            match change {
+                LayoutChange::Home(definition) => {
                     let mut home = definition.clone();
                     if home.expands(model).is_empty() {
                         home.content.stores.extend(model.record_paths(home.entity));
@@ -39,7 +39,7 @@ impl<'m> Parts<'m> {
                     }
                     parts.structures.push((home, None));
                 }
-                Piece::Inside(hop) => {
+                LayoutChange::Inside(hop) => {
                     let mut content = Content::default();
                     content.identify(model, *hop);
                     if model.is_link(*hop) {
@@ -98,7 +98,7 @@ impl<'m> Parts<'m> {
         }
     }
 
-    pub(super) fn add(&mut self, definition: &Definition, keeper: Keeper) -> Option<usize> {
+    pub(super) fn add(&mut self, definition: &Definition, maintainer: Maintainer) -> Option<usize> {
         let model = self.model;
         let mut definition = definition.clone();
         if definition.content.totals.is_none() {
@@ -114,13 +114,15 @@ impl<'m> Parts<'m> {
         if let (Some(link), Some((home, hop))) = (link, links) {
             let turned = definition.rerooted(model, link).filter(|_| hop != link);
             definition = turned
-                .filter(|turned| keeper == Keeper::EngineFromLinks || turned.same_rows(&self.structures[home].0))
+                .filter(|turned| {
+                    maintainer == Maintainer::EngineFromLinks || turned.same_rows(&self.structures[home].0)
+                })
                 .unwrap_or(definition);
         }
-        let base = match keeper {
-            Keeper::Application => None,
-            Keeper::EngineFromRecords => Some(*self.homes.get(&definition.entity)?),
-            Keeper::EngineFromLinks => Some(links?.0),
+        let base = match maintainer {
+            Maintainer::Application => None,
+            Maintainer::EngineFromRecords => Some(*self.homes.get(&definition.entity)?),
+            Maintainer::EngineFromLinks => Some(links?.0),
         };
         let shares = |(held, held_base): &(Definition, Option<usize>)| {
             held.same_rows(&definition) && (held.role == Role::Home || held.unique || *held_base == base)
@@ -141,7 +143,7 @@ impl<'m> Parts<'m> {
                 .chain(definition.content.filter.iter().map(|c| &c.term.path));
             needed.stores.extend(paths.cloned());
             // An index on the linked records' values reads them from an embed.
-            if let Some(link) = link.filter(|_| keeper == Keeper::EngineFromRecords) {
+            if let Some(link) = link.filter(|_| maintainer == Maintainer::EngineFromRecords) {
                 let is_held = self.structures[base]
                     .0
                     .content

@@ -7,7 +7,7 @@ use super::assemble::{Assembler, Draft};
 use crate::evaluate::Loads;
 use crate::model::value::{TimeUnit, Type};
 use crate::model::{ByteSize, Change, Count, Term};
-use crate::planner::{Catalog, Prepared};
+use crate::planner::{Catalog, CatalogEntry};
 use crate::storage::layout::MAX_SHARDS;
 use crate::storage::structure::{Definition, Part};
 
@@ -19,21 +19,21 @@ impl Assembler<'_> {
     pub(super) fn repaired(&self, definition: &Definition, base: Option<&Draft>) -> Option<Draft> {
         for spread in self.kept.spreads_of(definition) {
             // What is deployed stays until it passes the limits themselves.
-            let holds = |held: &Arc<Prepared>| self.write_heat(held, base).max(self.fullness(held) * USABLE) <= 1.0;
-            if let Some(prepared) = self.prepare(&spread, base).filter(holds) {
+            let holds = |held: &Arc<CatalogEntry>| self.write_heat(held, base).max(self.fullness(held) * USABLE) <= 1.0;
+            if let Some(entry) = self.prepare(&spread, base).filter(holds) {
                 let repair =
                     (spread != *definition).then(|| ("spread as deployed".into(), "that is within the limits".into()));
-                return Some(Draft { definition: spread, prepared, repair });
+                return Some(Draft { definition: spread, entry, repair });
             }
         }
-        let prepared = self.prepare(definition, base)?;
-        let plain = Draft { definition: definition.clone(), prepared, repair: None };
-        let has_one_row = plain.prepared.measured.partition_rows.max <= 1.0 && definition.content.totals.is_none();
+        let entry = self.prepare(definition, base)?;
+        let plain = Draft { definition: definition.clone(), entry, repair: None };
+        let has_one_row = plain.entry.measured.partition_rows.max <= 1.0 && definition.content.totals.is_none();
         let unpartitioned = self.planner.engine.profile().capabilities.unpartitioned;
-        if (unpartitioned && !definition.counter) || has_one_row || definition.unique || plain.prepared.is_directory() {
+        if (unpartitioned && !definition.counter) || has_one_row || definition.unique || plain.entry.is_directory() {
             return Some(plain);
         }
-        let (heat, size) = (self.write_heat(&plain.prepared, base) / USABLE, self.fullness(&plain.prepared));
+        let (heat, size) = (self.write_heat(&plain.entry, base) / USABLE, self.fullness(&plain.entry));
         if heat <= 1.0 && size <= 1.0 {
             return Some(plain);
         }
@@ -50,27 +50,26 @@ impl Assembler<'_> {
         let mut found = spread(None, heat);
         let mut bucket = None;
         for narrower in self.buckets(definition) {
-            if found.as_ref().is_some_and(|(prepared, _)| self.fullness(prepared) > 1.0) {
+            if found.as_ref().is_some_and(|(entry, _)| self.fullness(entry) > 1.0) {
                 found = spread(Some(&narrower), heat);
                 bucket = Some(narrower);
             }
         }
-        if let Some(excess) = found.as_ref().map(|(prepared, _)| self.fullness(prepared)).filter(|excess| *excess > 1.0)
-        {
+        if let Some(excess) = found.as_ref().map(|(entry, _)| self.fullness(entry)).filter(|excess| *excess > 1.0) {
             found = spread(bucket.as_ref(), heat.ceil().max(1.0) * excess);
         }
         // An index that can't be spread stays as it is, and loses to a structure that can.
-        let Some((prepared, spread)) = found else { return Some(plain) };
+        let Some((entry, spread)) = found else { return Some(plain) };
         let added = spread.key().filter(|part| definition.key().all(|held| held != *part));
         let added: Vec<String> = added.map(|part| part.spell(self.planner.model)).collect();
-        let bytes = |prepared: &Prepared| ByteSize::from_bytes(prepared.measured.partition_bytes().max.round());
+        let bytes = |entry: &CatalogEntry| ByteSize::from_bytes(entry.measured.partition_bytes().max.round());
         let mut reasons = Vec::new();
         if size > 1.0 {
-            let rows = Count::new(plain.prepared.measured.partition_rows.max.round());
+            let rows = Count::new(plain.entry.measured.partition_rows.max.round());
             reasons.push(format!(
                 "its largest partition would hold {rows} rows in {}, and now holds {}",
-                bytes(&plain.prepared),
-                bytes(&prepared)
+                bytes(&plain.entry),
+                bytes(&entry)
             ));
         }
         if heat > 1.0 {
@@ -80,32 +79,33 @@ impl Assembler<'_> {
             ));
         }
         let repair = Some((format!("spread by {}", added.join(" and ")), reasons.join("; ")));
-        Some(Draft { definition: spread, prepared, repair })
+        Some(Draft { definition: spread, entry, repair })
     }
 
     /// The largest partition, where 1 is all that it may be.
-    fn fullness(&self, prepared: &Prepared) -> f64 {
-        if prepared.structure.counter { 0.0 } else { prepared.fullness(&self.planner.engine.profile().limits) / USABLE }
+    fn fullness(&self, entry: &CatalogEntry) -> f64 {
+        if entry.structure.counter { 0.0 } else { entry.fullness(&self.planner.engine.profile().limits) / USABLE }
     }
 
-    fn write_heat(&self, prepared: &Arc<Prepared>, base: Option<&Draft>) -> f64 {
+    fn write_heat(&self, entry: &Arc<CatalogEntry>, base: Option<&Draft>) -> f64 {
         let (model, engine) = (self.planner.model, self.planner.engine);
         let (mut catalog, mut loads) = (Catalog::default(), Loads::default());
-        let written = base.map_or(prepared, |base| &base.prepared);
-        [written, prepared].into_iter().for_each(|held| catalog.insert(held));
-        let writers = written.topics.iter().filter_map(|(topic, _)| self.writers.get(topic)).flatten();
+        let written = base.map_or(entry, |base| &base.entry);
+        [written, entry].into_iter().for_each(|held| catalog.insert(held));
+        let writers =
+            written.catalog_keys.iter().filter_map(|(catalog_key, _)| self.writers.get(catalog_key)).flatten();
         for write in writers.collect::<BTreeSet<_>>().into_iter().map(|at| &model.writes()[*at]) {
             // Whether it will share a transaction isn't known yet, so all but a lone increment is taken to.
             let is_lone =
                 matches!(&write.action.change, Change::Update { set, .. } if set.is_empty() && write.also.is_empty());
-            let transacted = f64::from(!(prepared.structure.counter && is_lone));
+            let transacted = f64::from(!(entry.structure.counter && is_lone));
             self.planner.effects(&catalog, write).iter().for_each(|effect| {
                 loads.add_effect(self.planner, &catalog, (write, &write.traffic), effect, 1.0, transacted)
             });
         }
-        let (load, limits) = (loads.of(prepared.id), &engine.profile().limits);
+        let (load, limits) = (loads.of(entry.id), &engine.profile().limits);
         let of_group =
-            if prepared.structure.shape.grouped { load.record.write_units / limits.record_writes.get() } else { 0.0 };
+            if entry.structure.shape.grouped { load.record.write_units / limits.record_writes.get() } else { 0.0 };
         let is_whole = engine.profile().capabilities.unpartitioned;
         of_group.max(if is_whole { 0.0 } else { load.partition().write_units / limits.partition_writes.get() })
     }

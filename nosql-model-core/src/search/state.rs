@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Piece;
+use super::LayoutChange;
 use super::assemble::{Assembler, Assembly};
 use super::outcome::{Breach, Outcome};
-use super::outcomes::Ledger;
+use super::outcomes::Outcomes;
 use super::variables::Space;
 use crate::model::FieldId;
-use crate::planner::{Catalog, Topic};
+use crate::planner::{Catalog, CatalogKey};
 use crate::storage::structure::StructureId;
 
 /// A change must save this share of the cost that it touches, so that rounding never decides.
@@ -72,7 +72,7 @@ pub(super) struct State<'a> {
     /// The structures of each group.
     pub(super) assemblies: Vec<Rc<Assembly>>,
     pub(super) catalog: Catalog,
-    pub(super) ledger: Ledger,
+    pub(super) outcomes: Outcomes,
     /// The group of each structure.
     pub(super) groups: FxHashMap<StructureId, usize>,
     pub(super) counted: BTreeSet<FieldId>,
@@ -82,8 +82,8 @@ pub(super) struct State<'a> {
     pub(super) breaches: FxHashMap<StructureId, Vec<Breach>>,
     /// The values that changes have replaced, oldest first.
     pub(super) journal: Vec<Entry>,
-    /// The topics whose watchers have yet to be planned again.
-    pub(super) unplanned: Vec<Topic>,
+    /// The catalog keys whose watchers have yet to be planned again.
+    pub(super) unplanned: Vec<CatalogKey>,
     /// How many times a pattern has been planned.
     pub(super) steps: usize,
 }
@@ -97,7 +97,7 @@ impl<'a> State<'a> {
             chosen: vec![0; space.variables.len()],
             assemblies: std::iter::repeat_n(Rc::default(), space.groups.all.len()).collect(),
             catalog: Catalog::default(),
-            ledger: Ledger::new(space.goals.len() + space.writes.len() + assembler.planner.model.pins().len()),
+            outcomes: Outcomes::new(space.requests.len() + space.writes.len() + assembler.planner.model.pins().len()),
             groups: FxHashMap::default(),
             counted: BTreeSet::new(),
             streamable: BTreeSet::new(),
@@ -141,10 +141,10 @@ impl<'a> State<'a> {
             Entry::Streamed(field, is_streamed) => {
                 let was = self.catalog.is_streamed(field);
                 self.catalog.set_streamed(field, is_streamed);
-                self.unplanned.push(Topic::Streamed(field));
+                self.unplanned.push(CatalogKey::Streamed(field));
                 Entry::Streamed(field, was)
             }
-            Entry::Outcome(at, outcome) => Entry::Outcome(at, self.ledger.replace(at, outcome)),
+            Entry::Outcome(at, outcome) => Entry::Outcome(at, self.outcomes.replace(at, outcome)),
             Entry::Breaches(id, breaches) => {
                 let old =
                     if breaches.is_empty() { self.breaches.remove(&id) } else { self.breaches.insert(id, breaches) };
@@ -153,11 +153,11 @@ impl<'a> State<'a> {
         }
     }
 
-    fn note_fields(&mut self, pieces: &[Piece], are_chosen: bool) {
-        for piece in pieces {
-            let (fields, field) = match piece {
-                Piece::Counter(counter) => (&mut self.counted, counter.counted().next()),
-                Piece::Stream(field) => (&mut self.streamable, Some(*field)),
+    fn note_fields(&mut self, changes: &[LayoutChange], are_chosen: bool) {
+        for change in changes {
+            let (fields, field) = match change {
+                LayoutChange::Counter(counter) => (&mut self.counted, counter.counted().next()),
+                LayoutChange::Stream(field) => (&mut self.streamable, Some(*field)),
                 _ => continue,
             };
             field.map(|field| if are_chosen { fields.insert(field) } else { fields.remove(&field) });
@@ -168,12 +168,12 @@ impl<'a> State<'a> {
         for gone in old.without(new) {
             self.catalog.remove(gone.id);
             self.groups.remove(&gone.id);
-            self.unplanned.extend(gone.topics.iter().map(|(topic, _)| *topic));
+            self.unplanned.extend(gone.catalog_keys.iter().map(|(catalog_key, _)| *catalog_key));
         }
         for added in new.without(old) {
             self.catalog.insert(added);
             self.groups.insert(added.id, group);
-            self.unplanned.extend(added.topics.iter().map(|(topic, _)| *topic));
+            self.unplanned.extend(added.catalog_keys.iter().map(|(catalog_key, _)| *catalog_key));
         }
     }
 
@@ -198,7 +198,7 @@ impl<'a> State<'a> {
                     }
                 }
                 Entry::Outcome(at, old) => {
-                    let sides = [old, &self.ledger.outcomes[*at]];
+                    let sides = [old, &self.outcomes.all[*at]];
                     for (side, outcome) in sides.iter().enumerate() {
                         score.costs[side] += if sides[0].cost == sides[1].cost { 0.0 } else { outcome.cost };
                         breaches[side].extend(&outcome.breaches);

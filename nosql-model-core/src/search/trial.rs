@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::Piece;
+use super::LayoutChange;
 use super::assemble::{Amendments, Assembler, Cause};
 use super::outcome::Outcome;
 use super::state::{Entry, State};
 use super::variables::Space;
 use crate::model::FieldId;
-use crate::planner::Topic;
+use crate::planner::CatalogKey;
 use crate::storage::layout::check::copy_shapes_rows;
 use crate::storage::structure::StructureId;
 
@@ -24,7 +24,7 @@ impl<'a> State<'a> {
         let mut state = Self::empty(assembler, space);
         (0..space.groups.all.len()).try_for_each(|group| state.assemble(group, Amendments::default()))?;
 
-        state.settle(0, (0..state.ledger.outcomes.len()).collect(), None)?;
+        state.settle(0, (0..state.outcomes.all.len()).collect(), None)?;
         state.journal.clear();
         Some(state)
     }
@@ -41,7 +41,7 @@ impl<'a> State<'a> {
     pub(super) fn attempt(&mut self, variable: usize, option: usize) -> Option<()> {
         let (mark, mut pending) = (self.journal.len(), BTreeSet::new());
         if let Some(read) = self.space.variables[variable].read.filter(|_| option > 0) {
-            self.shed_remedies(read)?;
+            self.shed_supporting_indexes(read)?;
         }
         self.switch(&[(variable, option)])?;
         // Most options fail with the read that they are meant for, which is soon found out.
@@ -51,25 +51,25 @@ impl<'a> State<'a> {
             let groups = self.space.groups.of_option[variable][option].iter();
             let placed = groups.flat_map(|group| &self.assemblies[*group].placed);
             let mut own = placed.filter(|(cause, _)| *cause == Cause::Variable(variable));
-            own.all(|(_, id)| self.ledger.outcomes[read].needs.contains(id) || self.is_old(*id, mark)).then_some(())?;
+            own.all(|(_, id)| self.outcomes.all[read].needs.contains(id) || self.is_old(*id, mark)).then_some(())?;
         }
         self.settle(mark, pending, Some((variable, option)))
     }
 
-    /// Takes out the remedies that only one read needs. It would go on using one even where its upkeep is no longer
+    /// Takes out the supporting indexes that only one read needs. It would go on using one even where its maintenance is no longer
     /// worth it, and gets it back if it scans.
-    fn shed_remedies(&mut self, read: usize) -> Option<()> {
-        let needs = self.ledger.outcomes[read].needs.iter().filter(|id| self.ledger.needing(**id) == [read]);
+    fn shed_supporting_indexes(&mut self, read: usize) -> Option<()> {
+        let needs = self.outcomes.all[read].needs.iter().filter(|id| self.outcomes.needing(**id) == [read]);
         let own: Vec<(StructureId, usize)> = needs.map(|id| (*id, self.groups[id])).collect();
         for (id, group) in own {
             let assembly = &self.assemblies[group];
-            let remedy = assembly.placed.iter().find_map(|(cause, held)| match cause {
-                Cause::Remedy(at) if *held == id => Some(*at),
+            let supporting_index = assembly.placed.iter().find_map(|(cause, held)| match cause {
+                Cause::SupportingIndex(at) if *held == id => Some(*at),
                 _ => None,
             });
-            if let Some(at) = remedy {
+            if let Some(at) = supporting_index {
                 let mut amendments = assembly.amendments.clone();
-                amendments.remedies.remove(at);
+                amendments.supporting_indexes.remove(at);
                 self.assemble(group, amendments)?;
             }
         }
@@ -91,24 +91,29 @@ impl<'a> State<'a> {
                 let own = &space.groups.of_option[variable][option];
                 groups.extend(own);
                 match &space.variables[variable].options[option][..] {
-                    [Piece::Home(_) | Piece::Inside(_)] => {
+                    [LayoutChange::Home(_) | LayoutChange::Inside(_)] => {
                         moved.extend(own);
                         groups.extend(own.iter().flat_map(|group| &space.groups.all[*group].links))
                     }
-                    [Piece::Counter(counter)] => groups.extend(counter.counted().flat_map(|field| self.holding(field))),
-                    [Piece::Stream(field)] => streams.push(*field),
+                    [LayoutChange::Counter(counter)] => {
+                        groups.extend(counter.counted().flat_map(|field| self.holding(field)))
+                    }
+                    [LayoutChange::Stream(field)] => streams.push(*field),
                     _ => {}
                 }
             }
             self.set(Entry::Chosen(variable, option));
         }
         for group in groups {
-            // A home that moves may need other remedies, and any remedy may stand in the way of an option.
-            let remedies =
-                if moved.contains(&group) { Vec::new() } else { self.assemblies[group].amendments.remedies.clone() };
-            let has_remedies = !remedies.is_empty();
-            if self.assemble(group, Amendments { remedies, unlisted: Vec::new() }).is_none() {
-                has_remedies.then(|| self.assemble(group, Amendments::default()))??;
+            // A home that moves may need other supporting indexes, and any supporting index may stand in the way of an option.
+            let supporting_indexes = if moved.contains(&group) {
+                Vec::new()
+            } else {
+                self.assemblies[group].amendments.supporting_indexes.clone()
+            };
+            let has_supporting_indexes = !supporting_indexes.is_empty();
+            if self.assemble(group, Amendments { supporting_indexes, unlisted: Vec::new() }).is_none() {
+                has_supporting_indexes.then(|| self.assemble(group, Amendments::default()))??;
             }
         }
         streams.into_iter().for_each(|field| self.restream(field));
@@ -117,7 +122,7 @@ impl<'a> State<'a> {
 
     /// The groups that store a field, or would if it were in no counter.
     fn holding(&self, field: FieldId) -> Vec<usize> {
-        let storing = self.catalog.under(Topic::Field(field)).map(|held| self.groups[&held.id]);
+        let storing = self.catalog.under(CatalogKey::Field(field)).map(|held| self.groups[&held.id]);
         let omitting = (0..self.assemblies.len()).filter(|group| self.assemblies[*group].omitted.contains(&field));
         storing.chain(omitting).collect()
     }
@@ -126,12 +131,12 @@ impl<'a> State<'a> {
     fn assemble(&mut self, group: usize, amendments: Amendments) -> Option<()> {
         let (space, members) = (self.space, &self.space.groups.all[group]);
         let fixed = members.fixed.iter().map(|at| (Cause::Demanded, &space.fixed[*at]));
-        let chosen = members.pieces.iter().filter(|(variable, option, _)| self.chosen[*variable] == *option);
+        let chosen = members.changes.iter().filter(|(variable, option, _)| self.chosen[*variable] == *option);
         let chosen = chosen.map(|(variable, option, at)| {
             (Cause::Variable(*variable), &space.variables[*variable].options[*option][*at])
         });
-        let pieces: Vec<(Cause, &Piece)> = fixed.chain(chosen).collect();
-        let assembly = self.assembler.assemble(&self.catalog, &pieces, amendments, &self.counted)?;
+        let changes: Vec<(Cause, &LayoutChange)> = fixed.chain(chosen).collect();
+        let assembly = self.assembler.assemble(&self.catalog, &changes, amendments, &self.counted)?;
         let is_own = |id: StructureId| self.groups.get(&id).is_none_or(|owner| *owner == group);
         assembly.structures().all(|held| is_own(held.id)).then_some(())?;
         self.set(Entry::Assembly(group, Rc::new(assembly)));
@@ -142,8 +147,8 @@ impl<'a> State<'a> {
         let entity = self.assembler.planner.model[field].entity;
         let is_streamed = self.streamable.contains(&field)
             && !self.counted.contains(&field)
-            && self.catalog.under(Topic::Home(entity)).any(|home| home.structure.shape.entity == entity)
-            && self.catalog.under(Topic::Field(field)).all(|held| !copy_shapes_rows(&held.structure.shape, field));
+            && self.catalog.under(CatalogKey::Home(entity)).any(|home| home.structure.shape.entity == entity)
+            && self.catalog.under(CatalogKey::Field(field)).all(|held| !copy_shapes_rows(&held.structure.shape, field));
         if is_streamed != self.catalog.is_streamed(field) {
             self.set(Entry::Streamed(field, is_streamed));
         }
@@ -158,16 +163,16 @@ impl<'a> State<'a> {
     /// Adds the outcomes that the changes so far can reach to `pending`.
     fn note_watchers(&mut self, pending: &mut BTreeSet<usize>) {
         for at in 0..self.unplanned.len() {
-            if let Topic::Field(field) = self.unplanned[at]
+            if let CatalogKey::Field(field) = self.unplanned[at]
                 && self.streamable.contains(&field)
             {
                 self.restream(field);
             }
         }
-        let mut topics = std::mem::take(&mut self.unplanned);
-        topics.sort_unstable();
-        topics.dedup();
-        pending.extend(topics.iter().flat_map(|topic| self.ledger.watching(*topic)));
+        let mut catalog_keys = std::mem::take(&mut self.unplanned);
+        catalog_keys.sort_unstable();
+        catalog_keys.dedup();
+        pending.extend(catalog_keys.iter().flat_map(|catalog_key| self.outcomes.watching(*catalog_key)));
     }
 
     /// Follows up all that the journal holds from `mark` on.
@@ -175,22 +180,22 @@ impl<'a> State<'a> {
         let mut tried = FxHashSet::default();
         for round in 0.. {
             self.note_watchers(&mut pending);
-            // Writes wait until the reads have their remedies, which they will have to keep up.
-            let writes = pending.split_off(&self.space.goals.len());
+            // Writes wait until the reads have their supporting indexes, which they will have to keep up.
+            let writes = pending.split_off(&self.space.requests.len());
             std::mem::replace(&mut pending, writes).into_iter().for_each(|read| self.plan(read));
-            if round < ROUNDS && self.remedy(mark, &pending, &mut tried) {
+            if round < ROUNDS && self.supporting_index(mark, &pending, &mut tried) {
                 continue;
             }
             std::mem::take(&mut pending).into_iter().for_each(|at| self.plan(at));
-            if !(round < ROUNDS && self.remedy(mark, &pending, &mut tried)
+            if !(round < ROUNDS && self.supporting_index(mark, &pending, &mut tried)
                 || round < 2 * ROUNDS && self.drop_idle(mark)?)
             {
                 break;
             }
             wanted.is_none_or(|(variable, option)| self.chosen[variable] == option).then_some(())?;
         }
-        for id in self.touched(mark, |outcome| outcome.loads.structures()) {
-            let breaches = self.ledger.breaches(self.assembler.planner, &self.catalog, id);
+        for id in self.touched(mark, |outcome| &outcome.loaded) {
+            let breaches = self.outcomes.breaches(self.assembler.planner, &self.catalog, id);
             if breaches != self.breaches.get(&id).map_or(&[][..], Vec::as_slice) {
                 self.set(Entry::Breaches(id, breaches));
             }
@@ -199,23 +204,26 @@ impl<'a> State<'a> {
     }
 
     /// Adds a structure for each scan that has one left to try. Says whether it added any.
-    fn remedy(&mut self, mark: usize, pending: &BTreeSet<usize>, tried: &mut FxHashSet<Rc<Piece>>) -> bool {
+    fn supporting_index(
+        &mut self,
+        mark: usize,
+        pending: &BTreeSet<usize>,
+        tried: &mut FxHashSet<Rc<LayoutChange>>,
+    ) -> bool {
         let planned = self.journal[mark..].iter().filter_map(|entry| match entry {
-            Entry::Outcome(at, _) if !self.ledger.outcomes[*at].scanned.is_empty() && !pending.contains(at) => {
-                Some(*at)
-            }
+            Entry::Outcome(at, _) if !self.outcomes.all[*at].scanned.is_empty() && !pending.contains(at) => Some(*at),
             _ => None,
         });
-        let scanned = planned.collect::<BTreeSet<_>>().into_iter().flat_map(|at| &self.ledger.outcomes[at].scanned);
-        let offers: Vec<Vec<Piece>> = scanned.map(|goal| self.space.remedies(goal)).collect();
+        let scanned = planned.collect::<BTreeSet<_>>().into_iter().flat_map(|at| &self.outcomes.all[at].scanned);
+        let offers: Vec<Vec<LayoutChange>> = scanned.map(|request| self.space.supporting_indexes(request)).collect();
         let (mut seen, mut is_changed) = (FxHashSet::default(), false);
-        for pieces in offers.iter().filter(|pieces| seen.insert(*pieces)) {
+        for changes in offers.iter().filter(|changes| seen.insert(*changes)) {
             is_changed |=
-                pieces.iter().cloned().map(Rc::new).filter(|piece| tried.insert(piece.clone())).any(|piece| {
-                    let group = self.space.groups.of_piece(self.assembler.planner.model, &piece);
+                changes.iter().cloned().map(Rc::new).filter(|change| tried.insert(change.clone())).any(|change| {
+                    let group = self.space.groups.of_change(self.assembler.planner.model, &change);
                     group.is_some_and(|group| {
                         let mut amendments = self.assemblies[group].amendments.clone();
-                        amendments.remedies.push(piece);
+                        amendments.supporting_indexes.push(change);
                         self.assemble(group, amendments).is_some()
                     })
                 });
@@ -226,21 +234,21 @@ impl<'a> State<'a> {
     /// Takes out the derived structures that nothing needs, and what caused them. Says whether there were any.
     fn drop_idle(&mut self, mark: usize) -> Option<bool> {
         let touched = self.touched(mark, |outcome| &outcome.needs);
-        let idle = touched.into_iter().filter(|id| self.ledger.needing(*id).is_empty());
+        let idle = touched.into_iter().filter(|id| self.outcomes.needing(*id).is_empty());
         let groups: BTreeSet<usize> = idle.filter_map(|id| self.groups.get(&id).copied()).collect();
         let (mut amended, mut dropped) = (Vec::new(), Vec::new());
         for group in groups {
             let assembly = &self.assemblies[group];
-            let is_idle = |id: StructureId| self.ledger.needing(id).is_empty();
+            let is_idle = |id: StructureId| self.outcomes.needing(id).is_empty();
             let mut amendments = assembly.amendments.clone();
-            let lists = assembly.drafts.iter().filter(|(draft, _)| is_idle(draft.prepared.id));
+            let lists = assembly.drafts.iter().filter(|(draft, _)| is_idle(draft.entry.id));
             amendments.unlisted.extend(lists.filter_map(|(_, listed)| *listed));
             let mut is_changed = amendments.unlisted.len() > assembly.amendments.unlisted.len();
             for (cause, _) in assembly.placed.iter().rev().filter(|(_, id)| is_idle(*id)) {
                 match *cause {
                     Cause::Demanded => continue,
                     Cause::Variable(variable) => dropped.push(variable),
-                    Cause::Remedy(at) => _ = amendments.remedies.remove(at),
+                    Cause::SupportingIndex(at) => _ = amendments.supporting_indexes.remove(at),
                 }
                 is_changed = true;
             }
@@ -268,7 +276,7 @@ impl<'a> State<'a> {
                     let new = &self.assemblies[*group];
                     ids.extend(old.without(new).chain(new.without(old)).map(|held| held.id));
                 }
-                Entry::Outcome(at, old) => ids.extend(listed(old).iter().chain(listed(&self.ledger.outcomes[*at]))),
+                Entry::Outcome(at, old) => ids.extend(listed(old).iter().chain(listed(&self.outcomes.all[*at]))),
                 _ => {}
             }
         }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::candidates::Keys;
 use super::cover::{Cover, Coverer};
 use super::groups::Groups;
-use super::{Keeper, Piece};
+use super::{LayoutChange, Maintainer};
 use crate::design::Alternative;
 use crate::model::{Action, Cardinality, EntityId, Hop, Include, Model, Path, Pin, Query, Test, Write};
 use crate::planner::policy::Policies;
-use crate::planner::{Goal, Planner, beyond};
+use crate::planner::{PlanRequest, Planner, beyond};
 use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role, expires_apart, may_be_absent};
 
 pub(super) struct Variable {
@@ -17,14 +17,14 @@ pub(super) struct Variable {
     /// The read that it serves, if any.
     pub(super) read: Option<usize>,
     /// The first is the plainest, and always valid.
-    pub(super) options: Vec<Vec<Piece>>,
+    pub(super) options: Vec<Vec<LayoutChange>>,
     pub(super) vetoed: Vec<Alternative>,
 }
 
 impl Variable {
     /// Whether it decides where records or links live.
     pub(super) fn is_home(&self) -> bool {
-        matches!(self.options[0][..], [Piece::Home(_) | Piece::Inside(_)])
+        matches!(self.options[0][..], [LayoutChange::Home(_) | LayoutChange::Inside(_)])
     }
 }
 
@@ -32,9 +32,9 @@ pub(super) struct Space<'a> {
     pub(super) keys: Keys<'a>,
     pub(super) variables: Vec<Variable>,
     /// What uniqueness and pins demand of every layout.
-    pub(super) fixed: Vec<Piece>,
+    pub(super) fixed: Vec<LayoutChange>,
     pub(super) groups: Groups,
-    pub(super) goals: Vec<Goal>,
+    pub(super) requests: Vec<PlanRequest>,
     /// The model's writes, then its loaders.
     pub(super) writes: Vec<Write>,
 }
@@ -43,15 +43,16 @@ impl<'a> Space<'a> {
     pub(super) fn new(planner: &'a Planner<'a>, policies: &Policies) -> Self {
         let (model, profile, keys) = (planner.model, planner.engine.profile(), Keys::new(planner));
         let coverer = Coverer { planner, policies, keys: &keys, vetoed: Default::default() };
-        let variable = |subject: String, read, options: Vec<Vec<Piece>>| {
+        let variable = |subject: String, read, options: Vec<Vec<LayoutChange>>| {
             let mut distinct = Vec::new();
             options.into_iter().for_each(|option| distinct.extend((!distinct.contains(&option)).then_some(option)));
             Variable { subject, read, options: distinct, vetoed: coverer.vetoed.take() }
         };
-        let goals: Vec<Goal> = model.reads().iter().map(|read| Goal::of_read(read, profile)).collect();
+        let requests: Vec<PlanRequest> = model.reads().iter().map(|read| PlanRequest::of_read(read, profile)).collect();
         let mut keyed: Vec<Vec<Definition>> = vec![Vec::new(); model.entities().len()];
-        for goal in goals.iter().flat_map(|goal| goal.included(model).into_iter().chain([goal.clone()])) {
-            keyed[goal.query.entity.index()].extend(keys.of_records(&goal));
+        for request in requests.iter().flat_map(|request| request.included(model).into_iter().chain([request.clone()]))
+        {
+            keyed[request.query.entity.index()].extend(keys.of_records(&request));
         }
 
         let mut variables = Vec::new();
@@ -62,19 +63,19 @@ impl<'a> Space<'a> {
             let hop = Hop { relationship, forward: true };
             variables.push(variable(model.spell_hop(hop), None, link_homes(&coverer, hop, &keyed)));
         }
-        let mut busiest: Vec<usize> = (0..goals.len()).collect();
+        let mut busiest: Vec<usize> = (0..requests.len()).collect();
         busiest.sort_by(|a, b| model.reads()[*b].traffic.rate.get().total_cmp(&model.reads()[*a].traffic.rate.get()));
         for read in busiest {
-            let mut pending = vec![(model.reads()[read].name.clone(), goals[read].clone(), None)];
-            while let Some((subject, goal, include)) = pending.pop() {
+            let mut pending = vec![(model.reads()[read].name.clone(), requests[read].clone(), None)];
+            while let Some((subject, request, include)) = pending.pop() {
                 let mut options = vec![Vec::new()];
                 options.extend(
-                    include.and_then(|include: Include| inside_parent(&coverer, &include)).map(|piece| vec![piece]),
+                    include.and_then(|include: Include| inside_parent(&coverer, &include)).map(|change| vec![change]),
                 );
-                options.extend(serving(&coverer, &goal));
+                options.extend(serving(&coverer, &request));
                 variables.push(variable(subject.clone(), Some(read), options));
-                for include in goal.query.includes.iter().rev() {
-                    let mut nested = goal.nested(include.query.clone());
+                for include in request.query.includes.iter().rev() {
+                    let mut nested = request.nested(include.query.clone());
                     include.route.last().map(|hop| nested.correlate(model, *hop));
                     pending.push((
                         format!("{subject}.{}", model.spell_route(&include.route)),
@@ -85,13 +86,13 @@ impl<'a> Space<'a> {
             }
         }
         for field in model.entities().flat_map(|(_, entity)| &entity.fields) {
-            let options = keys.counter(*field).map(|counter| vec![Vec::new(), vec![Piece::Counter(counter)]]);
+            let options = keys.counter(*field).map(|counter| vec![Vec::new(), vec![LayoutChange::Counter(counter)]]);
             variables.extend(options.map(|options| variable(model.spell_field(*field), None, options)));
         }
         if profile.capabilities.streams {
             let mut copied = BTreeSet::new();
-            variables.iter().flat_map(|variable| &variable.options).flatten().for_each(|piece| match piece {
-                Piece::Derived(Definition { content, .. }, _) | Piece::Widen(_, content) => {
+            variables.iter().flat_map(|variable| &variable.options).flatten().for_each(|change| match change {
+                LayoutChange::Derived(Definition { content, .. }, _) | LayoutChange::Widen(_, content) => {
                     copies(model, content, &mut copied)
                 }
                 _ => {}
@@ -100,7 +101,7 @@ impl<'a> Space<'a> {
                 variables.push(variable(
                     format!("copies of {}", model.spell_field(field)),
                     None,
-                    vec![Vec::new(), vec![Piece::Stream(field)]],
+                    vec![Vec::new(), vec![LayoutChange::Stream(field)]],
                 ));
             }
         }
@@ -112,19 +113,21 @@ impl<'a> Space<'a> {
             alone.iter().all(|held| held.entity != loader.action.entity || held.change != loader.action.change)
         };
         let writes = model.writes().iter().cloned().chain(model.loaders().into_iter().filter(is_new)).collect();
-        Self { groups: Groups::new(model, &variables, &fixed), keys, variables, fixed, goals, writes }
+        Self { groups: Groups::new(model, &variables, &fixed), keys, variables, fixed, requests, writes }
     }
 
-    /// The plainest structures that spare `goal` a scan, best first.
-    pub(super) fn remedies(&self, goal: &Goal) -> Vec<Piece> {
+    /// The plainest structures that spare `request` a scan, best first.
+    pub(super) fn supporting_indexes(&self, request: &PlanRequest) -> Vec<LayoutChange> {
         let model = self.keys.model;
-        let own = |path: &&Path| model.record_paths(goal.query.entity).contains(path);
-        let is_steady = goal.query.select.iter().filter(own).all(|path| !model.is_mutable(path));
-        let pieces = self.keys.of_records(goal).into_iter().flat_map(|mut definition| {
-            definition.content.stores.extend(goal.query.select.iter().filter(own).filter(|_| is_steady).cloned());
-            keepers(model, &definition).into_iter().map(move |keeper| Piece::Derived(definition.clone(), keeper))
+        let own = |path: &&Path| model.record_paths(request.query.entity).contains(path);
+        let is_steady = request.query.select.iter().filter(own).all(|path| !model.is_mutable(path));
+        let changes = self.keys.of_records(request).into_iter().flat_map(|mut definition| {
+            definition.content.stores.extend(request.query.select.iter().filter(own).filter(|_| is_steady).cloned());
+            maintainers(model, &definition)
+                .into_iter()
+                .map(move |maintainer| LayoutChange::Derived(definition.clone(), maintainer))
         });
-        pieces.collect()
+        changes.collect()
     }
 }
 
@@ -134,14 +137,14 @@ fn copies(model: &Model, content: &Content, found: &mut BTreeSet<crate::model::F
 }
 
 /// Who could keep a structure current, the engine first.
-fn keepers(model: &Model, definition: &Definition) -> Vec<Keeper> {
+fn maintainers(model: &Model, definition: &Definition) -> Vec<Maintainer> {
     match &definition.expands(model)[..] {
-        _ if definition.content.totals.is_some() => vec![Keeper::Application],
-        [] => vec![Keeper::EngineFromRecords, Keeper::Application],
+        _ if definition.content.totals.is_some() => vec![Maintainer::Application],
+        [] => vec![Maintainer::EngineFromRecords, Maintainer::Application],
         _ if definition.link(model).is_some() => {
-            vec![Keeper::EngineFromRecords, Keeper::EngineFromLinks, Keeper::Application]
+            vec![Maintainer::EngineFromRecords, Maintainer::EngineFromLinks, Maintainer::Application]
         }
-        _ => vec![Keeper::Application],
+        _ => vec![Maintainer::Application],
     }
 }
 
@@ -151,12 +154,12 @@ fn can_be_home(model: &Model, definition: &Definition) -> bool {
     definition.content.filter.is_empty() && definition.key().all(steady)
 }
 
-fn home(definition: &Definition) -> Vec<Piece> {
+fn home(definition: &Definition) -> Vec<LayoutChange> {
     let content = Content { sort: definition.content.sort.clone(), ..Content::default() };
-    vec![Piece::Home(Definition { role: Role::Home, content, unique: false, ..definition.clone() })]
+    vec![LayoutChange::Home(Definition { role: Role::Home, content, unique: false, ..definition.clone() })]
 }
 
-fn record_homes(coverer: &Coverer<'_>, id: EntityId, keyed: &[Definition]) -> Vec<Vec<Piece>> {
+fn record_homes(coverer: &Coverer<'_>, id: EntityId, keyed: &[Definition]) -> Vec<Vec<LayoutChange>> {
     let (model, keys) = (coverer.planner.model, coverer.keys);
     let entity = &model[id];
     let mut owners = entity
@@ -168,7 +171,7 @@ fn record_homes(coverer: &Coverer<'_>, id: EntityId, keyed: &[Definition]) -> Ve
     // What expires on its own would stay in its parent until that is next written.
     owners.retain(|hop| !expires_apart(model, *hop) && coverer.may_embed(*hop, None, true));
     if let Some(hop) = owners.iter().find(|hop| model.pins().contains(&Pin::Embed(**hop))) {
-        return vec![vec![Piece::Inside(*hop)]];
+        return vec![vec![LayoutChange::Inside(*hop)]];
     }
     let split = |end: usize| {
         let (partition, sort) = entity.key.split_at(end);
@@ -179,7 +182,7 @@ fn record_homes(coverer: &Coverer<'_>, id: EntityId, keyed: &[Definition]) -> Ve
         ))
     };
     let mut options = vec![split(entity.key.len())];
-    options.extend(owners.into_iter().map(|hop| vec![Piece::Inside(hop)]));
+    options.extend(owners.into_iter().map(|hop| vec![LayoutChange::Inside(hop)]));
     if !coverer.planner.engine.profile().capabilities.unpartitioned {
         options.extend((1..entity.key.len()).rev().map(split));
 
@@ -190,7 +193,7 @@ fn record_homes(coverer: &Coverer<'_>, id: EntityId, keyed: &[Definition]) -> Ve
     options
 }
 
-fn link_homes(coverer: &Coverer<'_>, forward: Hop, keyed: &[Vec<Definition>]) -> Vec<Vec<Piece>> {
+fn link_homes(coverer: &Coverer<'_>, forward: Hop, keyed: &[Vec<Definition>]) -> Vec<Vec<LayoutChange>> {
     let (model, keys) = (coverer.planner.model, coverer.keys);
     let hops = [forward, forward.reversed()];
     let table = |hop: Hop| {
@@ -202,42 +205,45 @@ fn link_homes(coverer: &Coverer<'_>, forward: Hop, keyed: &[Vec<Definition>]) ->
         ))
     };
     let mut options: Vec<_> = hops.into_iter().map(table).collect();
-    options
-        .extend(hops.into_iter().filter(|hop| coverer.may_embed(*hop, None, true)).map(|hop| vec![Piece::Inside(hop)]));
+    options.extend(
+        hops.into_iter().filter(|hop| coverer.may_embed(*hop, None, true)).map(|hop| vec![LayoutChange::Inside(hop)]),
+    );
     let of_links =
         |hop: Hop| keyed[model.source(hop).index()].iter().filter(move |found| found.link(model) == Some(hop));
     options.extend(hops.into_iter().flat_map(of_links).filter(|found| can_be_home(model, found)).map(home));
     options
 }
 
-fn inside_parent(coverer: &Coverer<'_>, include: &Include) -> Option<Piece> {
+fn inside_parent(coverer: &Coverer<'_>, include: &Include) -> Option<LayoutChange> {
     let hop = *include.route.last()?;
     let embed = coverer.embed(&Include { route: vec![hop], query: include.query.clone() }, true)?;
-    Some(Piece::Widen(coverer.planner.model.source(hop), Content { embeds: vec![embed], ..Content::default() }))
+    Some(LayoutChange::Widen(coverer.planner.model.source(hop), Content { embeds: vec![embed], ..Content::default() }))
 }
 
-/// The options that serve a goal's own records.
-fn serving(coverer: &Coverer<'_>, goal: &Goal) -> Vec<Vec<Piece>> {
-    let (model, query) = (coverer.planner.model, &goal.query);
+/// The options that serve a request's own records.
+fn serving(coverer: &Coverer<'_>, request: &PlanRequest) -> Vec<Vec<LayoutChange>> {
+    let (model, query) = (coverer.planner.model, &request.query);
     let mut options = Vec::new();
     for cover in [Cover::Copies, Cover::Embeds] {
         let mut content = coverer.content(query, cover, None, true);
         content.stores.retain(|path| !model.record_paths(query.entity).contains(path));
-        options.extend((content != Content::default()).then(|| vec![Piece::Widen(query.entity, content)]));
+        options.extend((content != Content::default()).then(|| vec![LayoutChange::Widen(query.entity, content)]));
     }
-    options.extend(structures(coverer, goal).into_iter().map(|piece| vec![piece]));
-    options.extend(coverer.keys.of_totals(goal).map(|totals| vec![Piece::Derived(totals, Keeper::Application)]));
+    options.extend(structures(coverer, request).into_iter().map(|change| vec![change]));
+    options.extend(
+        coverer.keys.of_totals(request).map(|totals| vec![LayoutChange::Derived(totals, Maintainer::Application)]),
+    );
 
     // Or find the relatives first, and each one's records after: slower to read, but nothing fans out on write.
     for hop in model[query.entity].hops.iter().filter(|hop| !hop.forward || model.is_link(**hop)) {
         let conditions = beyond(&query.conditions, &[*hop]);
         let target = model.target(*hop);
         let says_more = conditions.iter().any(|c| c.test != Test::IsNull && !model[target].key.contains(&c.term.path));
-        if !says_more || goal.ties.contains(hop) {
+        if !says_more || request.ties.contains(hop) {
             continue;
         }
-        let driver = goal.nested(Query { conditions, ..Query::of(target) });
-        let mut outer = goal.clone();
+        let driver = request.nested(Query { conditions, ..Query::of(target) });
+        let mut outer = request.clone();
         outer.query.conditions.retain(|condition| condition.term.path.hops.first() != Some(hop));
         outer.ties.push(*hop);
         outer.bind(model.reference(*hop));
@@ -246,22 +252,24 @@ fn serving(coverer: &Coverer<'_>, goal: &Goal) -> Vec<Vec<Piece>> {
             .of_records(&driver)
             .into_iter()
             .next()
-            .map(|definition| Piece::Derived(definition, Keeper::Application));
-        for piece in structures(coverer, &outer) {
-            options.push(vec![piece.clone()]);
-            options.push(finder.iter().cloned().chain([piece]).collect());
+            .map(|definition| LayoutChange::Derived(definition, Maintainer::Application));
+        for change in structures(coverer, &outer) {
+            options.push(vec![change.clone()]);
+            options.push(finder.iter().cloned().chain([change]).collect());
         }
     }
     // Or find the children first, and their parents by key after.
-    for hop in
-        model[query.entity].hops.iter().filter(|hop| hop.forward && !model.is_link(**hop) && !goal.ties.contains(hop))
+    for hop in model[query.entity]
+        .hops
+        .iter()
+        .filter(|hop| hop.forward && !model.is_link(**hop) && !request.ties.contains(hop))
     {
         let conditions = beyond(&query.conditions, &[*hop]);
         if conditions.iter().any(|condition| !condition.is_constant()) {
             let driver = Query { conditions, select: model.reference(hop.reversed()), ..Query::of(model.target(*hop)) };
-            let finder = coverer.keys.of_records(&goal.nested(driver)).into_iter().next().map(|mut definition| {
+            let finder = coverer.keys.of_records(&request.nested(driver)).into_iter().next().map(|mut definition| {
                 definition.content.stores.extend(model.reference(hop.reversed()));
-                vec![Piece::Derived(definition, Keeper::Application)]
+                vec![LayoutChange::Derived(definition, Maintainer::Application)]
             });
             options.extend(finder);
         }
@@ -269,42 +277,44 @@ fn serving(coverer: &Coverer<'_>, goal: &Goal) -> Vec<Vec<Piece>> {
     options
 }
 
-fn structures(coverer: &Coverer<'_>, goal: &Goal) -> Vec<Piece> {
+fn structures(coverer: &Coverer<'_>, request: &PlanRequest) -> Vec<LayoutChange> {
     let model = coverer.planner.model;
     let holds_all = coverer.planner.engine.profile().capabilities.indexes_hold_all;
-    let mut pieces = Vec::new();
-    for keyed in coverer.keys.of_records(goal) {
-        for keeper in keepers(model, &keyed) {
-            let is_index = keeper != Keeper::Application;
+    let mut changes = Vec::new();
+    for keyed in coverer.keys.of_records(request) {
+        for maintainer in maintainers(model, &keyed) {
+            let is_index = maintainer != Maintainer::Application;
             let covers = [Cover::Keys, Cover::OwnFields, Cover::Copies, Cover::Embeds];
             for cover in covers
                 .into_iter()
-                .filter(|cover| !(holds_all && keeper == Keeper::EngineFromRecords && *cover == Cover::Keys))
+                .filter(|cover| !(holds_all && maintainer == Maintainer::EngineFromRecords && *cover == Cover::Keys))
             {
                 let mut definition = keyed.clone();
                 definition.content.absorb(&coverer.content(
-                    &goal.query,
+                    &request.query,
                     cover,
                     None,
-                    is_index && keeper == Keeper::EngineFromRecords,
+                    is_index && maintainer == Maintainer::EngineFromRecords,
                 ));
-                pieces.push(Piece::Derived(definition, keeper));
+                changes.push(LayoutChange::Derived(definition, maintainer));
             }
         }
     }
-    pieces
+    changes
 }
 
 /// The claims for unique values, and what the pins ask for.
-fn demanded(coverer: &Coverer<'_>) -> Vec<Piece> {
+fn demanded(coverer: &Coverer<'_>) -> Vec<LayoutChange> {
     let model = coverer.planner.model;
     let claims = model.entities().flat_map(|(id, entity)| entity.unique.iter().map(move |paths| (id, paths)));
-    let mut pieces: Vec<Piece> =
-        claims.map(|(id, paths)| Piece::Derived(coverer.keys.claim(id, paths), Keeper::EngineFromRecords)).collect();
+    let mut changes: Vec<LayoutChange> = claims
+        .map(|(id, paths)| LayoutChange::Derived(coverer.keys.claim(id, paths), Maintainer::EngineFromRecords))
+        .collect();
     for pin in model.pins() {
         match pin {
             Pin::Copy { into, path } if coverer.keys.may_store(path) => {
-                pieces.push(Piece::Widen(*into, Content { stores: [path.clone()].into(), ..Content::default() }));
+                changes
+                    .push(LayoutChange::Widen(*into, Content { stores: [path.clone()].into(), ..Content::default() }));
             }
             Pin::Embed(hop)
                 if coverer.may_embed(*hop, None, false) && !crate::storage::structure::is_perishable(model, *hop) =>
@@ -317,10 +327,10 @@ fn demanded(coverer: &Coverer<'_>) -> Vec<Piece> {
                     Content { stores: fields.map(|field| Path::own(*field)).collect(), ..Content::default() };
                 content.identify(model, *hop);
                 let embeds = vec![EmbedDefinition { hop: *hop, role: Role::Derived, limit: None, content }];
-                pieces.push(Piece::Widen(model.source(*hop), Content { embeds, ..Content::default() }));
+                changes.push(LayoutChange::Widen(model.source(*hop), Content { embeds, ..Content::default() }));
             }
             _ => {}
         }
     }
-    pieces
+    changes
 }

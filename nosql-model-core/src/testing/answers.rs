@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 
 use super::naive::Answer;
 use super::{Mismatch, Settle};
-use crate::data::{Dataset, Dice, Seeder};
+use crate::data::{Dataset, Rng, Seeder};
 use crate::execute::call::{Call, Outcome, Record};
 use crate::execute::{ExecutionError, Executor};
 use crate::model::value::{Timestamp, Value};
@@ -94,7 +94,7 @@ pub fn check_answers_settling<S: Store + ?Sized>(
     settle: Settle<'_, S>,
 ) -> Result<AnswerReport, Mismatch> {
     let model = executor.schema().model();
-    let (mut seeder, mut dice) = (Seeder::new(model, options.seed), Dice::new(!options.seed));
+    let (mut seeder, mut rng) = (Seeder::new(model, options.seed), Rng::new(!options.seed));
     let (data, loads) = seeder.load(options.size, options.now);
     let (report, history) = Default::default();
     let mut check = Check { executor, store, seeder, data, seed: options.seed, now: options.now, report, history };
@@ -107,9 +107,9 @@ pub fn check_answers_settling<S: Store + ?Sized>(
     let bursts = options.writes.div_ceil(BURST);
     for burst in 0..=bursts {
         settle(check.store).map_err(|error| check.mismatch("", &Call::new(), format!("settling failed: {error}")))?;
-        if options.advances && burst > 0 && dice.chance(0.3) {
-            let soon = check.data.expiries(check.now).into_iter().take(1 + dice.below(3)).next_back();
-            check.now = soon.map_or(check.now, |end| end.plus_millis(dice.one_of([-1, 0, 0])));
+        if options.advances && burst > 0 && rng.chance(0.3) {
+            let soon = check.data.expiries(check.now).into_iter().take(1 + rng.below(3)).next_back();
+            check.now = soon.map_or(check.now, |end| end.plus_millis(rng.one_of([-1, 0, 0])));
         }
         if burst == bursts {
             break;
@@ -117,10 +117,10 @@ pub fn check_answers_settling<S: Store + ?Sized>(
         check.read_all(|_| true)?;
         for _ in 0..BURST {
             if turns.is_empty() {
-                turns = dice.some(writes.clone(), writes.len());
+                turns = rng.some(writes.clone(), writes.len());
             }
-            let write = if dice.chance(LOADS) { None } else { turns.pop() };
-            write.or_else(|| dice.pick(&loaders)).map_or(Ok(()), |write| check.write(write))?;
+            let write = if rng.chance(LOADS) { None } else { turns.pop() };
+            write.or_else(|| rng.pick(&loaders)).map_or(Ok(()), |write| check.write(write))?;
         }
     }
     (0..FINAL_ROUNDS).try_for_each(|_| check.read_all(|_| true))?;

@@ -35,23 +35,23 @@ impl<'a> Requests<'a> {
     }
 
     fn stored(&mut self, store: &MemoryStore, id: StructureId) -> Option<Row> {
-        let at = self.rows.dice.below(store.rows(id).count());
+        let at = self.rows.rng.below(store.rows(id).count());
         store.rows(id).nth(at).cloned()
     }
 
     /// Mostly a stored row.
     fn sample(&mut self, store: &MemoryStore, id: StructureId) -> Row {
-        let stored = self.stored(store, id).filter(|_| self.rows.dice.chance(0.85));
+        let stored = self.stored(store, id).filter(|_| self.rows.rng.chance(0.85));
         stored.unwrap_or_else(|| self.rows.row(self.shape(id), Assigned::new()))
     }
 
     fn fetch(&mut self, store: &MemoryStore, structure: StructureId) -> Fetch {
         let shape = self.shape(structure);
-        let share = self.rows.dice.one_of([0.0, 0.5, 1.0, 1.0]);
+        let share = self.rows.rng.one_of([0.0, 0.5, 1.0, 1.0]);
         let needed =
             |at| (shape.partition_len..shape.key_len()).contains(&at) || shape.expiry.iter().any(|e| e.column == at);
-        let columns = (0..shape.columns.len()).filter(|at| needed(*at) || self.rows.dice.chance(share)).collect();
-        let strong = !store.access(structure).lags && self.rows.dice.chance(0.5);
+        let columns = (0..shape.columns.len()).filter(|at| needed(*at) || self.rows.rng.chance(share)).collect();
+        let strong = !store.access(structure).lags && self.rows.rng.chance(0.5);
         Fetch { structure, columns, consistency: if strong { Consistency::Strong } else { Consistency::Eventual } }
     }
 
@@ -60,22 +60,22 @@ impl<'a> Requests<'a> {
         let (structure, capabilities) = (&self.schema[id], &self.profile.capabilities);
         let (shape, is_index) = (&structure.shape, structure.base.is_some());
         let fetch = self.fetch(store, id);
-        if !is_index && capabilities.scans && self.rows.dice.chance(0.05) {
+        if !is_index && capabilities.scans && self.rows.rng.chance(0.05) {
             return Request::Scan(fetch);
         }
-        let count = if self.rows.dice.chance(0.02) { MANY } else { self.rows.dice.one_of([1, 1, 2, 5]) };
-        if !is_index && (shape.descending.is_empty() || self.rows.dice.chance(0.2)) {
+        let count = if self.rows.rng.chance(0.02) { MANY } else { self.rows.rng.one_of([1, 1, 2, 5]) };
+        if !is_index && (shape.descending.is_empty() || self.rows.rng.chance(0.2)) {
             let keys: BTreeSet<_> = (0..count).map(|_| self.sample(store, id)[..shape.key_len()].to_vec()).collect();
-            return Request::Get { fetch, keys: self.rows.dice.some(keys.into_iter().collect(), count) };
+            return Request::Get { fetch, keys: self.rows.rng.some(keys.into_iter().collect(), count) };
         }
         let mut slices: Vec<Slice> = (0..count.min(12)).map(|_| self.slice(store, id)).collect();
-        if capabilities.counts && shape.expiry.is_empty() && self.rows.dice.chance(0.15) {
+        if capabilities.counts && shape.expiry.is_empty() && self.rows.rng.chance(0.15) {
             slices.iter_mut().for_each(|slice| slice.start = None);
             return Request::Count { fetch: Fetch { columns: Vec::new(), ..fetch }, slices };
         }
         let ordered = !store.access(id).unordered;
-        let limit = self.rows.dice.one_of([None, None, Some(1), Some(2), Some(5)]).filter(|_| ordered);
-        Request::Range { fetch, slices, reverse: ordered && self.rows.dice.chance(0.5), limit }
+        let limit = self.rows.rng.one_of([None, None, Some(1), Some(2), Some(5)]).filter(|_| ordered);
+        Request::Range { fetch, slices, reverse: ordered && self.rows.rng.chance(0.5), limit }
     }
 
     /// Requests for all that a structure holds.
@@ -107,20 +107,20 @@ impl<'a> Requests<'a> {
         if store.access(id).unordered {
             return Slice::new(partition, Vec::new());
         }
-        let deep = self.rows.dice.chance(0.5);
-        let depth = if deep { self.rows.dice.below(shape.descending.len() + 1) } else { 0 };
+        let deep = self.rows.rng.chance(0.5);
+        let depth = if deep { self.rows.rng.below(shape.descending.len() + 1) } else { 0 };
         let next = shape.partition_len + depth.max(self.least_prefix(store, id));
         let mut slice = Slice::new(partition, row[shape.partition_len..next].to_vec());
         let Some(column) = shape.columns[..shape.key_len()].get(next) else { return slice };
         let neighbours: Vec<&Row> = store.rows(id).filter(|other| other[..next] == row[..next]).collect();
-        let mut neighbour = || match self.rows.dice.pick(&neighbours).filter(|_| self.rows.dice.chance(0.75)) {
+        let mut neighbour = || match self.rows.rng.pick(&neighbours).filter(|_| self.rows.rng.chance(0.75)) {
             Some(row) => (*row).clone(),
             None => self.rows.row(shape, Assigned::new()),
         };
         let (mut ends, resumed) = ([neighbour()[next].clone(), neighbour()[next].clone()], neighbour());
         ends.sort();
-        let dice = &mut self.rows.dice;
-        [slice.low, slice.high] = ends.map(|value| match dice.below(4) {
+        let rng = &mut self.rows.rng;
+        [slice.low, slice.high] = ends.map(|value| match rng.below(4) {
             0 if !value.is_null() => Bound::Included(value),
             1 if !value.is_null() => Bound::Excluded(value),
             _ => Bound::Unbounded,
@@ -128,12 +128,12 @@ impl<'a> Requests<'a> {
         if slice.is_empty() {
             slice.high = Bound::Unbounded;
         }
-        if column.nullable && slice.low == Bound::Unbounded && dice.chance(0.4) {
+        if column.nullable && slice.low == Bound::Unbounded && rng.chance(0.4) {
             slice.low = Bound::Excluded(Value::Null);
         }
-        if dice.chance(0.4) && (slice.low.as_ref(), slice.high.as_ref()).contains(&resumed[next]) {
-            let end = if dice.chance(0.6) { shape.key_len() } else { next + 1 + dice.below(shape.key_len() - next) };
-            slice.start = Some(Start { values: resumed[next..end].to_vec(), inclusive: dice.chance(0.3) });
+        if rng.chance(0.4) && (slice.low.as_ref(), slice.high.as_ref()).contains(&resumed[next]) {
+            let end = if rng.chance(0.6) { shape.key_len() } else { next + 1 + rng.below(shape.key_len() - next) };
+            slice.start = Some(Start { values: resumed[next..end].to_vec(), inclusive: rng.chance(0.3) });
         }
         slice
     }
@@ -142,9 +142,8 @@ impl<'a> Requests<'a> {
     pub fn commit(&mut self, store: &MemoryStore) -> Option<Request> {
         let bases: Vec<_> =
             self.schema.structures().filter(|(_, found)| found.base.is_none()).map(|(id, _)| id).collect();
-        let (dice, transactions) = (&mut self.rows.dice, self.profile.capabilities.transactions);
-        let (atomic, wanted) =
-            (dice.chance(0.5), if dice.chance(0.01) { MANY } else { dice.one_of([1, 1, 1, 2, 3, 6]) });
+        let (rng, transactions) = (&mut self.rows.rng, self.profile.capabilities.transactions);
+        let (atomic, wanted) = (rng.chance(0.5), if rng.chance(0.01) { MANY } else { rng.one_of([1, 1, 1, 2, 3, 6]) });
         let wanted =
             if atomic { wanted.min(8).min(self.profile.limits.atomic_rows.get() as usize).max(1) } else { wanted };
         let guards = wanted == 1 || (atomic && transactions != Transactions::Unguarded);
@@ -153,7 +152,7 @@ impl<'a> Requests<'a> {
         let mut mutations: Vec<Mutation> = Vec::new();
         let mut claimed = BTreeSet::new();
         for _ in 0..wanted * 4 {
-            let id = *self.rows.dice.pick(&bases)?;
+            let id = *self.rows.rng.pick(&bases)?;
             let beside = mutations.first().filter(|_| atomic && transactions == Transactions::SamePartition);
             let Some(mutation) = self.mutation(store, id, beside, guards) else { continue };
             let key = store.key(&mutation).to_vec();
@@ -241,33 +240,33 @@ impl<'a> Requests<'a> {
                 });
                 self.rows.row(shape, alike.collect())
             }
-            (None, Some(stored)) if self.rows.dice.chance(0.8) => {
-                let shared = shape.partition_len + self.rows.dice.below(shape.descending.len());
-                let len = self.rows.dice.one_of([shared, shape.key_len()]);
+            (None, Some(stored)) if self.rows.rng.chance(0.8) => {
+                let shared = shape.partition_len + self.rows.rng.below(shape.descending.len());
+                let len = self.rows.rng.one_of([shared, shape.key_len()]);
                 self.rows.row_like(shape, &stored, len)
             }
             _ => self.rows.row(shape, Assigned::new()),
         };
         if self.profile.capabilities.accumulates(shape) {
-            if store.row(id, &row[..shape.key_len()]).is_some() && self.rows.dice.chance(0.3) {
+            if store.row(id, &row[..shape.key_len()]).is_some() && self.rows.rng.chance(0.3) {
                 row[shape.key_len()..].iter_mut().for_each(|total| *total = total.checked_neg().unwrap_or_default());
             }
             return Some(Mutation::new(id, row, Edit::Accumulate, Guard::None));
         }
         let stored = store.row(id, &row[..shape.key_len()]);
         let expired = stored.is_some_and(|stored| has_expired(shape, stored, self.now));
-        let guarded = guards && self.rows.dice.chance(0.4);
-        let edit = match self.rows.dice.below(if stored.is_some() { 5 } else { 16 }) {
+        let guarded = guards && self.rows.rng.chance(0.4);
+        let edit = match self.rows.rng.below(if stored.is_some() { 5 } else { 16 }) {
             0 => {
                 row[shape.key_len()..].fill(Value::Null);
                 Edit::Delete
             }
             1 | 2 if !expired => self.update(store, id, &mut row, stored)?,
-            _ => Edit::Put { replaces: stored.is_some() || self.rows.dice.chance(0.3) },
+            _ => Edit::Put { replaces: stored.is_some() || self.rows.rng.chance(0.3) },
         };
         let guard = match edit {
             Edit::Put { .. }
-                if guarded && (expired || self.rows.dice.chance(if stored.is_some() { 0.3 } else { 0.9 })) =>
+                if guarded && (expired || self.rows.rng.chance(if stored.is_some() { 0.3 } else { 0.9 })) =>
             {
                 Guard::Absent
             }
@@ -278,10 +277,10 @@ impl<'a> Requests<'a> {
     }
 
     fn matches(&mut self, shape: &Shape, stored: Option<&Row>) -> Guard {
-        let count = self.rows.dice.below(4);
-        let mut columns = self.rows.dice.some((shape.key_len()..shape.columns.len()).collect(), count);
+        let count = self.rows.rng.below(4);
+        let mut columns = self.rows.rng.some((shape.key_len()..shape.columns.len()).collect(), count);
         columns.sort_unstable();
-        let value = |at: usize| match stored.filter(|_| self.rows.dice.chance(0.85)) {
+        let value = |at: usize| match stored.filter(|_| self.rows.rng.chance(0.85)) {
             Some(stored) => (at, stored[at].clone()),
             None => (at, self.rows.column(&shape.columns[at], &mut Assigned::new())),
         };
@@ -296,8 +295,8 @@ impl<'a> Requests<'a> {
             shape.expiry.iter().all(|expiry| expiry.column != *at)
                 && shape.columns[*at].path().is_none_or(|path| !keyed.contains(&path))
         });
-        let count = 1 + self.rows.dice.below(3);
-        let mut changed = self.rows.dice.some(free.collect(), count);
+        let count = 1 + self.rows.rng.below(3);
+        let mut changed = self.rows.rng.some(free.collect(), count);
         changed.sort_unstable();
         let (mut set, mut add) = (Vec::new(), Vec::new());
         for at in changed {
@@ -308,7 +307,7 @@ impl<'a> Requests<'a> {
             let plain = column.ty.is_number() && !unique && !store.context(id, &[at], &[]).contains(&at);
             let amount = self.rows.amount(column);
             let sums = stored.map_or(!column.nullable, |stored| adds_exactly(&stored[at], &amount));
-            if able && plain && sums && self.rows.dice.chance(0.6) {
+            if able && plain && sums && self.rows.rng.chance(0.6) {
                 row[at] = amount;
                 add.push(at);
             } else {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::data::{Dice, values};
+use crate::data::{Rng, values};
 use crate::model::value::{MILLIS_PER_DAY, Timestamp, Value};
 use crate::model::{FieldId, Model, Operand, Path, Test};
 use crate::storage::structure::{Column, Embed, Row, Schema, Shape, Source, Total, shard_of};
@@ -18,7 +18,7 @@ const LONG_AGO: i64 = 400 * MILLIS_PER_DAY;
 pub(super) type Assigned = BTreeMap<Path, Value>;
 
 pub(super) struct Rows<'a> {
-    pub dice: Dice,
+    pub rng: Rng,
     model: &'a Model,
     now: Timestamp,
     pools: BTreeMap<FieldId, Vec<Value>>,
@@ -42,31 +42,31 @@ impl<'a> Rows<'a> {
                 literals.entry(condition.term.path.field).or_default().extend(found.iter().filter(is_listed).cloned());
             }
         }
-        Self { dice: Dice::new(seed), model: schema.model(), now, pools: BTreeMap::new(), literals }
+        Self { rng: Rng::new(seed), model: schema.model(), now, pools: BTreeMap::new(), literals }
     }
 
     fn scalar(&mut self, id: FieldId) -> Value {
         let (field, now) = (&self.model[id], self.now);
         let retention = self.model[field.entity].retention.filter(|retention| retention.field == id);
-        if let Some(literals) = self.literals.get(&id).filter(|_| retention.is_none() && self.dice.chance(0.5))
-            && let Some(literal) = self.dice.pick(literals)
+        if let Some(literals) = self.literals.get(&id).filter(|_| retention.is_none() && self.rng.chance(0.5))
+            && let Some(literal) = self.rng.pick(literals)
         {
             return literal.clone();
         }
-        let fresh = |dice: &mut Dice| match retention {
+        let fresh = |rng: &mut Rng| match retention {
             // Far from the instant of expiry either way, as an engine's clock moves on.
-            Some(retention) if dice.chance(0.2) => {
+            Some(retention) if rng.chance(0.2) => {
                 values::time(&field.ty, now.plus_millis(-retention.keep.millis() - LONG_AGO))
             }
             Some(_) => {
-                values::time(&field.ty, now.plus_millis(dice.between(3, 6) * MILLIS_PER_DAY + dice.between(-1, 1)))
+                values::time(&field.ty, now.plus_millis(rng.between(3, 6) * MILLIS_PER_DAY + rng.between(-1, 1)))
             }
-            None => values::hostile_scalar(dice, field, now),
+            None => values::hostile_scalar(rng, field, now),
         };
-        let pool = self.pools.entry(id).or_insert_with(|| (0..POOL).map(|_| fresh(&mut self.dice)).collect());
-        let at = self.dice.below(POOL);
-        if self.dice.chance(TURNOVER) {
-            pool[at] = fresh(&mut self.dice);
+        let pool = self.pools.entry(id).or_insert_with(|| (0..POOL).map(|_| fresh(&mut self.rng)).collect());
+        let at = self.rng.below(POOL);
+        if self.rng.chance(TURNOVER) {
+            pool[at] = fresh(&mut self.rng);
         }
         pool[at].clone()
     }
@@ -76,9 +76,9 @@ impl<'a> Rows<'a> {
             return value.clone();
         }
         let scalars = [(); 3].map(|()| self.scalar(path.field));
-        let value = match nullable && self.dice.chance(0.25) {
+        let value = match nullable && self.rng.chance(0.25) {
             true => Value::Null,
-            false => values::collect(&mut self.dice, &self.model[path.field], |dice| dice.one_of(scalars.clone())),
+            false => values::collect(&mut self.rng, &self.model[path.field], |rng| rng.one_of(scalars.clone())),
         };
         assigned.insert(path.clone(), value.clone());
         value
@@ -95,14 +95,14 @@ impl<'a> Rows<'a> {
             }
             Source::Total(Total::Min(path) | Total::Max(path)) => self.value(path, true, &mut Assigned::new()),
             Source::Total(Total::Sum(_)) => self.amount(column),
-            Source::Total(_) => Value::Int(self.dice.between(1, 3)),
+            Source::Total(_) => Value::Int(self.rng.between(1, 3)),
             Source::Embed(embed) => self.embed(embed),
         }
     }
 
     /// A number to add, small enough that thousands of them fit 64 bits.
     pub fn amount(&mut self, column: &Column) -> Value {
-        let steps = self.dice.one_of([0, 1, -1, 7, -250, 1_000_003, -1_000_003, (1 << 40) + 1]);
+        let steps = self.rng.one_of([0, 1, -1, 7, -250, 1_000_003, -1_000_003, (1 << 40) + 1]);
         values::number(&column.ty, steps)
     }
 
@@ -122,7 +122,7 @@ impl<'a> Rows<'a> {
     fn embed(&mut self, embed: &Embed) -> Value {
         let bound = self.model.side(embed.hop).max.map(|max| max.get() as usize);
         let most = if self.model.is_many(embed.hop) { 3 } else { 1 };
-        let count = self.dice.below(embed.limit.into_iter().chain(bound).fold(most, usize::min) + 1);
+        let count = self.rng.below(embed.limit.into_iter().chain(bound).fold(most, usize::min) + 1);
         let mut rows: Vec<Row> = (0..count).map(|_| self.row(&embed.shape, Assigned::new())).collect();
         rows.sort_by(|a, b| embed.shape.compare_sort_keys(a, b));
         rows.dedup_by(|a, b| embed.shape.compare_sort_keys(a, b).is_eq());

@@ -69,8 +69,8 @@ pub fn check_store_settling<S: Store + ?Sized>(
         }
         settle(check.store).map_err(|error| check.mismatch(&[], format!("settling failed: {error}"), String::new()))?;
         for _ in 0..BURST {
-            let count = requests.rows.dice.one_of([1, 1, 3]);
-            let chosen = requests.rows.dice.some(ids.clone(), count);
+            let count = requests.rows.rng.one_of([1, 1, 3]);
+            let chosen = requests.rows.rng.some(ids.clone(), count);
             let round: Vec<_> = chosen.into_iter().map(|id| requests.read(&check.memory, id)).collect();
             check.round(&round)?;
         }

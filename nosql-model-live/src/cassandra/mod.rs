@@ -2,13 +2,13 @@
 
 mod builds;
 mod connection;
-#[cfg(feature = "data")]
-mod keep;
 mod ledger;
+#[cfg(feature = "data")]
+mod maintenance;
+mod measure;
 mod retry;
 mod session;
 mod values;
-mod weigh;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -221,7 +221,7 @@ impl Driver for CassandraDriver {
         Ok(departures)
     }
 
-    fn weigh(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
-        self.weigh_tables(stock)
+    fn measure(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+        self.measure_tables(stock)
     }
 }

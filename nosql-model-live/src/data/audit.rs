@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use super::rows::{derive, drift, holds_a_row, is_live, name_row, send, storing, survey, tables, unchanged};
 use super::scratch::{Scratch, Stored};
-use super::{DataError, Keeper, Observer, Options, Progress, announce, connected, ledger};
+use super::{DataError, Maintenance, Observer, Options, Progress, announce, connected, ledger};
 
 const MOST_PASSES: usize = 6;
 const EXAMPLES_KEPT: usize = 20;
@@ -105,7 +105,7 @@ impl fmt::Display for Audit {
 /// Holds every row of a deployed design against its homes. With [`Options::repair`], it mends those that have drifted.
 ///
 /// Data that has another layout is an error, and so is a place that holds no row.
-pub fn audit<D: Keeper>(
+pub fn audit<D: Maintenance>(
     deployment: &Deployment<D::Backend>,
     url: &str,
     options: &Options,
@@ -126,7 +126,7 @@ pub fn audit<D: Keeper>(
 }
 
 /// An audit of the `chosen` structures.
-pub(super) fn reconcile<D: Keeper>(
+pub(super) fn reconcile<D: Maintenance>(
     driver: &mut D,
     deployment: &Deployment<D::Backend>,
     chosen: &dyn Fn(&Structure) -> bool,
@@ -189,7 +189,7 @@ pub(super) fn reconcile<D: Keeper>(
 }
 
 /// Reads the homes and the `checked` structures, and counts the rows of those.
-fn pass<'d, D: Keeper>(
+fn pass<'d, D: Maintenance>(
     driver: &mut D,
     deployment: &'d Deployment<D::Backend>,
     checked: &[(StructureId, &Structure)],

@@ -9,11 +9,11 @@ use nosql_model_core::value::Value;
 use super::migrate::{locate, read};
 use super::rows::{drift, is_live, name_row, survey, tables};
 use super::scratch::{Scratch, Stored};
-use super::{DataError, Keeper, Migration, Observer, Options};
+use super::{DataError, Maintenance, Migration, Observer, Options};
 use crate::source::{Extraction, Source};
 
 /// The records that the target holds. On the way, each of its rows is held against what it should be.
-pub(super) fn rebuild<'d, D: Keeper>(
+pub(super) fn rebuild<'d, D: Maintenance>(
     driver: &mut D,
     deployment: &'d Deployment<D::Backend>,
     scratch: &Scratch<'_>,

@@ -16,7 +16,7 @@ use super::audit::mending;
 use super::compare::{compare, rebuild};
 use super::rows::{STRIDE, derive, drift, is_live, name_row, send, storing, survey, tables};
 use super::scratch::{Scratch, Stored};
-use super::{DataError, Keeper, Observer, Options, Progress, alter, announce, connected, ledger};
+use super::{DataError, Maintenance, Observer, Options, Progress, alter, announce, connected, ledger};
 use crate::source::{Allowances, Extraction, Source, SourceRow};
 
 const EXAMPLES_KEPT: usize = 20;
@@ -85,7 +85,7 @@ impl fmt::Display for Migration {
 /// Nothing is written until every row has been read and found fit, and the target found to hold nothing but rows that
 /// this migration writes. So after any failure it can be run again; with [`Options::overwrite`], also after the source
 /// has changed.
-pub fn migrate<D: Keeper>(
+pub fn migrate<D: Maintenance>(
     deployment: &Deployment<D::Backend>,
     from: &str,
     url: &str,
@@ -132,7 +132,7 @@ pub fn migrate<D: Keeper>(
 }
 
 /// Makes one structure hold the rows that are expected of it.
-fn write<D: Keeper>(
+fn write<D: Maintenance>(
     driver: &mut D,
     deployment: &Deployment<D::Backend>,
     (scratch, id): (&Scratch<'_>, StructureId),

@@ -27,8 +27,8 @@ use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
 
 use crate::address::is_loopback;
+use crate::sandbox_run::censored;
 use crate::source::SourceError;
-use crate::tenant::censored;
 use crate::{Driver, LiveError, Sandbox, Scanned};
 pub use audit::{Audit, Drift, Fault, StructureAudit, audit};
 pub use bulk::export;
@@ -39,7 +39,7 @@ pub use steps::{StepReport, run_step, set_steps_done};
 const BUILD_POLL: Duration = Duration::from_millis(500);
 
 /// A driver that can also walk and change what is stored.
-pub trait Keeper: Driver<Backend: Evolving> {
+pub trait Maintenance: Driver<Backend: Evolving> {
     /// The [name](Sandbox::name) under which it addresses just what the design's own scripts create.
     fn usual_name(url: &str, schema: &Schema, codec: &<Self::Backend as Backend>::Codec) -> String;
 
@@ -134,7 +134,7 @@ fn announce(
 }
 
 /// Changes the schema, and waits for as long as the engine takes to finish that.
-fn alter<D: Keeper>(
+fn alter<D: Maintenance>(
     driver: &mut D,
     statement: &<D::Backend as Evolving>::Statement,
     observe: Observer<'_>,
@@ -213,7 +213,7 @@ impl DataError {
 
 impl Options {
     /// The same, with the name that the design's scripts use unless another is given.
-    fn named<D: Keeper>(&self, deployment: &Deployment<D::Backend>, url: &str) -> Self {
+    fn named<D: Maintenance>(&self, deployment: &Deployment<D::Backend>, url: &str) -> Self {
         let usual = || D::usual_name(url, deployment.executor.schema(), &deployment.codec);
         Self { name: Some(self.name.clone().unwrap_or_else(usual)), ..self.clone() }
     }
@@ -226,7 +226,7 @@ impl From<ExecutionError> for DataError {
 }
 
 /// Does some work through a driver, and keeps the URL's password out of its error.
-fn connected<D: Keeper, T>(
+fn connected<D: Maintenance, T>(
     deployment: &Deployment<D::Backend>,
     url: &str,
     options: &Options,

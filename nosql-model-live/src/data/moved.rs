@@ -12,14 +12,14 @@ use super::audit::reconcile;
 use super::rows::{is_live, scan, tables, whole};
 use super::scratch::Scratch;
 use super::steps::Site;
-use super::{DataError, Keeper, Observer, Options};
+use super::{DataError, Maintenance, Observer, Options};
 
 fn named<'s>(schema: &'s Schema, name: &str) -> Option<&'s Structure> {
     schema.structures().map(|(_, structure)| structure).find(|structure| structure.name == name)
 }
 
 /// That the new homes have just what the old ones do, while the application writes both.
-pub(super) fn check_in_step<D: Keeper>(
+pub(super) fn check_in_step<D: Maintenance>(
     site: &Site<'_, D>,
     advice: &str,
     observe: Observer<'_>,
@@ -47,7 +47,7 @@ pub(super) fn check_in_step<D: Keeper>(
 }
 
 /// That each record and link whose old home is one of `removed` is in its new home, or may have been deleted since.
-pub(super) fn check_held<D: Keeper>(
+pub(super) fn check_held<D: Maintenance>(
     site: &Site<'_, D>,
     removed: &[String],
     observe: Observer<'_>,

@@ -8,7 +8,7 @@ use nosql_model_core::structure::{Row, Schema, Shape, Source, Structure, Structu
 use nosql_model_core::value::{Timestamp, Value};
 
 use super::scratch::{Scratch, Stored};
-use super::{DataError, Keeper, Observer, announce};
+use super::{DataError, Maintenance, Observer, announce};
 use crate::LiveError;
 
 /// The rows of one commit.
@@ -76,7 +76,7 @@ pub(super) fn derive<B: Backend>(
 
 /// Notes the stored rows of one structure, and hands each to `visit` once.
 pub(super) fn survey(
-    driver: &mut impl Keeper,
+    driver: &mut impl Maintenance,
     scratch: &Scratch<'_>,
     (id, structure): (StructureId, &Structure),
     observe: Observer<'_>,
@@ -98,7 +98,7 @@ pub(super) fn whole(id: StructureId, structure: &Structure) -> Fetch {
 
 /// Hands over each stored row, some perhaps twice, and says whether it is misfiled.
 pub(super) fn scan(
-    driver: &mut impl Keeper,
+    driver: &mut impl Maintenance,
     fetch: &Fetch,
     name: &str,
     total: Option<u64>,
@@ -119,7 +119,7 @@ pub(super) fn scan(
 
 /// Whether any structure whose name is `chosen` has a row.
 pub(super) fn holds_a_row(
-    driver: &mut impl Keeper,
+    driver: &mut impl Maintenance,
     schema: &Schema,
     chosen: impl Fn(&str) -> bool,
 ) -> Result<bool, DataError> {

@@ -15,7 +15,7 @@ use super::audit::reconcile;
 use super::moved::{check_held, check_in_step};
 use super::rows::{holds_a_row, send};
 use super::walk::{Walk, rewrite};
-use super::{Audit, DataError, Keeper, Observer, Options, Progress, alter, connected, ledger};
+use super::{Audit, DataError, Maintenance, Observer, Options, Progress, alter, connected, ledger};
 
 /// What a step did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -53,7 +53,7 @@ impl fmt::Display for StepReport {
 type Statement<D> = <<D as crate::Driver>::Backend as Evolving>::Statement;
 
 /// A rollout, and the data that it is for.
-pub(super) struct Site<'a, D: Keeper> {
+pub(super) struct Site<'a, D: Maintenance> {
     pub(super) rollout: &'a Rollout<D::Backend>,
     url: &'a str,
     pub(super) options: Options,
@@ -63,7 +63,7 @@ pub(super) struct Site<'a, D: Keeper> {
 /// does nothing, and one whose turn hasn't come is refused.
 ///
 /// To deploy the application is the caller's job. Run such a step once every process has the new stage.
-pub fn run_step<D: Keeper>(
+pub fn run_step<D: Maintenance>(
     rollout: &Rollout<D::Backend>,
     step: &Step<Statement<D>>,
     url: &str,
@@ -112,7 +112,7 @@ pub fn run_step<D: Keeper>(
 ///
 /// That is how a rollout goes back, which it can until the stage `new` has written. It goes forward only for data that
 /// has no entry in the ledger, as when a rollout was begun with the first release.
-pub fn set_steps_done<D: Keeper>(
+pub fn set_steps_done<D: Maintenance>(
     rollout: &Rollout<D::Backend>,
     wanted: usize,
     url: &str,
@@ -153,7 +153,7 @@ pub fn set_steps_done<D: Keeper>(
     })
 }
 
-impl<'a, D: Keeper> Site<'a, D> {
+impl<'a, D: Maintenance> Site<'a, D> {
     fn new(rollout: &'a Rollout<D::Backend>, url: &'a str, options: &Options) -> Self {
         Self { rollout, url, options: options.named::<D>(rollout.deployment(Stage::Old), url) }
     }

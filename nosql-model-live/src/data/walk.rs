@@ -9,7 +9,7 @@ use nosql_model_core::value::{Timestamp, Value};
 use serde::{Deserialize, Serialize};
 
 use super::rows::{ask, is_live, name_row, send, unchanged, whole};
-use super::{DataError, Keeper, Observer, Options, announce};
+use super::{DataError, Maintenance, Observer, Options, announce};
 use crate::LiveError;
 
 /// How often a row is read and written again against other writes.
@@ -32,7 +32,7 @@ pub(super) struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    pub(super) fn run<D: Keeper>(
+    pub(super) fn run<D: Maintenance>(
         &self,
         driver: &mut D,
         names: &[String],
@@ -74,7 +74,7 @@ impl Walk<'_> {
 
 /// Stores rows again, with the defaults of the fields that the `old` model lacks.
 pub(super) fn rewrite(
-    driver: &mut impl Keeper,
+    driver: &mut impl Maintenance,
     (schema, old): (&Schema, &Model),
     id: StructureId,
     mut rows: Vec<Row>,

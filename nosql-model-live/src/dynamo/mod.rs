@@ -6,14 +6,14 @@ mod connection;
 mod convert;
 mod endpoint;
 mod inspect;
-#[cfg(feature = "data")]
-mod keep;
 mod ledger;
+#[cfg(feature = "data")]
+mod maintenance;
+mod measure;
 mod reads;
 mod scan;
 mod streams;
 mod tables;
-mod weigh;
 mod writes;
 
 use std::time::Duration;
@@ -228,8 +228,8 @@ impl Driver for DynamoDriver {
         Ok(departures)
     }
 
-    fn weigh(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
-        self.weigh_items(stock)
+    fn measure(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+        self.measure_items(stock)
     }
 
     fn units(&mut self) -> Option<Units> {

@@ -13,7 +13,7 @@ use nosql_model_core::value::Timestamp;
 
 use super::meter::Meter;
 use super::report::Tally;
-use crate::tenant::failure;
+use crate::sandbox_run::failure;
 use crate::{Driver, LiveError};
 
 /// The reads and then the writes, as a [`Mix`] numbers them.

@@ -15,7 +15,7 @@ use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::value::Timestamp;
 use nosql_model_core::{Deployment, Design, Designer, Model, Modeler};
 
-use crate::tenant::{Observer, Tenant, next_midnight};
+use crate::sandbox_run::{Observer, SandboxRun, next_midnight};
 use crate::{Driver, LiveError, RunError, Stage, Stock};
 use client::{Client, Turns};
 pub use meter::EngineWork;
@@ -74,7 +74,7 @@ pub fn load<D: Driver>(
         rig.drive(options.duration.mul_f64(WARM_UP), calls, &mut |_| observe(Stage::Driving(0)))?;
         rig.run(&mut observe)
     });
-    rig.tenant.leave(result, &mut observe)
+    rig.sandbox_run.leave(result, &mut observe)
 }
 
 /// A layout with its data on a server, for several runs: so that layouts can take turns, and meet the same conditions.
@@ -84,7 +84,7 @@ pub fn load<D: Driver>(
 pub struct Rig<'m, D: Driver> {
     /// The drivers besides the tenant's. They close before it removes the sandbox.
     others: Vec<D>,
-    tenant: Tenant<D>,
+    sandbox_run: SandboxRun<D>,
     deployment: Deployment<D::Backend>,
     /// The design's estimates for the data that is loaded.
     design: Design,
@@ -102,18 +102,18 @@ impl<'m, D: Driver> Rig<'m, D> {
         options: &Options,
     ) -> Result<Self, LoadError> {
         let deployment = designer.deploy(model, layout)?;
-        let tenant = Tenant::connect(url, options.allow_remote, false, &deployment)?;
+        let sandbox_run = SandboxRun::connect(url, options.allow_remote, false, &deployment)?;
         let mix = Mix::new(model, options.records, options.seed, options.now);
         let design = designer.evaluate(&mix.observed(), layout)?;
-        Ok(Self { others: Vec::new(), tenant, deployment, design, mix, options: options.clone() })
+        Ok(Self { others: Vec::new(), sandbox_run, deployment, design, mix, options: options.clone() })
     }
 
     /// Creates the sandbox, and stores the data.
     pub fn fill(&mut self, mut observe: impl FnMut(Stage<'_>) -> ControlFlow<()>) -> Result<(), LoadError> {
-        self.tenant
+        self.sandbox_run
             .enter(&mut observe)
             .and_then(|()| self.store(&mut observe))
-            .map_err(|error| self.tenant.censored(error))
+            .map_err(|error| self.sandbox_run.censored(error))
     }
 
     /// The design's own write path makes the rows in memory, and they go to the engine in batches.
@@ -133,22 +133,23 @@ impl<'m, D: Driver> Rig<'m, D> {
         let steps: Vec<_> = stock.structures.iter().flat_map(|(_, rows)| rows.chunks(ROWS_PER_STEP)).collect();
         for (at, rows) in steps.iter().enumerate() {
             step(at as f64 / steps.len() as f64)?;
-            stock.store(&mut self.tenant.driver, rows)?;
+            stock.store(&mut self.sandbox_run.driver, rows)?;
         }
-        self.tenant.driver.settle()?;
-        let others = (1..self.options.clients).map(|_| D::connect(&self.tenant.sandbox, executor.schema(), codec));
+        self.sandbox_run.driver.settle()?;
+        let others = (1..self.options.clients).map(|_| D::connect(&self.sandbox_run.sandbox, executor.schema(), codec));
         self.others = others.collect::<Result<_, LiveError>>()?;
         Ok(())
     }
 
     /// Calls every pattern once, and then all of them at their rates, for as long as the options say.
     pub fn run(&mut self, mut observe: impl FnMut(Stage<'_>) -> ControlFlow<()>) -> Result<Report, LoadError> {
-        self.drive(self.options.duration, self.options.calls, &mut observe).map_err(|error| self.tenant.censored(error))
+        self.drive(self.options.duration, self.options.calls, &mut observe)
+            .map_err(|error| self.sandbox_run.censored(error))
     }
 
     /// Removes the sandbox.
     pub fn close(mut self) -> Result<(), LoadError> {
-        self.tenant.remove().map_err(|error| self.tenant.censored(error.into()))
+        self.sandbox_run.remove().map_err(|error| self.sandbox_run.censored(error.into()))
     }
 
     fn drive(&mut self, duration: Duration, calls: Option<u64>, observe: Observer<'_>) -> Result<Report, LoadError> {
@@ -158,7 +159,7 @@ impl<'m, D: Driver> Rig<'m, D> {
         let client = Client { executor, capabilities: &backend.profile().capabilities, now: self.options.now };
         let (started, mut is_interrupted) = (Instant::now(), false);
         let ends = std::thread::scope(|scope| {
-            let drivers = std::iter::once(&mut self.tenant.driver).chain(&mut self.others);
+            let drivers = std::iter::once(&mut self.sandbox_run.driver).chain(&mut self.others);
             let threads: Vec<_> = drivers.map(|driver| scope.spawn(|| client.run(driver, &turns))).collect();
             while threads.iter().any(|thread| !thread.is_finished()) {
                 let done = lock().thousandths_done();
@@ -177,6 +178,6 @@ impl<'m, D: Driver> Rig<'m, D> {
             return Err(LoadError::Interrupted);
         }
         let elapsed = ends.into_iter().max().unwrap_or(started) - started;
-        Ok(Report::new(executor, &self.design, &lock().tallies, elapsed, &self.tenant.sandbox.url))
+        Ok(Report::new(executor, &self.design, &lock().tallies, elapsed, &self.sandbox_run.sandbox.url))
     }
 }

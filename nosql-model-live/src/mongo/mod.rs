@@ -3,14 +3,14 @@
 mod changes;
 mod convert;
 mod explain;
-#[cfg(feature = "data")]
-mod keep;
 mod ledger;
+#[cfg(feature = "data")]
+mod maintenance;
+mod measure;
 mod retryable;
 mod scan;
 mod send;
 mod server;
-mod weigh;
 
 use std::time::Duration;
 
@@ -183,8 +183,8 @@ impl Driver for MongoDriver {
         Ok(departures)
     }
 
-    fn weigh(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
-        self.weigh_collections(stock)
+    fn measure(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+        self.measure_collections(stock)
     }
 
     fn changes(&mut self, position: Option<&str>) -> Result<Changes, LiveError> {

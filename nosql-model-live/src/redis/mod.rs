@@ -1,10 +1,10 @@
 //! Redis, alone or as a cluster. A sandbox is a key prefix, with a function library of its own.
 
-#[cfg(feature = "data")]
-mod keep;
 mod link;
+#[cfg(feature = "data")]
+mod maintenance;
+mod measure;
 mod transport;
-mod weigh;
 
 use ::redis::cmd;
 use nosql_model_core::backend::Codec;
@@ -29,7 +29,7 @@ pub struct RedisDriver {
     /// Set when the name proved to be someone else's, whose keys must then be left alone.
     foreign: bool,
     #[cfg(feature = "data")]
-    walk: keep::Walk,
+    walk: maintenance::Walk,
 }
 
 impl Driver for RedisDriver {
@@ -49,7 +49,7 @@ impl Driver for RedisDriver {
             name: sandbox.name.clone(),
             foreign: false,
             #[cfg(feature = "data")]
-            walk: keep::Walk::new(_schema),
+            walk: maintenance::Walk::new(_schema),
         })
     }
 
@@ -116,8 +116,8 @@ impl Driver for RedisDriver {
         Ok(departures)
     }
 
-    fn weigh(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
-        self.weigh_keys(stock)
+    fn measure(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+        self.measure_keys(stock)
     }
 
     fn as_stored(sandbox: &Sandbox, binding: &mut Binding) {

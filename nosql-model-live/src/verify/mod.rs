@@ -15,7 +15,7 @@ use nosql_model_core::value::Timestamp;
 use nosql_model_core::{Designer, Model, Modeler};
 
 use crate::address::without_password;
-use crate::tenant::{Tenant, next_midnight};
+use crate::sandbox_run::{SandboxRun, next_midnight};
 use crate::{Driver, RunError, Stage};
 pub use estimates::Estimate;
 #[cfg(feature = "data")]
@@ -65,17 +65,17 @@ pub fn verify<D: Driver>(
     mut observe: impl FnMut(Stage<'_>) -> ControlFlow<()>,
 ) -> Result<Report, VerifyError> {
     let (design, deployment) = (designer.evaluate(model, layout)?, designer.deploy(model, layout)?);
-    let mut tenant = Tenant::<D>::connect(url, options.allow_remote, true, &deployment)?;
-    let result = tenant.enter(&mut observe).and_then(|()| {
+    let mut sandbox_run = SandboxRun::<D>::connect(url, options.allow_remote, true, &deployment)?;
+    let result = sandbox_run.enter(&mut observe).and_then(|()| {
         let mut report =
-            Run::new(model, &design, &deployment.executor, &mut tenant.driver, options, &mut observe)?.finish()?;
+            Run::new(model, &design, &deployment.executor, &mut sandbox_run.driver, options, &mut observe)?.finish()?;
         if options.sample > 0 && report.passed() {
             (report.estimates, report.unmeasured) =
-                estimates::measure(designer, &deployment, &design, &mut tenant, options, &mut observe)?;
+                estimates::measure(designer, &deployment, &design, &mut sandbox_run, options, &mut observe)?;
         }
         let texts = report.mismatches.iter_mut().map(|found| &mut found.problem).chain(&mut report.unmeasured);
         texts.for_each(|text| *text = without_password(text, url));
         Ok(report)
     });
-    tenant.leave(result, &mut observe)
+    sandbox_run.leave(result, &mut observe)
 }

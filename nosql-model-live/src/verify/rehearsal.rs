@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::run::Run;
 use super::{Options, Report};
-use crate::data::{self, DataError, Keeper};
-use crate::tenant::Tenant;
+use crate::data::{self, DataError, Maintenance};
+use crate::sandbox_run::SandboxRun;
 use crate::{LiveError, RunError, Stage};
 
 /// How the application fared after each step. It displays as a line for each.
@@ -56,23 +56,23 @@ impl fmt::Display for Rehearsal {
 
 /// Loads the old design into a fresh sandbox at `url`, and takes it through every step. After each, the stage that is
 /// deployed makes its writes and reads, whose answers are compared with SQLite's. An audit follows the last.
-pub fn rehearse<D: Keeper>(
+pub fn rehearse<D: Maintenance>(
     designer: &Designer<D::Backend>,
     rollout: &Rollout<D::Backend>,
     url: &str,
     options: &Options,
     mut observe: impl FnMut(Stage<'_>) -> ControlFlow<()>,
 ) -> Result<Rehearsal, RunError<Rehearsal>> {
-    let mut tenant = Tenant::<D>::connect(url, options.allow_remote, true, rollout.deployment(Version::Old))?;
-    let result = tenant.enter(&mut observe).and_then(|()| {
+    let mut sandbox_run = SandboxRun::<D>::connect(url, options.allow_remote, true, rollout.deployment(Version::Old))?;
+    let result = sandbox_run.enter(&mut observe).and_then(|()| {
         let connect = |version| {
             let deployment = rollout.deployment(version);
-            D::connect(&tenant.sandbox, deployment.executor.schema(), &deployment.codec)
+            D::connect(&sandbox_run.sandbox, deployment.executor.schema(), &deployment.codec)
         };
         // This one knows every container that there will ever be.
-        tenant.driver = connect(Version::Expanded)?;
+        sandbox_run.driver = connect(Version::Expanded)?;
         let mut place =
-            data::Options { name: Some(tenant.sandbox.name.clone()), allow_remote: true, ..Default::default() };
+            data::Options { name: Some(sandbox_run.sandbox.name.clone()), allow_remote: true, ..Default::default() };
         let (mut steps, mut rehearsal, mut options) = (rollout.steps().iter(), Rehearsal::default(), options.clone());
         let (mut next, mut data) = (Some((Version::Old, 0, "before the first step")), None::<Dataset>);
         while let Some((version, mut number, mut summary)) = next.take() {
@@ -112,7 +112,7 @@ pub fn rehearse<D: Keeper>(
         }
         Ok(rehearsal)
     });
-    tenant.leave(result, &mut observe)
+    sandbox_run.leave(result, &mut observe)
 }
 
 fn failed(step: usize) -> impl Fn(DataError) -> LiveError {

@@ -13,7 +13,7 @@ use nosql_model_core::value::Timestamp;
 
 use super::reference::{Reference, ReferenceError};
 use super::{Mismatch, Options, PatternProof, Report, Stage, VerifyError};
-use crate::tenant::failure;
+use crate::sandbox_run::failure;
 use crate::{Driver, Worker, WorkerError};
 
 const MISMATCHES_KEPT: u64 = 3;

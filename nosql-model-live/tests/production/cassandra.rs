@@ -11,7 +11,7 @@ use nosql_model_core::runtime::{Client, ExecutionError};
 use nosql_model_core::{Deployment, Designer, Model};
 use nosql_model_live::Sandbox;
 use nosql_model_live::cassandra::CassandraDriver;
-use nosql_model_live::data::Keeper;
+use nosql_model_live::data::Maintenance;
 use pollster::block_on;
 
 use crate::place::{COUNTERS, Place, apply, connect, deploy, design, url};

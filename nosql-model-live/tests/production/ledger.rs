@@ -4,7 +4,7 @@ use nosql_model_core::backend::Backend;
 use nosql_model_core::call::{Call, Record};
 use nosql_model_core::ledger::Entry;
 use nosql_model_core::runtime::{ExecutionError, Value};
-use nosql_model_live::data::{DataError, Keeper, audit};
+use nosql_model_live::data::{DataError, Maintenance, audit};
 use pollster::block_on;
 
 use crate::place::{Place, apply, connect, deploy, fresh_name, go_on};
@@ -16,7 +16,7 @@ on_each_engine!(another_layout_is_refused, data_of_the_first_release_opens_and_c
 const MODEL: &str = loss!("other-layout/model.yaml");
 const EDITED: &str = loss!("other-layout/edited.yaml");
 
-fn another_layout_is_refused<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &str) {
+fn another_layout_is_refused<D: Maintenance<Backend: Backend<Codec: Sync>>>(url: &str) {
     // A model with no name takes its file's.
     let [model, edited] = [("model", MODEL), ("edited", EDITED)].map(|(name, text)| format!("name: {name}\n{text}"));
     let mut place = Place::<D>::new(url, deploy(&model));
@@ -54,7 +54,7 @@ fn another_layout_is_refused<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &str
     assert!(told.contains("holds no row") && told.contains("nosql-model diff"), "{told}");
 }
 
-fn data_of_the_first_release_opens_and_can_be_adopted<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &str) {
+fn data_of_the_first_release_opens_and_can_be_adopted<D: Maintenance<Backend: Backend<Codec: Sync>>>(url: &str) {
     let place = without_a_ledger::<D>(url, deploy(MODEL));
     let (client, mut options) = (place.client(&place.deployment), place.options());
     block_on(apply(&client, "place", order(1)));

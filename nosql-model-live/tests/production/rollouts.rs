@@ -13,7 +13,7 @@ use nosql_model_core::rollout::{Rollout, Stage, Step, Task};
 use nosql_model_core::runtime::{Client, Timestamp};
 use nosql_model_core::structure::Schema;
 use nosql_model_core::{Deployment, Designer, Model};
-use nosql_model_live::data::{DataError, Keeper, Options, StepReport, audit, run_step, set_steps_done};
+use nosql_model_live::data::{DataError, Maintenance, Options, StepReport, audit, run_step, set_steps_done};
 use nosql_model_live::{Driver, LiveError, Sandbox, Scanned};
 use pollster::block_on;
 use rand::rngs::ChaCha8Rng;
@@ -39,7 +39,7 @@ pub fn order(id: i64) -> Call {
 }
 
 /// A schema as the first release's scripts made it.
-pub fn without_a_ledger<D: Keeper>(url: &str, deployment: Arc<Deployment<D::Backend>>) -> Place<D> {
+pub fn without_a_ledger<D: Maintenance>(url: &str, deployment: Arc<Deployment<D::Backend>>) -> Place<D> {
     let sandbox = Sandbox::new(url, fresh_name());
     let mut driver: D = connect(&sandbox, &deployment);
     D::Backend::alterations(None, &deployment.codec).iter().for_each(|change| driver.alter(&change.statement).unwrap());
@@ -47,14 +47,14 @@ pub fn without_a_ledger<D: Keeper>(url: &str, deployment: Arc<Deployment<D::Back
 }
 
 /// Orders whose lines move out of them, and an application that runs one stage.
-struct Shop<D: Keeper> {
+struct Shop<D: Maintenance> {
     place: Place<D>,
     rollout: Rollout<D::Backend>,
     application: Client<D::Backend, Mutex<D>>,
     orders: BTreeSet<i64>,
 }
 
-impl<D: Keeper<Backend: Backend<Codec: Sync>>> Shop<D> {
+impl<D: Maintenance<Backend: Backend<Codec: Sync>>> Shop<D> {
     fn new(url: &str, writes: &str, place: fn(&str, Arc<Deployment<D::Backend>>) -> Place<D>) -> Self {
         let [old, new] =
             [loss!("rollout/old.yaml"), loss!("rollout/new.yaml")].map(|text| text.replace("writes:\n", writes));
@@ -85,7 +85,11 @@ impl<D: Keeper<Backend: Backend<Codec: Sync>>> Shop<D> {
         self.orders.insert(id);
     }
 
-    fn run<K: Keeper<Backend = D::Backend>>(&self, number: usize, options: &Options) -> Result<StepReport, DataError> {
+    fn run<K: Maintenance<Backend = D::Backend>>(
+        &self,
+        number: usize,
+        options: &Options,
+    ) -> Result<StepReport, DataError> {
         run_step::<K>(&self.rollout, &self.rollout.steps()[number - 1], &self.place.sandbox.url, options, go_on)
     }
 
@@ -150,7 +154,7 @@ fn is_refused<T: std::fmt::Debug>(result: Result<T, DataError>, cause: &str) {
     );
 }
 
-fn steps_run_in_order_and_once<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &str) {
+fn steps_run_in_order_and_once<D: Maintenance<Backend: Backend<Codec: Sync>>>(url: &str) {
     let mut shop = Shop::<D>::new(url, "writes:\n", Place::new);
     let (last, fill) = (shop.rollout.steps().len(), shop.number(|task| matches!(task, Task::Fill(_))));
     is_refused(shop.step(last), "first run `--step 1`");
@@ -178,7 +182,7 @@ fn steps_run_in_order_and_once<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &s
     );
 }
 
-fn a_destructive_step_looks_for_its_records_first<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &str) {
+fn a_destructive_step_looks_for_its_records_first<D: Maintenance<Backend: Backend<Codec: Sync>>>(url: &str) {
     let mut shop = Shop::<D>::new(url, CANCEL, Place::new);
     let (switch, fill) = (shop.deploys(Stage::Switched), shop.number(|task| matches!(task, Task::Fill(_))));
     shop.take(1..=switch - 1);
@@ -202,7 +206,7 @@ fn a_destructive_step_looks_for_its_records_first<D: Keeper<Backend: Backend<Cod
     assert!(shop.run::<D>(destructive, &options).unwrap().passed());
 }
 
-fn a_rollout_of_the_first_release_is_not_begun_again<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &str) {
+fn a_rollout_of_the_first_release_is_not_begun_again<D: Maintenance<Backend: Backend<Codec: Sync>>>(url: &str) {
     let mut untouched = Shop::<D>::new(url, "writes:\n", without_a_ledger);
     untouched.take(1..=untouched.rollout.steps().len());
     untouched.has_every_line("with no ledger at first");
@@ -222,7 +226,7 @@ fn a_rollout_of_the_first_release_is_not_begun_again<D: Keeper<Backend: Backend<
     shop.has_every_line("taken up in the middle");
 }
 
-fn no_order_repeat_or_kill_loses_a_record<D: Keeper<Backend: Backend<Codec: Sync>>>(url: &str) {
+fn no_order_repeat_or_kill_loses_a_record<D: Maintenance<Backend: Backend<Codec: Sync>>>(url: &str) {
     let seeds = std::env::var("NOSQL_MODEL_ROLLOUTS").map_or(SEEDS, |count| count.parse().unwrap());
     let (mut kills, mut refusals) = (0, 0);
     for seed in 0..seeds {
@@ -281,7 +285,7 @@ fn mortally<T, E: From<LiveError>>(request: impl FnOnce() -> Result<T, E>) -> Re
     Ok(live().map(|()| result)?)
 }
 
-impl<D: Keeper> Store for Mortal<D> {
+impl<D: Maintenance> Store for Mortal<D> {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
         let each = requests.chunks(1).map(|request| mortally(|| self.0.answer(request, now)));
         Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
@@ -292,7 +296,7 @@ impl<D: Keeper> Store for Mortal<D> {
     }
 }
 
-impl<D: Keeper> Driver for Mortal<D> {
+impl<D: Maintenance> Driver for Mortal<D> {
     type Backend = D::Backend;
 
     fn connect(sandbox: &Sandbox, schema: &Schema, codec: &<D::Backend as Backend>::Codec) -> Result<Self, LiveError> {
@@ -316,7 +320,7 @@ impl<D: Keeper> Driver for Mortal<D> {
     }
 }
 
-impl<D: Keeper> Keeper for Mortal<D> {
+impl<D: Maintenance> Maintenance for Mortal<D> {
     fn usual_name(url: &str, schema: &Schema, codec: &<D::Backend as Backend>::Codec) -> String {
         D::usual_name(url, schema, codec)
     }

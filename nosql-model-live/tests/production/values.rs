@@ -215,7 +215,7 @@ on_each_engine!(a_source_that_changed_is_noticed_and_caught_up_with);
 
 fn a_source_that_changed_is_noticed_and_caught_up_with<D>(url: &str)
 where
-    D: nosql_model_live::data::Keeper<Backend: nosql_model_core::backend::Backend<Codec: Sync>>,
+    D: nosql_model_live::data::Maintenance<Backend: nosql_model_core::backend::Backend<Codec: Sync>>,
 {
     let (database, place) =
         (Database::new("sqlite"), Place::<D>::new(url, crate::place::deploy(include_str!("../proof/shop.yaml"))));

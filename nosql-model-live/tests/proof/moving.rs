@@ -12,7 +12,7 @@ use nosql_model_core::structure::Role;
 use nosql_model_core::value::Value;
 use nosql_model_core::{Deployment, Model, Modeler};
 use nosql_model_live::Sandbox;
-use nosql_model_live::data::{Audit, DataError, Keeper, Migration, Options, Progress, audit, migrate};
+use nosql_model_live::data::{Audit, DataError, Maintenance, Migration, Options, Progress, audit, migrate};
 use nosql_model_live::verify::rehearse;
 
 use crate::sources::{SHOP_ROWS, Sqlite};
@@ -25,14 +25,14 @@ pub fn go_on(_: Progress<'_>) -> ControlFlow<()> {
 }
 
 /// A design on a server, under a name that is removed afterwards.
-pub struct Target<'a, D: Keeper> {
+pub struct Target<'a, D: Maintenance> {
     url: &'a str,
     deployment: Deployment<D::Backend>,
     driver: D,
     pub options: Options,
 }
 
-impl<'a, D: Keeper> Target<'a, D> {
+impl<'a, D: Maintenance> Target<'a, D> {
     pub fn new(server: &'a Server, model: &Model) -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("moving_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
@@ -73,13 +73,13 @@ impl<'a, D: Keeper> Target<'a, D> {
     }
 }
 
-impl<D: Keeper> Drop for Target<'_, D> {
+impl<D: Maintenance> Drop for Target<'_, D> {
     fn drop(&mut self) {
         _ = self.driver.remove();
     }
 }
 
-pub fn a_migration_resumes_and_spares_other_data<D: Keeper>(server: &Server) {
+pub fn a_migration_resumes_and_spares_other_data<D: Maintenance>(server: &Server) {
     let (source, mut target) = (Sqlite::shop(""), Target::<D>::new(server, &Model::from_yaml(SHOP).unwrap()));
     let mut batches = 0;
     let stop = |progress: Progress<'_>| {
@@ -101,7 +101,7 @@ pub fn a_migration_resumes_and_spares_other_data<D: Keeper>(server: &Server) {
     assert_eq!(target.read("customer", &Call::new().parameter("email", "x"))[0]["name"], "No purchases".into());
 }
 
-pub fn an_audit_finds_drift_and_mends_it<D: Keeper>(server: &Server) {
+pub fn an_audit_finds_drift_and_mends_it<D: Maintenance>(server: &Server) {
     let (source, mut target) = (Sqlite::shop(""), Target::<D>::new(server, &Model::from_yaml(SHOP).unwrap()));
     target.migrate(&source.url()).unwrap();
     assert!(target.audit(false).passed());
@@ -141,7 +141,7 @@ pub fn an_audit_finds_drift_and_mends_it<D: Keeper>(server: &Server) {
     assert_eq!(target.title(0), "Green tea".into());
 }
 
-pub fn a_shop_survives_three_changes<D: Keeper>(server: &Server) {
+pub fn a_shop_survives_three_changes<D: Maintenance>(server: &Server) {
     let changes = [
         ("reads:\n", "reads:\n  named: {from: Customer, where: [name = :name], select: [id, email], rate: 50}\n"),
         ("placed_at: timestamp", "placed_at: timestamp, channel: {type: string, size: 5, max_size: 20, default: web}"),

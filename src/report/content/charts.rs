@@ -2,7 +2,7 @@
 
 use crate::backend::Limits;
 use crate::design::{Cluster, Design, Heat, Resource, StructureReport};
-use crate::report::Subject;
+use crate::report::ReportedDesign;
 use crate::report::document::{Bar, Block, Chart, Tone, percent};
 use crate::text::words::{bytes, count, counted, rate};
 
@@ -12,7 +12,7 @@ const BARS: usize = 5;
 const NEAR: f64 = 0.7;
 const ONCE_A_DAY: f64 = 1.0 / 86_400.0;
 
-pub fn blocks(subject: &Subject<'_>) -> Vec<Block> {
+pub fn blocks(subject: &ReportedDesign<'_>) -> Vec<Block> {
     let mut charts = subject.profile.as_ref().map_or(Vec::new(), |profile| {
         let past_heat = if profile.capabilities.throttles { Tone::Error } else { Tone::Warning };
         of_structures(subject.design, &profile.limits, past_heat)

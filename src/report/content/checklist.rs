@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::fault;
 use crate::Model;
 use crate::design::{Access, Design, Finding, PatternReport, Propagation, Severity, StructureReport};
-use crate::report::Subject;
+use crate::report::ReportedDesign;
 use crate::report::document::{Table, Text, Tone, words};
 use crate::text::words::{count, counted};
 
@@ -99,7 +99,7 @@ impl<'a> Checklist<'a> {
         self.check("No fault in consistency, atomicity or uniqueness", &demands, Tone::Good, Vec::new());
     }
 
-    fn check_limits(&mut self, subject: &Subject<'_>) {
+    fn check_limits(&mut self, subject: &ReportedDesign<'_>) {
         if let Some(limits) = subject.profile.as_ref().map(|profile| &profile.limits) {
             let large = self.structures(|of| {
                 of.record_bytes.max > limits.advised_record_bytes.bytes().min(limits.record_bytes.bytes())
@@ -142,7 +142,7 @@ impl<'a> Checklist<'a> {
         }
     }
 
-    fn list_tasks(&mut self, subject: &Subject<'_>) {
+    fn list_tasks(&mut self, subject: &ReportedDesign<'_>) {
         let design = self.design;
         let copies = design.structures.iter().flat_map(|structure| &structure.copies);
         let streamed = copies.filter(|copy| copy.propagation == Propagation::Stream).map(|copy| &copy.owner);
@@ -166,7 +166,7 @@ impl<'a> Checklist<'a> {
     }
 }
 
-pub fn table(subject: &Subject<'_>) -> Table {
+pub fn table(subject: &ReportedDesign<'_>) -> Table {
     let mut list = Checklist { design: subject.design, items: Vec::new(), covered: Vec::new() };
     list.check_patterns(subject.model);
     list.check_limits(subject);

@@ -6,10 +6,10 @@ use super::{charts, checklist, running, sentence, severity_badge, verdict};
 use crate::compare::wording::{dollars, engine};
 use crate::design::{Access, Alternative, ContainerKind, Design, PatternReport, Propagation, StructureReport};
 use crate::report::document::{Block, Section, Table, Text, Tone, figure, words};
-use crate::report::{Subject, physical};
+use crate::report::{ReportedDesign, physical};
 use crate::text::words::{amount, bytes, count, counted, grouped, latency, seconds};
 
-pub fn section(subject: &Subject<'_>) -> Section {
+pub fn section(subject: &ReportedDesign<'_>) -> Section {
     let design = subject.design;
     let parts = [
         ("Findings", findings(design)),
@@ -56,7 +56,7 @@ fn upkeep(propagation: Propagation) -> Text {
     }
 }
 
-fn structures(subject: &Subject<'_>) -> Vec<Block> {
+fn structures(subject: &ReportedDesign<'_>) -> Vec<Block> {
     let design = subject.design;
     let rows = design.structures.iter().map(|structure| {
         let (role, of) = subject.role(structure);
@@ -109,7 +109,7 @@ fn place(structure: &StructureReport) -> Text {
     Text::code(&structure.name).then(" ").then(Text::quiet(kind))
 }
 
-fn patterns(subject: &Subject<'_>) -> Vec<Block> {
+fn patterns(subject: &ReportedDesign<'_>) -> Vec<Block> {
     let design = subject.design;
     let is_provisioned = design.totals.bill.as_ref().is_some_and(|bill| bill.is_provisioned);
     let row = |plan: &PatternReport| {
@@ -214,7 +214,7 @@ fn copies(design: &Design) -> Vec<Block> {
     ))
 }
 
-fn decisions(subject: &Subject<'_>) -> Vec<Block> {
+fn decisions(subject: &ReportedDesign<'_>) -> Vec<Block> {
     let design = subject.design;
     if design.decisions.is_empty() {
         return Vec::new();

@@ -9,14 +9,14 @@ mod entities;
 mod lead;
 mod running;
 
-use super::Subject;
+use super::ReportedDesign;
 use super::document::{Document, Text, Tone};
 use crate::Model;
 use crate::compare::Comparison;
 use crate::compare::wording::{severity, tally};
 use crate::design::{Finding, Severity};
 
-pub(super) fn document(model: &Model, comparison: &Comparison, subjects: &[Subject<'_>]) -> Document {
+pub(super) fn document(model: &Model, comparison: &Comparison, subjects: &[ReportedDesign<'_>]) -> Document {
     let mut sections = vec![comparison::section(comparison), catalogue::section(model), entities::section(model)];
     sections.extend(subjects.iter().map(engine::section));
     let footnote = format!(

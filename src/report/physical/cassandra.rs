@@ -3,11 +3,11 @@
 use super::{embed_note, find, is_derived, note};
 use crate::Model;
 use crate::cassandra::{Binding, ColumnBinding, TableBinding};
-use crate::report::Subject;
+use crate::report::ReportedDesign;
 use crate::report::document::{Block, Card, Member};
 use crate::structure::{Column, Schema, Shape};
 
-pub fn draw(subject: &Subject<'_>, schema: &Schema) -> Option<Vec<Block>> {
+pub fn draw(subject: &ReportedDesign<'_>, schema: &Schema) -> Option<Vec<Block>> {
     let binding = subject.binding::<Binding>()?;
     let mut cards = Vec::new();
     for (_, structure) in schema.structures() {

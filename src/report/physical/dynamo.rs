@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::find;
 use super::samples::{Samples, shortened};
 use crate::dynamo::{Binding, IndexBinding, Projection, TableBinding};
-use crate::report::Subject;
+use crate::report::ReportedDesign;
 use crate::report::document::{Block, Branch, Table, Text, words};
 use crate::structure::{Column, Schema, Structure};
 use crate::text::words::{counted, grouped};
@@ -25,7 +25,7 @@ struct ItemType<'a> {
     templates: [String; 2],
 }
 
-pub fn draw(subject: &Subject<'_>, schema: &Schema) -> Option<Vec<Block>> {
+pub fn draw(subject: &ReportedDesign<'_>, schema: &Schema) -> Option<Vec<Block>> {
     let (binding, samples) = (subject.binding::<Binding>()?, Samples::of(subject));
     let (mut tree, mut tables) = (Vec::new(), Vec::new());
     for table in &binding.tables {
@@ -93,7 +93,7 @@ fn entries<'a>(schema: &'a Schema, table: &TableBinding, index: &IndexBinding) -
     types.collect()
 }
 
-fn collections(subject: &Subject<'_>, types: &[ItemType<'_>]) -> Vec<Branch> {
+fn collections(subject: &ReportedDesign<'_>, types: &[ItemType<'_>]) -> Vec<Branch> {
     // Item types spell one key in their own terms, so it is the prefix that tells a collection.
     let groups = grouped(types, |of| of.templates[0].split('#').next().map(str::to_owned));
     let collection = |(_, types): (_, Vec<&ItemType<'_>>)| {

@@ -12,7 +12,7 @@ mod samples;
 
 use serde::de::DeserializeOwned;
 
-use super::Subject;
+use super::ReportedDesign;
 use super::document::Block;
 use crate::Model;
 use crate::design::StructureReport;
@@ -20,8 +20,8 @@ use crate::layout::Layout;
 use crate::structure::{Column, Embed, Role, Schema, Source, Structure};
 
 /// Nothing, for a modeler from elsewhere: its table of structures has to do.
-pub(super) fn blocks(subject: &Subject<'_>) -> Vec<Block> {
-    let draw: fn(&Subject<'_>, &Schema) -> Option<Vec<Block>> = match subject.design.target.as_str() {
+pub(super) fn blocks(subject: &ReportedDesign<'_>) -> Vec<Block> {
+    let draw: fn(&ReportedDesign<'_>, &Schema) -> Option<Vec<Block>> = match subject.design.target.as_str() {
         #[cfg(feature = "mongo")]
         "mongo" => mongo::draw,
         #[cfg(feature = "dynamo")]
@@ -35,7 +35,7 @@ pub(super) fn blocks(subject: &Subject<'_>) -> Vec<Block> {
     subject.schema.as_ref().and_then(|schema| draw(subject, schema)).unwrap_or_default()
 }
 
-impl Subject<'_> {
+impl ReportedDesign<'_> {
     fn binding<B: DeserializeOwned>(&self) -> Option<B> {
         self.design.layout::<Layout<B>>().ok()?.binding
     }

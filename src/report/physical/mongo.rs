@@ -6,12 +6,12 @@ use super::{embed_note, is_copy, note};
 use crate::design::ContainerKind;
 use crate::model::{EntityId, Model};
 use crate::mongo::{Binding, CollectionBinding, ShardKey};
-use crate::report::Subject;
+use crate::report::ReportedDesign;
 use crate::report::document::{Block, Card, Graph, Link, LinkKind, Member};
 use crate::structure::{Column, Embed, Role, Schema, Shape, Structure};
 use crate::text::words::count;
 
-pub fn draw(subject: &Subject<'_>, schema: &Schema) -> Option<Vec<Block>> {
+pub fn draw(subject: &ReportedDesign<'_>, schema: &Schema) -> Option<Vec<Block>> {
     let (model, binding) = (subject.model, subject.binding::<Binding>()?);
     let bound =
         schema.structures().filter_map(|(_, structure)| Some((structure, binding.collections.get(&structure.name)?)));
@@ -112,7 +112,7 @@ impl Walk<'_> {
     }
 }
 
-fn indexes(subject: &Subject<'_>, collection: &CollectionBinding) -> Vec<Member> {
+fn indexes(subject: &ReportedDesign<'_>, collection: &CollectionBinding) -> Vec<Member> {
     let prefix = format!("{}.", collection.name);
     let indexes = subject
         .design

@@ -3,14 +3,14 @@
 use super::samples::{Samples, shortened};
 use super::{find, is_derived};
 use crate::design::StructureReport;
-use crate::report::Subject;
+use crate::report::ReportedDesign;
 use crate::report::document::{Block, Branch, Text, Tone};
 use crate::structure::Schema;
 use crate::text::words::{bytes, count, grouped, seconds};
 
 const KEY_SHOWN: usize = 100;
 
-pub fn draw(subject: &Subject<'_>, schema: &Schema) -> Option<Vec<Block>> {
+pub fn draw(subject: &ReportedDesign<'_>, schema: &Schema) -> Option<Vec<Block>> {
     let samples = Samples::of(subject);
     let entities =
         grouped(&subject.design.structures, |structure| &structure.entity).into_iter().map(|(entity, keys)| {
@@ -26,7 +26,7 @@ pub fn draw(subject: &Subject<'_>, schema: &Schema) -> Option<Vec<Block>> {
     ])
 }
 
-fn describe(subject: &Subject<'_>, schema: &Schema, samples: &Samples, key: &StructureReport) -> Text {
+fn describe(subject: &ReportedDesign<'_>, schema: &Schema, samples: &Samples, key: &StructureReport) -> Text {
     let structure = find(schema, &key.name);
     let keys = (key.records / key.partition_records.avg.max(1.0)).round();
     let mut facts = vec![format!("{} key{}", count(keys), if keys == 1.0 { "" } else { "s" }), bytes(key.bytes)];

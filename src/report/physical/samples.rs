@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::report::Subject;
+use crate::report::ReportedDesign;
 
 #[derive(Default, Deserialize)]
 pub struct Samples {
@@ -19,7 +19,7 @@ struct Stored {
 
 impl Samples {
     /// Empty, if the modeler makes none.
-    pub fn of(subject: &Subject<'_>) -> Self {
+    pub fn of(subject: &ReportedDesign<'_>) -> Self {
         let files = subject.modeler.artifacts(subject.model, &subject.design.layout).unwrap_or_default();
         let file = files.iter().find(|artifact| artifact.name == "samples.json");
         file.and_then(|file| serde_json::from_str(&file.text).ok()).unwrap_or_default()

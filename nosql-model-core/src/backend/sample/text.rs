@@ -1,7 +1,7 @@
 //! Text that suits a field's name. The serial number picks the person or thing, so a name and its email agree.
 
 use super::words::{self, pick};
-use crate::data::Dice;
+use crate::data::Rng;
 use crate::data::values::room;
 use crate::model::Field;
 
@@ -43,9 +43,9 @@ impl Name {
 }
 
 /// Text within the field's greatest size. If the field `identifies` records, it differs with the serial number.
-pub(super) fn text(entity: &str, field: &Field, identifies: bool, serial: usize, dice: &mut Dice) -> String {
+pub(super) fn text(entity: &str, field: &Field, identifies: bool, serial: usize, rng: &mut Rng) -> String {
     let (entity, room) = (Name::of(entity), room(field));
-    let mut of = |serial| suiting(&entity, field, serial, dice);
+    let mut of = |serial| suiting(&entity, field, serial, rng);
     let clipped = |text: &str, room| text[..text.floor_char_boundary(room)].trim_end().to_owned();
     let text = clipped(&of(serial), room);
     if !identifies || (0..serial).all(|earlier| clipped(&of(earlier), room) != text) {
@@ -55,12 +55,12 @@ pub(super) fn text(entity: &str, field: &Field, identifies: bool, serial: usize,
     clipped(&(clipped(&text, room.saturating_sub(suffix.len())) + &suffix), room)
 }
 
-fn suiting(entity: &Name, field: &Field, serial: usize, dice: &mut Dice) -> String {
+fn suiting(entity: &Name, field: &Field, serial: usize, rng: &mut Rng) -> String {
     let name = Name::of(&field.name);
     let (first, last) = (pick(words::FIRST_NAMES, serial), pick(words::LAST_NAMES, serial));
     let slug = |text: &str| text.to_ascii_lowercase().replace(' ', "-");
     let size = field.size.map(|size| size.bytes());
-    let mut hex = |length: usize| (0..length).map(|_| format!("{:x}", dice.below(16))).collect::<String>();
+    let mut hex = |length: usize| (0..length).map(|_| format!("{:x}", rng.below(16))).collect::<String>();
     let is = |words| name.has(words);
     // The domains, telephone numbers and addresses are those that are set aside for examples.
     match () {

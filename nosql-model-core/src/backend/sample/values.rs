@@ -2,7 +2,7 @@
 
 use super::text::{self, Name};
 use super::words;
-use crate::data::Dice;
+use crate::data::Rng;
 use crate::data::values::{number, room, scalar_type};
 use crate::model::value::{Decimal, TimeUnit, Type, Value};
 use crate::model::{Comparison, Field, FieldId, Model, Operand, Path, Test};
@@ -76,24 +76,24 @@ impl Source<'_> {
         let Self { entity, field, identifies } = *self;
         // Seeded by names, so that a change elsewhere in the model leaves these values alone.
         let seed = shard_of(&[entity.into(), field.name.as_str().into(), Value::Int(serial as i64)], u32::MAX);
-        let mut dice = Dice::new(seed.as_f64().unwrap_or_default() as u64);
+        let mut rng = Rng::new(seed.as_f64().unwrap_or_default() as u64);
         let name = Name::of(&field.name);
         match scalar_type(field) {
             Type::Bool => Value::Bool(serial.is_multiple_of(2) != name.has("locked deleted banned hidden archived")),
-            Type::Uuid => Value::Uuid(uuid::Builder::from_random_bytes(dice.bytes()).into_uuid().into_bytes()),
-            Type::Bytes => Value::Bytes(dice.bytes::<MOST_BYTES>().into_iter().take(room(field)).collect()),
+            Type::Uuid => Value::Uuid(uuid::Builder::from_random_bytes(rng.bytes()).into_uuid().into_bytes()),
+            Type::Bytes => Value::Bytes(rng.bytes::<MOST_BYTES>().into_iter().take(room(field)).collect()),
             Type::Enum => {
                 let mut names: Vec<_> = field.values.iter().collect();
                 names.sort_by(|a, b| b.1.get().total_cmp(&a.1.get()));
                 names.get(serial % names.len().max(1)).map_or(Value::Null, |(name, _)| name.as_str().into())
             }
             Type::Json => text::document(&name, serial, room(field)).into(),
-            Type::String => text::text(entity, field, identifies, serial, &mut dice).into(),
-            _ => self.number(&name, serial, &mut dice),
+            Type::String => text::text(entity, field, identifies, serial, &mut rng).into(),
+            _ => self.number(&name, serial, &mut rng),
         }
     }
 
-    fn number(&self, name: &Name, serial: usize, dice: &mut Dice) -> Value {
+    fn number(&self, name: &Name, serial: usize, rng: &mut Rng) -> Value {
         let ty = scalar_type(self.field);
         let declared = self.field.range.as_ref().and_then(|(low, high)| low.as_f64().zip(high.as_f64()));
         let usual = RANGES.iter().find(|(words, ..)| name.has(words)).map_or(ANY_RANGE, |(_, low, high)| (*low, *high));
@@ -105,7 +105,7 @@ impl Source<'_> {
         let amount = match (name.has("id"), declared) {
             (true, None) => (FIRST_ID + serial) as f64,
             _ if self.identifies => low.ceil() + serial as f64,
-            _ => low + (high - low) * dice.fraction(),
+            _ => low + (high - low) * rng.fraction(),
         };
         match ty {
             Type::Float if (0.1..1e9).contains(&amount.abs()) => Value::Float((amount * 100.0).round() / 100.0),

@@ -185,7 +185,7 @@ impl Population<'_> {
                 let is_in_key = model[entity].key_parts.contains(&KeyPart::Reference(*hop));
                 let yields = is_in_key && attempt > if Some(*hop) == busiest { TRIES * TRIES / 2 } else { 0 };
                 if yields || !has_room(self, hop.reversed(), *parent) {
-                    *parent = self.dice.below(self.records[model.target(*hop).index()].len());
+                    *parent = self.rng.below(self.records[model.target(*hop).index()].len());
                 }
             }
             let mut record =
@@ -217,7 +217,7 @@ impl Population<'_> {
         let (nears, fars) = (self.count(self.model.source(hop)), self.count(self.model.target(hop)));
         let keeps_near = self.relatives(hop, near).len() * nears >= self.relatives(hop.reversed(), far).len() * fars;
         (0..TRIES * TRIES).find_map(|_| {
-            let pair = if keeps_near { (near, self.dice.below(fars)) } else { (self.dice.below(nears), far) };
+            let pair = if keeps_near { (near, self.rng.below(fars)) } else { (self.rng.below(nears), far) };
             (!self.relatives(hop, pair.0).contains(&pair.1) && made.insert(pair)).then_some(pair)
         })
     }
@@ -230,14 +230,13 @@ impl Population<'_> {
             match *part {
                 KeyPart::Field(id) => {
                     let old = record.and_then(|at| self.records[action.entity.index()][at].get(&Path::own(id)));
-                    let mut drawn =
-                        (0..TRIES * TRIES).map(|_| self.supplies[id.index()].draw(&mut self.dice, NEW, 0.0));
+                    let mut drawn = (0..TRIES * TRIES).map(|_| self.supplies[id.index()].draw(&mut self.rng, NEW, 0.0));
                     let new = drawn.find(|new| Some(new) != old).or(old.cloned());
                     call.values.insert(model[id].name.clone(), new.unwrap_or_default());
                 }
                 KeyPart::Reference(hop) => {
                     // Some other record's parent, so that the common ones stay common.
-                    let other = self.dice.below(self.count(action.entity));
+                    let other = self.rng.below(self.count(action.entity));
                     let parents = self.count(model.target(hop));
                     let parent = self.relatives(hop, other).first().copied().unwrap_or(other % parents.max(1));
                     let key = (parent < parents).then(|| self.key(model.target(hop), parent));
@@ -282,7 +281,7 @@ impl Population<'_> {
                 let Some(parent) = parent.cloned() else { return Vec::new() };
                 let mut keys = BTreeSet::new();
                 let drafts = (0..count * TRIES).filter_map(|_| {
-                    let like = self.dice.below(self.count(entity));
+                    let like = self.rng.below(self.count(entity));
                     self.imitation(entity, like, Some((hop.reversed(), &parent)))
                 });
                 let distinct = drafts.filter(|(record, _)| keys.insert(key_of(model, entity, record)));
@@ -294,9 +293,9 @@ impl Population<'_> {
                 if matches!(action.change, Change::Link(_)) {
                     let mut seen: BTreeSet<usize> = linked.into_iter().collect();
                     let drawn = (0..count * TRIES).filter_map(|_| {
-                        let like = self.dice.below(self.count(entity));
+                        let like = self.rng.below(self.count(entity));
                         let others = self.relatives(*hop, like).to_vec();
-                        self.dice.pick(&others).copied()
+                        self.rng.pick(&others).copied()
                     });
                     fars = drawn.filter(|far| seen.insert(*far)).take(count).collect();
                 }

@@ -67,7 +67,7 @@ impl<'m> Mix<'m> {
 
     /// The pattern whose turn it is; `None` if none has a rate.
     pub fn pick(&mut self) -> Option<usize> {
-        let point = self.population.dice.fraction() * self.summed_rates.last()?;
+        let point = self.population.rng.fraction() * self.summed_rates.last()?;
         Some(self.summed_rates.partition_point(|sum| *sum <= point)).filter(|at| *at < self.patterns.len())
     }
 
@@ -75,18 +75,18 @@ impl<'m> Mix<'m> {
     /// and also one that it deletes.
     pub fn call(&mut self, pattern: usize) -> Option<Call> {
         let (Pattern { entity, traffic, aim }, population) = (self.patterns.get(pattern)?, &mut self.population);
-        let is_hottest = traffic.hottest.is_some_and(|share| population.dice.chance(share.get()));
+        let is_hottest = traffic.hottest.is_some_and(|share| population.rng.chance(share.get()));
         let records = Some(population.count(*entity)).filter(|records| *records > 0)?;
         (0..ATTEMPTS).find_map(|attempt| {
-            let record = if is_hottest && attempt == 0 { 0 } else { population.dice.below(records) };
+            let record = if is_hottest && attempt == 0 { 0 } else { population.rng.below(records) };
             match aim {
                 Aim::Read(aim) => {
                     let ways = aim.ways(population, record);
-                    Some(aim.call(population.dice.some(ways, 1).pop()?))
+                    Some(aim.call(population.rng.some(ways, 1).pop()?))
                 }
                 Aim::Write(aim) => {
                     let mains = aim.mains(population, record..record + 1);
-                    let (subject, mut call, _) = population.dice.some(mains, 1).pop()?;
+                    let (subject, mut call, _) = population.rng.some(mains, 1).pop()?;
                     aim.complete(population, &subject, &mut call);
                     if let Subject::New(record, parents) = subject {
                         population.add(*entity, record, &parents);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::scale::{self, Scale};
 use super::values::{Place, Supply};
-use crate::data::{Dice, Stored};
+use crate::data::{Rng, Stored};
 use crate::estimate::Statistics;
 use crate::execute::call::Call;
 use crate::model::{Change, EntityId, Hop, Model, Path};
@@ -22,7 +22,7 @@ pub(super) type Parents = BTreeMap<Hop, usize>;
 pub(super) struct Population<'m> {
     pub(super) model: &'m Model,
     pub(super) scale: Scale<'m>,
-    pub(super) dice: Dice,
+    pub(super) rng: Rng,
     /// One for each field.
     pub(super) supplies: Vec<Supply<'m>>,
     /// For each entity.
@@ -35,14 +35,14 @@ pub(super) struct Population<'m> {
 
 impl<'m> Population<'m> {
     pub(super) fn new(model: &'m Model, scale: Scale<'m>, seed: u64, now: Timestamp) -> Self {
-        let (statistics, mut dice) = (Statistics::new(model), Dice::new(seed));
+        let (statistics, mut rng) = (Statistics::new(model), Rng::new(seed));
         let wanted = |entity| scale.records(&statistics, entity);
         let supplies = model
             .fields()
-            .map(|(id, field)| Supply::new(&statistics, scale, &mut dice, (id, wanted(field.entity)), now));
+            .map(|(id, field)| Supply::new(&statistics, scale, &mut rng, (id, wanted(field.entity)), now));
         let (supplies, records) = (supplies.collect(), vec![Vec::new(); model.entities().len()]);
         let (ties, taken, loads) = Default::default();
-        let mut population = Self { model, scale, dice, supplies, records, ties, taken, loads };
+        let mut population = Self { model, scale, rng, supplies, records, ties, taken, loads };
 
         let mut loaders = model.loaders();
         while let Some(next) = (0..loaders.len()).min_by_key(|at| {
@@ -73,11 +73,11 @@ impl<'m> Population<'m> {
         for hop in references(model, entity) {
             let parents = if model.target(hop) == entity { wanted } else { self.count(model.target(hop)) };
             let attached = (wanted as f64 * statistics.fan(hop)).round() as usize;
-            let owners = scale::owners(statistics, &mut self.dice, hop.reversed(), (parents, attached, wanted));
+            let owners = scale::owners(statistics, &mut self.rng, hop.reversed(), (parents, attached, wanted));
             let mut owners: Vec<Option<usize>> = owners.into_iter().map(Some).collect();
             if model[hop.relationship].optional && !owners.is_empty() {
                 owners.resize(wanted, None);
-                owners = [vec![Some(0)], self.dice.some(owners[1..].to_vec(), usize::MAX)].concat();
+                owners = [vec![Some(0)], self.rng.some(owners[1..].to_vec(), usize::MAX)].concat();
             }
             slots.insert(hop, owners);
         }
@@ -97,7 +97,7 @@ impl<'m> Population<'m> {
                 continue;
             }
             let place = if count == 0 { Place::First } else { Place::At(at as f64 / wanted as f64) };
-            let sparseness = self.dice.fraction();
+            let sparseness = self.rng.fraction();
             let record = (0..TRIES).find_map(|_| {
                 Some(self.draft(entity, &parents, place, sparseness)).filter(|new| self.is_free(entity, new))
             });
@@ -119,8 +119,8 @@ impl<'m> Population<'m> {
         let [most_far, most_near] = [far, near].map(|count| count.div_ceil(LINKED_ONE_IN));
         let wanted = (near as f64 * self.scale.ratio(statistics.fan(hop)).min(most_far as f64 / 2.0)).ceil() as usize;
         let wanted = wanted.min(self.scale.size * scale::MOST_LINKS);
-        let nears = scale::owners(statistics, &mut self.dice, hop, (near, wanted, most_far));
-        let fars = scale::owners(statistics, &mut self.dice, hop.reversed(), (far, nears.len(), most_near));
+        let nears = scale::owners(statistics, &mut self.rng, hop, (near, wanted, most_far));
+        let fars = scale::owners(statistics, &mut self.rng, hop.reversed(), (far, nears.len(), most_near));
         let mut calls = Vec::new();
         for (near, far) in nears.into_iter().zip(fars) {
             if !self.relatives(hop, near).contains(&far) {
@@ -140,7 +140,7 @@ impl<'m> Population<'m> {
     pub(super) fn draft(&mut self, entity: EntityId, parents: &Parents, place: Place, sparseness: f64) -> Stored {
         let model = self.model;
         let mut record: Stored = (model[entity].fields.iter())
-            .map(|id| (Path::own(*id), self.supplies[id.index()].draw(&mut self.dice, place, sparseness)))
+            .map(|id| (Path::own(*id), self.supplies[id.index()].draw(&mut self.rng, place, sparseness)))
             .collect();
         for (hop, parent) in parents {
             let target = model.target(*hop);

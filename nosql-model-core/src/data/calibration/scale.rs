@@ -1,6 +1,6 @@
 //! How a model's counts, fan-outs, skew and times shrink to a sample's.
 
-use crate::data::Dice;
+use crate::data::Rng;
 use crate::estimate::Statistics;
 use crate::model::value::{MILLIS_PER_DAY, TimeUnit, Timestamp, Type};
 use crate::model::{EntityId, FieldId, Hop};
@@ -70,7 +70,7 @@ pub(super) fn commonest_share(share: f64, skew: f64, choices: usize) -> f64 {
 /// `most`, and the first; each other has one before any has two, and the rest fall at random.
 pub(super) fn owners(
     statistics: &Statistics<'_>,
-    dice: &mut Dice,
+    rng: &mut Rng,
     hop: Hop,
     (owners, wanted, most): (usize, usize, usize),
 ) -> Vec<usize> {
@@ -85,14 +85,14 @@ pub(super) fn owners(
     let (mut held, mut open): (_, Vec<usize>) = (vec![1; owners], (1..owners).filter(|_| largest > 1).collect());
     slots.extend((1..owners).take(wanted.saturating_sub(largest)));
     while slots.len() + 1 < wanted && !open.is_empty() {
-        let at = dice.below(open.len());
+        let at = rng.below(open.len());
         slots.push(open[at]);
         held[open[at]] += 1;
         if held[open[at]] == largest {
             open.swap_remove(at);
         }
     }
-    [vec![0], dice.some(slots, usize::MAX)].concat()
+    [vec![0], rng.some(slots, usize::MAX)].concat()
 }
 
 /// The first and last millisecond of a time field's values. They lie ahead, so that no engine expires a record.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::scale::{self, Scale};
-use crate::data::Dice;
+use crate::data::Rng;
 use crate::data::values::{number, scalar_type, time};
 use crate::estimate::Statistics;
 use crate::model::{Comparison, Field, FieldId, Operand, Path, Test};
@@ -58,7 +58,7 @@ impl<'m> Supply<'m> {
     pub(super) fn new(
         statistics: &Statistics<'m>,
         scale: Scale<'_>,
-        dice: &mut Dice,
+        rng: &mut Rng,
         (id, records): (FieldId, usize),
         now: Timestamp,
     ) -> Self {
@@ -96,17 +96,17 @@ impl<'m> Supply<'m> {
             let count = count.min((records as f64 * supply.present) as usize / RECORDS_PER_VALUE).max(1);
             let skew = statistics.value_skew(&term);
             supply.commonest = scale::commonest_share(skew / distinct, skew, count);
-            let mut pool = vec![supply.fresh(dice, Place::First)];
+            let mut pool = vec![supply.fresh(rng, Place::First)];
             pool.extend(equalities.into_iter().flat_map(|operand| match operand {
                 Operand::Literal(Value::List(values)) => values.clone(),
                 Operand::Literal(value) => vec![value.clone()],
                 _ => Vec::new(),
             }));
-            pool.extend((pool.len()..count).map(|_| supply.fresh(dice, Place::At(0.0))).collect::<Vec<_>>());
+            pool.extend((pool.len()..count).map(|_| supply.fresh(rng, Place::At(0.0))).collect::<Vec<_>>());
             supply.pool = pool;
         } else {
             let count = (records as f64 * supply.present) as usize;
-            supply.steps = Dice::new(field.entity.index() as u64).some((0..count).collect(), usize::MAX);
+            supply.steps = Rng::new(field.entity.index() as u64).some((0..count).collect(), usize::MAX);
         }
         supply
     }
@@ -117,51 +117,51 @@ impl<'m> Supply<'m> {
     }
 
     /// A record has the optional fields that more than `sparseness` of all records have, so those come together.
-    pub(super) fn draw(&mut self, dice: &mut Dice, place: Place, sparseness: f64) -> Value {
+    pub(super) fn draw(&mut self, rng: &mut Rng, place: Place, sparseness: f64) -> Value {
         if place != Place::First && sparseness >= self.present {
             return Value::Null;
         }
         if self.field.ty.element().is_none() {
-            return self.scalar(dice, place);
+            return self.scalar(rng, place);
         }
-        let count = around(dice.fraction(), dice, self.items, place);
+        let count = around(rng.fraction(), rng, self.items, place);
         let elements: Vec<Value> =
-            (0..count).map(|at| self.scalar(dice, if at == 0 { place } else { Place::At(0.0) })).collect();
+            (0..count).map(|at| self.scalar(rng, if at == 0 { place } else { Place::At(0.0) })).collect();
         match self.field.ty {
             Type::Map(_) => {
-                Value::Map(elements.into_iter().map(|item| (letters(dice, MAP_KEY_LETTERS), item)).collect())
+                Value::Map(elements.into_iter().map(|item| (letters(rng, MAP_KEY_LETTERS), item)).collect())
             }
             Type::Set(_) => Value::List(elements.into_iter().collect::<BTreeSet<_>>().into_iter().collect()),
             _ => Value::List(elements),
         }
     }
 
-    fn scalar(&mut self, dice: &mut Dice, place: Place) -> Value {
+    fn scalar(&mut self, rng: &mut Rng, place: Place) -> Value {
         match self.pool.split_first() {
-            Some((first, _)) if place == Place::First || dice.chance(self.commonest) => first.clone(),
-            Some((first, others)) => dice.pick(others).unwrap_or(first).clone(),
-            None => self.fresh(dice, place),
+            Some((first, _)) if place == Place::First || rng.chance(self.commonest) => first.clone(),
+            Some((first, others)) => rng.pick(others).unwrap_or(first).clone(),
+            None => self.fresh(rng, place),
         }
     }
 
-    fn fresh(&mut self, dice: &mut Dice, place: Place) -> Value {
+    fn fresh(&mut self, rng: &mut Rng, place: Place) -> Value {
         let (field, ty) = (self.field, scalar_type(self.field));
         let step = self.steps.get(self.drawn as usize).map_or(self.drawn as f64, |step| *step as f64);
         let point = ((step + 1.0) * self.stride).fract();
         self.drawn += 1;
         match ty {
-            Type::Bool => Value::Bool(dice.chance(0.5)),
+            Type::Bool => Value::Bool(rng.chance(0.5)),
             Type::Int | Type::Float | Type::Decimal { .. } => {
                 let step = if *ty == Type::Float { 1.0 } else { number(ty, 1).as_f64().unwrap_or(1.0) };
                 let range = field.range.as_ref().and_then(|(low, high)| low.as_f64().zip(high.as_f64()));
                 let (low, high) = range.map_or(NINE_DIGITS, |(low, high)| (low / step, high / step));
                 match ty {
-                    Type::Float => Value::Float(low + (high - low) * dice.fraction() + 0.0),
+                    Type::Float => Value::Float(low + (high - low) * rng.fraction() + 0.0),
                     _ if field.monotonic => number(ty, low as i128 + i128::from(self.drawn)),
                     Type::Int if place == Place::Beyond && range.is_some() => {
                         number(ty, (high as i64).saturating_add(1).into())
                     }
-                    _ => number(ty, dice.between(low.round() as i64, high.round() as i64).into()),
+                    _ => number(ty, rng.between(low.round() as i64, high.round() as i64).into()),
                 }
             }
             Type::Timestamp | Type::Date => {
@@ -170,15 +170,15 @@ impl<'m> Supply<'m> {
                     Place::First => last,
                     // A little early, so that new records differ.
                     Place::At(age) if field.monotonic => {
-                        (first + ((last - first) as f64 * age) as i64 - dice.between(0, 999)).max(first)
+                        (first + ((last - first) as f64 * age) as i64 - rng.between(0, 999)).max(first)
                     }
-                    Place::Beyond if field.monotonic => last - dice.between(0, 999).min(last - first),
+                    Place::Beyond if field.monotonic => last - rng.between(0, 999).min(last - first),
                     _ => first + ((last - first) as f64 * point) as i64,
                 };
                 time(ty, Timestamp::from_millis(millis))
             }
             Type::Uuid => {
-                let mut bytes: [u8; 16] = dice.bytes();
+                let mut bytes: [u8; 16] = rng.bytes();
                 if field.monotonic {
                     bytes[..8].copy_from_slice(&self.drawn.to_be_bytes());
                 }
@@ -195,11 +195,11 @@ impl<'m> Supply<'m> {
                 chosen.map_or(Value::Null, |(name, _)| name.as_str().into())
             }
             _ => {
-                let length = around(point, dice, self.length, place);
+                let length = around(point, rng, self.length, place);
                 match ty {
-                    Type::Bytes => Value::Bytes((0..length).map(|_| dice.bytes::<1>()[0]).collect()),
-                    Type::Json => Value::Text(format!("\"{}\"", letters(dice, length.saturating_sub(2)))),
-                    _ => Value::Text(letters(dice, length)),
+                    Type::Bytes => Value::Bytes((0..length).map(|_| rng.bytes::<1>()[0]).collect()),
+                    Type::Json => Value::Text(format!("\"{}\"", letters(rng, length.saturating_sub(2)))),
+                    _ => Value::Text(letters(rng, length)),
                 }
             }
         }
@@ -207,14 +207,14 @@ impl<'m> Supply<'m> {
 }
 
 /// A length that is spread evenly about its average, as `point` is from 0 to 1.
-fn around(point: f64, dice: &mut Dice, (average, most): (f64, f64), place: Place) -> usize {
+fn around(point: f64, rng: &mut Rng, (average, most): (f64, f64), place: Place) -> usize {
     let reach = if place == Place::First { 0.0 } else { (LENGTH_SPREAD * average).min(most - average).max(0.0) };
-    (average + reach * (2.0 * point - 1.0) + dice.fraction()).min(most) as usize
+    (average + reach * (2.0 * point - 1.0) + rng.fraction()).min(most) as usize
 }
 
-fn letters(dice: &mut Dice, count: usize) -> String {
+fn letters(rng: &mut Rng, count: usize) -> String {
     const BLOCK: usize = 32;
-    let block: [u8; BLOCK] = dice.bytes();
+    let block: [u8; BLOCK] = rng.bytes();
     let mut text =
         block.iter().map(|byte| char::from(b'a' + byte % LETTERS)).collect::<String>().repeat(count.div_ceil(BLOCK));
     text.truncate(count);

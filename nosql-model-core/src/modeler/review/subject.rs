@@ -33,13 +33,13 @@ const LISTED: usize = 12;
 const FILLERS: [&str; 4] = ["table", "tbl", "collection", "ddb"];
 
 /// A table, read as one entity's.
-pub(super) struct Subject<'a> {
+pub(super) struct TableMatch<'a> {
     pub entity: EntityId,
     pub link: Option<Hop>,
     pub columns: Vec<(Mention<'a>, Match)>,
 }
 
-impl Subject<'_> {
+impl TableMatch<'_> {
     pub fn matched(&self, column: &str) -> Option<&Match> {
         self.columns.iter().find(|(mention, _)| mention.name.text == column).map(|(_, found)| found)
     }
@@ -79,13 +79,13 @@ impl Subject<'_> {
 }
 
 /// Finds subjects, and keeps each entity's vocabulary between tables.
-pub(super) struct Subjects<'m> {
+pub(super) struct TableMatcher<'m> {
     model: &'m Model,
     meanings: Meanings<'m>,
     vocabularies: Vec<OnceCell<Vocabulary>>,
 }
 
-impl<'m> Subjects<'m> {
+impl<'m> TableMatcher<'m> {
     pub fn new(model: &'m Model, meanings: Meanings<'m>) -> Self {
         Self { model, meanings, vocabularies: model.entities().map(|_| OnceCell::new()).collect() }
     }
@@ -99,20 +99,20 @@ impl<'m> Subjects<'m> {
     }
 
     /// `None` if the table is like nothing in the model.
-    pub fn find<'a>(&self, table: &'a NativeTable) -> Result<Option<Subject<'a>>, Mistake> {
+    pub fn find<'a>(&self, table: &'a NativeTable) -> Result<Option<TableMatch<'a>>, Mistake> {
         let (model, name) = (self.model, &table.name.text);
         let mentions = mentions(table, self.meanings);
         let read_as = |entity, link| {
             let matcher =
                 Matcher { model, entity, link, vocabulary: self.vocabulary(entity), meanings: self.meanings, table };
-            Subject { entity, link, columns: mentions.iter().cloned().zip(matcher.run(&mentions)).collect() }
+            TableMatch { entity, link, columns: mentions.iter().cloned().zip(matcher.run(&mentions)).collect() }
         };
         if let Some(given) = self.meanings.given(name) {
             let (entity, link) = self.parse(given).map_err(|mistake| mistake.at(table.name.span.clone()))?;
             return Ok(Some(read_as(entity, link)));
         }
         let title = title(name);
-        let mut scored: Vec<(u32, Subject<'a>)> = Vec::new();
+        let mut scored: Vec<(u32, TableMatch<'a>)> = Vec::new();
         for (entity, _) in model.entities() {
             let (likeness, link) = self.likeness(&title, entity);
             let subject = read_as(entity, link);
@@ -177,7 +177,7 @@ fn title(name: &str) -> Vec<String> {
 }
 
 /// `None` if too little speaks for the subject: a key alone may only refer to its records.
-fn score(model: &Model, table: &NativeTable, subject: &Subject<'_>, likeness: u32) -> Option<u32> {
+fn score(model: &Model, table: &NativeTable, subject: &TableMatch<'_>, likeness: u32) -> Option<u32> {
     let record = model.record_paths(subject.entity);
     let weigh = |meaning: &Meaning, distance| match meaning.parts() {
         _ if distance >= LOOSE => LOOSE_COLUMN,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::columns::{Match, Mention, Place};
 use super::meanings::Meanings;
 use super::remarks::{Obstacle, Remarks};
-use super::subject::{Subject, Subjects};
+use super::subject::{TableMatch, TableMatcher};
 use super::vocabulary::Meaning;
 use super::written::MAX_STRUCTURES;
 use super::{counters, homes, indexes};
@@ -51,7 +51,7 @@ impl<'a> Translation<'a> {
 /// A table that is part of the review.
 pub(super) struct Draft<'a> {
     pub table: &'a NativeTable,
-    pub subject: Subject<'a>,
+    pub subject: TableMatch<'a>,
     pub definition: Definition,
     /// The matched columns that the definition has no room for, each with the reason.
     pub dropped: Vec<(String, &'static str)>,
@@ -70,7 +70,7 @@ pub(crate) fn translate<'a>(
 ) -> Result<Translation<'a>, ModelError> {
     check_size(native).map_err(|mistake| file.place(mistake))?;
     let meanings = Meanings::of(file);
-    let subjects = Subjects::new(model, meanings);
+    let subjects = TableMatcher::new(model, meanings);
     let (mut drafts, mut translation) = (Vec::new(), Translation::default());
     let mut mistakes = meanings.strays(native);
     for table in native.tables.iter().filter(|table| !subjects.is_dismissed(table)) {
@@ -156,7 +156,7 @@ fn undecided(model: &Model, table: &NativeTable, (mention, found): &(Mention<'_>
 pub(super) type Key = (Vec<Part>, Vec<(Part, bool)>);
 
 /// The parts of a key, each once; or the column that has no meaning in one.
-pub(super) fn key(subject: &Subject<'_>, key: &NativeKey) -> Result<Key, String> {
+pub(super) fn key(subject: &TableMatch<'_>, key: &NativeKey) -> Result<Key, String> {
     let mut seen = BTreeSet::new();
     let (mut partition, mut sort) = (Vec::new(), Vec::new());
     let partitioning = key.partition.iter().map(|name| (name, None));
@@ -186,9 +186,9 @@ pub(super) fn demand_key(model: &Model, definition: &mut Definition) {
 fn draft<'a>(
     model: &Model,
     engine: &dyn Engine,
-    subjects: &Subjects<'_>,
+    subjects: &TableMatcher<'_>,
     table: &'a NativeTable,
-    subject: Subject<'a>,
+    subject: TableMatch<'a>,
 ) -> Result<Draft<'a>, Obstacle> {
     let (entity, holds) = (subject.entity, subject.spell(model));
     let (partition, mut sort) = key(&subject, &table.key).map_err(|column| {
@@ -216,7 +216,7 @@ fn draft<'a>(
 }
 
 /// Gives a draft what its columns outside the key hold.
-fn fill(model: &Model, subjects: &Subjects<'_>, draft: &mut Draft<'_>) {
+fn fill(model: &Model, subjects: &TableMatcher<'_>, draft: &mut Draft<'_>) {
     let Draft { table, subject, definition, dropped } = draft;
     let expands = definition.expands(model);
     let columns = subject.columns.iter().filter(|(mention, _)| mention.place != Place::Key);
@@ -263,7 +263,7 @@ fn embed(model: &Model, hop: Hop, stores: impl IntoIterator<Item = crate::model:
 }
 
 /// The relatives in a column: their keys, and the fields that its type names. Undeclared, they are whole.
-fn relatives(model: &Model, subjects: &Subjects<'_>, hop: Hop, mention: &Mention<'_>) -> EmbedDefinition {
+fn relatives(model: &Model, subjects: &TableMatcher<'_>, hop: Hop, mention: &Mention<'_>) -> EmbedDefinition {
     let Some(column) = mention.declared else {
         let fields = &model[model.target(hop)].fields;
         return embed(model, hop, fields.iter().map(|field| crate::model::Path::own(*field)));

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::key::{Topic, topics};
-use super::view::Face;
+use super::key::{CatalogKey, catalog_keys};
+use super::view::EntityView;
 use crate::estimate::{Measured, Statistics, Work};
 use crate::model::{Condition, EntityId, Hop, Model, Path};
-use crate::plan::Level;
+use crate::plan::NestingLevel;
 use crate::storage::engine::{Engine, IndexAccess};
 use crate::storage::structure::{Column, Part, Role, Source, Structure, StructureId, paths};
 
@@ -52,7 +52,7 @@ pub(crate) struct Residence {
 }
 
 #[derive(Debug)]
-pub(crate) struct Prepared {
+pub(crate) struct CatalogEntry {
     pub(crate) id: StructureId,
     pub(crate) structure: Arc<Structure>,
     /// How the engine maintains it, if it is an index.
@@ -64,21 +64,21 @@ pub(crate) struct Prepared {
     /// For an index with several entries per row, the key columns that a lookup has to give.
     pub(crate) must_bind: usize,
     pub(crate) measured: Measured,
-    pub(crate) faces: Vec<Face>,
-    pub(crate) level: Level,
+    pub(crate) views: Vec<Arc<EntityView>>,
+    pub(crate) level: NestingLevel,
     pub(crate) precedence: Precedence,
     pub(crate) residences: Vec<Residence>,
-    /// What it is filed under in a catalog, each with the face that is meant.
-    pub(crate) topics: Vec<(Topic, usize)>,
+    /// What it is filed under in a catalog, each with the view that is meant.
+    pub(crate) catalog_keys: Vec<(CatalogKey, usize)>,
 }
 
-impl Prepared {
+impl CatalogEntry {
     pub(crate) fn new(
         statistics: &Statistics<'_>,
         engine: &dyn Engine,
         id: StructureId,
         structure: Arc<Structure>,
-        base: Option<&Prepared>,
+        base: Option<&CatalogEntry>,
     ) -> Self {
         let (model, shape) = (statistics.model, &structure.shape);
         let index = base.map(|base| engine.index(model, &structure, &base.structure).unwrap_or_default());
@@ -89,25 +89,28 @@ impl Prepared {
             source => base.is_none() || !matches!(source, Source::Element(_)),
         };
         let must_bind = (0..shape.key_len()).rfind(|at| !in_base(at)).map_or(0, |at| at + 1);
-        let mut faces =
-            if structure.counter { vec![Face::of_counter(statistics, shape)] } else { Face::all(statistics, shape) };
-        faces.retain(|face| must_bind == 0 || face.is_direct);
-        let mut prepared = Self {
+        let mut views = if structure.counter {
+            vec![EntityView::of_counter(statistics, shape)]
+        } else {
+            EntityView::all(statistics, shape)
+        };
+        views.retain(|view| must_bind == 0 || view.is_direct);
+        let mut entry = Self {
             id,
             index,
             read_bytes: fetched.map_or(&measured, |base| &base.measured).size.record,
             must_bind,
             column_shares: measured.column_shares(),
-            faces,
-            level: Level::new(model, shape),
+            views: views.into_iter().map(Arc::new).collect(),
+            level: NestingLevel::new(model, shape),
             precedence: Precedence::of(&structure),
             residences: residences(model, &structure),
-            topics: Vec::new(),
+            catalog_keys: Vec::new(),
             measured,
             structure,
         };
-        prepared.topics = topics(model, &prepared);
-        prepared
+        entry.catalog_keys = catalog_keys(model, &entry);
+        entry
     }
 
     /// What reading `columns` costs, as a share of reading whole rows.

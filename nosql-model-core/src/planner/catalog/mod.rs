@@ -1,9 +1,10 @@
-//! The structures that the planner may use, filed by topic.
+//! The structures that the planner may use, filed by catalog key.
 
 mod entry;
 mod key;
 pub(crate) mod view;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -12,16 +13,16 @@ use crate::estimate::Statistics;
 use crate::model::{Change, EntityId, FieldId, KeyPart, Model, Path, Write};
 use crate::storage::engine::Engine;
 use crate::storage::structure::{Schema, StructureId};
-pub(crate) use entry::Prepared;
+pub(crate) use entry::CatalogEntry;
 use entry::Residence;
-pub(crate) use key::Topic;
+pub(crate) use key::CatalogKey;
 
-/// A structure, and which of its faces is meant.
-pub(crate) type Filed = (Arc<Prepared>, usize);
+/// A structure, and which of its views is meant.
+pub(crate) type ViewRef = (Arc<CatalogEntry>, usize);
 
 #[derive(Debug, Default)]
-struct Shelf {
-    filed: Vec<Filed>,
+struct Postings {
+    views: Vec<ViewRef>,
     /// The same whenever the same structures are here.
     signature: u64,
 }
@@ -29,18 +30,15 @@ struct Shelf {
 #[derive(Debug, Default)]
 pub(crate) struct Catalog {
     /// In the order of their ids.
-    pub(crate) structures: Vec<Arc<Prepared>>,
+    pub(crate) structures: Vec<Arc<CatalogEntry>>,
     /// Sorted.
     pub(crate) streamed: Vec<FieldId>,
-    shelves: FxHashMap<Topic, Shelf>,
+    postings: FxHashMap<CatalogKey, Postings>,
 }
 
-/// SplitMix64's output function, so that the sums of different sets of ids differ.
+/// A set of structures is known by the sum of these, which can be kept up as they come and go.
 fn scrambled(id: StructureId) -> u64 {
-    let seed = (u64::from(id.0) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mixed = (seed ^ (seed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    mixed ^ (mixed >> 31)
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(id)
 }
 
 impl Catalog {
@@ -48,31 +46,32 @@ impl Catalog {
         let mut catalog = Self::default();
         for ((id, _), structure) in schema.structures().zip(&schema.structures) {
             let base = structure.base.map(|base| &*catalog[base]);
-            catalog.insert(&Arc::new(Prepared::new(statistics, engine, id, structure.clone(), base)));
+            catalog.insert(&Arc::new(CatalogEntry::new(statistics, engine, id, structure.clone(), base)));
         }
         schema.streamed.iter().for_each(|field| catalog.set_streamed(*field, true));
         catalog
     }
 
-    pub(crate) fn insert(&mut self, prepared: &Arc<Prepared>) {
-        let Err(at) = self.position(prepared.id) else { return };
-        self.structures.insert(at, prepared.clone());
-        for (topic, face) in &prepared.topics {
-            let shelf = self.shelves.entry(*topic).or_default();
-            let at = shelf.filed.partition_point(|(held, _)| held.id <= prepared.id);
-            shelf.filed.insert(at, (prepared.clone(), *face));
-            shelf.signature = shelf.signature.wrapping_add(scrambled(prepared.id));
+    pub(crate) fn insert(&mut self, entry: &Arc<CatalogEntry>) {
+        let Err(at) = self.position(entry.id) else { return };
+        self.structures.insert(at, entry.clone());
+        let scrambled = scrambled(entry.id);
+        for (catalog_key, view) in &entry.catalog_keys {
+            let postings = self.postings.entry(*catalog_key).or_default();
+            let at = postings.views.partition_point(|(held, _)| held.id <= entry.id);
+            postings.views.insert(at, (entry.clone(), *view));
+            postings.signature = postings.signature.wrapping_add(scrambled);
         }
     }
 
     pub(crate) fn remove(&mut self, id: StructureId) {
-        let Ok(at) = self.position(id) else { return };
-        for (topic, _) in &self.structures.remove(at).topics {
-            let Some(shelf) = self.shelves.get_mut(topic) else { continue };
-            shelf.filed.remove(shelf.filed.partition_point(|(held, _)| held.id < id));
-            shelf.signature = shelf.signature.wrapping_sub(scrambled(id));
-            if shelf.filed.is_empty() {
-                self.shelves.remove(topic);
+        let (Ok(at), scrambled) = (self.position(id), scrambled(id)) else { return };
+        for (catalog_key, _) in &self.structures.remove(at).catalog_keys {
+            let Some(postings) = self.postings.get_mut(catalog_key) else { continue };
+            postings.views.remove(postings.views.partition_point(|(held, _)| held.id < id));
+            postings.signature = postings.signature.wrapping_sub(scrambled);
+            if postings.views.is_empty() {
+                self.postings.remove(catalog_key);
             }
         }
     }
@@ -89,23 +88,23 @@ impl Catalog {
         self.structures.binary_search_by_key(&id, |held| held.id)
     }
 
-    pub(crate) fn get(&self, id: StructureId) -> Option<&Arc<Prepared>> {
+    pub(crate) fn get(&self, id: StructureId) -> Option<&Arc<CatalogEntry>> {
         self.position(id).ok().map(|at| &self.structures[at])
     }
 
-    pub(crate) fn filed(&self, topic: Topic) -> &[Filed] {
-        self.shelves.get(&topic).map_or(&[], |shelf| &shelf.filed)
+    pub(crate) fn views(&self, catalog_key: CatalogKey) -> &[ViewRef] {
+        self.postings.get(&catalog_key).map_or(&[], |postings| &postings.views)
     }
 
-    pub(crate) fn under(&self, topic: Topic) -> impl Iterator<Item = &Arc<Prepared>> + Clone {
-        self.filed(topic).iter().map(|(prepared, _)| prepared)
+    pub(crate) fn under(&self, catalog_key: CatalogKey) -> impl Iterator<Item = &Arc<CatalogEntry>> + Clone {
+        self.views(catalog_key).iter().map(|(entry, _)| entry)
     }
 
-    /// A number that changes when the answer to `topic` does.
-    pub(crate) fn signature(&self, topic: Topic) -> u64 {
-        match topic {
-            Topic::Streamed(field) => u64::from(self.is_streamed(field)),
-            _ => self.shelves.get(&topic).map_or(0, |shelf| shelf.signature),
+    /// A number that changes when the answer to `catalog_key` does.
+    pub(crate) fn signature(&self, catalog_key: CatalogKey) -> u64 {
+        match catalog_key {
+            CatalogKey::Streamed(field) => u64::from(self.is_streamed(field)),
+            _ => self.postings.get(&catalog_key).map_or(0, |postings| postings.signature),
         }
     }
 
@@ -113,17 +112,17 @@ impl Catalog {
         self.streamed.binary_search(&field).is_ok()
     }
 
-    pub(crate) fn indexes(&self, base: StructureId) -> impl Iterator<Item = &Arc<Prepared>> {
-        self.under(Topic::Indexes(base))
+    pub(crate) fn indexes(&self, base: StructureId) -> impl Iterator<Item = &Arc<CatalogEntry>> {
+        self.under(CatalogKey::Indexes(base))
     }
 
     /// The counter in which `field` lives, if it does in one.
     pub(crate) fn counter(&self, field: FieldId) -> Option<StructureId> {
-        self.under(Topic::Counter(field)).next().map(|counter| counter.id)
+        self.under(CatalogKey::Counter(field)).next().map(|counter| counter.id)
     }
 
     fn residence(&self, entity: EntityId) -> Option<&Residence> {
-        self.under(Topic::Home(entity)).flat_map(|home| &home.residences).find(|held| held.entity == entity)
+        self.under(CatalogKey::Home(entity)).flat_map(|home| &home.residences).find(|held| held.entity == entity)
     }
 
     /// The paths that key the row in which an entity's records live.
@@ -151,9 +150,9 @@ impl Catalog {
 }
 
 impl std::ops::Index<StructureId> for Catalog {
-    type Output = Arc<Prepared>;
+    type Output = Arc<CatalogEntry>;
 
-    fn index(&self, id: StructureId) -> &Arc<Prepared> {
+    fn index(&self, id: StructureId) -> &Arc<CatalogEntry> {
         &self.structures[self.position(id).unwrap_or_else(|at| at)]
     }
 }

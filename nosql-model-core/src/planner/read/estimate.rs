@@ -3,81 +3,101 @@
 use std::sync::Arc;
 
 use crate::design::Access;
+use crate::estimate::{Hints, HotRecord};
 use crate::estimate::{Work, expected};
 use crate::model::Consistency;
+use crate::model::{Condition, Hop};
 use crate::plan::{Lookup, Method, QueryPlan};
-use crate::planner::{Goal, Prepared};
+use crate::planner::catalog::view::EntityView;
+use crate::planner::{CatalogEntry, PlanRequest};
 use crate::storage::engine::Engine;
 
 /// One lookup of a plan, over a whole call.
 #[derive(Clone, Debug)]
-pub(crate) struct Touch {
-    pub(crate) lookup: Arc<Lookup>,
-    pub(crate) prepared: Arc<Prepared>,
+pub(crate) struct LookupEstimate {
+    pub(crate) plan: Arc<Lookup>,
+    pub(crate) entry: Arc<CatalogEntry>,
     pub(crate) access: Access,
     /// The keys or slices asked for.
-    pub(crate) lanes: f64,
-    /// How many of the lanes one value of the key's other parts takes: its shards and buckets.
+    pub(crate) partition_reads: f64,
+    /// How many of the partition reads one value of the key's other parts takes: its shards and buckets.
     pub(crate) spread: f64,
     /// The rows examined.
     pub(crate) rows: f64,
     /// For a range of one partition, the rows that it would examine without its limit.
     pub(crate) offered: Option<f64>,
-    /// The stored rows that one lane has on average, and the most of them that it takes.
-    pub(crate) lane_rows: (f64, f64),
-    pub(crate) pull: Pull,
+    pub(crate) per_read: RowsPerRead,
+    /// The share of calls that need it.
+    pub(crate) needed: f64,
     /// Whether it finds a row by a record inside it, so that a row with many is found more often.
     pub(crate) is_by_child: bool,
-    /// The shares of its picks that the busiest partition and the busiest row get, as the data's skew has it.
-    pub(crate) shares: (f64, f64),
     /// The share of its picks that the commonest relative gets, if it looks relatives up.
-    pub(crate) favourite: f64,
+    pub(crate) hot_record: f64,
     /// The first range request's direction and limit.
     pub(crate) reverse: bool,
     pub(crate) limit: Option<usize>,
-    /// The nodes that each lane asks.
+    /// The nodes that each partition read asks.
     pub(crate) fanned: f64,
     /// Whether it is made for each row of an earlier lookup.
     pub(crate) is_joined: bool,
 }
 
-/// How a lookup's traffic differs from what its usual run suggests.
+/// The stored rows of one partition read.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Pull {
-    /// The chance that a call looks up the busiest record, where an earlier lookup leads there.
-    pub(crate) busiest: f64,
-    /// How many times its usual lanes it has, once calls follow the data's skew.
-    pub(crate) crowding: f64,
-    /// The share of calls that need it.
-    pub(crate) needed: f64,
+pub(crate) struct RowsPerRead {
+    /// Those that it has on average.
+    pub(crate) offered: f64,
+    /// The most that it takes.
+    pub(crate) limit: f64,
 }
 
-impl Pull {
-    pub(super) const EVEN: Self = Self { busiest: 0.0, crowding: 1.0, needed: 1.0 };
-}
+impl LookupEstimate {
+    /// Plain ranges, with no limit.
+    pub(super) fn new(plan: Arc<Lookup>, entry: Arc<CatalogEntry>, partition_reads: f64, rows: f64) -> Self {
+        Self {
+            plan,
+            entry,
+            access: Access::Range,
+            partition_reads,
+            spread: 1.0,
+            rows,
+            offered: None,
+            per_read: RowsPerRead { offered: rows, limit: f64::INFINITY },
+            needed: 1.0,
+            is_by_child: false,
+            hot_record: 0.0,
+            reverse: false,
+            limit: None,
+            fanned: 1.0,
+            is_joined: false,
+        }
+    }
 
-impl Touch {
     pub(crate) fn requests(&self, engine: &dyn Engine) -> f64 {
         let capabilities = &engine.profile().capabilities;
         let batch =
-            if self.lookup.method == Method::Get { capabilities.keys_per_get } else { capabilities.slices_per_range };
-        if self.lanes <= 1.0 { self.lanes } else { (self.lanes.round() / batch.max(1) as f64).ceil() }
+            if self.plan.method == Method::Get { capabilities.keys_per_get } else { capabilities.slices_per_range };
+        if self.partition_reads <= 1.0 {
+            self.partition_reads
+        } else {
+            (self.partition_reads.round() / batch.max(1) as f64).ceil()
+        }
     }
 
-    /// The load that one lane puts on its partition.
-    pub(crate) fn units_per_lane(&self, engine: &dyn Engine) -> f64 {
-        self.units_per_lane_at(engine, self.prepared.read_bytes)
+    /// The load that one partition read puts on its partition.
+    pub(crate) fn units_per_partition_read(&self, engine: &dyn Engine) -> f64 {
+        self.units_per_partition_read_at(engine, self.entry.read_bytes)
     }
 
     /// That load, if each row has `bytes`.
-    pub(crate) fn units_per_lane_at(&self, engine: &dyn Engine, bytes: f64) -> f64 {
-        let rows = if self.lanes > 0.0 { self.rows / self.lanes } else { 0.0 };
-        let strong = self.lookup.fetch.consistency == Consistency::Strong;
-        let (measured, units) = (&self.prepared.measured, |rows, bytes| engine.read_units(rows, bytes, strong));
+    pub(crate) fn units_per_partition_read_at(&self, engine: &dyn Engine, bytes: f64) -> f64 {
+        let rows = if self.partition_reads > 0.0 { self.rows / self.partition_reads } else { 0.0 };
+        let strong = self.plan.fetch.consistency == Consistency::Strong;
+        let (measured, units) = (&self.entry.measured, |rows, bytes| engine.read_units(rows, bytes, strong));
         match self.offered {
             Some(offered) => {
                 let limit = self.limit.map_or(f64::MAX, |limit| limit as f64);
-                measured.range_units((offered, limit), bytes, self.favourite, units)
+                measured.range_units((offered, limit), bytes, self.hot_record, units)
             }
             None => expected(rows * bytes, rows.sqrt() * measured.deviation, |bytes| units(rows, bytes)),
         }
@@ -86,77 +106,122 @@ impl Touch {
     pub(crate) fn work(&self, engine: &dyn Engine) -> Work {
         Work {
             requests: self.requests(engine),
-            scattered: self.lanes * (self.fanned - 1.0),
-            partitions: self.lanes * self.fanned,
+            scattered: self.partition_reads * (self.fanned - 1.0),
+            partitions: self.partition_reads * self.fanned,
             records_read: self.rows,
-            bytes_read: self.rows * self.prepared.read_bytes * self.prepared.share_read(&self.lookup.fetch.columns),
-            read_units: self.lanes * self.units_per_lane(engine),
+            bytes_read: self.rows * self.entry.read_bytes * self.entry.share_read(&self.plan.fetch.columns),
+            read_units: self.partition_reads * self.units_per_partition_read(engine),
             ..Work::default()
         }
     }
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Planned {
+/// A read's plan, with its estimates.
+#[derive(Debug)]
+pub(crate) struct PlannedRead {
     pub(crate) plan: Arc<QueryPlan>,
-    pub(crate) reach: Reach,
-    /// The rows of the result.
-    pub(crate) rows: f64,
+    pub(crate) estimate: PlanEstimate,
+    pub(crate) flow: RowFlow,
     /// The price of one run.
     pub(crate) price: f64,
 }
 
+/// How many rows pass each stage of a plan. Heat doesn't enter a price, so it is worked out from this later, and only
+/// for the plans that are chosen.
+#[derive(Debug)]
+pub(crate) struct RowFlow {
+    pub(crate) view: Arc<EntityView>,
+    /// `None` for the rows of an embed.
+    pub(crate) stored: Option<StoredFlow>,
+    pub(crate) hints: Hints,
+    /// The tuples that the input offers.
+    pub(crate) tuples: f64,
+    /// The share of them that pass the filter.
+    pub(crate) passing: f64,
+    /// The tuples after which reading stops, if it can.
+    pub(crate) wanted: Option<f64>,
+    pub(crate) examined: f64,
+    /// The rows of the result.
+    pub(crate) rows: f64,
+    pub(crate) joins: Vec<JoinFlow>,
+}
+
+/// A plan's own lookup. Among the plan's lookups, its driver's come before it, and its joins' after.
+#[derive(Debug)]
+pub(crate) struct StoredFlow {
+    pub(crate) entry: Arc<CatalogEntry>,
+    pub(crate) driver: Option<Arc<PlannedRead>>,
+    /// Two if it lists its buckets first.
+    pub(crate) lookups: usize,
+    /// The key columns that it gives values to.
+    pub(crate) given_columns: usize,
+    /// Whether it gives one of them a list.
+    pub(crate) is_listed: bool,
+    /// The hop to the record that it is joined to, if it is.
+    pub(crate) parent: Option<Hop>,
+}
+
+#[derive(Debug)]
+pub(crate) struct JoinFlow {
+    pub(crate) planned: Arc<PlannedRead>,
+    /// The way from the tuple's record to the one that it starts from.
+    pub(crate) route: Vec<Hop>,
+    /// The records at the end of that route, unless it is empty.
+    pub(crate) starts: Option<HotRecord>,
+    /// The query's ranges on what the view holds of that record.
+    pub(crate) ranges: Vec<Condition>,
+    /// Whether it comes before the filter.
+    pub(crate) early: bool,
+    /// Whether all tuples join the same record.
+    pub(crate) shared: bool,
+    /// How often it runs in a call.
+    pub(crate) runs: f64,
+}
+
 /// What a plan, or part of one, does to the store.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reach {
-    pub(crate) touches: Vec<Touch>,
+pub(crate) struct PlanEstimate {
+    pub(crate) lookups: Vec<LookupEstimate>,
     pub(crate) round_trips: f64,
     /// Records returned, included ones too.
     pub(crate) returned: f64,
     /// The most records that the caller sorts at once.
     pub(crate) sorted: f64,
-    /// The goals that no key serves.
-    pub(crate) scanned: Vec<Goal>,
+    /// The requests that no key serves.
+    pub(crate) scanned: Vec<PlanRequest>,
 }
 
-impl Reach {
+impl PlanEstimate {
     /// Adds the lookups of `runs` runs of another plan; the caller accounts for the round trips.
-    pub(crate) fn include(&mut self, other: &Reach, runs: f64, is_joined: bool) {
-        self.touches.extend(other.touches.iter().map(|touch| Touch {
-            lanes: touch.lanes * runs,
-            rows: touch.rows * runs,
-            pull: Pull { busiest: (touch.pull.busiest * runs).min(1.0), ..touch.pull },
-            is_joined: touch.is_joined || is_joined,
-            ..touch.clone()
+    pub(crate) fn include(&mut self, other: &PlanEstimate, runs: f64, is_joined: bool) {
+        self.lookups.extend(other.lookups.iter().map(|lookup| LookupEstimate {
+            partition_reads: lookup.partition_reads * runs,
+            rows: lookup.rows * runs,
+            is_joined: lookup.is_joined || is_joined,
+            ..lookup.clone()
         }));
         self.sorted = self.sorted.max(other.sorted);
         self.scanned.extend(other.scanned.iter().cloned());
     }
 
-    /// Notes that `favoured` of the runs that made the lookups from `first` on go to one and the same record.
-    pub(crate) fn favour(&mut self, first: usize, favoured: f64) {
-        for touch in self.touches.iter_mut().skip(first).filter(|touch| touch.lanes > 0.0) {
-            let picks = touch.lanes / touch.spread.max(1.0);
-            touch.favourite = touch.favourite.max((favoured / picks).min(1.0));
-        }
-    }
-
-    /// Notes what the data's skew does to the lookups from `first` on.
-    pub(crate) fn pull(&mut self, first: usize, busiest: f64, crowding: f64) {
-        for Touch { pull, .. } in self.touches.iter_mut().skip(first) {
-            (pull.busiest, pull.crowding) = (pull.busiest.max(busiest), pull.crowding * crowding);
+    /// Notes that `hot_share` of the runs that made the lookups from `first` on go to one and the same record.
+    pub(crate) fn note_hot_record(&mut self, first: usize, hot_share: f64) {
+        for lookup in self.lookups.iter_mut().skip(first).filter(|lookup| lookup.partition_reads > 0.0) {
+            let picks = lookup.partition_reads / lookup.spread.max(1.0);
+            lookup.hot_record = lookup.hot_record.max((hot_share / picks).min(1.0));
         }
     }
 
     pub(crate) fn work(&self, engine: &dyn Engine) -> Work {
         let mut work = Work { round_trips: self.round_trips, ..Work::default() };
-        self.touches.iter().for_each(|touch| work.add(&touch.work(engine), 1.0));
+        self.lookups.iter().for_each(|lookup| work.add(&lookup.work(engine), 1.0));
         work
     }
 
     pub(crate) fn access(&self) -> Access {
-        let access =
-            |touch: &Touch| if touch.lanes.round() > 1.0 { touch.access.max(Access::Fanout) } else { touch.access };
-        self.touches.iter().map(access).max().unwrap_or_default()
+        let access = |lookup: &LookupEstimate| {
+            if lookup.partition_reads.round() > 1.0 { lookup.access.max(Access::Fanout) } else { lookup.access }
+        };
+        self.lookups.iter().map(access).max().unwrap_or_default()
     }
 }

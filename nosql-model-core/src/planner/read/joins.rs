@@ -1,17 +1,17 @@
-//! Giving each thing that a plan wants a slot: a column of its face, or the result of a join.
+//! Giving each thing that a plan wants a slot: a column of its view, or the result of a join.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::estimate::JoinFlow;
 use super::key::tells;
 use super::order::Pinned;
 use super::stages::Origin;
-use crate::estimate::{Crowd, Favourite};
 use crate::model::{Hop, Include, Path, Query, Term};
 use crate::plan::{Cell, Join, JoinKind};
-use crate::planner::catalog::view::{Face, Holding};
-use crate::planner::{Catalog, Freshness, Goal, Planned, Planner, Prepared, Reach, Topic};
+use crate::planner::catalog::view::{ColumnSource, EntityView};
+use crate::planner::{Catalog, CatalogEntry, CatalogKey, Freshness, PlanRequest, PlannedRead, Planner};
 use crate::storage::structure::{StructureId, is_perishable};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,7 @@ enum Destination {
 }
 
 /// A plan for a join, with the slots that it takes as outer values.
-type Subplan = (Vec<(u32, usize)>, Arc<Planned>);
+type Subplan = (Vec<(u32, usize)>, Arc<PlannedRead>);
 
 struct Wanted {
     want: Want,
@@ -46,38 +46,26 @@ struct Wanted {
 pub(super) struct Tuple<'a> {
     planner: &'a Planner<'a>,
     catalog: &'a Catalog,
-    goal: &'a Goal,
-    face: &'a Face,
+    request: &'a PlanRequest,
+    view: &'a EntityView,
     /// The key of the record that an embed is in, which follows the embed's columns.
     parent: Vec<Path>,
     used: BTreeSet<usize>,
     wanted: Vec<Wanted>,
 }
 
-struct Estimated {
-    join: Join,
-    planned: Arc<Planned>,
-    early: bool,
-    /// Whether all tuples join the same record.
-    shared: bool,
-    /// The records that it starts from, unless those are the tuples' own.
-    starts: Option<Favourite>,
-    /// The share of tuples that start from the busiest of them, and the share that pass the ranges on that record.
-    busiest: (f64, f64),
-}
-
-pub(super) struct Joins(Vec<Estimated>);
+pub(super) type Joins = Vec<(Join, JoinFlow)>;
 
 impl<'a> Tuple<'a> {
     pub(super) fn new(
         planner: &'a Planner<'a>,
         catalog: &'a Catalog,
-        goal: &'a Goal,
-        face: &'a Face,
+        request: &'a PlanRequest,
+        view: &'a EntityView,
         parent: Option<Hop>,
     ) -> Self {
         let parent = parent.map(|hop| planner.model.reference(hop)).unwrap_or_default();
-        Self { planner, catalog, goal, face, parent, used: BTreeSet::new(), wanted: Vec::new() }
+        Self { planner, catalog, request, view, parent, used: BTreeSet::new(), wanted: Vec::new() }
     }
 
     pub(super) fn parent_len(&self) -> usize {
@@ -85,18 +73,18 @@ impl<'a> Tuple<'a> {
     }
 
     pub(super) fn slots(&self) -> usize {
-        self.face.columns.len() + self.parent.len() + self.wanted.len()
+        self.view.columns.len() + self.parent.len() + self.wanted.len()
     }
 
     /// The columns to read of the stored row.
-    pub(super) fn fetched(&self, prepared: &Prepared, sort_key: Range<usize>) -> Vec<usize> {
-        let shape = &prepared.structure.shape;
-        if prepared.structure.counter {
+    pub(super) fn fetched(&self, entry: &CatalogEntry, sort_key: Range<usize>) -> Vec<usize> {
+        let shape = &entry.structure.shape;
+        if entry.structure.counter {
             return (0..shape.columns.len()).collect();
         }
         let mut columns: BTreeSet<usize> = self.used.range(..shape.columns.len()).copied().collect();
         columns.extend(
-            sort_key.chain(shape.expiry.iter().map(|expiry| expiry.column)).chain(self.face.unnest.first().copied()),
+            sort_key.chain(shape.expiry.iter().map(|expiry| expiry.column)).chain(self.view.unnest.first().copied()),
         );
         columns.into_iter().collect()
     }
@@ -109,10 +97,10 @@ impl<'a> Tuple<'a> {
     /// The first hop of `route` whose record may have expired although the row refers to it.
     fn perishing(&self, route: &[Hop]) -> Option<usize> {
         let alive = |at: usize| {
-            (at == 0 && self.goal.ties.contains(&route[0]))
-                || self.face.joined.iter().any(|joined| *joined == route[..=at])
+            (at == 0 && self.request.ties.contains(&route[0]))
+                || self.view.joined.iter().any(|joined| *joined == route[..=at])
         };
-        (0..route.len()).find(|at| !self.goal.raw && is_perishable(self.planner.model, route[*at]) && !alive(*at))
+        (0..route.len()).find(|at| !self.request.raw && is_perishable(self.planner.model, route[*at]) && !alive(*at))
     }
 
     pub(super) fn may_have_perished(&self, route: &[Hop]) -> bool {
@@ -122,15 +110,15 @@ impl<'a> Tuple<'a> {
     /// The slot that tells `term` as it was stored.
     fn stored(&self, term: &Term) -> Option<usize> {
         let path = self.planner.model.fold(&term.path);
-        let may_lag = self.goal.freshness != Freshness::Eventual && self.planner.model.is_updated(path.field);
-        self.planner.consult(may_lag.then_some(Topic::Streamed(path.field)));
+        let may_lag = self.request.freshness != Freshness::Eventual && self.planner.model.is_updated(path.field);
+        self.planner.record_dependency(may_lag.then_some(CatalogKey::Streamed(path.field)));
         let late = may_lag && self.catalog.is_streamed(path.field);
-        let column = self.face.columns.iter().position(|column| {
+        let column = self.view.columns.iter().position(|column| {
             column.term().is_some_and(|held| {
                 (held.path == path || held.path == term.path) && tells(held.truncate, term.truncate)
             }) && !(late && column.is_copy)
         });
-        column.or_else(|| Some(self.face.columns.len() + self.parent.iter().position(|held| *held == path)?))
+        column.or_else(|| Some(self.view.columns.len() + self.parent.iter().position(|held| *held == path)?))
     }
 
     /// A part of the record's own key, which counts as stored even if what it refers to has expired.
@@ -163,7 +151,7 @@ impl<'a> Tuple<'a> {
     /// The slots of the key of the record at the end of `route`.
     fn key(&self, route: &[Hop]) -> Option<Vec<usize>> {
         let model = self.planner.model;
-        model[model.end(self.face.entity, route)]
+        model[model.end(self.view.entity, route)]
             .key
             .iter()
             .map(|path| self.stored(&path.under(route).into()))
@@ -185,7 +173,7 @@ impl<'a> Tuple<'a> {
         let known = (least..=most).rev().find(|end| self.key(&route[..*end]).is_some())?;
         let (start, rest) = route.split_at(known);
         if let Want::Value(path) = &self.wanted[index].want {
-            self.planner.consult(model.is_updated(path.field).then_some(Topic::Counter(path.field)));
+            self.planner.record_dependency(model.is_updated(path.field).then_some(CatalogKey::Counter(path.field)));
             if let Some(counter) = self.catalog.counter(path.field).filter(|_| rest.is_empty() && perishing.is_none()) {
                 return Some(Destination::Counter(route.to_vec(), counter));
             }
@@ -200,15 +188,16 @@ impl<'a> Tuple<'a> {
 
     /// Plans a join for all that is wanted and not stored. If the row `is_copy`, its home may embed what it lacks.
     pub(super) fn join(&mut self, pinned: &Pinned<'_>, is_copy: bool) -> Option<Joins> {
-        if self.face.grouped && !self.wanted.is_empty() {
+        if self.view.grouped && !self.wanted.is_empty() {
             return None;
         }
         let mut groups: BTreeMap<Destination, Vec<usize>> = BTreeMap::new();
         for index in 0..self.wanted.len() {
             groups.entry(self.destination(index)?).or_default().push(index);
         }
+        // What is wanted of the tuple's own record is joined last, as relatives may be added to it on the way.
         let mut own = groups.remove(&Destination::Record(Vec::new()));
-        let mut joins = Joins(Vec::new());
+        let mut joins = Joins::new();
         for (destination, members) in groups {
             let (route, hop, kind, query) = match (&destination, &self.wanted[members[0]].want) {
                 (Destination::Record(route), _) => {
@@ -236,7 +225,8 @@ impl<'a> Tuple<'a> {
                 own.extend(members);
                 continue;
             }
-            let free = embedded.as_ref().is_some_and(|(_, planned)| planned.reach.touches.is_empty());
+            // An embed that needs no further lookup can't be beaten.
+            let free = embedded.as_ref().is_some_and(|(_, planned)| planned.estimate.lookups.is_empty());
             let options = embedded.into_iter().chain(if free { None } else { self.apart(&route, hop, query) });
             let best = options.min_by(|(_, a), (_, b)| self.planner.compare(a, b));
             let at_home = (is_copy && route.is_empty() && !free).then(|| self.record(&[], &members)).flatten();
@@ -261,7 +251,7 @@ impl<'a> Tuple<'a> {
         joins: &mut Joins,
         pinned: &Pinned<'_>,
         route: &[Hop],
-        join: (JoinKind, Vec<(u32, usize)>, Arc<Planned>),
+        join: (JoinKind, Vec<(u32, usize)>, Arc<PlannedRead>),
         members: &[usize],
     ) {
         let (kind, outer, planned) = join;
@@ -272,29 +262,18 @@ impl<'a> Tuple<'a> {
         let into = values.chain(rows).map(|at| self.wanted[*at].slot).collect();
         let early = members.iter().any(|at| self.wanted[*at].early);
         let shared =
-            model[model.end(self.face.entity, route)].key.iter().all(|path| pinned.fixes(&path.under(route).into()));
-        let starts = (!route.is_empty()).then(|| self.planner.statistics.favourite(self.face.entity, route));
+            model[model.end(self.view.entity, route)].key.iter().all(|path| pinned.fixes(&path.under(route).into()));
+        let starts = (!route.is_empty()).then(|| self.planner.statistics.hot_record(self.view.entity, route));
+        let ranges = self.request.query.conditions.iter().filter(|c| c.is_range() && c.term.path.hops == route);
+        let ranges = ranges.filter(|c| self.view.columns.iter().any(|column| column.term() == Some(&c.term)));
         let join = Join { kind, outer, plan: planned.plan.clone(), into };
-        let busiest = if planned.reach.touches.is_empty() { (0.0, 1.0) } else { self.busiest(route, starts) };
-        joins.0.push(Estimated { join, planned, early, shared, starts, busiest });
-    }
-
-    /// A join's [`Estimated::busiest`].
-    fn busiest(&self, route: &[Hop], starts: Option<Favourite>) -> (f64, f64) {
-        let (statistics, entity) = (self.planner.statistics, self.face.entity);
-        let expands: Vec<Vec<Hop>> = self.face.expansions(self.planner.model).cloned().collect();
-        let share = match &expands[..] {
-            [] => starts.map_or(0.0, |starts| starts.share),
-            _ => statistics.busiest_share(entity, &expands, route),
-        };
-        let ranges = self.goal.query.conditions.iter().filter(|c| c.is_range() && c.term.path.hops == route);
-        let ranges = ranges.filter(|c| self.face.columns.iter().any(|column| column.term() == Some(&c.term)));
-        (share, statistics.selectivity(entity, ranges, &self.goal.hints))
+        let (route, ranges) = (route.to_vec(), ranges.cloned().collect());
+        joins.push((join, JoinFlow { planned, route, starts, ranges, early, shared, runs: 0.0 }));
     }
 
     /// A query that gives `members` from the record at the end of `route`: their values, then their rows.
     fn delegated(&self, route: &[Hop], members: &[usize]) -> Option<Query> {
-        let mut query = Query::of(self.planner.model.end(self.face.entity, route));
+        let mut query = Query::of(self.planner.model.end(self.view.entity, route));
         for at in members {
             match &self.wanted[*at].want {
                 Want::Value(path) => query.select.push(path.beyond(route)?),
@@ -306,96 +285,56 @@ impl<'a> Tuple<'a> {
         Some(query)
     }
 
+    /// A plan that gets the record at the end of `route`, by its key and whatever else is known of where it lives.
     fn record(&self, route: &[Hop], members: &[usize]) -> Option<Subplan> {
-        let mut goal = self.goal.nested(self.delegated(route, members)?);
-        goal.matches = Some(1);
+        let mut request = self.request.nested(self.delegated(route, members)?);
+        request.matches = Some(1);
         if route.is_empty() {
-            goal.self_joins = self.goal.self_joins.checked_sub(1)?;
+            request.self_joins = self.request.self_joins.checked_sub(1)?;
         }
-        let (key, locator) = (&self.planner.model[goal.query.entity].key, self.catalog.locator(goal.query.entity));
-        self.planner.consult([Topic::Home(goal.query.entity)]);
+        let (key, locator) =
+            (&self.planner.model[request.query.entity].key, self.catalog.locator(request.query.entity));
+        self.planner.record_dependency([CatalogKey::Home(request.query.entity)]);
         let paths = key.iter().chain(locator.iter().filter(|path| !key.contains(path)));
         let (paths, slots): (Vec<_>, Vec<_>) =
             paths.filter_map(|path| Some((path.clone(), self.stored(&path.under(route).into())?))).unzip();
-        let outer = goal.bind(paths).into_iter().zip(slots).collect();
-        Some((outer, self.planner.plan(self.catalog, &goal)?))
+        let outer = request.bind(paths).into_iter().zip(slots).collect();
+        Some((outer, self.planner.plan(self.catalog, &request)?))
     }
 
     fn counter(&self, route: &[Hop], counter: StructureId, members: &[usize]) -> Option<Subplan> {
-        let mut goal = Goal { counter: Some(counter), ..self.goal.nested(self.delegated(route, members)?) };
-        let outer = goal.bind(self.planner.model[goal.query.entity].key.clone()).into_iter().zip(self.key(route)?);
-        Some((outer.collect(), self.planner.plan(self.catalog, &goal)?))
+        let mut request =
+            PlanRequest { counter: Some(counter), ..self.request.nested(self.delegated(route, members)?) };
+        let outer =
+            request.bind(self.planner.model[request.query.entity].key.clone()).into_iter().zip(self.key(route)?);
+        Some((outer.collect(), self.planner.plan(self.catalog, &request)?))
     }
 
+    /// A plan that finds the relatives in some other structure.
     fn apart(&self, route: &[Hop], hop: Hop, query: Query) -> Option<Subplan> {
-        let mut goal = self.goal.nested(query);
+        let mut request = self.request.nested(query);
         let model = self.planner.model;
         let (numbers, slots) = if model.holds(hop) {
-            (goal.bind(model[model.target(hop)].key.clone()), self.key(&[route, &[hop]].concat())?)
+            (request.bind(model[model.target(hop)].key.clone()), self.key(&[route, &[hop]].concat())?)
         } else {
-            (goal.correlate(model, hop), self.key(route)?)
+            (request.correlate(model, hop), self.key(route)?)
         };
         let outer = numbers.into_iter().zip(slots).collect();
-        Some((outer, self.planner.plan(self.catalog, &goal)?))
+        Some((outer, self.planner.plan(self.catalog, &request)?))
     }
 
+    /// The best plan on an embed of this row that holds the relatives.
     fn embedded(&self, route: &[Hop], hop: Hop, query: &Query) -> Option<Subplan> {
         let model = self.planner.model;
-        let mut goal = self.goal.nested(query.clone());
-        goal.ties.extend(Some(hop.reversed()).filter(|back| !model.is_many(*back)));
-        let plans = self.face.columns.iter().enumerate().filter_map(|(slot, column)| {
-            let Holding::Embed { route: at, hop: along, limit, face } = &column.holds else { return None };
-            (at == route && *along == hop && face.has_all(model, &goal)).then_some(())?;
-            Some((slot, self.planner.stages(self.catalog, &goal, face, Origin::Embedded { hop, limit: *limit })?))
+        let mut request = self.request.nested(query.clone());
+        request.ties.extend(Some(hop.reversed()).filter(|back| !model.is_many(*back)));
+        let plans = self.view.columns.iter().enumerate().filter_map(|(slot, column)| {
+            let ColumnSource::Embed { route: at, hop: along, limit, view } = &column.holds else { return None };
+            (at == route && *along == hop && view.has_all(model, &request)).then_some(())?;
+            Some((slot, self.planner.plan_on(self.catalog, &request, view, Origin::Embedded { hop, limit: *limit })?))
         });
         let (slot, planned) = plans.min_by(|(_, a), (_, b)| self.planner.compare(a, b))?;
-        let parent = if goal.ties.is_empty() { Vec::new() } else { self.key(route)? };
+        let parent = if request.ties.is_empty() { Vec::new() } else { self.key(route)? };
         Some(((0..).zip(std::iter::once(slot).chain(parent)).collect(), Arc::new(planned)))
-    }
-}
-
-impl Joins {
-    /// Whether any of them reads the store.
-    pub(super) fn look_up(&self) -> bool {
-        self.0.iter().any(|join| !join.planned.reach.touches.is_empty())
-    }
-
-    /// Adds the joins' lookups to `reach`, and splits the joins into the early and the late.
-    pub(super) fn account(
-        self,
-        reach: &mut Reach,
-        examined: (f64, Crowd),
-        returned: (f64, Crowd),
-    ) -> (Vec<Join>, Vec<Join>) {
-        let (mut joins, mut round_trips) = ([Vec::new(), Vec::new()], [0.0f64; 2]);
-        for Estimated { join, planned, early, shared, starts, busiest: (share, passing) } in self.0 {
-            let (tuples, crowd) = if early { examined } else { returned };
-            let picks = if shared { tuples.min(1.0) } else { tuples };
-            // Tuples that join the same record share one lookup.
-            let (runs, first) = (starts.map_or(picks, |starts| starts.distinct(picks)), reach.touches.len());
-            reach.include(&planned.reach, runs, true);
-            for touch in reach.touches[first..].iter_mut().filter(|touch| !shared && touch.favourite > 0.0) {
-                let onward = Favourite { records: touch.prepared.measured.rows, share: touch.favourite };
-                let by_chance = crowd.lucky_share(onward, 1.0).map_or(0.0, |share| crowd.finds(share, 1.0));
-                touch.pull.busiest = touch.pull.busiest.max(by_chance);
-            }
-            reach.favour(first, starts.map_or(0.0, |starts| Favourite::found(starts.share, picks)));
-            match starts {
-                _ if shared => reach.pull(first, share * crowd.mean().min(1.0), 1.0),
-                None if tuples > 0.0 => reach.pull(first, crowd.finds(share, passing), crowd.mean() / tuples),
-                None => reach.pull(first, crowd.finds(share, passing), 1.0),
-                Some(starts) => {
-                    let share = crowd.lucky_share(Favourite { share, ..starts }, passing).unwrap_or(share);
-                    reach.pull(first, crowd.finds(share, passing), 1.0);
-                }
-            }
-            let own_row = if join.kind == JoinKind::Many { 0.0 } else { planned.rows };
-            reach.returned += (planned.reach.returned - own_row) * returned.0;
-            let stage = usize::from(!early);
-            round_trips[stage] = round_trips[stage].max(planned.reach.round_trips * runs.min(1.0));
-            joins[stage].push(join);
-        }
-        reach.round_trips += round_trips[0] + round_trips[1];
-        joins.into()
     }
 }

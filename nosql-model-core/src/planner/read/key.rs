@@ -6,8 +6,8 @@ use crate::estimate::Statistics;
 use crate::model::value::TimeUnit;
 use crate::model::{Comparison, Condition, Operand, Term, Test};
 use crate::plan::{KeyValue, Method};
-use crate::planner::catalog::view::{Face, Holding};
-use crate::planner::{Catalog, Goal, Planner, Prepared, Topic};
+use crate::planner::catalog::view::{ColumnSource, EntityView};
+use crate::planner::{Catalog, CatalogEntry, CatalogKey, PlanRequest, Planner};
 use crate::storage::structure::{Shape, Source};
 
 /// What a key does for a query.
@@ -21,12 +21,12 @@ pub(super) struct KeyMatch {
     pub(super) range: Vec<Condition>,
     /// For each of the query's conditions, whether every row that is read meets it.
     pub(super) settled: Vec<bool>,
-    /// The lanes that lists make.
+    /// The partition reads that lists make.
     pub(super) listed: f64,
     pub(super) shards: f64,
     /// The bucket column that takes a run of periods, with its unit.
     pub(super) bucket: Option<(usize, TimeUnit)>,
-    pub(super) directory: Option<Arc<Prepared>>,
+    pub(super) directory: Option<Arc<CatalogEntry>>,
 }
 
 impl KeyMatch {
@@ -56,24 +56,25 @@ pub(super) fn tells(stored: Option<TimeUnit>, asked: Option<TimeUnit>) -> bool {
 pub(super) fn match_key(
     planner: &Planner<'_>,
     catalog: &Catalog,
-    goal: &Goal,
-    prepared: &Prepared,
-    face: &Face,
+    request: &PlanRequest,
+    entry: &CatalogEntry,
+    view: &EntityView,
 ) -> Option<KeyMatch> {
-    let (shape, conditions) = (&prepared.structure.shape, &goal.query.conditions);
-    let unordered = prepared.index.is_some_and(|index| index.unordered);
-    let is_counter = prepared.structure.counter;
-    let sums = prepared.structure.counted().any(|field| goal.query.select.contains(&crate::model::Path::own(field)));
-    if goal.counter.map_or(is_counter && !sums, |counter| counter != prepared.id) {
+    let (shape, conditions) = (&entry.structure.shape, &request.query.conditions);
+    let unordered = entry.index.is_some_and(|index| index.unordered);
+    let is_counter = entry.structure.counter;
+    let sums = entry.structure.counted().any(|field| request.query.select.contains(&crate::model::Path::own(field)));
+    if request.counter.map_or(is_counter && !sums, |counter| counter != entry.id) {
         return None;
     }
+    // Columns take values from left to right. The first that gets none can take a range, and ends the match.
     let usable = if unordered { shape.partition_len } else { shape.key_len() };
     let mut found = KeyMatch { method: Method::Range, ..KeyMatch::scan(conditions.len()) };
-    for (at, column) in face.columns[..usable].iter().enumerate() {
+    for (at, column) in view.columns[..usable].iter().enumerate() {
         let in_partition = at < shape.partition_len;
         let value = match &column.holds {
-            Holding::Shard { .. } if is_counter && !sums => KeyValue::AnyShard,
-            Holding::Shard { count, of } => {
+            ColumnSource::Shard { .. } if is_counter && !sums => KeyValue::AnyShard,
+            ColumnSource::Shard { count, of } => {
                 let operand = |path: crate::model::Path| {
                     conditions.iter().find_map(|c| match &c.test {
                         Test::Compare(Comparison::Equal, operand)
@@ -89,7 +90,7 @@ pub(super) fn match_key(
                 found.shards = if identity.is_some() { 1.0 } else { f64::from(*count) };
                 identity.map_or(KeyValue::AllShards, KeyValue::Shard)
             }
-            Holding::Element(path) => {
+            ColumnSource::Element(path) => {
                 let (index, operand) = conditions.iter().enumerate().find_map(|(index, c)| match &c.test {
                     Test::Contains(operand) if c.term.path == *path => Some((index, operand)),
                     _ => None,
@@ -97,33 +98,37 @@ pub(super) fn match_key(
                 found.settled[index] = true;
                 KeyValue::One(operand.clone())
             }
-            Holding::Term(term) => match equality(planner.statistics, goal, term, column.nullable, &mut found) {
-                Some(value) => value,
-                None if in_partition => {
-                    planner.consult(term.truncate.map(|_| Topic::Directories(shape.entity)));
-                    buckets(catalog, goal, prepared, at, term, column.nullable, &mut found)?
-                }
-                None => {
-                    let bounding = conditions
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, c)| bounds(c, term) && tells(term.truncate, c.term.truncate));
-                    for (index, condition) in bounding {
-                        found.settled[index] = true;
-                        found.range.push(condition.clone());
+            ColumnSource::Term(term) => {
+                match equality(planner.statistics, request, term, column.nullable, &mut found) {
+                    Some(value) => value,
+                    None if in_partition => {
+                        planner.record_dependency(term.truncate.map(|_| CatalogKey::Directories(shape.entity)));
+                        buckets(catalog, request, entry, at, term, column.nullable, &mut found)?
                     }
-                    break;
+                    None => {
+                        let bounding = conditions
+                            .iter()
+                            .enumerate()
+                            .filter(|(_, c)| bounds(c, term) && tells(term.truncate, c.term.truncate));
+                        for (index, condition) in bounding {
+                            found.settled[index] = true;
+                            found.range.push(condition.clone());
+                        }
+                        break;
+                    }
                 }
-            },
+            }
             _ => return None,
         };
         found.values.push(value);
     }
-    let element_is_open = face.columns[found.values.len()..].iter().any(|c| matches!(c.holds, Holding::Element(_)));
-    if element_is_open || found.values.len() < prepared.must_bind {
+    // With an element left open, a record would come once for each of its elements, and not at all with none.
+    let element_is_open =
+        view.columns[found.values.len()..].iter().any(|c| matches!(c.holds, ColumnSource::Element(_)));
+    if element_is_open || found.values.len() < entry.must_bind {
         return None;
     }
-    if found.values.len() == shape.key_len() && prepared.index.is_none() {
+    if found.values.len() == shape.key_len() && entry.index.is_none() {
         found.method = Method::Get;
     }
     (!is_counter || found.method == Method::Get).then_some(found)
@@ -134,14 +139,15 @@ fn bounds(condition: &Condition, term: &Term) -> bool {
     condition.term.path == term.path && (condition.is_range() || one_period || condition.test == Test::IsNotNull)
 }
 
+/// The value that the conditions give a key column: one value before a list, and a join's before the caller's.
 fn equality(
     statistics: &Statistics<'_>,
-    goal: &Goal,
+    request: &PlanRequest,
     term: &Term,
     nullable: bool,
     found: &mut KeyMatch,
 ) -> Option<KeyValue> {
-    let options = goal.query.conditions.iter().enumerate().filter_map(|(index, condition)| {
+    let options = request.query.conditions.iter().enumerate().filter_map(|(index, condition)| {
         if condition.term.path != term.path {
             return None;
         }
@@ -160,22 +166,23 @@ fn equality(
     found.settled[index] = !inexact || value == KeyValue::Absent;
     found.periods.extend((!inexact && term.truncate.is_some()).then_some(found.values.len()));
     if let KeyValue::Each(operand) = &value {
-        found.listed *= statistics.list_size(term, operand, &goal.hints);
+        found.listed *= statistics.list_size(term, operand, &request.hints);
     }
     Some(value)
 }
 
+/// The periods to read of a partition key's time bucket, which no condition gives one value.
 fn buckets(
     catalog: &Catalog,
-    goal: &Goal,
-    prepared: &Prepared,
+    request: &PlanRequest,
+    entry: &CatalogEntry,
     at: usize,
     term: &Term,
     nullable: bool,
     found: &mut KeyMatch,
 ) -> Option<KeyValue> {
     let unit = term.truncate.filter(|_| found.bucket.is_none())?;
-    let range: Vec<Condition> = goal.query.conditions.iter().filter(|c| bounds(c, term)).cloned().collect();
+    let range: Vec<Condition> = request.query.conditions.iter().filter(|c| bounds(c, term)).cloned().collect();
     let closes = |sides: [Comparison; 2]| {
         range.iter().any(|c| match c.test {
             Test::Compare(comparison, _) => comparison == Comparison::Equal || sides.contains(&comparison),
@@ -185,15 +192,15 @@ fn buckets(
     found.bucket = Some((at, unit));
     // Guessing where time ends would lose rows that are dated ahead, or far back.
     if !(closes([Comparison::Less, Comparison::AtMost]) && closes([Comparison::Greater, Comparison::AtLeast])) {
-        let shape = &prepared.structure.shape;
-        let mut directories = catalog.under(Topic::Directories(shape.entity));
+        let shape = &entry.structure.shape;
+        let mut directories = catalog.under(CatalogKey::Directories(shape.entity));
         let listing = directories.find(|other| lists_buckets(&other.structure.shape, shape, at));
         found.directory = Some(listing.filter(|_| !nullable || !range.is_empty())?.clone());
     }
     let directory = found.directory.as_ref().map(|directory| crate::storage::request::Fetch {
         structure: directory.id,
         columns: (0..directory.structure.shape.key_len()).collect(),
-        consistency: goal.consistency(),
+        consistency: request.consistency(),
     });
     Some(KeyValue::Buckets { range, directory })
 }

@@ -3,8 +3,8 @@
 use super::key::{KeyMatch, tells};
 use crate::model::{Condition, Model, Path, SortBy, Term};
 use crate::plan::{Cell, KeyValue, Method};
-use crate::planner::catalog::view::{Face, Holding};
-use crate::planner::{Goal, Prepared};
+use crate::planner::catalog::view::{ColumnSource, EntityView};
+use crate::planner::{CatalogEntry, PlanRequest};
 
 /// The stored order, as a total order of the query's records.
 pub(super) struct StoredOrder {
@@ -23,7 +23,8 @@ pub(super) struct Pinned<'a> {
 }
 
 impl Pinned<'_> {
-    fn varies(&self, condition: &Condition) -> bool {
+    /// Whether a condition takes one of those.
+    pub(super) fn varies(&self, condition: &Condition) -> bool {
         condition
             .test
             .operands()
@@ -49,30 +50,31 @@ impl Pinned<'_> {
         })
     }
 
-    /// Whether a record can have several of the face's tuples.
-    pub(super) fn repeats(&self, face: &Face) -> bool {
-        face.expansions(self.model).any(|route| !self.has_one(route))
+    /// Whether a record can have several of the view's tuples.
+    pub(super) fn repeats(&self, view: &EntityView) -> bool {
+        view.expansions(self.model).any(|route| !self.has_one(route))
     }
 }
 
+/// `None` if the rows have to be sorted, or if pages could skip or repeat a record.
 pub(super) fn stored_order(
     pinned: &Pinned<'_>,
-    goal: &Goal,
-    prepared: &Prepared,
-    face: &Face,
+    request: &PlanRequest,
+    entry: &CatalogEntry,
+    view: &EntityView,
     key: &KeyMatch,
 ) -> Option<StoredOrder> {
-    let (model, shape) = (pinned.model, &prepared.structure.shape);
+    let (model, shape) = (pinned.model, &entry.structure.shape);
     let ordered =
-        key.method == Method::Range && face.unnest.is_empty() && !prepared.index.is_some_and(|index| index.unordered);
-    if !ordered || !goal.query.aggregates.is_empty() {
+        key.method == Method::Range && view.unnest.is_empty() && !entry.index.is_some_and(|index| index.unordered);
+    if !ordered || !request.query.aggregates.is_empty() {
         return None;
     }
     let free: Vec<(usize, &Term)> =
-        (key.values.len()..shape.key_len()).map(|at| Some((at, face.columns[at].term()?))).collect::<Option<_>>()?;
+        (key.values.len()..shape.key_len()).map(|at| Some((at, view.columns[at].term()?))).collect::<Option<_>>()?;
     let descends = |at: usize| shape.descending[at - shape.partition_len];
     let identified = |terms: &[&Term]| {
-        model[face.entity]
+        model[view.entity]
             .key
             .iter()
             .map(|path| Term::from(path.clone()))
@@ -82,8 +84,9 @@ pub(super) fn stored_order(
     let mut reverse = None;
     let mut stored = free.iter().filter(|(_, term)| !pinned.fixes(term));
     let mut passed: Vec<&Term> = Vec::new();
-    for order in &goal.query.order {
+    for order in &request.query.order {
         let SortBy::Term(term) = &order.by else { return None };
+        // Once the order so far tells all records apart, the rest of it decides nothing.
         if identified(&passed) {
             break;
         }
@@ -93,6 +96,7 @@ pub(super) fn stored_order(
             continue;
         }
         let (at, _) = stored.next().filter(|(_, held)| *held == term && !model.can_perish(&term.path))?;
+        // A run is read forwards or backwards as a whole, so every part must agree on which.
         let flipped = descends(*at) != order.descending;
         if *reverse.get_or_insert(flipped) != flipped {
             return None;
@@ -104,22 +108,22 @@ pub(super) fn stored_order(
     // A cursor must stand for a record, so it stops short of the columns that differ among one record's tuples.
     let single = |term: &Term| pinned.has_one(&term.path.hops);
     let sort_parts = free.iter().take_while(|(_, term)| single(term)).count();
-    let lanes = key.values.iter().enumerate().filter_map(|(at, value)| {
+    let partition_reads = key.values.iter().enumerate().filter_map(|(at, value)| {
         let varies = match value {
             KeyValue::One(crate::model::Operand::Outer(id)) => pinned.varying.contains(id),
             other => matches!(other, KeyValue::Each(_) | KeyValue::Buckets { .. }),
         };
-        let Holding::Term(term) = &face.columns[at].holds else { return None };
+        let ColumnSource::Term(term) = &view.columns[at].holds else { return None };
         (varies && single(term) && term.truncate.is_none()).then_some((at, term))
     });
-    let parts: Vec<(usize, &Term)> = free[..sort_parts].iter().copied().chain(lanes).collect();
+    let parts: Vec<(usize, &Term)> = free[..sort_parts].iter().copied().chain(partition_reads).collect();
     let is_total = identified(&parts.iter().map(|(_, term)| *term).collect::<Vec<_>>())
-        || (prepared.structure.unique && face.is_direct);
-    if goal.paged && !is_total {
+        || (entry.structure.unique && view.is_direct);
+    if request.paged && !is_total {
         return None;
     }
     let walks_buckets = key.bucket.is_some_and(|(at, unit)| {
-        let bucket = face.columns[at].term().map(|term| &term.path);
+        let bucket = view.columns[at].term().map(|term| &term.path);
         free[..sort_parts]
             .first()
             .is_some_and(|(_, first)| Some(&first.path) == bucket && tells(first.truncate, Some(unit)))

@@ -15,7 +15,7 @@ pub(crate) enum Freshness {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Goal {
+pub(crate) struct PlanRequest {
     pub(crate) query: Query,
     /// Groups of conditions on a to-many relative that need not be the one that the query's conditions speak of.
     pub(crate) apart: Vec<Vec<Condition>>,
@@ -37,7 +37,7 @@ pub(crate) struct Goal {
 /// From a copy to a pointer by key, and from there to the home.
 const SELF_JOINS: u8 = 2;
 
-impl Goal {
+impl PlanRequest {
     pub(crate) fn new(query: Query, freshness: Freshness) -> Self {
         let (apart, ties, hints) = (Vec::new(), Vec::new(), Hints::default());
         Self {
@@ -69,7 +69,7 @@ impl Goal {
         if self.freshness == Freshness::Strong { Consistency::Strong } else { Consistency::Eventual }
     }
 
-    /// A goal for `query` under the same demands.
+    /// A request for `query` under the same demands.
     pub(crate) fn nested(&self, query: Query) -> Self {
         Self { raw: self.raw, hints: self.hints, ..Self::new(query, self.freshness) }
     }
@@ -92,7 +92,7 @@ impl Goal {
             .unwrap_or(0)
     }
 
-    /// Limits the goal to the relatives along `hop` of one outer record, and returns the numbers of its key.
+    /// Limits the request to the relatives along `hop` of one outer record, and returns the numbers of its key.
     pub(crate) fn correlate(&mut self, model: &Model, hop: Hop) -> Vec<u32> {
         let back = hop.reversed();
         if model.is_many(back) {
@@ -104,17 +104,17 @@ impl Goal {
         self.bind(model.reference(back))
     }
 
-    /// A goal for each of its includes, and theirs, as the planner would ask for them apart from any parent row.
-    pub(crate) fn included(&self, model: &Model) -> Vec<Goal> {
-        let mut goals = Vec::new();
+    /// A request for each of its includes, and theirs, as the planner would ask for them apart from any parent row.
+    pub(crate) fn included(&self, model: &Model) -> Vec<PlanRequest> {
+        let mut requests = Vec::new();
         for include in &self.query.includes {
-            let mut goal = self.nested(include.query.clone());
-            include.route.last().map(|hop| goal.correlate(model, *hop));
-            let nested = goal.included(model);
-            goals.push(goal);
-            goals.extend(nested);
+            let mut request = self.nested(include.query.clone());
+            include.route.last().map(|hop| request.correlate(model, *hop));
+            let nested = request.included(model);
+            requests.push(request);
+            requests.extend(nested);
         }
-        goals
+        requests
     }
 }
 

@@ -1,84 +1,130 @@
 //! Estimating how many rows a lookup reads, and how many of them a plan keeps.
 
-use std::sync::Arc;
-
-use super::estimate::Pull;
-use super::key::KeyMatch;
-use super::stages::{Driver, Leftover, Origin};
-use crate::design::Access;
-use crate::estimate::Crowd;
-use crate::model::{Condition, Hop, Term};
-use crate::plan::{KeyValue, Lookup, Method};
-use crate::planner::catalog::view::{Face, Holding};
-use crate::planner::{Goal, Planner, Prepared, Reach, Touch};
+use super::estimate::{PlanEstimate, RowFlow, StoredFlow};
+use super::joins::Joins;
+use super::stages::{Candidate, Stored};
+use crate::estimate::HotRecord;
+use crate::model::{Condition, Hop};
+use crate::plan::{Input, Join, JoinKind, KeyValue, Method};
 
 /// How many tuples a lookup offers, and how many of them are wanted.
-pub(super) struct Flow {
-    pub(super) tuples: f64,
+struct RowEstimate {
+    tuples: f64,
     /// The share of tuples that pass the filter; above 0.
-    pub(super) passing: f64,
-    pub(super) matches: f64,
+    passing: f64,
+    matches: f64,
 }
 
-/// Keeps an estimate of "nothing matches" from making a read look endless.
+/// Keeps an estimate of "nothing matches" from making a read look endless. Our own judgement.
 const LEAST_PASSING: f64 = 1e-4;
 
-impl Planner<'_> {
-    pub(super) fn flow(&self, goal: &Goal, face: &Face, origin: &Origin<'_>, leftover: &Leftover<'_>) -> Flow {
-        let (statistics, query) = (self.statistics, &goal.query);
-        let share = |conditions: &mut dyn Iterator<Item = &Condition>| {
-            statistics.selectivity(query.entity, conditions, &goal.hints)
-        };
-        let related = leftover.relatives.iter().map(|(route, conditions)| {
-            let entity = self.model.end(query.entity, route);
-            let meeting = statistics.matches(entity, conditions, &goal.hints) / statistics.records(entity).max(1.0);
-            (statistics.fan_along(route) * meeting).min(1.0)
-        });
-        let related: f64 = related.product();
-        let Origin::Stored { prepared, key, driver } = origin else {
-            let passing = (share(&mut leftover.checks.iter().copied()) * related).max(LEAST_PASSING);
-            return Flow { tuples: face.multiple, passing, matches: face.multiple * passing };
-        };
-        let bucketed = key
-            .values
-            .iter()
-            .flat_map(|value| if let KeyValue::Buckets { range, .. } = value { &range[..] } else { &[] });
-        let mut looked_up: Vec<&Condition> =
-            query.conditions.iter().zip(&key.settled).filter(|(_, settled)| **settled).map(|(c, _)| c).collect();
-        looked_up.extend(bucketed.filter(|condition| !key.range.contains(condition)));
-        let filtered = face.filter.iter().filter(|filter| !looked_up.iter().any(|condition| condition.implies(filter)));
-        let offered = share(&mut looked_up.iter().copied().chain(filtered));
-        let kept = share(
-            &mut looked_up
-                .iter()
-                .copied()
-                .chain(leftover.checks.iter().copied().filter(|c| !looked_up.contains(c)))
-                .chain(face.filter.iter().filter(|f| query.conditions.contains(f) && !looked_up.contains(f))),
-        );
-        let passing = (if offered > 0.0 { kept / offered } else { 1.0 } * related).clamp(LEAST_PASSING, 1.0);
+/// A plan's estimates, before it has a price.
+pub(super) struct Estimated {
+    pub(super) estimate: PlanEstimate,
+    pub(super) flow: RowFlow,
+}
 
-        let measured = &prepared.measured;
-        let unfiltered = statistics.selectivity(query.entity, &face.filter, &goal.hints);
-        let runs = driver.map_or(1.0, |driver| driver.planned.rows);
-        let joined = measured.tuples * face.multiple * if unfiltered > 0.0 { offered / unfiltered } else { 0.0 } * runs;
-        let mut tuples = joined;
-        if key.method == Method::Get && !face.grouped && key.bucket.is_none() {
-            tuples = key.listed * runs * face.multiple;
+impl Candidate<'_> {
+    /// The estimates of everything but the joins.
+    pub(super) fn estimate(&self, input: &Input) -> Estimated {
+        let (query, RowEstimate { tuples, passing, matches }) = (&self.request.query, self.rows());
+        let wanted = self.stops_at().map(|limit| limit as f64 / passing);
+        let (mut estimate, mut examined, mut stored_flow) = (PlanEstimate::default(), tuples, None);
+        if let (Some(stored), Input::Stored { lookup, .. }) = (self.stored, input) {
+            if let Some(driver) = stored.driver {
+                estimate.include(&driver.planned.estimate, 1.0, false);
+                estimate.round_trips = driver.planned.estimate.round_trips;
+            }
+            let before = estimate.lookups.len();
+            examined = self.add_lookup(&mut estimate, stored, lookup, tuples, wanted);
+            stored_flow = Some(StoredFlow {
+                entry: stored.entry.clone(),
+                driver: stored.driver.map(|driver| driver.planned.clone()),
+                lookups: estimate.lookups.len() - before,
+                given_columns: stored.key.values.len(),
+                is_listed: stored.key.listed > 1.0,
+                parent: self.joining_parent(stored),
+            });
         }
-        let matches = goal.matches.map_or(tuples * passing, |matches| matches as f64);
-        if goal.matches.is_some() && key.method != Method::Get {
-            tuples = if leftover.is_empty() { matches } else { tuples.max(matches) };
+        let passed = (examined * passing).min(matches.max(1.0));
+        let results = if query.aggregates.is_empty() { passed } else { self.groups_among(passed) };
+        let rows = query.limit.map_or(results, |limit| results.min(limit as f64));
+        if self.order.is_none() && (self.request.paged || !query.order.is_empty()) {
+            estimate.sorted = estimate.sorted.max(results);
         }
-        let passing = if tuples > 0.0 { (matches / tuples).clamp(LEAST_PASSING, 1.0) } else { passing };
-        if face.grouped && measured.tuples > 0.0 {
-            tuples = tuples.min((measured.rows * joined / measured.tuples).max(1.0));
-        }
-        Flow { tuples, passing, matches }
+        estimate.returned = rows;
+        let (view, hints, joins) = (self.view.clone(), self.request.hints, Vec::new());
+        let flow = RowFlow { view, stored: stored_flow, hints, tuples, passing, wanted, examined, rows, joins };
+        Estimated { estimate, flow }
     }
 
-    /// The groups among `tuples` tuples.
-    pub(super) fn groups(&self, goal: &Goal, tuples: f64) -> f64 {
-        let query = &goal.query;
+    fn share<'c>(&self, conditions: impl IntoIterator<Item = &'c Condition>) -> f64 {
+        self.planner.statistics.selectivity(self.request.query.entity, conditions, &self.request.hints)
+    }
+
+    /// The share of tuples that have the relatives which the leftover conditions ask for.
+    fn share_with_relatives(&self) -> f64 {
+        let (statistics, request) = (self.planner.statistics, self.request);
+        let shares = self.leftover.relatives.iter().map(|(route, conditions)| {
+            let entity = self.planner.model.end(request.query.entity, route);
+            let meeting = statistics.matches(entity, conditions, &request.hints) / statistics.records(entity).max(1.0);
+            (statistics.fan_along(route) * meeting).min(1.0)
+        });
+        shares.product()
+    }
+
+    fn rows(&self) -> RowEstimate {
+        let (request, view, related) = (self.request, self.view, self.share_with_relatives());
+        let Some(stored @ Stored { entry, key, driver }) = self.stored else {
+            let passing = (self.share(self.leftover.checks.iter().copied()) * related).max(LEAST_PASSING);
+            return RowEstimate { tuples: view.multiple, passing, matches: view.multiple * passing };
+        };
+        let (offered, kept) = self.shares_offered_and_kept(stored);
+        let passing = (if offered > 0.0 { kept / offered } else { 1.0 } * related).clamp(LEAST_PASSING, 1.0);
+
+        // The structure's rows are already only those that pass its own filter.
+        let (measured, unfiltered) = (&entry.measured, self.share(&view.filter));
+        let runs = driver.map_or(1.0, |driver| driver.planned.flow.rows);
+        let joined = measured.tuples * view.multiple * if unfiltered > 0.0 { offered / unfiltered } else { 0.0 } * runs;
+        // Callers get the keys that they have been given, so a get finds its row however sparse the keys are.
+        let is_plain_get = key.method == Method::Get && !view.grouped && key.bucket.is_none();
+        let mut tuples = if is_plain_get { key.listed * runs * view.multiple } else { joined };
+        // What the model states of a read counts for more than what the statistics suggest.
+        let matches = request.matches.map_or(tuples * passing, |matches| matches as f64);
+        if request.matches.is_some() && key.method != Method::Get {
+            tuples = if self.leftover.is_empty() { matches } else { tuples.max(matches) };
+        }
+        let passing = if tuples > 0.0 { (matches / tuples).clamp(LEAST_PASSING, 1.0) } else { passing };
+        if view.grouped && measured.tuples > 0.0 {
+            tuples = tuples.min((measured.rows * joined / measured.tuples).max(1.0));
+        }
+        RowEstimate { tuples, passing, matches }
+    }
+
+    /// The shares of all the entity's joined rows that the lookup reads, and that also pass the checks. Each is worked
+    /// out from its whole set of conditions, since two conditions on one record are not independent.
+    fn shares_offered_and_kept(&self, Stored { key, .. }: &Stored<'_>) -> (f64, f64) {
+        let (conditions, filter) = (&self.request.query.conditions, &self.view.filter);
+        let bucketed = key.values.iter().flat_map(|value| match value {
+            KeyValue::Buckets { range, .. } => &range[..],
+            _ => &[],
+        });
+        let settled = conditions.iter().zip(&key.settled).filter(|(_, settled)| **settled);
+        let mut looked_up: Vec<&Condition> = settled.map(|(condition, _)| condition).collect();
+        looked_up.extend(bucketed.filter(|condition| !key.range.contains(condition)));
+        let filtered = filter.iter().filter(|filter| !looked_up.iter().any(|condition| condition.implies(filter)));
+        let offered = self.share(looked_up.iter().copied().chain(filtered));
+        if filter.is_empty() && self.leftover.checks.is_empty() {
+            return (offered, offered);
+        }
+        let checked =
+            self.leftover.checks.iter().copied().chain(filter.iter().filter(|held| conditions.contains(held)));
+        (offered, self.share(looked_up.iter().copied().chain(checked.filter(|held| !looked_up.contains(held)))))
+    }
+
+    /// The groups among so many tuples.
+    fn groups_among(&self, tuples: f64) -> f64 {
+        let query = &self.request.query;
         if query.group_by.is_empty() {
             return 1.0;
         }
@@ -88,176 +134,41 @@ impl Planner<'_> {
                 term.path == c.term.path || !term.path.hops.is_empty() && c.term.path.hops.starts_with(&term.path.hops)
             })
         });
-        let places = 1.0 / self.statistics.even_portion(query.entity, &query.group_by.iter().collect::<Vec<_>>());
-        (places * self.statistics.selectivity(query.entity, narrowing, &goal.hints)).max(1.0).min(tuples)
-    }
-
-    /// A lookup's [`Touch::shares`]. Calls follow the records that they are about, whatever rows those are kept in.
-    fn shares(&self, face: &Face, prepared: &Prepared, parent: Option<Hop>) -> (f64, f64) {
-        let (measured, shape) = (&prepared.measured, &prepared.structure.shape);
-        let share = |length: usize, stored: f64| {
-            let terms = || face.columns[..length].iter().filter_map(|column| column.term());
-            let above = |term: &Term| Some(Term { path: term.path.beyond(&[parent?])?, truncate: term.truncate });
-            match (parent, terms().map(above).collect::<Option<Vec<Term>>>()) {
-                (Some(hop), Some(terms)) if !terms.is_empty() => {
-                    self.statistics.asked_share(self.model.target(hop), &[], &terms)
-                }
-                _ if face.is_direct => stored,
-                _ => {
-                    let terms: Vec<Term> = terms().cloned().collect();
-                    let expands = self.model.expansions(terms.iter().map(|term| &term.path));
-                    self.statistics.asked_share(face.entity, &expands, &terms)
-                }
-            }
-        };
-        let of_row = measured.row_share * if shape.grouped { measured.shards } else { 1.0 };
-        (share(shape.partition_len, measured.read_share), share(shape.key_len(), of_row))
+        let places = 1.0 / self.planner.statistics.even_portion(query.entity, &Vec::from_iter(&query.group_by));
+        (places * self.share(narrowing)).max(1.0).min(tuples)
     }
 
     /// The hop to the parent that a join starts from. It goes to each as often as that is found, however many children
     /// it has. A get of one link is no such join: it comes from a write of that link.
-    fn joining_parent(&self, goal: &Goal, key: &KeyMatch) -> Option<Hop> {
-        goal.ties.first().copied().filter(|hop| !(key.method == Method::Get && self.model.is_link(*hop)))
+    fn joining_parent(&self, Stored { key, driver, .. }: &Stored<'_>) -> Option<Hop> {
+        let tie = self.request.ties.first().copied().filter(|_| driver.is_none());
+        tie.filter(|hop| !(key.method == Method::Get && self.planner.model.is_link(*hop)))
     }
+}
 
-    /// What calls find where they follow the data's skew, if they find `tuples` on average.
-    pub(super) fn crowd(&self, goal: &Goal, face: &Face, origin: &Origin<'_>, tuples: f64) -> Crowd {
-        let Origin::Stored { key, driver: None, .. } = origin else { return Crowd::even(tuples) };
-        if key.listed > 1.0 || face.grouped {
-            return Crowd::even(tuples);
+impl Estimated {
+    /// Adds the joins' lookups, and splits the joins into those before the filter and those after the limit.
+    pub(super) fn add_joins(&mut self, joins: Joins) -> (Vec<Join>, Vec<Join>) {
+        let (estimate, flow) = (&mut self.estimate, &mut self.flow);
+        let (mut stages, mut round_trips) = ([Vec::new(), Vec::new()], [0.0f64; 2]);
+        for (join, mut joined) in joins {
+            let tuples = if joined.early { flow.examined } else { flow.rows };
+            let picks = if joined.shared { tuples.min(1.0) } else { tuples };
+            // Tuples that join the same record share one lookup.
+            joined.runs = joined.starts.map_or(picks, |starts| starts.distinct(picks));
+            let (first, inner) = (estimate.lookups.len(), &joined.planned);
+            estimate.include(&inner.estimate, joined.runs, true);
+            estimate.note_hot_record(first, joined.starts.map_or(0.0, |starts| HotRecord::found(starts.share, picks)));
+            // A to-one join fills in the tuple's own row, which has been counted.
+            let own_row = if join.kind == JoinKind::Many { 0.0 } else { inner.flow.rows };
+            estimate.returned += (inner.estimate.returned - own_row) * flow.rows;
+            // The joins of one stage run side by side.
+            let stage = usize::from(!joined.early);
+            round_trips[stage] = round_trips[stage].max(inner.estimate.round_trips * joined.runs.min(1.0));
+            stages[stage].push(join);
+            flow.joins.push(joined);
         }
-        let terms = face.columns[..key.values.len()].iter().filter_map(|column| match &column.holds {
-            Holding::Term(term) => Some(term.clone()),
-            Holding::Element(path) => Some(path.clone().into()),
-            _ => None,
-        });
-        self.statistics.crowd(face.entity, &terms.collect::<Vec<_>>(), self.joining_parent(goal, key), tuples)
-    }
-
-    /// Adds a lookup to `reach`, and returns the tuples that it gives.
-    #[allow(clippy::too_many_arguments)]
-    pub(super) fn touch(
-        &self,
-        goal: &Goal,
-        face: &Face,
-        (prepared, key): (&Arc<Prepared>, &KeyMatch),
-        lookup: &Arc<Lookup>,
-        driver: Option<&Driver>,
-        tuples: f64,
-        wanted: Option<f64>,
-        reach: &mut Reach,
-    ) -> f64 {
-        let picks = key.listed * driver.map_or(1.0, |driver| driver.planned.rows);
-        let parent = self.joining_parent(goal, key).filter(|_| driver.is_none());
-        let (mut buckets, shares) = (1.0, self.shares(face, prepared, parent));
-        if let Some((at, unit)) = key.bucket {
-            let (range, term) = match (&key.values[at], face.columns[at].term()) {
-                (KeyValue::Buckets { range, .. }, Some(term)) => (&range[..], term),
-                _ => return tuples,
-            };
-            let span = self.statistics.span(term.path.field);
-            let period = range.iter().filter(|c| c.pins()).find_map(|c| c.term.truncate).map(|unit| unit.seconds());
-            let window = || {
-                if range.iter().any(Condition::is_range) {
-                    self.statistics.window(term, &goal.hints).min(span)
-                } else {
-                    span
-                }
-            };
-            buckets = period
-                .map_or_else(|| (window() / unit.seconds() + 1.0).round(), |period| (period / unit.seconds()).ceil());
-            if key.directory.is_some() {
-                buckets = buckets.min((tuples / picks).ceil()).max(1.0);
-            }
-            let listed = buckets;
-            if let Some(wanted) = wanted.filter(|_| lookup.walks_buckets && tuples > 0.0) {
-                buckets = buckets.min((wanted / tuples * buckets + 1.0).round());
-                reach.round_trips += (buckets + 1.0).log2().ceil() - 1.0;
-            }
-            if let (Some(directory), KeyValue::Buckets { directory: Some(fetch), .. }) =
-                (&key.directory, &key.values[at])
-            {
-                let rest = key.values[..prepared.structure.shape.partition_len].iter();
-                let key = rest.filter(|value| {
-                    !matches!(value, KeyValue::Buckets { .. } | KeyValue::AllShards | KeyValue::Shard(_))
-                });
-                let lookup = Lookup {
-                    fetch: fetch.clone(),
-                    method: Method::Range,
-                    driver: None,
-                    key: key.cloned().collect(),
-                    periods: Vec::new(),
-                    range: range.to_vec(),
-                    walks_buckets: false,
-                };
-                let (lookup, prepared) = (Arc::new(lookup), directory.clone());
-                reach.touches.push(Touch {
-                    lookup,
-                    prepared,
-                    access: Access::Range,
-                    lanes: picks,
-                    spread: 1.0,
-                    rows: picks * listed,
-                    offered: None,
-                    lane_rows: (listed, f64::INFINITY),
-                    pull: Pull::EVEN,
-                    is_by_child: false,
-                    shares,
-                    favourite: 0.0,
-                    fanned: 1.0,
-                    reverse: false,
-                    limit: None,
-                    is_joined: driver.is_some(),
-                });
-                reach.round_trips += 1.0;
-            }
-        }
-        let lanes = picks * key.shards * buckets;
-        // Each lane that is merged is asked for a whole page.
-        let examined = wanted.map_or(tuples, |wanted| tuples.min(wanted * (picks * key.shards).max(1.0)));
-        let shape = &prepared.structure.shape;
-        let (access, rows) = match lookup.method {
-            Method::Get => (Access::Key, lanes),
-            Method::Scan => (Access::Scan, prepared.measured.rows),
-            Method::Count if self.engine.profile().capabilities.counts_by_rank => {
-                (Access::Range, lanes * (examined / lanes.max(1.0) + 2.0).log2())
-            }
-            _ if prepared.index.is_some_and(|index| index.scatters) => (Access::Scatter, examined / face.multiple),
-            _ if prepared.structure.unique && key.values.len() == shape.key_len() => (Access::Key, lanes),
-            _ => (Access::Range, if face.multiple > 0.0 { examined / face.multiple } else { lanes }),
-        };
-        let fanned =
-            if access >= Access::Scatter { self.engine.profile().capabilities.nodes.max(1) as f64 } else { 1.0 };
-        let in_lane = |rows: f64| rows / lanes.max(f64::MIN_POSITIVE);
-        let lane_rows = match wanted.filter(|_| face.multiple > 0.0 && !lookup.walks_buckets) {
-            Some(wanted) => (in_lane(tuples / face.multiple), (wanted / face.multiple).ceil()),
-            None => (in_lane(rows), wanted.unwrap_or(f64::INFINITY)),
-        };
-        let lookup_is_range = lookup.method == Method::Range;
-        let (lookup, prepared) = (lookup.clone(), prepared.clone());
-        reach.touches.push(Touch {
-            lookup,
-            prepared,
-            access,
-            lanes,
-            spread: key.shards * buckets,
-            rows,
-            offered: (access == Access::Range
-                && lookup_is_range
-                && key.shards * buckets <= 1.0
-                && face.multiple == 1.0)
-                .then(|| tuples / lanes.max(f64::MIN_POSITIVE)),
-            lane_rows,
-            pull: Pull::EVEN,
-            is_by_child: !face.unnest.is_empty() && goal.ties.is_empty(),
-            shares,
-            favourite: 0.0,
-            fanned,
-            reverse: false,
-            limit: wanted.map(|wanted| wanted.ceil() as usize),
-            is_joined: driver.is_some(),
-        });
-        reach.round_trips += 1.0;
-        examined
+        estimate.round_trips += round_trips[0] + round_trips[1];
+        stages.into()
     }
 }

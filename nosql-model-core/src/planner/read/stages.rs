@@ -1,33 +1,37 @@
-//! Building a whole plan on one face: what is left to filter, join, group and sort, and what that takes.
+//! Building a whole plan on one view: what its key leaves to filter, join, group and sort.
 
 use std::sync::Arc;
 
 use super::joins::{Tuple, Want};
 use super::key::KeyMatch;
+use super::leftover::Leftover;
 use super::order::{Pinned, StoredOrder, stored_order};
 use super::totals::{fold_records, fold_totals};
-use crate::design::Access;
-use crate::estimate::Crowd;
+use super::{PlanRequest, PlannedRead};
 use crate::model::value::Value;
-use crate::model::{Comparison, Condition, Function, Hop, Operand, Query, SortBy, Term, Test};
-use crate::plan::{Cell, Grouping, Input, KeyValue, Lookup, Method, QueryPlan, Stream};
-use crate::planner::catalog::view::Face;
-use crate::planner::{Catalog, Goal, Planned, Planner, Prepared, Reach, beyond};
+use crate::model::{Comparison, Function, Hop, Operand, Order, Query, SortBy, Term, Test};
+use crate::plan::{Cell, Grouping, Input, Lookup, Method, QueryPlan, Stream};
+use crate::planner::catalog::view::{EntityView, ViewColumn};
+use crate::planner::{Catalog, CatalogEntry, Planner};
 use crate::storage::request::Fetch;
 use crate::storage::structure::Role;
 
 /// A plan whose rows give a lookup its outer values.
 pub(super) struct Driver {
-    pub(super) planned: Arc<Planned>,
+    pub(super) planned: Arc<PlannedRead>,
     pub(super) values: Vec<u32>,
 }
 
+/// A structure, and what its key does for the query.
+pub(super) struct Stored<'a> {
+    pub(super) entry: &'a Arc<CatalogEntry>,
+    pub(super) key: KeyMatch,
+    pub(super) driver: Option<&'a Driver>,
+}
+
+/// Where a plan's rows come from.
 pub(super) enum Origin<'a> {
-    Stored {
-        prepared: &'a Arc<Prepared>,
-        key: KeyMatch,
-        driver: Option<&'a Driver>,
-    },
+    Stored(Stored<'a>),
     /// An embed along `hop`, which holds no more than `limit` rows.
     Embedded {
         hop: Hop,
@@ -35,262 +39,212 @@ pub(super) enum Origin<'a> {
     },
 }
 
-/// The conditions that the lookup leaves to the plan.
-pub(super) struct Leftover<'g> {
-    pub(super) checks: Vec<&'g Condition>,
-    /// Conditions on relatives that the face doesn't hold, by the route to them.
-    pub(super) relatives: Vec<(Vec<Hop>, Vec<Condition>)>,
+/// One way to answer a request, as far as it is settled before any slot is given out.
+pub(super) struct Candidate<'a> {
+    pub(super) planner: &'a Planner<'a>,
+    pub(super) request: &'a PlanRequest,
+    pub(super) view: &'a Arc<EntityView>,
+    /// `None` for the rows of an embed.
+    pub(super) stored: Option<&'a Stored<'a>>,
+    pub(super) leftover: Leftover<'a>,
+    /// Set if the rows come in the query's order.
+    pub(super) order: Option<StoredOrder>,
+    /// Whether a record can have several tuples.
+    repeats: bool,
 }
 
-impl Leftover<'_> {
-    pub(super) fn is_empty(&self) -> bool {
-        self.checks.is_empty() && self.relatives.is_empty()
-    }
+/// What a plan makes of its tuples.
+struct Projection {
+    grouping: Option<Grouping>,
+    order: Vec<(Cell, bool)>,
+    output: Vec<Cell>,
 }
 
 impl Planner<'_> {
-    pub(super) fn stages(&self, catalog: &Catalog, goal: &Goal, face: &Face, origin: Origin<'_>) -> Option<Planned> {
-        let (model, query) = (self.model, &goal.query);
-        let (stored, driver, parent) = match &origin {
-            Origin::Stored { prepared, key, driver } => (Some((*prepared, key)), *driver, None),
-            Origin::Embedded { hop, .. } => (None, None, Some(hop.reversed()).filter(|back| !model.is_many(*back))),
+    /// The plan that answers `request` from one view; `None` if there is no right one.
+    pub(super) fn plan_on(
+        &self,
+        catalog: &Catalog,
+        request: &PlanRequest,
+        view: &Arc<EntityView>,
+        origin: Origin<'_>,
+    ) -> Option<PlannedRead> {
+        let (model, query) = (self.model, &request.query);
+        let (stored, parent) = match &origin {
+            Origin::Stored(stored) => (Some(stored), None),
+            Origin::Embedded { hop, .. } => (None, Some(hop.reversed()).filter(|back| !model.is_many(*back))),
         };
-        let varying = driver.map_or(&[][..], |driver| &driver.values);
-        let mut tuple = Tuple::new(self, catalog, goal, face, parent);
-        let settled = stored.map_or(&[][..], |(_, key)| &key.settled);
-        let leftover = self.leftover(goal, face, &tuple, settled, varying)?;
+        let varying = stored.and_then(|stored| stored.driver).map_or(&[][..], |driver| &driver.values);
         let pinned = Pinned { model, conditions: &query.conditions, varying };
-        let repeats = pinned.repeats(face);
+        let mut tuple = Tuple::new(self, catalog, request, view, parent);
+        let leftover = Leftover::of(&pinned, request, view, &tuple, stored.map_or(&[], |stored| &stored.key.settled))?;
         if let Origin::Embedded { limit: Some(held), .. } = origin {
-            subset_suffices(query, face, held, &leftover).then_some(())?;
+            subset_suffices(query, view, held, &leftover).then_some(())?;
         }
-        let stream = stored.and_then(|(prepared, key)| stored_order(&pinned, goal, prepared, face, key));
-        let counts = stored.is_some_and(|(prepared, key)| {
-            !repeats && leftover.is_empty() && self.can_count(query, prepared, face, key)
-        });
-        if face.grouped {
-            let times = stored.iter().flat_map(|(prepared, _)| &prepared.structure.shape.expiry);
-            let outlives = times
-                .map(|expiry| face.columns[expiry.column].term())
-                .any(|term| term.is_none_or(|term| !query.group_by.contains(term)));
-            (!query.aggregates.is_empty() && !repeats && !outlives).then_some(())?;
-        }
+        let order = stored.and_then(|stored| stored_order(&pinned, request, stored.entry, view, &stored.key));
+        let candidate =
+            Candidate { planner: self, request, view, stored, leftover, order, repeats: pinned.repeats(view) };
+        (!view.grouped || candidate.totals_suffice()).then_some(())?;
 
-        let mut filter: Vec<(Cell, Test)> =
-            face.witness.map(|at| (tuple.column(at), Test::IsNotNull)).into_iter().collect();
-        for check in &leftover.checks {
+        let filter = candidate.filter(&mut tuple);
+        let distinct = if candidate.repeats { candidate.identity(&mut tuple) } else { Vec::new() };
+        let Projection { grouping, order, output } = match query.aggregates[..] {
+            [] => candidate.records(&mut tuple),
+            _ => candidate.groups(&mut tuple)?,
+        };
+        let joins = tuple.join(&pinned, candidate.is_copy())?;
+        let input = candidate.input(&tuple);
+        let mut planned = candidate.estimate(&input);
+        let (early, late) = planned.add_joins(joins);
+        let stream = candidate.order.map(|StoredOrder { sort_parts, reverse, .. }| Stream {
+            sort_parts,
+            reverse,
+            overfetch: 1.0 / planned.flow.passing,
+        });
+        let (slots, limit) = (tuple.slots(), query.limit);
+        let plan = QueryPlan { input, slots, early, filter, distinct, grouping, order, stream, limit, late, output };
+        let price = self.price(&planned.estimate.work(self.engine));
+        Some(PlannedRead { plan: Arc::new(plan), estimate: planned.estimate, flow: planned.flow, price })
+    }
+}
+
+impl Candidate<'_> {
+    /// Whether kept totals can answer the query. A row of totals expires whole, with its newest record, so it goes on
+    /// counting the older ones. That is allowed only within one period that the query groups by.
+    fn totals_suffice(&self) -> bool {
+        let query = &self.request.query;
+        let expiry = self.stored.iter().flat_map(|stored| &stored.entry.structure.shape.expiry);
+        let mut periods = expiry.map(|expiry| self.view.columns[expiry.column].term());
+        !query.aggregates.is_empty()
+            && !self.repeats
+            && periods.all(|term| term.is_some_and(|term| query.group_by.contains(term)))
+    }
+
+    /// Whether the row is a copy of the record, whose home may embed what it lacks.
+    fn is_copy(&self) -> bool {
+        let is_relative = !self.view.is_direct && self.view.unnest.is_empty();
+        self.stored.is_some_and(|stored| stored.entry.structure.role != Role::Home || is_relative)
+    }
+
+    /// Whether the engine can count the rows, which takes that each of them is one record that is wanted.
+    fn counts(&self) -> bool {
+        let (query, Some(Stored { entry, key, .. })) = (&self.request.query, self.stored) else { return false };
+        self.planner.engine.profile().capabilities.counts
+            && key.method == Method::Range
+            && !self.repeats
+            && self.leftover.is_empty()
+            && !query.aggregates.is_empty()
+            && query.aggregates.iter().all(|aggregate| aggregate.function == Function::Count)
+            && query.group_by.is_empty()
+            && self.view.is_direct
+            && !self.view.grouped
+            // The engine would count rows that have expired and are not removed yet.
+            && entry.structure.shape.expiry.is_empty()
+            && !entry.index.is_some_and(|index| index.unordered)
+    }
+
+    /// The limit, if reading can stop there.
+    pub(super) fn stops_at(&self) -> Option<usize> {
+        self.request.query.limit.filter(|_| self.order.is_some())
+    }
+
+    fn filter(&self, tuple: &mut Tuple<'_>) -> Vec<(Cell, Test)> {
+        let mut filter = Vec::from_iter(self.view.witness.map(|at| (tuple.column(at), Test::IsNotNull)));
+        for check in &self.leftover.checks {
             let cell =
                 if check.is_correlated() { tuple.identity(&check.term.path) } else { tuple.term(&check.term, true) };
             filter.push((cell, check.test.clone()));
         }
-        for (route, conditions) in &leftover.relatives {
-            let query =
-                Query { conditions: conditions.clone(), limit: Some(1), ..Query::of(model.end(query.entity, route)) };
+        // A condition on relatives is a semi-join: the first one that meets it is enough.
+        for (route, conditions) in &self.leftover.relatives {
+            let relative = self.planner.model.end(self.request.query.entity, route);
+            let query = Query { conditions: conditions.clone(), limit: Some(1), ..Query::of(relative) };
             let some = Test::Compare(Comparison::NotEqual, Operand::Literal(Value::List(Vec::new())));
             filter.push((Cell::of(tuple.want(Want::Rows(route.clone(), query), true)), some));
         }
-        let identity = |tuple: &mut Tuple<'_>| -> Vec<Cell> {
-            model[query.entity].key.iter().map(|path| tuple.identity(path)).collect()
-        };
-        let distinct = if repeats { identity(&mut tuple) } else { Vec::new() };
-        let (grouping, order, output) = if query.aggregates.is_empty() {
-            let order = match &stream {
-                Some(stream) => {
-                    stream.order.iter().map(|(cell, descending)| (tuple.column(cell.slot), *descending)).collect()
-                }
-                None => {
-                    let mut order: Vec<_> = (query.order.iter())
-                        .filter_map(|order| {
-                            if let SortBy::Term(term) = &order.by {
-                                Some((tuple.term(term, true), order.descending))
-                            } else {
-                                None
-                            }
-                        })
-                        .collect();
-                    order.extend(identity(&mut tuple).into_iter().map(|cell| (cell, false)));
-                    order
-                }
-            };
-            let mut output: Vec<Cell> =
-                query.select.iter().map(|path| tuple.term(&path.clone().into(), false)).collect();
-            let includes =
-                query.includes.iter().map(|include| Want::Rows(include.route.clone(), include.query.clone()));
-            output.extend(includes.map(|want| Cell::of(tuple.want(want, false))));
-            (None, order, output)
-        } else {
-            let grouping = self.grouping(query, face, &mut tuple, counts)?;
-            let width = grouping.keys.len() + grouping.folds.len();
-            (Some(grouping), group_order(query), (0..width).map(Cell::of).collect())
-        };
-        let joins = tuple.join(
-            &pinned,
-            stored.is_some_and(|(prepared, _)| {
-                prepared.structure.role != Role::Home || !face.is_direct && face.unnest.is_empty()
-            }),
-        )?;
-
-        let flow = self.flow(goal, face, &origin, &leftover);
-        let wanted = query.limit.filter(|_| stream.is_some()).map(|limit| limit as f64 / flow.passing);
-        let crowd = if joins.look_up() { self.crowd(goal, face, &origin, flow.tuples) } else { Crowd::even(0.0) };
-        let mut reach = Reach::default();
-        let (input, examined) = match origin {
-            Origin::Embedded { .. } => {
-                (Input::Embedded { rows: 0, parent: (1..).take(tuple.parent_len()).collect() }, flow.tuples)
-            }
-            Origin::Stored { prepared, key, driver } => {
-                let sort = prepared.structure.shape.partition_len..prepared.structure.shape.key_len();
-                let columns = if counts { Vec::new() } else { tuple.fetched(prepared, sort) };
-                let lookup = Lookup {
-                    fetch: Fetch { structure: prepared.id, columns, consistency: goal.consistency() },
-                    method: if counts { Method::Count } else { key.method },
-                    driver: driver.map(|driver| (driver.planned.plan.clone(), driver.values.clone())),
-                    key: key.values.clone(),
-                    periods: key.periods.clone(),
-                    range: key.range.clone(),
-                    walks_buckets: wanted.is_some() && stream.as_ref().is_some_and(|stream| stream.walks_buckets),
-                };
-                if let Some(driver) = driver {
-                    reach.include(&driver.planned.reach, 1.0, false);
-                    reach.round_trips = driver.planned.reach.round_trips;
-                }
-                let lookup = Arc::new(lookup);
-                let examined =
-                    self.touch(goal, face, (prepared, &key), &lookup, driver, flow.tuples, wanted, &mut reach);
-                let picks =
-                    key.values.iter().any(|value| !matches!(value, KeyValue::AllShards | KeyValue::Buckets { .. }))
-                        || key.settled.contains(&true)
-                        || key.bucket.is_some() && key.directory.is_none();
-                let skims = wanted.is_some()
-                    && leftover.relatives.is_empty()
-                    && !leftover.checks.iter().any(|c| c.pins() || matches!(c.test, Test::In(_) | Test::Contains(_)));
-                let needless = !picks && !leftover.is_empty() && !skims;
-                let capabilities = &self.engine.profile().capabilities;
-                let unable = key.method == Method::Scan && (!capabilities.scans || capabilities.scans_read_others);
-                let is_container = self.engine.profile().capabilities.unpartitioned
-                    && !picks
-                    && wanted.is_none()
-                    && face.filter.is_empty();
-                if let Some(touch) = reach.touches.last_mut() {
-                    touch.reverse = stream.as_ref().is_some_and(|stream| stream.reverse);
-                    touch.access = if needless || is_container && !face.grouped { Access::Scan } else { touch.access };
-                }
-                reach.scanned.extend((needless || unable || prepared.structure.unread).then(|| goal.clone()));
-                (Input::Stored { lookup, unnest: face.unnest.clone() }, examined)
-            }
-        };
-
-        let passed = (examined * flow.passing).min(flow.matches.max(1.0));
-        let results = if grouping.is_some() { self.groups(goal, passed) } else { passed };
-        let rows = query.limit.map_or(results, |limit| results.min(limit as f64));
-        if stream.is_none() && (goal.paged || !query.order.is_empty()) {
-            reach.sorted = reach.sorted.max(results);
-        }
-        reach.returned = rows;
-        let (early, late) = joins.account(
-            &mut reach,
-            (examined, crowd.cut(1.0, wanted.map_or(f64::INFINITY, |wanted| wanted.max(examined)))),
-            (rows, crowd.cut(flow.passing, query.limit.map_or(f64::INFINITY, |limit| limit as f64))),
-        );
-        let stream = stream.map(|StoredOrder { sort_parts, reverse, .. }| Stream {
-            sort_parts,
-            reverse,
-            overfetch: 1.0 / flow.passing,
-        });
-        let plan = QueryPlan {
-            input,
-            slots: tuple.slots(),
-            early,
-            filter,
-            distinct,
-            grouping,
-            order,
-            stream,
-            limit: query.limit,
-            late,
-            output,
-        };
-        Some(Planned { plan: Arc::new(plan), price: self.price(&reach.work(self.engine)), reach, rows })
+        filter
     }
 
-    fn leftover<'g>(
-        &self,
-        goal: &'g Goal,
-        face: &Face,
-        tuple: &Tuple<'_>,
-        settled: &[bool],
-        varying: &[u32],
-    ) -> Option<Leftover<'g>> {
-        let model = self.model;
-        let many_ties = goal.ties.iter().filter(|hop| model.is_many(**hop));
-        many_ties.map(|hop| vec![*hop]).all(|route| face.joined.contains(&route)).then_some(())?;
-        let mut leftover = Leftover { checks: Vec::new(), relatives: Vec::new() };
-        let relative = |condition: &Condition, joined: &[Vec<Hop>]| {
-            let hops = &condition.term.path.hops;
-            (0..hops.len())
-                .find(|at| model.is_many(hops[*at]) && !joined.iter().any(|route| *route == hops[..=*at]))
-                .map(|at| hops[..=at].to_vec())
+    fn identity(&self, tuple: &mut Tuple<'_>) -> Vec<Cell> {
+        self.planner.model[self.request.query.entity].key.iter().map(|path| tuple.identity(path)).collect()
+    }
+
+    fn records(&self, tuple: &mut Tuple<'_>) -> Projection {
+        let query = &self.request.query;
+        let order = match &self.order {
+            Some(stored) => {
+                stored.order.iter().map(|(cell, descending)| (tuple.column(cell.slot), *descending)).collect()
+            }
+            None => {
+                let asked = query.order.iter().filter_map(|order| match &order.by {
+                    SortBy::Term(term) => Some((tuple.term(term, true), order.descending)),
+                    SortBy::Aggregate(_) => None,
+                });
+                let mut order: Vec<_> = asked.collect();
+                // The key breaks ties, so that a cursor stands for one place.
+                order.extend(self.identity(tuple).into_iter().map(|cell| (cell, false)));
+                order
+            }
         };
-        for (index, condition) in goal.query.conditions.iter().enumerate() {
-            let holds = settled.get(index) == Some(&true) || face.filter.contains(condition);
-            if holds && (condition.is_correlated() || !tuple.may_have_perished(&condition.term.path.hops)) {
-                continue;
-            }
-            if condition.test.operands().any(|operand| matches!(operand, Operand::Outer(id) if varying.contains(id))) {
-                return None;
-            }
-            match relative(condition, &face.joined) {
-                None => leftover.checks.push(condition),
-                Some(route) if leftover.relatives.iter().any(|(held, _)| *held == route) => {}
-                Some(route) => leftover.relatives.push((route.clone(), beyond(&goal.query.conditions, &route))),
-            }
-        }
-        for group in &goal.apart {
-            let route = relative(group.first()?, &[])?;
-            leftover.relatives.push((route.clone(), beyond(group, &route)));
-        }
-        Some(leftover)
+        let mut output: Vec<Cell> = query.select.iter().map(|path| tuple.term(&path.clone().into(), false)).collect();
+        let includes = query.includes.iter().map(|include| Want::Rows(include.route.clone(), include.query.clone()));
+        output.extend(includes.map(|want| Cell::of(tuple.want(want, false))));
+        Projection { grouping: None, order, output }
     }
 
-    fn can_count(&self, query: &Query, prepared: &Prepared, face: &Face, key: &KeyMatch) -> bool {
-        self.engine.profile().capabilities.counts
-            && key.method == Method::Range
-            && !query.aggregates.is_empty()
-            && query.aggregates.iter().all(|aggregate| aggregate.function == Function::Count)
-            && query.group_by.is_empty()
-            && face.is_direct
-            && !face.grouped
-            && prepared.structure.shape.expiry.is_empty()
-            && !prepared.index.is_some_and(|index| index.unordered)
-    }
-
-    fn grouping(&self, query: &Query, face: &Face, tuple: &mut Tuple<'_>, counts: bool) -> Option<Grouping> {
+    /// `None` if the view keeps totals, and lacks one that the query needs.
+    fn groups(&self, tuple: &mut Tuple<'_>) -> Option<Projection> {
+        let (query, view) = (&self.request.query, self.view);
         let keys = query.group_by.iter().map(|term| tuple.term(term, true)).collect();
-        if face.grouped {
-            (face.descending.len()..face.columns.len()).for_each(|column| _ = tuple.column(column));
-            return Some(Grouping { keys, ..fold_totals(self.model, query, face)? });
-        }
-        let folds = query.aggregates.iter().map(|aggregate| {
-            let value = aggregate.function.path().map(|path| tuple.term(&path.clone().into(), true).slot);
-            fold_records(&aggregate.function, value.unwrap_or_default())
-        });
-        Some(Grouping { keys, weight: counts.then_some(0), folds: folds.collect() })
+        let grouping = if view.grouped {
+            (view.descending.len()..view.columns.len()).for_each(|column| _ = tuple.column(column));
+            Grouping { keys, ..fold_totals(self.planner.model, query, view)? }
+        } else {
+            let folds = query.aggregates.iter().map(|aggregate| {
+                let value = aggregate.function.path().map(|path| tuple.term(&path.clone().into(), true).slot);
+                fold_records(&aggregate.function, value.unwrap_or_default())
+            });
+            Grouping { keys, weight: self.counts().then_some(0), folds: folds.collect() }
+        };
+        let output = (0..grouping.keys.len() + grouping.folds.len()).map(Cell::of).collect();
+        Some(Projection { grouping: Some(grouping), order: group_order(query), output })
+    }
+
+    /// The first stage. It is made last, once every column that the others use is known.
+    fn input(&self, tuple: &Tuple<'_>) -> Input {
+        let Some(Stored { entry, key, driver }) = self.stored else {
+            return Input::Embedded { rows: 0, parent: (1..).take(tuple.parent_len()).collect() };
+        };
+        let shape = &entry.structure.shape;
+        let (method, columns) = match self.counts() {
+            true => (Method::Count, Vec::new()),
+            false => (key.method, tuple.fetched(entry, shape.partition_len..shape.key_len())),
+        };
+        let lookup = Lookup {
+            fetch: Fetch { structure: entry.id, columns, consistency: self.request.consistency() },
+            method,
+            driver: driver.map(|driver| (driver.planned.plan.clone(), driver.values.clone())),
+            key: key.values.clone(),
+            periods: key.periods.clone(),
+            range: key.range.clone(),
+            walks_buckets: self.stops_at().is_some() && self.order.as_ref().is_some_and(|order| order.walks_buckets),
+        };
+        Input::Stored { lookup: Arc::new(lookup), unnest: self.view.unnest.clone() }
     }
 }
 
 /// Whether the first `held` rows of an embed are all that `query` can want.
-fn subset_suffices(query: &Query, face: &Face, held: usize, leftover: &Leftover<'_>) -> bool {
-    let stored = face.columns.iter().zip(&face.descending);
-    let same =
-        |(order, (column, descending)): (&crate::model::Order, (&crate::planner::catalog::view::FaceColumn, &bool))| {
-            order.descending == *descending && matches!(&order.by, SortBy::Term(term) if column.term() == Some(term))
-        };
+fn subset_suffices(query: &Query, view: &EntityView, held: usize, leftover: &Leftover<'_>) -> bool {
+    let stored = view.columns.iter().zip(&view.descending);
+    let same = |(order, (column, descending)): (&Order, (&ViewColumn, &bool))| {
+        order.descending == *descending && matches!(&order.by, SortBy::Term(term) if column.term() == Some(term))
+    };
     leftover.is_empty()
         && query.aggregates.is_empty()
         && query.limit.is_some_and(|limit| limit <= held)
-        && query.order.len() <= face.descending.len()
+        && query.order.len() <= view.descending.len()
         && query.order.iter().zip(stored).all(same)
-        && query.conditions.iter().all(|condition| face.filter.contains(condition))
+        && query.conditions.iter().all(|condition| view.filter.contains(condition))
 }
 
 /// The order of grouped tuples: as asked, then by the groups' keys.

@@ -2,7 +2,7 @@
 
 use crate::model::{Function, Model, Query};
 use crate::plan::{Fold, Grouping};
-use crate::planner::catalog::view::{Face, Holding};
+use crate::planner::catalog::view::{ColumnSource, EntityView};
 use crate::storage::structure::{Total, may_be_absent};
 
 /// The totals from which `query`'s aggregates follow.
@@ -22,10 +22,10 @@ pub(crate) fn totals_for(model: &Model, query: &Query) -> std::collections::BTre
     totals
 }
 
-/// The folds over a face that keeps totals, still without their keys; `None` if it lacks one.
-pub(super) fn fold_totals(model: &Model, query: &Query, face: &Face) -> Option<Grouping> {
+/// The folds over a view that keeps totals, still without their keys; `None` if it lacks one.
+pub(super) fn fold_totals(model: &Model, query: &Query, view: &EntityView) -> Option<Grouping> {
     let slot = |wanted: Total| {
-        face.columns.iter().position(|column| matches!(&column.holds, Holding::Total(total) if *total == wanted))
+        view.columns.iter().position(|column| matches!(&column.holds, ColumnSource::Total(total) if *total == wanted))
     };
     let weight = slot(Total::Count)?;
     let sum = |path: &crate::model::Path| {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::maintenance::Site;
+use super::maintenance::AffectedRows;
 use crate::estimate::{Hints, Statistics};
 use crate::model::{Hop, Model, Path, Term, Test, reversed};
-use crate::planner::Prepared;
+use crate::planner::CatalogEntry;
 use crate::storage::structure::{Shape, Source, paths};
 
 /// Weakest first: where one change has several on the same rows, the last one stands for all.
@@ -40,7 +40,7 @@ pub(crate) enum Timing {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Effect {
-    pub(crate) prepared: Arc<Prepared>,
+    pub(crate) entry: Arc<CatalogEntry>,
     pub(crate) kind: EffectKind,
     pub(crate) timing: Timing,
     /// The rows of a usual call.
@@ -76,30 +76,40 @@ pub(crate) struct EmbedChange {
     pub(crate) column: usize,
     /// The embedded rows that it adds.
     pub(crate) added: f64,
-    /// The share of changed records that the embed holds, over all parents and in the busiest.
-    held: (f64, f64),
+    /// The share of changed records that the embed holds.
+    held: Shares,
+}
+
+/// A share over all calls, and among those for the busiest record.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) struct Shares {
+    pub(crate) overall: f64,
+    pub(crate) busiest: f64,
 }
 
 impl EmbedChange {
-    fn at(statistics: &Statistics<'_>, prepared: &Prepared, site: &Site) -> Option<Self> {
-        let column = *site.chain.first()?;
-        let embed = prepared.structure.shape.columns[column].embed()?;
+    fn at(statistics: &Statistics<'_>, entry: &CatalogEntry, affected: &AffectedRows) -> Option<Self> {
+        let column = *affected.chain.first()?;
+        let embed = entry.structure.shape.columns[column].embed()?;
         let (average, most) = statistics.embedded_rows(embed);
         let share = |held: f64, all: f64| if all > 0.0 { (held / all).min(1.0) } else { 1.0 };
         // A new or moved record is taken to come first.
-        let held = if embed.limit.is_some() && matches!(site.kind, EffectKind::Update | EffectKind::Delete) {
-            (share(average, statistics.fan(embed.hop)), share(most, statistics.largest(embed.hop)))
+        let held = if embed.limit.is_some() && matches!(affected.kind, EffectKind::Update | EffectKind::Delete) {
+            Shares {
+                overall: share(average, statistics.fan(embed.hop)),
+                busiest: share(most, statistics.largest(embed.hop)),
+            }
         } else {
-            (1.0, 1.0)
+            Shares { overall: 1.0, busiest: 1.0 }
         };
-        let added = if site.kind == EffectKind::Put { prepared.measured.nested_share(&site.chain) } else { 0.0 };
+        let added = if affected.kind == EffectKind::Put { entry.measured.nested_share(&affected.chain) } else { 0.0 };
         Some(Self { column, added, held })
     }
 }
 
 /// The records or links that one action changes.
 #[derive(Clone, Debug)]
-pub(super) struct Subject {
+pub(super) struct ChangedRecords {
     /// The way to them from the written record.
     pub(super) route: Vec<Hop>,
     pub(super) link: Option<Hop>,
@@ -110,63 +120,77 @@ pub(super) struct Subject {
     pub(super) is_demanded: bool,
 }
 
+/// The rows of one structure that an action changes.
+struct RowCount {
+    usual: f64,
+    /// Infinite if nothing bounds them.
+    most: f64,
+}
+
+impl RowCount {
+    fn of(
+        statistics: &Statistics<'_>,
+        entry: &CatalogEntry,
+        affected: &AffectedRows,
+        records: &ChangedRecords,
+    ) -> Self {
+        let (model, shape, route) = (statistics.model, &entry.structure.shape, &affected.route);
+        let is_nested = !affected.chain.is_empty();
+        // Each changed record is in an even share of the pairs of a row and such a record.
+        let expanded = shape.expands.iter().filter(|expanded| !is_nested && route.starts_with(expanded));
+        let pairs = entry.measured.tuples * statistics.fan_along(&route[expanded.map(Vec::len).max().unwrap_or(0)..]);
+        let changeable = match records.link {
+            Some(hop) => statistics.records(model.source(hop)) * statistics.fan(hop),
+            None => statistics.records(model.end(shape.entity, route)),
+        };
+        let each = if changeable > 0.0 { pairs / changeable } else { 1.0 };
+        let most_each = Self::most_for_one(statistics, shape, affected, records.link.is_some());
+        let (mut usual, mut most) = (records.count * each, records.most * most_each);
+        if is_nested && way_to_row(model, affected, records).iter().all(|hop| !model.is_many(*hop)) {
+            // All the changes fall in the rows of one record.
+            let per_record = entry.measured.tuples / statistics.records(shape.entity).max(1.0);
+            (usual, most) = (usual.min(records.written * per_record.max(each)), most_each * records.written.max(1.0));
+        }
+        // An increment goes to one shard of a counter, but a record comes and goes in all of them.
+        let shards =
+            if entry.structure.counter && affected.kind != EffectKind::Add { entry.measured.shards } else { 1.0 };
+        Self { usual: usual * shards, most: most * shards }
+    }
+
+    /// The most rows that one record or link is in: the product of the bounds on all else that makes a row.
+    fn most_for_one(statistics: &Statistics<'_>, shape: &Shape, affected: &AffectedRows, is_link: bool) -> f64 {
+        let route = &affected.route;
+        let upper = &route[..route.len() - usize::from(is_link).min(route.len())];
+        let aside = shape.expands.iter().filter(|expanded| !affected.chain.is_empty() || !route.starts_with(expanded));
+        let hops = reversed(upper).into_iter().chain(aside.filter_map(|route| route.last().copied()));
+        let elements = shape.columns.iter().filter_map(|column| match &column.source {
+            Source::Element(path) => Some(statistics.model[path.field].max_items.map(|most| most.get())),
+            _ => None,
+        });
+        hops.map(|hop| statistics.bound(hop)).chain(elements).map(|bound| bound.unwrap_or(f64::INFINITY)).product()
+    }
+}
+
 impl Effect {
     pub(super) fn at(
         statistics: &Statistics<'_>,
-        prepared: &Arc<Prepared>,
-        site: &Site,
-        subject: &Subject,
+        entry: &Arc<CatalogEntry>,
+        affected: &AffectedRows,
+        changed_records: &ChangedRecords,
         accumulates: bool,
     ) -> Self {
-        let (model, shape) = (statistics.model, &prepared.structure.shape);
-        let is_nested = !site.chain.is_empty();
-        let joined = if is_nested {
-            0
-        } else {
-            shape.expands.iter().filter(|route| site.route.starts_with(route)).map(Vec::len).max().unwrap_or(0)
-        };
-        let pairs = prepared.measured.tuples * statistics.fan_along(&site.route[joined..]);
-        let changeable = match subject.link {
-            Some(hop) => statistics.records(model.source(hop)) * statistics.fan(hop),
-            None => statistics.records(model.end(shape.entity, &site.route)),
-        };
-        let each = if changeable > 0.0 { pairs / changeable } else { 1.0 };
-
-        let upper = &site.route[..site.route.len() - usize::from(subject.link.is_some()).min(site.route.len())];
-        let aside = shape
-            .expands
-            .iter()
-            .filter(|route| is_nested || !site.route.starts_with(route))
-            .filter_map(|route| route.last().copied());
-        let relatives =
-            reversed(upper).into_iter().chain(aside).map(|hop| statistics.bound(hop).unwrap_or(f64::INFINITY));
-        let elements = shape.columns.iter().filter_map(|column| match &column.source {
-            Source::Element(path) => Some(model[path.field].max_items.map_or(f64::INFINITY, |most| most.get())),
-            _ => None,
-        });
-        let most_each: f64 = relatives.chain(elements).product();
-
-        let to_row = way_to_row(model, site, subject);
-        let one_row = to_row.iter().all(|hop| !model.is_many(*hop));
-        let (mut rows, mut most) = (subject.count * each, subject.most * most_each);
-        if is_nested && one_row {
-            // All the changes fall in the rows of one record.
-            rows = rows.min(
-                subject.written * (prepared.measured.tuples / statistics.records(shape.entity).max(1.0)).max(each),
-            );
-            most = most_each * subject.written.max(1.0);
-        }
-        let is_counter = prepared.structure.counter;
-        if is_counter && site.kind != EffectKind::Add {
-            (rows, most) = (rows * prepared.measured.shards, most * prepared.measured.shards);
-        }
-        let kind = match site.kind {
+        let (model, shape) = (statistics.model, &entry.structure.shape);
+        let (is_nested, is_counter) = (!affected.chain.is_empty(), entry.structure.counter);
+        let RowCount { usual: mut rows, most } = RowCount::of(statistics, entry, affected, changed_records);
+        let to_row = way_to_row(model, affected, changed_records);
+        let kind = match affected.kind {
             _ if is_nested => EffectKind::Patch,
-            EffectKind::Delete if prepared.is_directory() => {
+            // A list of buckets only grows: finding out that a bucket is empty would take a read.
+            EffectKind::Delete if entry.is_directory() => {
                 rows = 0.0;
                 EffectKind::Put
             }
-            _ if prepared.is_directory() => EffectKind::Put,
+            _ if entry.is_directory() => EffectKind::Put,
             kind if shape.grouped => {
                 rows *= if kind == EffectKind::Move { 2.0 } else { 1.0 };
                 if accumulates { EffectKind::Add } else { EffectKind::Patch }
@@ -174,11 +198,11 @@ impl Effect {
             kind => kind,
         };
         let changed =
-            |at: &usize| shape.grouped || paths(&shape.columns[*at]).iter().any(|path| site.changed.contains(path));
+            |at: &usize| shape.grouped || paths(&shape.columns[*at]).iter().any(|path| affected.changed.contains(path));
         // A parent with many children is reached by their writes that much more often.
-        let parents = subject.route.iter().filter(|hop| model.holds(**hop)).map(|hop| hop.reversed());
-        let crowded = parents.chain(site.route.iter().copied().filter(|_| is_nested));
-        let is_claim = prepared.structure.unique && !is_nested && kind != EffectKind::Update;
+        let parents = changed_records.route.iter().filter(|hop| model.holds(**hop)).map(|hop| hop.reversed());
+        let crowded = parents.chain(affected.route.iter().copied().filter(|_| is_nested));
+        let is_claim = entry.structure.unique && !is_nested && kind != EffectKind::Update;
         let partition = shape.partition_key().iter().map(|column| match &column.source {
             Source::Term(term) => {
                 let hops = cancelled(model, [&to_row[..], &term.path.hops].concat());
@@ -188,12 +212,12 @@ impl Effect {
             _ => None,
         });
         Self {
-            prepared: prepared.clone(),
+            entry: entry.clone(),
             kind,
-            timing: if site.is_home || is_claim { Timing::Essential } else { Timing::After },
+            timing: if affected.is_home || is_claim { Timing::Essential } else { Timing::After },
             rows,
             most,
-            columns: site
+            columns: affected
                 .chain
                 .first()
                 .map_or_else(|| (shape.key_len()..shape.columns.len()).filter(changed).collect(), |at| [*at].into()),
@@ -201,12 +225,12 @@ impl Effect {
             opens_partition: false,
             fill: 1.0,
             is_new: false,
-            regroups: shape.grouped && site.kind == EffectKind::Move,
-            embed: EmbedChange::at(statistics, prepared, site),
-            entering: entering(statistics, shape, site),
+            regroups: shape.grouped && affected.kind == EffectKind::Move,
+            embed: EmbedChange::at(statistics, entry, affected),
+            entering: entering(statistics, shape, affected),
             skew: crowded.map(|hop| statistics.fan_skew(hop)).fold(1.0, f64::max),
-            is_demanded: (site.is_home && subject.is_demanded && !is_counter) || is_claim,
-            partition: partition.collect::<Option<_>>().filter(|_| subject.written <= 1.0),
+            is_demanded: (affected.is_home && changed_records.is_demanded && !is_counter) || is_claim,
+            partition: partition.collect::<Option<_>>().filter(|_| changed_records.written <= 1.0),
         }
     }
 
@@ -219,15 +243,15 @@ impl Effect {
         self.embed = self.embed.zip(other.embed).map(|(a, b)| if a.held >= b.held { a } else { b });
     }
 
-    /// The share of its rows that are written, over all calls and for the busiest record. A patch that finds its record
+    /// The share of its rows that are written. A patch that finds its record
     /// missing from a subset writes nothing.
-    pub(crate) fn written(&self) -> (f64, f64) {
-        self.embed.map_or((self.entering, self.entering), |embed| embed.held)
+    pub(crate) fn written(&self) -> Shares {
+        self.embed.map_or(Shares { overall: self.entering, busiest: self.entering }, |embed| embed.held)
     }
 
     /// The share of its rows that are the busiest record's.
-    pub(crate) fn favoured(&self) -> f64 {
-        (self.prepared.measured.row_share * self.skew).min(1.0)
+    pub(crate) fn hot_share(&self) -> f64 {
+        (self.entry.measured.row_share * self.skew).min(1.0)
     }
 
     /// The mutations of a usual call.
@@ -236,9 +260,9 @@ impl Effect {
     }
 
     /// The entries that the engine writes in one of the structure's indexes.
-    pub(crate) fn index_entries(&self, index: &Prepared) -> f64 {
-        let (base, shape) = (&self.prepared.structure.shape, &index.structure.shape);
-        let per_row = index.measured.rows / self.prepared.measured.rows.max(f64::MIN_POSITIVE);
+    pub(crate) fn index_entries(&self, index: &CatalogEntry) -> f64 {
+        let (base, shape) = (&self.entry.structure.shape, &index.structure.shape);
+        let per_row = index.measured.rows / self.entry.measured.rows.max(f64::MIN_POSITIVE);
         let changes = |at: &usize| self.columns.contains(at);
         let indexes_embed =
             |at: &usize| base.columns[*at].embed().is_some_and(|embed| shape.expands.contains(&vec![embed.hop]));
@@ -264,22 +288,22 @@ impl Effect {
 }
 
 /// An effect's [`Effect::entering`]. An update is taken to give a value to each optional field that it sets.
-fn entering(statistics: &Statistics<'_>, shape: &Shape, site: &Site) -> f64 {
-    let is_met = |test: &Test, path: &Path| *test == Test::IsNotNull && site.changed.contains(path);
+fn entering(statistics: &Statistics<'_>, shape: &Shape, affected: &AffectedRows) -> f64 {
+    let is_met = |test: &Test, path: &Path| *test == Test::IsNotNull && affected.changed.contains(path);
     let others = || shape.filter.iter().filter(|condition| !is_met(&condition.test, &condition.term.path));
-    if !matches!(site.kind, EffectKind::Replace | EffectKind::Move) || others().count() == shape.filter.len() {
+    if !matches!(affected.kind, EffectKind::Replace | EffectKind::Move) || others().count() == shape.filter.len() {
         return 1.0;
     }
     let before = statistics.selectivity(shape.entity, &shape.filter, &Hints::default());
     let gain =
         if before > 0.0 { statistics.selectivity(shape.entity, others(), &Hints::default()) / before } else { 1.0 };
-    if site.kind == EffectKind::Move { (1.0 + gain) / 2.0 } else { gain }
+    if affected.kind == EffectKind::Move { (1.0 + gain) / 2.0 } else { gain }
 }
 
-/// The way from the written record to the record whose rows a site is in.
-pub(super) fn way_to_row(model: &Model, site: &Site, subject: &Subject) -> Vec<Hop> {
-    let upper = if site.from_above { &site.route[..site.route.len() - 1] } else { &site.route[..] };
-    cancelled(model, [&subject.route[..], &reversed(upper)].concat())
+/// The way from the written record to the record whose rows an affected rows is in.
+pub(super) fn way_to_row(model: &Model, affected: &AffectedRows, changed_records: &ChangedRecords) -> Vec<Hop> {
+    let upper = if affected.from_above { &affected.route[..affected.route.len() - 1] } else { &affected.route[..] };
+    cancelled(model, [&changed_records.route[..], &reversed(upper)].concat())
 }
 
 /// `route` without its steps to a child and straight back.

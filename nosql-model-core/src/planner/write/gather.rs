@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::effect::{Subject, way_to_row};
-use super::maintenance::{Setting, Site, Trigger};
+use super::effect::{ChangedRecords, way_to_row};
+use super::maintenance::{AffectedRows, Setting, Trigger};
 use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Term, Write};
-use crate::plan::Need;
-use crate::planner::{Catalog, Effect, EffectKind, Planner, Prepared, Timing, Topic};
+use crate::plan::RequiredFields;
+use crate::planner::{Catalog, CatalogEntry, CatalogKey, Effect, EffectKind, Planner, Timing};
 use crate::storage::structure::{Role, StructureId, paths};
 
 pub(super) struct Gathered<'a> {
@@ -15,9 +15,9 @@ pub(super) struct Gathered<'a> {
     catalog: &'a Catalog,
     actions: Vec<&'a Action>,
     /// What is needed of the written record, if it exists already.
-    pub(super) main: Need,
+    pub(super) main: RequiredFields,
     /// What is needed of each record that the caller names, by action and the hop that leads to it.
-    pub(super) seeds: BTreeMap<(usize, Hop), Need>,
+    pub(super) seeds: BTreeMap<(usize, Hop), RequiredFields>,
     /// The actions that must know whether their link is there.
     pub(super) probes: BTreeSet<usize>,
     /// The subsets that may need refilling.
@@ -53,11 +53,11 @@ impl<'a> Gathered<'a> {
         fields: &[FieldId],
     ) -> Self {
         let mut gathered = Self::new(planner, catalog, Vec::new());
-        let subject =
-            Subject { route: Vec::new(), link: None, count: 1.0, most: 1.0, written: 1.0, is_demanded: false };
+        let changed_records =
+            ChangedRecords { route: Vec::new(), link: None, count: 1.0, most: 1.0, written: 1.0, is_demanded: false };
         gathered.main.fields.extend(fields);
-        for site in gathered.sites(entity, Trigger::Refresh(fields), &subject) {
-            gathered.main.merge(&site.near);
+        for affected in gathered.affected_rows(entity, Trigger::Refresh(fields), &changed_records) {
+            gathered.main.merge(&affected.near);
         }
         gathered.settle();
         gathered
@@ -76,7 +76,7 @@ impl<'a> Gathered<'a> {
             _ => None,
         });
         let most_written = if written > 1.0 { f64::INFINITY } else { 1.0 };
-        let subject = Subject {
+        let changed_records = ChangedRecords {
             route: action.route.clone(),
             link: None,
             count: statistics.records_per_call(main, action),
@@ -84,149 +84,166 @@ impl<'a> Gathered<'a> {
             written,
             is_demanded: action.must_be_guarded(),
         };
-        let mut need = Need::of(action.require.iter().map(|condition| &condition.term.path));
+        let mut required = RequiredFields::of(action.require.iter().map(|condition| &condition.term.path));
         let checked = action.conditions.iter().filter(|condition| index > 0 || model.can_perish(&condition.term.path));
-        need.merge(&Need::of(checked.map(|condition| &condition.term.path)).living());
+        required.merge(&RequiredFields::of(checked.map(|condition| &condition.term.path)).living());
         match &action.change {
-            Change::Insert { .. } => return self.insert(index, &subject),
+            Change::Insert { .. } => return self.insert(index, &changed_records),
             Change::Update { set, increment } => {
-                self.planner.consult(increment.iter().copied().map(Topic::Counter));
-                need.fields.extend(increment.iter().filter(|field| self.catalog.counter(**field).is_none()));
+                self.planner.record_dependency(increment.iter().copied().map(CatalogKey::Counter));
+                required.fields.extend(increment.iter().filter(|field| self.catalog.counter(**field).is_none()));
                 let fields =
                     set.iter().filter_map(|part| if let KeyPart::Field(field) = part { Some(field) } else { None });
                 let changed: Vec<FieldId> = fields.chain(increment).copied().collect();
-                self.planner.consult(changed.iter().copied().map(Topic::Streamed));
+                self.planner.record_dependency(changed.iter().copied().map(CatalogKey::Streamed));
                 let trigger = Trigger::Fields { changed: &changed, streamed: &self.catalog.streamed };
-                self.sites(action.entity, trigger, &subject).iter().for_each(|site| need.merge(&site.near));
+                self.affected_rows(action.entity, trigger, &changed_records)
+                    .iter()
+                    .for_each(|affected| required.merge(&affected.near));
                 for part in set {
                     let KeyPart::Reference(hop) = part else { continue };
-                    let far = self.relink(*hop, (true, true), &subject, &mut need);
+                    let far = self.relink(*hop, (true, true), &changed_records, &mut required);
                     self.seed(index, *hop, &far);
                 }
             }
-            Change::Delete => need.merge(&self.delete(action.entity, None, &subject)),
+            Change::Delete => required.merge(&self.delete(action.entity, None, &changed_records)),
             Change::Link(hop) | Change::Unlink(hop) => {
                 let adds = matches!(action.change, Change::Link(_));
-                let far = self.relink(*hop, (adds, !adds), &subject, &mut need);
+                let far = self.relink(*hop, (adds, !adds), &changed_records, &mut required);
                 self.seed(index, *hop, &far);
                 // Linking twice must not count twice.
-                if self.pending.values().any(|effect| effect.prepared.counts_anything()) {
+                if self.pending.values().any(|effect| effect.entry.counts_anything()) {
                     self.probes.insert(index);
                 }
             }
         }
         self.reach(&action.route);
-        self.place(&action.route, &need);
-        self.anticipate(index, &need.under(&action.route).living_along(&action.route));
+        self.place(&action.route, &required);
+        self.anticipate(index, &required.under(&action.route).living_along(&action.route));
     }
 
-    fn insert(&mut self, index: usize, subject: &Subject) {
+    fn insert(&mut self, index: usize, changed_records: &ChangedRecords) {
         let (model, action) = (self.model(), self.actions[index]);
-        let mut need = Need::default();
-        self.sites(action.entity, Trigger::Insert, subject).iter().for_each(|site| need.merge(&site.near));
+        let mut required = RequiredFields::default();
+        self.affected_rows(action.entity, Trigger::Insert, changed_records)
+            .iter()
+            .for_each(|affected| required.merge(&affected.near));
         if let Some((last, upper)) = action.route.split_last() {
             let mut parent = if model.holds(last.reversed()) {
-                need.hops.remove(&last.reversed()).unwrap_or_default()
+                required.hops.remove(&last.reversed()).unwrap_or_default()
             } else {
-                Need::default()
+                RequiredFields::default()
             };
             if !model.holds(last.reversed()) {
-                let tie = Subject { route: upper.to_vec(), is_demanded: false, ..subject.clone() };
-                need.merge(&self.relink(*last, (true, model.holds(*last)), &tie, &mut parent));
+                let tie = ChangedRecords { route: upper.to_vec(), is_demanded: false, ..changed_records.clone() };
+                required.merge(&self.relink(*last, (true, model.holds(*last)), &tie, &mut parent));
             }
             self.reach(upper);
             self.place(upper, &parent);
             self.anticipate(index, &parent.under(upper).living_along(upper));
         }
-        for (hop, far) in need.hops.iter().filter(|(hop, _)| model.holds(**hop)) {
+        for (hop, far) in required.hops.iter().filter(|(hop, _)| model.holds(**hop)) {
             self.seed(index, *hop, far);
         }
     }
 
     /// Adds what a changed link needs of its near end to `near`, and returns what it needs of the named far end.
-    fn relink(&mut self, hop: Hop, (adds, removes): (bool, bool), subject: &Subject, near: &mut Need) -> Need {
-        let (subject, mut far) = (Subject { link: Some(hop), ..subject.clone() }, Need::default());
-        for site in self.sites(self.model().source(hop), Trigger::Link { hop, adds, removes }, &subject) {
-            near.merge(&site.near);
-            far.merge(&site.far);
-            if let Some(old) = site.old_far.filter(|_| self.model().holds(hop)) {
+    fn relink(
+        &mut self,
+        hop: Hop,
+        (adds, removes): (bool, bool),
+        changed_records: &ChangedRecords,
+        near: &mut RequiredFields,
+    ) -> RequiredFields {
+        let (changed_records, mut far) =
+            (ChangedRecords { link: Some(hop), ..changed_records.clone() }, RequiredFields::default());
+        for affected in
+            self.affected_rows(self.model().source(hop), Trigger::Link { hop, adds, removes }, &changed_records)
+        {
+            near.merge(&affected.near);
+            far.merge(&affected.far);
+            if let Some(old) = affected.old_far.filter(|_| self.model().holds(hop)) {
                 near.at(&[hop]).merge(&old);
             }
         }
         far
     }
 
-    fn delete(&mut self, entity: EntityId, owner: Option<Hop>, subject: &Subject) -> Need {
+    fn delete(&mut self, entity: EntityId, owner: Option<Hop>, changed_records: &ChangedRecords) -> RequiredFields {
         let (model, statistics) = (self.model(), self.planner.statistics);
-        let sites = self.sites(entity, Trigger::Delete(owner), subject);
-        let mut need = Need::default();
-        sites.iter().for_each(|site| need.merge(&site.near));
+        let affected_rows = self.affected_rows(entity, Trigger::Delete(owner), changed_records);
+        let mut required = RequiredFields::default();
+        affected_rows.iter().for_each(|affected| required.merge(&affected.near));
         // Marks that these records have to be found, even if their keys are all that is needed.
-        need.alive = owner.is_some() && !sites.is_empty();
+        required.alive = owner.is_some() && !affected_rows.is_empty();
         for hop in model[entity].hops.iter().filter(|hop| model.owns(**hop)) {
-            let owned = Subject {
-                route: [&subject.route[..], &[*hop]].concat(),
-                count: subject.count * statistics.fan(*hop),
-                most: subject.most * statistics.bound(*hop).unwrap_or(f64::INFINITY),
+            let owned = ChangedRecords {
+                route: [&changed_records.route[..], &[*hop]].concat(),
+                count: changed_records.count * statistics.fan(*hop),
+                most: changed_records.most * statistics.bound(*hop).unwrap_or(f64::INFINITY),
                 is_demanded: false,
-                ..subject.clone()
+                ..changed_records.clone()
             };
             self.settle();
             let below = self.delete(model.target(*hop), Some(*hop), &owned);
-            if below != Need::default() {
-                need.at(&[*hop]).merge(&below);
+            if below != RequiredFields::default() {
+                required.at(&[*hop]).merge(&below);
             }
         }
-        need
+        required
     }
 
-    /// The sites of a trigger in every structure that the application maintains. Their effects are noted.
-    fn sites(&mut self, entity: EntityId, trigger: Trigger<'_>, subject: &Subject) -> Vec<Site> {
+    /// The affected rows of a trigger in every structure that the application maintains. Their effects are noted.
+    fn affected_rows(
+        &mut self,
+        entity: EntityId,
+        trigger: Trigger<'_>,
+        changed_records: &ChangedRecords,
+    ) -> Vec<AffectedRows> {
         let (model, catalog) = (self.model(), self.catalog);
-        let mut sites = Vec::new();
-        let topics: Vec<Topic> = match trigger {
-            Trigger::Insert | Trigger::Delete(_) => vec![Topic::Rows(entity)],
+        let mut affected_rows = Vec::new();
+        let catalog_keys: Vec<CatalogKey> = match trigger {
+            Trigger::Insert | Trigger::Delete(_) => vec![CatalogKey::Rows(entity)],
             Trigger::Fields { changed: fields, .. } | Trigger::Refresh(fields) => {
-                fields.iter().copied().map(Topic::Field).collect()
+                fields.iter().copied().map(CatalogKey::Field).collect()
             }
-            Trigger::Link { hop, .. } => vec![Topic::Links(hop.relationship)],
+            Trigger::Link { hop, .. } => vec![CatalogKey::Links(hop.relationship)],
         };
-        let mut reached: Vec<_> = topics.iter().flat_map(|topic| catalog.under(*topic)).collect();
-        reached.sort_by_key(|prepared| prepared.id);
-        reached.dedup_by_key(|prepared| prepared.id);
-        self.planner.consult(topics);
-        for prepared in reached.into_iter().filter(|held| held.index.is_none() && held.level.entities.contains(&entity))
-        {
-            self.planner.consult([Topic::Indexes(prepared.id)]);
-            let first = sites.len();
-            let coupled = coupled(catalog, prepared);
+        let mut reached: Vec<_> = catalog_keys.iter().flat_map(|catalog_key| catalog.under(*catalog_key)).collect();
+        reached.sort_by_key(|entry| entry.id);
+        reached.dedup_by_key(|entry| entry.id);
+        self.planner.record_dependency(catalog_keys);
+        for entry in reached.into_iter().filter(|held| held.index.is_none() && held.level.entities.contains(&entity)) {
+            self.planner.record_dependency([CatalogKey::Indexes(entry.id)]);
+            let first = affected_rows.len();
+            let coupled = coupled(catalog, entry);
             let setting =
-                Setting { is_home: prepared.structure.role == Role::Home, coupled: &coupled, ..Setting::default() };
-            if prepared.structure.counter {
-                sites.extend(Site::in_counter(&prepared.structure, entity, trigger));
+                Setting { is_home: entry.structure.role == Role::Home, coupled: &coupled, ..Setting::default() };
+            if entry.structure.counter {
+                affected_rows.extend(AffectedRows::in_counter(&entry.structure, entity, trigger));
             } else {
-                prepared.level.sites(model, entity, trigger, &setting, &mut sites);
+                entry.level.affected_rows(model, entity, trigger, &setting, &mut affected_rows);
             }
-            for site in &sites[first..] {
-                self.note(prepared, site, subject);
+            for affected in &affected_rows[first..] {
+                self.note(entry, affected, changed_records);
             }
         }
-        sites
+        affected_rows
     }
 
-    fn note(&mut self, prepared: &Arc<Prepared>, site: &Site, subject: &Subject) {
-        self.structures.insert(prepared.id);
-        if site.drains {
-            self.refills.insert((prepared.id, site.chain.clone()));
+    fn note(&mut self, entry: &Arc<CatalogEntry>, affected: &AffectedRows, changed_records: &ChangedRecords) {
+        self.structures.insert(entry.id);
+        if affected.drains {
+            self.refills.insert((entry.id, affected.chain.clone()));
         }
         let whole_row =
             self.actions.first().is_some_and(|main| matches!(main.change, Change::Insert { .. } | Change::Delete));
-        let to_row = way_to_row(self.model(), site, subject);
-        if whole_row && to_row.is_empty() && (!site.chain.is_empty() || site.kind == EffectKind::Update) {
+        let to_row = way_to_row(self.model(), affected, changed_records);
+        if whole_row && to_row.is_empty() && (!affected.chain.is_empty() || affected.kind == EffectKind::Update) {
             return;
         }
-        let accumulates = self.planner.engine.profile().capabilities.accumulates(&prepared.structure.shape);
-        let mut effect = Effect::at(self.planner.statistics, prepared, site, subject, accumulates);
+        let accumulates = self.planner.engine.profile().capabilities.accumulates(&entry.structure.shape);
+        let mut effect = Effect::at(self.planner.statistics, entry, affected, changed_records, accumulates);
         if let Some(main) = self.actions.first().filter(|main| matches!(main.change, Change::Insert { .. })) {
             let identifies = |terms: &Vec<Term>| {
                 self.model().identifies(main.entity, |path| {
@@ -236,12 +253,12 @@ impl<'a> Gathered<'a> {
             effect.opens_partition = effect.partition.as_ref().is_some_and(identifies);
             if to_row.is_empty() {
                 effect.is_new = true;
-                effect.fill -= prepared.share_embedded(|hop| !self.gives_relatives(hop));
+                effect.fill -= entry.share_embedded(|hop| !self.gives_relatives(hop));
             }
         }
-        match self.pending.get_mut(&(prepared.id, to_row.clone())) {
+        match self.pending.get_mut(&(entry.id, to_row.clone())) {
             Some(held) => held.merge(effect),
-            None => _ = self.pending.insert((prepared.id, to_row), effect),
+            None => _ = self.pending.insert((entry.id, to_row), effect),
         }
     }
 
@@ -266,29 +283,29 @@ impl<'a> Gathered<'a> {
         }
     }
 
-    fn seed(&mut self, action: usize, hop: Hop, need: &Need) {
-        self.seeds.entry((action, hop)).or_default().merge(need);
+    fn seed(&mut self, action: usize, hop: Hop, required: &RequiredFields) {
+        self.seeds.entry((action, hop)).or_default().merge(required);
     }
 
     /// Makes sure that the live records along `route` are found.
     fn reach(&mut self, route: &[Hop]) {
         if !route.is_empty() {
-            self.place(&[], &Need::default().under(route).living());
+            self.place(&[], &RequiredFields::default().under(route).living());
         }
     }
 
     /// Notes a need of every record along `route`: those that are stored there, and those that this write ties there.
-    fn place(&mut self, route: &[Hop], need: &Need) {
-        let need = need.under(route);
-        self.main.merge(&need);
-        self.follow(&[], &need);
+    fn place(&mut self, route: &[Hop], required: &RequiredFields) {
+        let required = required.under(route);
+        self.main.merge(&required);
+        self.follow(&[], &required);
     }
 
-    /// Extends an action's `need` to the records that earlier actions tie along the same relationships. They may be
+    /// Extends an action's `required` to the records that earlier actions tie along the same relationships. They may be
     /// among those that it reaches, by whatever route they were tied.
-    fn anticipate(&mut self, index: usize, need: &Need) {
+    fn anticipate(&mut self, index: usize, required: &RequiredFields) {
         let model = self.model();
-        for (hop, below) in &need.hops {
+        for (hop, below) in &required.hops {
             for earlier in 0..index {
                 let action = self.actions[earlier];
                 let names = |hop: Hop| match &action.change {
@@ -315,9 +332,9 @@ impl<'a> Gathered<'a> {
         }
     }
 
-    fn follow(&mut self, route: &[Hop], need: &Need) {
+    fn follow(&mut self, route: &[Hop], required: &RequiredFields) {
         let model = self.model();
-        for (hop, below) in &need.hops {
+        for (hop, below) in &required.hops {
             let onward = [route, &[*hop]].concat();
             for index in 0..self.actions.len() {
                 let action = self.actions[index];
@@ -344,7 +361,7 @@ impl<'a> Gathered<'a> {
 }
 
 /// The inputs of each of a structure's indexes whose key is composed by the backend.
-fn coupled(catalog: &Catalog, base: &Prepared) -> Vec<Vec<Path>> {
+fn coupled(catalog: &Catalog, base: &CatalogEntry) -> Vec<Vec<Path>> {
     let shape = &base.structure.shape;
     let composed = catalog.indexes(base.id).filter(|index| index.index.is_some_and(|access| access.composed_key));
     composed
@@ -354,7 +371,7 @@ fn coupled(catalog: &Catalog, base: &Prepared) -> Vec<Vec<Path>> {
         .collect()
 }
 
-impl Prepared {
+impl CatalogEntry {
     /// Whether it keeps totals, at any depth.
     pub(crate) fn counts_anything(&self) -> bool {
         fn counts(shape: &crate::storage::structure::Shape) -> bool {

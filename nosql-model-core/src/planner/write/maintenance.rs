@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::{EntityId, FieldId, Hop, Model, Path, reversed};
-use crate::plan::{Level, Need};
+use crate::plan::{NestingLevel, RequiredFields};
 use crate::planner::EffectKind;
 use crate::storage::structure::Structure;
 
@@ -29,7 +29,7 @@ pub(super) enum Trigger<'a> {
 
 /// One place in a structure that a change reaches.
 #[derive(Clone, Debug)]
-pub(super) struct Site {
+pub(super) struct AffectedRows {
     /// The embed columns that lead to its level.
     pub(super) chain: Vec<usize>,
     /// The way from the structure's entity to the record, or to the lower end of the link.
@@ -44,15 +44,15 @@ pub(super) struct Site {
     /// Whether a subset may lose a row, and so need the next one.
     pub(super) drains: bool,
     /// What is needed of the changed record; for a link, without the link's other end.
-    pub(super) near: Need,
+    pub(super) near: RequiredFields,
     /// For a link, what is needed of its new other end, and of the old one.
-    pub(super) far: Need,
-    pub(super) old_far: Option<Need>,
+    pub(super) far: RequiredFields,
+    pub(super) old_far: Option<RequiredFields>,
 }
 
-impl Site {
+impl AffectedRows {
     /// What `trigger` on a record of `entity` does to a counter. Only a delete has to know the values there.
-    pub(super) fn in_counter(counter: &Structure, entity: EntityId, trigger: Trigger<'_>) -> Option<Site> {
+    pub(super) fn in_counter(counter: &Structure, entity: EntityId, trigger: Trigger<'_>) -> Option<AffectedRows> {
         let (kind, fields) = match trigger {
             _ if counter.shape.entity != entity => return None,
             Trigger::Insert => (EffectKind::Put, BTreeSet::new()),
@@ -62,7 +62,7 @@ impl Site {
             }
             _ => return None,
         };
-        Some(Site {
+        Some(AffectedRows {
             chain: Vec::new(),
             route: Vec::new(),
             from_above: false,
@@ -70,8 +70,8 @@ impl Site {
             changed: Vec::new(),
             is_home: true,
             drains: false,
-            near: Need { fields, ..Need::default() },
-            far: Need::default(),
+            near: RequiredFields { fields, ..RequiredFields::default() },
+            far: RequiredFields::default(),
             old_far: None,
         })
     }
@@ -83,24 +83,24 @@ pub(super) struct Setting<'a> {
     pub(super) chain: Vec<usize>,
     pub(super) route: Vec<Hop>,
     /// What is needed of the record above, to find its rows.
-    pub(super) parent: Need,
+    pub(super) parent: RequiredFields,
     pub(super) is_home: bool,
     pub(super) is_subset: bool,
     /// Sets of paths that must all be known when one of them changes.
     pub(super) coupled: &'a [Vec<Path>],
 }
 
-impl Level {
+impl NestingLevel {
     /// Adds each place, here and in the embeds, that `trigger` on a record of `entity` reaches.
-    pub(super) fn sites(
+    pub(super) fn affected_rows(
         &self,
         model: &Model,
         entity: EntityId,
         trigger: Trigger<'_>,
         setting: &Setting<'_>,
-        sites: &mut Vec<Site>,
+        affected_rows: &mut Vec<AffectedRows>,
     ) {
-        sites.extend(self.nodes.iter().flat_map(|node| {
+        affected_rows.extend(self.nodes.iter().flat_map(|node| {
             let entering = node.last().or(setting.route.last()).copied();
             let is_here = model.end(self.entity, node) == entity;
             let ends = match trigger {
@@ -108,14 +108,15 @@ impl Level {
                 _ => [is_here, false],
             };
             let reached = ends.into_iter().zip([false, true]).filter(|(reached, _)| *reached);
-            reached.filter_map(move |(_, from_above)| self.site(model, trigger, setting, node, entering, from_above))
+            reached
+                .filter_map(move |(_, from_above)| self.affected(model, trigger, setting, node, entering, from_above))
         }));
         for embed in &self.embeds {
             let touches = |entity| embed.level.entities.contains(&entity);
             if !touches(entity) && !matches!(trigger, Trigger::Link { hop, .. } if touches(model.target(hop))) {
                 continue;
             }
-            let mut parent = self.key_need();
+            let mut parent = self.required_for_key();
             setting.route.last().inspect(|hop| parent.at(&[hop.reversed()]).merge(&setting.parent));
             let inner = Setting {
                 chain: [&setting.chain[..], &[embed.column]].concat(),
@@ -125,11 +126,11 @@ impl Level {
                 is_subset: embed.is_subset,
                 coupled: &[],
             };
-            embed.level.sites(model, entity, trigger, &inner, sites);
+            embed.level.affected_rows(model, entity, trigger, &inner, affected_rows);
         }
     }
 
-    fn site(
+    fn affected(
         &self,
         model: &Model,
         trigger: Trigger<'_>,
@@ -137,7 +138,7 @@ impl Level {
         node: &[Hop],
         entering: Option<Hop>,
         from_above: bool,
-    ) -> Option<Site> {
+    ) -> Option<AffectedRows> {
         let is_joined = node.is_empty() || self.expands.iter().any(|route| route.starts_with(node));
         let all = || self.keys.iter().chain(&self.values);
         let beneath = || all().filter(|path| path.hops.starts_with(node)).cloned().collect::<Vec<_>>();
@@ -146,7 +147,7 @@ impl Level {
         };
         let (changed, adds, removes): (Vec<Path>, bool, bool) = match trigger {
             Trigger::Insert => {
-                // Nothing refers to a new record yet; what this write ties to it has sites of its own.
+                // Nothing refers to a new record yet; what this write ties to it has affected rows of its own.
                 let lacks_relatives = self.expands.iter().any(|route| {
                     route.strip_prefix(node).and_then(<[Hop]>::first).is_some_and(|hop| !model.holds(*hop))
                 });
@@ -178,19 +179,20 @@ impl Level {
             _ if touches(&self.keys) => EffectKind::Replace,
             _ => EffectKind::Update,
         };
-        let (mut own, mut embedded) = (self.key_need(), Need::default());
+        let (mut own, mut embedded) = (self.required_for_key(), RequiredFields::default());
         match kind {
             EffectKind::Delete => {}
             EffectKind::Update => {
-                own.merge(&Need::of(setting.coupled.iter().filter(|group| touches(group)).flatten()));
-                own.merge(&Need::of(changed.iter().filter(|_| adds)));
+                own.merge(&RequiredFields::of(setting.coupled.iter().filter(|group| touches(group)).flatten()));
+                own.merge(&RequiredFields::of(changed.iter().filter(|_| adds)));
             }
-            _ => (own, embedded) = (self.own_need(), self.embedded_need()),
+            _ => (own, embedded) = (self.required_for_row(), self.required_for_embeds()),
         }
         let (below, above) = self.split(own, embedded, setting, node);
         let (near, far, old_far) = match (trigger, entering) {
             (Trigger::Link { .. }, _) => {
-                let (old_below, old_above) = self.split(self.key_need(), Need::default(), setting, node);
+                let (old_below, old_above) =
+                    self.split(self.required_for_key(), RequiredFields::default(), setting, node);
                 let finds_rows = !from_above || kind != EffectKind::Update;
                 // A row that only loses a relative stays, and may move as the one that gains it does.
                 let old_above = if joins { old_above } else { above.clone() };
@@ -200,9 +202,9 @@ impl Level {
             (_, Some(hop)) => {
                 let mut near = below;
                 near.at(&[hop.reversed()]).merge(&above);
-                (near, Need::default(), None)
+                (near, RequiredFields::default(), None)
             }
-            (_, None) => (below, Need::default(), None),
+            (_, None) => (below, RequiredFields::default(), None),
         };
         let holds_links = setting
             .route
@@ -215,7 +217,7 @@ impl Level {
             Trigger::Delete(_) if holds_links => is_joined,
             _ => !holds_links && node.is_empty(),
         };
-        Some(Site {
+        Some(AffectedRows {
             chain: setting.chain.clone(),
             route: [&setting.route[..], node].concat(),
             from_above,
@@ -230,7 +232,13 @@ impl Level {
     }
 
     /// What is needed at and below `node`, and what is needed of the record above it.
-    fn split(&self, mut own: Need, mut at_root: Need, setting: &Setting<'_>, node: &[Hop]) -> (Need, Need) {
+    fn split(
+        &self,
+        mut own: RequiredFields,
+        mut at_root: RequiredFields,
+        setting: &Setting<'_>,
+        node: &[Hop],
+    ) -> (RequiredFields, RequiredFields) {
         let Some((last, upper)) = node.split_last() else {
             own.merge(&at_root);
             return (own, setting.parent.clone());

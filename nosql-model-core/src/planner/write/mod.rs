@@ -9,48 +9,52 @@ mod schedule;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Catalog, Freshness, Goal, Planner, Reach, Topic};
-use crate::estimate::{Favourite, Work};
+use super::PlannedRead;
+use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, Planner};
+use crate::estimate::Work;
 use crate::model::value::Type;
-use crate::model::{Change, Condition, EntityId, FieldId, Hop, KeyPart, Order, Path, SortBy, Write};
-use crate::plan::Need;
+use crate::model::{Change, EntityId, FieldId, Hop, KeyPart, Path, Write};
+use crate::plan::RequiredFields;
 use crate::storage::engine::Engine;
 use crate::storage::profile::Transactions;
-use crate::storage::structure::{Source, StructureId, expiry_sources};
-pub(crate) use effect::{Effect, EffectKind, Timing};
+use crate::storage::structure::{StructureId, expiry_sources};
+pub(crate) use effect::{Effect, EffectKind, Shares, Timing};
 use gather::Gathered;
-pub(crate) use pre_read::Context;
-use schedule::Protocol;
+pub(crate) use pre_read::PlannedPreRead;
+use pre_read::PreReads;
+use schedule::CommitSchedule;
 
-/// A write's plan with its estimates. The fields that a [`Procedure`](crate::plan::Procedure) has are described there.
+/// A write's plan with its estimates. The fields that a [`WritePlan`](crate::plan::Procedure) has are described there.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct WritePlan {
-    pub(crate) target: Option<Context>,
-    pub(crate) holders: Option<Context>,
-    pub(crate) seeds: BTreeMap<(usize, Hop), Context>,
-    pub(crate) probes: BTreeMap<usize, Context>,
-    pub(crate) vacancies: BTreeMap<EntityId, Context>,
-    pub(crate) refills: BTreeMap<(StructureId, Vec<usize>), Context>,
+pub(crate) struct PlannedWrite {
+    pub(crate) target: Option<PlannedPreRead>,
+    pub(crate) holders: Option<PlannedPreRead>,
+    pub(crate) seeds: BTreeMap<(usize, Hop), PlannedPreRead>,
+    pub(crate) probes: BTreeMap<usize, PlannedPreRead>,
+    pub(crate) vacancies: BTreeMap<EntityId, PlannedPreRead>,
+    pub(crate) refills: BTreeMap<(StructureId, Vec<usize>), PlannedPreRead>,
     pub(crate) structures: BTreeMap<StructureId, bool>,
     pub(crate) added: Vec<usize>,
     pub(crate) effects: Vec<Effect>,
     /// The reads of a usual call.
-    pub(crate) reach: Reach,
-    pub(crate) protocol: Protocol,
+    pub(crate) estimate: PlanEstimate,
+    /// The plans that make up those reads, in order, each with how often it runs.
+    pub(crate) usual_reads: Vec<(Arc<PlannedRead>, f64)>,
+    pub(crate) schedule: CommitSchedule,
     /// The refreshes that a usual call leaves to a stream's worker, with how many of each.
-    pub(crate) deferred: Vec<(WritePlan, f64)>,
+    pub(crate) deferred: Vec<(PlannedWrite, f64)>,
 }
 
-impl WritePlan {
+impl PlannedWrite {
     /// The work of a usual call, without what it defers.
     pub(crate) fn work(&self, engine: &dyn Engine) -> Work {
-        let mut work = self.reach.work(engine);
-        work.add(&self.protocol.work, 1.0);
+        let mut work = self.estimate.work(engine);
+        work.add(&self.schedule.work, 1.0);
         work
     }
 
     /// Every read that it can make, usual or not.
-    pub(crate) fn contexts(&self) -> impl Iterator<Item = &Context> {
+    pub(crate) fn pre_reads(&self) -> impl Iterator<Item = &PlannedPreRead> {
         self.target
             .iter()
             .chain(&self.holders)
@@ -60,15 +64,15 @@ impl WritePlan {
     }
 
     /// Itself once, and what it defers, each with how often it runs per call.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = (&WritePlan, f64)> {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&PlannedWrite, f64)> {
         std::iter::once((self, 1.0)).chain(self.deferred.iter().map(|(plan, runs)| (plan, *runs)))
     }
 }
 
 impl Planner<'_> {
     /// `None` if something that the write has to know can't be read.
-    pub(crate) fn plan_write(&self, catalog: &Catalog, write: &Write) -> Option<Arc<WritePlan>> {
-        self.consult(write.actions().map(|action| Topic::Home(action.entity)));
+    pub(crate) fn plan_write(&self, catalog: &Catalog, write: &Write) -> Option<Arc<PlannedWrite>> {
+        self.record_dependency(write.actions().map(|action| CatalogKey::Home(action.entity)));
         self.new_write(catalog, write).map(Arc::new)
     }
 
@@ -77,102 +81,29 @@ impl Planner<'_> {
         Gathered::of_write(self, catalog, write).effects
     }
 
-    fn new_write(&self, catalog: &Catalog, write: &Write) -> Option<WritePlan> {
-        let (model, statistics, main) = (self.model, self.statistics, &write.action);
+    fn new_write(&self, catalog: &Catalog, write: &Write) -> Option<PlannedWrite> {
         let mut gathered = Gathered::of_write(self, catalog, write);
-        let mut plan = WritePlan::default();
-        if let (Change::Update { increment, .. }, true) = (&main.change, self.adds_blindly(catalog, write, &gathered)) {
-            let shape = &gathered.effects[0].prepared.structure.shape;
+        let mut plan = PlannedWrite::default();
+        if let (Change::Update { increment, .. }, true) =
+            (&write.action.change, self.adds_blindly(catalog, write, &gathered))
+        {
+            let shape = &gathered.effects[0].entry.structure.shape;
             plan.added = increment.iter().filter_map(|field| shape.find(&Path::own(*field))).collect();
-            gathered.main = Need::default();
+            gathered.main = RequiredFields::default();
         }
-        let unseen = gathered.main.follows_from_key(model, main.entity)
-            && (write.also.is_empty() || matches!(main.change, Change::Link(_) | Change::Unlink(_)));
-        // Adding to a counter can't be guarded, so one of its shards is asked whether the record is there.
-        let counter = match &main.change {
-            Change::Update { increment, .. } => increment.iter().find_map(|field| catalog.counter(*field)),
-            _ => None,
-        };
-        let reads_first = match main.change {
-            _ if counter.is_some() => true,
-            Change::Insert { .. } => false,
-            Change::Link(_) | Change::Unlink(_) => !unseen,
-            _ => !(unseen && self.can_guard_existence(catalog, write)),
-        };
-        if reads_first {
-            // What depends on a relative's expiry is checked once the record has been read.
-            let conditions: Vec<Condition> =
-                main.conditions.iter().filter(|c| !model.can_perish(&c.term.path)).cloned().collect();
-            let by_key = main.conditions.is_empty();
-            let target = self.context(catalog, main.entity, &gathered.main, Freshness::Strong, |goal| {
-                goal.query.conditions = conditions;
-                goal.counter = counter.filter(|_| by_key && gathered.main.follows_from_key(model, main.entity));
-                goal.matches = main.count.map(|count| count.get().ceil() as u64);
-                if by_key { goal.bind(model[main.entity].key.clone()) } else { Vec::new() }
-            })?;
-            plan.read(&target, 1.0, 0.0);
-            plan.target = Some(target);
-        }
-        let actions: Vec<_> = write.actions().collect();
-        for ((index, hop), need) in &gathered.seeds {
-            let entity = model.target(*hop);
-            if !need.follows_from_key(model, entity) {
-                let seed = self
-                    .context(catalog, entity, need, Freshness::Strong, |goal| goal.bind(model[entity].key.clone()))?;
-                let (runs, first) = (statistics.records_per_call(main, actions[*index]), plan.reach.touches.len());
-                plan.read(&seed, runs, 0.0);
-                plan.reach
-                    .favour(first, Favourite::found(statistics.favourite(model.source(*hop), &[*hop]).share, runs));
-                plan.seeds.insert((*index, *hop), seed);
-            }
-        }
-        let first_reads = plan.reach.round_trips;
-        for index in &gathered.probes {
-            let (Change::Link(hop) | Change::Unlink(hop)) = actions[*index].change else { continue };
-            let probe = self.context(catalog, model.target(hop), &Need::default(), Freshness::Strong, |goal| {
-                [goal.correlate(model, hop), goal.bind(model[model.target(hop)].key.clone())].concat()
-            })?;
-            let is_new = matches!(main.change, Change::Insert { .. }) && actions[*index].route.is_empty();
-            plan.read(
-                &probe,
-                if is_new { 0.0 } else { statistics.records_per_call(main, actions[*index]) },
-                first_reads,
-            );
-            plan.probes.insert(*index, probe);
-        }
-        for action in actions.iter().filter(|action| action.change == Change::Insert { if_absent: true }) {
-            // Later actions must not work on a record that is taken to be new, and is not.
-            let is_built_on =
-                write.also.iter().any(|other| matches!(other.change, Change::Update { .. } | Change::Delete));
-            if is_built_on || !catalog.key_finds_home(model, action.entity) {
-                let vacancy = self.context(catalog, action.entity, &Need::default(), Freshness::Strong, |goal| {
-                    goal.bind(model[action.entity].key.clone())
-                })?;
-                plan.read(&vacancy, statistics.records_per_call(main, action), first_reads);
-                plan.vacancies.insert(action.entity, vacancy);
-            }
-        }
-        for (structure, chain) in &gathered.refills {
-            let refill = self.refill(catalog, *structure, chain)?;
-            let first = plan.reach.touches.len();
-            plan.read(&refill, 1.0, first_reads);
-            let drained = gathered.effects.iter().filter(|effect| effect.prepared.id == *structure);
-            let needed = drained.map(|effect| effect.written().0).reduce(f64::max).unwrap_or(1.0);
-            // Only a full subset is refilled, so the range is long.
-            let subset =
-                if let [at] = chain[..] { catalog[*structure].structure.shape.columns[at].embed() } else { None };
-            let (full, limit) = subset.map_or((1.0, None), |embed| (statistics.share_in_full(embed), embed.limit));
-            for touch in &mut plan.reach.touches[first..] {
-                touch.pull.needed = needed * full;
-                touch.lane_rows.0 += if touch.is_joined { 0.0 } else { limit.unwrap_or(0) as f64 };
-            }
-            plan.refills.insert((*structure, chain.clone()), refill);
-        }
-        for action in &actions {
+        let mut reads = PreReads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan, start: 0.0 };
+        reads.target()?;
+        reads.seeds()?;
+        // The caller gives the keys of those. The rest take keys from what they find, so they wait for them.
+        reads.start = reads.plan.estimate.round_trips;
+        reads.probes()?;
+        reads.vacancies()?;
+        reads.refills()?;
+        for action in write.actions() {
             let is_refreshed = |field: &FieldId| action.changes(KeyPart::Field(*field)) && catalog.is_streamed(*field);
-            if model[action.entity].fields.iter().any(is_refreshed) {
-                plan.deferred
-                    .push((self.plan_refresh(catalog, action.entity)?, statistics.records_per_call(main, action)));
+            if self.model[action.entity].fields.iter().any(is_refreshed) {
+                let runs = self.statistics.records_per_call(&write.action, action);
+                plan.deferred.push((self.plan_refresh(catalog, action.entity)?, runs));
             }
         }
         plan.finish(self, catalog, gathered, Some(write));
@@ -180,18 +111,18 @@ impl Planner<'_> {
     }
 
     /// The plan that brings one record's streamed copies up to date.
-    pub(crate) fn plan_refresh(&self, catalog: &Catalog, entity: EntityId) -> Option<WritePlan> {
+    pub(crate) fn plan_refresh(&self, catalog: &Catalog, entity: EntityId) -> Option<PlannedWrite> {
         let own = self.model[entity].fields.iter().copied();
-        self.consult(own.clone().map(Topic::Streamed));
+        self.record_dependency(own.clone().map(CatalogKey::Streamed));
         let fields: Vec<FieldId> = own.filter(|field| catalog.is_streamed(*field)).collect();
         let mut gathered = Gathered::of_refresh(self, catalog, entity, &fields);
-        let key = |goal: &mut Goal| goal.bind(self.model[entity].key.clone());
+        let key = |request: &mut PlanRequest| request.bind(self.model[entity].key.clone());
         // The values must be current. The rows that hold copies may come from an index: one written since took the
         // current values itself.
-        let own = Need { fields: std::mem::take(&mut gathered.main.fields), ..Need::default() };
-        let values = self.context(catalog, entity, &own, Freshness::Strong, key)?;
-        let holders = self.context(catalog, entity, &gathered.main, Freshness::Recent, key)?;
-        let mut plan = WritePlan::default();
+        let own = RequiredFields { fields: std::mem::take(&mut gathered.main.fields), ..RequiredFields::default() };
+        let values = self.pre_read(catalog, entity, &own, Freshness::Strong, key)?;
+        let holders = self.pre_read(catalog, entity, &gathered.main, Freshness::Recent, key)?;
+        let mut plan = PlannedWrite::default();
         plan.read(&values, 1.0, 0.0);
         plan.read(&holders, 1.0, 0.0);
         (plan.target, plan.holders) = (Some(values), Some(holders));
@@ -219,10 +150,10 @@ impl Planner<'_> {
         let mut rest = gathered.main.clone();
         rest.fields.retain(|field| !increment.contains(field));
         let [effect] = &gathered.effects[..] else { return false };
-        let shape = &effect.prepared.structure.shape;
+        let shape = &effect.entry.structure.shape;
         let is_composed = |at: &usize| shape.columns[*at].path().is_some_and(|path| increment.contains(&path.field));
         let composed =
-            catalog.indexes(effect.prepared.id).filter(|index| index.index.is_some_and(|access| access.composed_key));
+            catalog.indexes(effect.entry.id).filter(|index| index.index.is_some_and(|access| access.composed_key));
         capabilities.increments
             && !increment.is_empty()
             && increment.iter().all(addable)
@@ -233,58 +164,23 @@ impl Planner<'_> {
             && !composed.flat_map(|index| index.structure.shape.inputs(shape)).any(|at| is_composed(&at))
             && rest.follows_from_key(self.model, write.action.entity)
     }
-
-    fn context(
-        &self,
-        catalog: &Catalog,
-        entity: EntityId,
-        need: &Need,
-        freshness: Freshness,
-        aim: impl FnOnce(&mut Goal) -> Vec<u32>,
-    ) -> Option<Context> {
-        let (query, intake) = need.query(self.model, entity);
-        let mut goal = Goal { raw: true, ..Goal::new(query, freshness) };
-        let outer = aim(&mut goal);
-        Some(Context { planned: self.plan(catalog, &goal)?, outer, intake })
-    }
-
-    fn refill(&self, catalog: &Catalog, structure: StructureId, chain: &[usize]) -> Option<Context> {
-        let prepared = &catalog[structure];
-        let (mut shape, mut level, mut found) = (&prepared.structure.shape, &prepared.level, None);
-        for column in chain {
-            let embed = shape.columns[*column].embed()?;
-            (shape, level, found) =
-                (&embed.shape, &level.embeds.iter().find(|held| held.column == *column)?.level, Some(embed));
-        }
-        let embed = found?;
-        let order = shape.sort_key().iter().zip(&shape.descending).map(|(column, descending)| match &column.source {
-            Source::Term(term) => Some(Order { by: SortBy::Term(term.clone()), descending: *descending }),
-            _ => None,
-        });
-        let order: Vec<Order> = order.collect::<Option<_>>()?;
-        let need = level.whole_need();
-        self.context(catalog, shape.entity, &need, Freshness::Strong, |goal| {
-            (goal.query.conditions, goal.query.order) = (shape.filter.clone(), order);
-            goal.query.limit = embed.limit.map(|limit| limit + 1);
-            goal.correlate(self.model, embed.hop)
-        })
-    }
 }
 
-impl WritePlan {
+impl PlannedWrite {
     /// Accounts for `runs` runs of a read that starts after `start` round trips.
-    fn read(&mut self, context: &Context, runs: f64, start: f64) {
+    fn read(&mut self, pre_read: &PlannedPreRead, runs: f64, start: f64) {
         if runs > 0.0 {
-            self.reach.include(&context.planned.reach, runs, false);
-            self.reach.round_trips = self.reach.round_trips.max(start + context.planned.reach.round_trips);
+            self.usual_reads.push((pre_read.planned.clone(), runs));
+            self.estimate.include(&pre_read.planned.estimate, runs, false);
+            self.estimate.round_trips = self.estimate.round_trips.max(start + pre_read.planned.estimate.round_trips);
         }
     }
 
     fn finish(&mut self, planner: &Planner<'_>, catalog: &Catalog, gathered: Gathered<'_>, write: Option<&Write>) {
         self.effects = gathered.effects;
-        self.protocol = Protocol::schedule(planner.engine, catalog, &mut self.effects, write, !self.added.is_empty());
+        self.schedule = CommitSchedule::new(planner.engine, catalog, &mut self.effects, write, !self.added.is_empty());
         let is_late = |id: &StructureId| {
-            self.effects.iter().any(|effect| effect.prepared.id == *id && effect.timing > Timing::Together)
+            self.effects.iter().any(|effect| effect.entry.id == *id && effect.timing > Timing::Together)
         };
         self.structures = gathered.structures.iter().map(|id| (*id, !is_late(id))).collect();
     }

@@ -1,14 +1,16 @@
 //! Which of a write's changes commit together on an engine, and the work that the commits take.
 
 use crate::estimate::Work;
+use crate::model::{Action, Term};
 use crate::model::{Change, Write};
 use crate::planner::{Catalog, Effect, EffectKind, Timing};
 use crate::storage::engine::Engine;
+use crate::storage::profile::Profile;
 use crate::storage::profile::Transactions;
 use crate::storage::structure::Role;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Protocol {
+pub(crate) struct CommitSchedule {
     /// The commits of a usual call, with the reads of rows that are patched.
     pub(crate) work: Work,
     /// Why the changes to the records' homes can't all commit at once, if they can't.
@@ -17,7 +19,7 @@ pub(crate) struct Protocol {
 
 impl Effect {
     pub(crate) fn is_claim(&self) -> bool {
-        let structure = &self.prepared.structure;
+        let structure = &self.entry.structure;
         self.timing == Timing::Essential && structure.role != Role::Home && !structure.counter
     }
 
@@ -36,132 +38,196 @@ impl Effect {
     }
 }
 
-impl Protocol {
-    /// Settles each effect's timing. Without a write, they are a refresh's.
-    pub(super) fn schedule(
+impl CommitSchedule {
+    /// Settles each effect's timing. Without a write, they are a refresh's. `adds` says that the write's increments go
+    /// to the engine as they are.
+    pub(super) fn new(
         engine: &dyn Engine,
         catalog: &Catalog,
         effects: &mut [Effect],
         write: Option<&Write>,
         adds: bool,
     ) -> Self {
-        let profile = engine.profile();
-        let transactions = profile.capabilities.transactions;
+        // Claims go first, so that a duplicate stops the write. The least derived effects get the room that is left.
         effects
             .sort_by(|a, b| (a.timing, !a.is_claim()).cmp(&(b.timing, !b.is_claim())).then(a.most.total_cmp(&b.most)));
-        let homes: Vec<Effect> =
-            effects.iter().filter(|effect| effect.timing == Timing::Essential && !effect.is_claim()).cloned().collect();
-        let partition =
-            homes.iter().find(|home| !home.prepared.structure.counter).and_then(|home| home.partition.clone());
-        let alone = |effect: &Effect| match transactions {
+        let homes = Homes::of(engine, effects);
+        let essential = homes.pack(effects);
+        if write.is_none() {
+            effects.iter_mut().for_each(|effect| effect.timing = Timing::Deferred);
+        }
+        let changes_stored = |action: &Action| matches!(action.change, Change::Update { .. } | Change::Delete);
+        let checks_presence = !adds && write.is_some_and(|write| write.actions().any(changes_stored));
+        Self { work: commit_work(engine, catalog, effects, checks_presence), split: homes.why_split(essential) }
+    }
+}
+
+/// Rows and their bytes.
+#[derive(Clone, Copy, Default)]
+struct Volume {
+    rows: f64,
+    bytes: f64,
+}
+
+impl Volume {
+    fn plus(self, rows: f64, effect: &Effect) -> Self {
+        Self { rows: self.rows + rows, bytes: self.bytes + rows * effect.entry.measured.size.record }
+    }
+}
+
+/// The changes to the written records' homes, which decide what else can share their commit.
+struct Homes<'a> {
+    profile: &'a Profile,
+    partition: Option<Vec<Term>>,
+    is_several: bool,
+    needs_guard: bool,
+    /// Whether one of them can't share a commit.
+    has_loner: bool,
+    /// The most mutations of those that are bounded.
+    bounded_rows: f64,
+}
+
+impl<'a> Homes<'a> {
+    fn of(engine: &'a dyn Engine, effects: &[Effect]) -> Self {
+        let homes = || effects.iter().filter(|effect| effect.timing == Timing::Essential && !effect.is_claim());
+        let found = Self {
+            profile: engine.profile(),
+            partition: homes().find(|home| !home.entry.structure.counter).and_then(|home| home.partition.clone()),
+            is_several: homes().count() > 1 || homes().any(|home| home.most > 1.0),
+            needs_guard: homes().any(Effect::needs_guard),
+            has_loner: false,
+            bounded_rows: homes().map(Effect::most_mutations).filter(|rows| rows.is_finite()).sum(),
+        };
+        Self { has_loner: homes().any(|home| found.excludes(home)), ..found }
+    }
+
+    /// Whether the engine can't commit an effect together with others.
+    fn excludes(&self, effect: &Effect) -> bool {
+        match self.profile.capabilities.transactions {
             Transactions::Anywhere => false,
             Transactions::SamePartition => {
-                effect.partition.is_none() || effect.partition != partition || effect.kind == EffectKind::Move
+                effect.partition.is_none() || effect.partition != self.partition || effect.kind == EffectKind::Move
             }
             Transactions::Unguarded => effect.needs_guard() || effect.kind == EffectKind::Add,
-        };
+        }
+    }
 
-        let (most_rows, most_bytes) = (profile.limits.atomic_rows.get(), profile.limits.atomic_bytes.bytes());
-        let (mut rows, mut bytes, mut usual_rows, mut usual_bytes) = (0.0, 0.0, 0.0, 0.0);
-        let home_is_alone = transactions == Transactions::Unguarded && homes.iter().any(Effect::needs_guard);
-        for effect in effects.iter_mut() {
-            effect.is_alone = alone(effect);
-            let size = effect.prepared.measured.size.record;
-            let (more_rows, more_bytes) = (rows + effect.most_mutations(), bytes + effect.most_mutations() * size);
-            let fits = more_rows.is_finite() && more_rows <= most_rows && more_bytes <= most_bytes;
+    /// Whether a guard keeps everything else out of their commit.
+    fn stand_alone(&self) -> bool {
+        self.profile.capabilities.transactions == Transactions::Unguarded && self.needs_guard
+    }
+
+    /// Moves derived effects into the write's commit, and returns what the essential ones usually take of it.
+    /// An effect goes in only if it fits at its greatest, so that no call can outgrow the engine's limits.
+    fn pack(&self, effects: &mut [Effect]) -> Volume {
+        let limits = &self.profile.limits;
+        let (mut greatest, mut essential) = (Volume::default(), Volume::default());
+        for effect in effects {
+            effect.is_alone = self.excludes(effect);
+            let more = greatest.plus(effect.most_mutations(), effect);
+            let fits = more.rows.is_finite()
+                && more.rows <= limits.atomic_rows.get()
+                && more.bytes <= limits.atomic_bytes.bytes();
             match effect.timing {
-                _ if write.is_none() => effect.timing = Timing::Deferred,
-                Timing::Essential if alone(effect) && effect.prepared.structure.counter => {
-                    effect.timing = Timing::After
-                }
-                Timing::Essential if alone(effect) => {}
-                Timing::Essential => {
-                    (usual_rows, usual_bytes) =
-                        (usual_rows + effect.mutations(), usual_bytes + effect.mutations() * size);
-                    (rows, bytes) = (more_rows, more_bytes);
-                }
-                _ if fits && !alone(effect) && !home_is_alone => {
-                    (effect.timing, rows, bytes) = (Timing::Together, more_rows, more_bytes)
-                }
+                Timing::Essential if effect.is_alone && effect.entry.structure.counter => effect.timing = Timing::After,
+                _ if effect.is_alone => {}
+                Timing::Essential => (greatest, essential) = (more, essential.plus(effect.mutations(), effect)),
+                _ if fits && !self.stand_alone() => (effect.timing, greatest) = (Timing::Together, more),
                 _ => {}
             }
         }
-        let is_several = homes.len() > 1 || homes.iter().any(|home| home.most > 1.0);
-        let bounded_rows: f64 = homes.iter().map(Effect::most_mutations).filter(|rows| rows.is_finite()).sum();
-        let split = match transactions {
-            _ if !is_several => None,
-            Transactions::SamePartition if homes.iter().any(alone) => {
-                Some("its records are in different partitions, and a commit covers one".to_owned())
-            }
-            Transactions::Unguarded if home_is_alone => {
-                Some("one of its records needs a guard, which a batch across partitions can't have".to_owned())
-            }
-            Transactions::Unguarded if homes.iter().any(alone) => {
-                Some("it adds to a counter, which a logged batch can't".to_owned())
-            }
-            _ if usual_rows.max(bounded_rows) > most_rows || usual_bytes > most_bytes => {
-                Some(format!("it changes up to {:.0} rows, more than one commit takes", usual_rows.max(bounded_rows)))
-            }
-            _ => None,
-        };
+        essential
+    }
 
-        let is_checked = write.is_some_and(|write| {
-            write
-                .actions()
-                .any(|action| !matches!(action.change, Change::Insert { .. } | Change::Link(_) | Change::Unlink(_)))
-        });
-        let in_commit = Effect::is_in_commit;
-        let committed: f64 = effects.iter().filter(|effect| in_commit(effect)).map(Effect::mutations).sum();
-        let mut work = Work::default();
-        // Rounds: rows read for the commit, the commit, rows read for what follows, and what follows.
-        let mut rounds = [false; 4];
-        let mut loose = 0.0;
-        for effect in effects.iter() {
-            let (mutations, size) = (effect.mutations(), effect.prepared.measured.size.record);
-            let is_late = effect.timing > Timing::Together;
-            if effect.kind == EffectKind::Patch {
-                rounds[if is_late { 2 } else { 0 }] = true;
-                work.requests += (mutations / profile.capabilities.keys_per_get.max(1) as f64).ceil();
-                work.records_read += mutations;
-                work.bytes_read += mutations * size;
-                work.read_units += mutations * engine.read_units(1.0, size, true);
+    fn why_split(&self, essential: Volume) -> Option<String> {
+        let (limits, rows) = (&self.profile.limits, essential.rows.max(self.bounded_rows));
+        Some(match self.profile.capabilities.transactions {
+            _ if !self.is_several => return None,
+            Transactions::SamePartition if self.has_loner => {
+                "its records are in different partitions, and a commit covers one".to_owned()
             }
-            if in_commit(effect) {
-                rounds[1] = true;
-            } else if is_late && effect.kind != EffectKind::Patch {
-                rounds[3] = true;
-                loose += mutations;
-            } else {
-                rounds[3] |= is_late;
-                work.round_trips += if is_late { 0.0 } else { mutations };
-                work.commits += mutations;
-                work.guards += if effect.needs_guard() { mutations } else { 0.0 };
+            _ if self.stand_alone() => {
+                "one of its records needs a guard, which a batch across partitions can't have".to_owned()
             }
-            work.partitions += mutations;
-            work.records_written += mutations;
-            work.bytes_written += mutations * if effect.kind == EffectKind::Delete { 0.0 } else { size * effect.fill };
-            // A row is in a transaction as often as another goes with it.
-            let together = if in_commit(effect) { (committed - mutations.min(1.0)).min(1.0) } else { 0.0 };
-            let [alone, in_transaction] =
-                [false, true].map(|is| effect.prepared.measured.write_units(engine, size, effect.fill, is));
-            work.write_units += mutations * (alone + together * (in_transaction - alone));
-            for index in catalog.indexes(effect.prepared.id) {
-                let (entries, size) = (effect.index_entries(index), index.measured.size.record);
-                work.records_written += entries;
-                work.bytes_written += entries * size;
-                work.write_units += entries * index.measured.write_units(engine, size, 1.0, false);
+            Transactions::Unguarded if self.has_loner => "it adds to a counter, which a logged batch can't".to_owned(),
+            _ if rows > limits.atomic_rows.get() || essential.bytes > limits.atomic_bytes.bytes() => {
+                format!("it changes up to {rows:.0} rows, more than one commit takes")
             }
+            _ => return None,
+        })
+    }
+}
+
+/// The rounds that a write's changes can take, in their order.
+#[derive(Default)]
+struct Rounds {
+    read_for_commit: bool,
+    commit: bool,
+    read_for_rest: bool,
+    rest: bool,
+}
+
+/// `checks_presence` says that the commit is refused if the record has gone.
+fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Effect], checks_presence: bool) -> Work {
+    let Profile { capabilities, limits, .. } = engine.profile();
+    let committed: f64 = effects.iter().filter(|effect| effect.is_in_commit()).map(Effect::mutations).sum();
+    let (mut work, mut rounds, mut batched) = (Work::default(), Rounds::default(), 0.0);
+    for effect in effects {
+        let (mutations, is_late) = (effect.mutations(), effect.timing > Timing::Together);
+        if effect.kind == EffectKind::Patch {
+            *(if is_late { &mut rounds.read_for_rest } else { &mut rounds.read_for_commit }) = true;
+            add_reread(&mut work, engine, effect);
         }
-        if rounds[1] {
-            work.commits += (committed / most_rows).ceil().max(1.0);
-            work.transactions += (committed - 1.0).clamp(0.0, 1.0);
-            let is_guarded =
-                (is_checked && !adds) || effects.iter().any(|effect| in_commit(effect) && effect.needs_guard());
-            work.guards += if is_guarded && transactions != Transactions::Unguarded { 1.0 } else { 0.0 };
+        rounds.commit |= effect.is_in_commit();
+        rounds.rest |= is_late;
+        if is_late && effect.kind != EffectKind::Patch {
+            batched += mutations;
+        } else if !effect.is_in_commit() {
+            // Essential rows that commit alone go one after the other, so that a refusal stops the rest.
+            work.round_trips += if is_late { 0.0 } else { mutations };
+            work.commits += mutations;
+            work.guards += if effect.needs_guard() { mutations } else { 0.0 };
         }
-        work.commits += (loose / profile.capabilities.mutations_per_batch.max(1) as f64).ceil();
-        work.requests += work.commits;
-        work.round_trips += rounds.iter().filter(|needed| **needed).count() as f64;
-        Self { work, split }
+        // A row is in a transaction as often as another goes with it.
+        let transacted = if effect.is_in_commit() { (committed - mutations.min(1.0)).min(1.0) } else { 0.0 };
+        add_rows(&mut work, engine, catalog, effect, transacted);
+    }
+    if rounds.commit {
+        work.commits += (committed / limits.atomic_rows.get()).ceil().max(1.0);
+        work.transactions += (committed - 1.0).clamp(0.0, 1.0);
+        let is_guarded = checks_presence || effects.iter().any(|effect| effect.is_in_commit() && effect.needs_guard());
+        work.guards += f64::from(is_guarded && capabilities.transactions != Transactions::Unguarded);
+    }
+    work.commits += (batched / capabilities.mutations_per_batch.max(1) as f64).ceil();
+    work.requests += work.commits;
+    let Rounds { read_for_commit, commit, read_for_rest, rest } = rounds;
+    work.round_trips += [read_for_commit, commit, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
+    work
+}
+
+/// Adds the reads of the rows that an effect patches.
+fn add_reread(work: &mut Work, engine: &dyn Engine, effect: &Effect) {
+    let (rows, size) = (effect.mutations(), effect.entry.measured.size.record);
+    work.requests += (rows / engine.profile().capabilities.keys_per_get.max(1) as f64).ceil();
+    work.records_read += rows;
+    work.bytes_read += rows * size;
+    work.read_units += rows * engine.read_units(1.0, size, true);
+}
+
+/// Adds an effect's rows, of which the share `transacted` are in a transaction, and their index entries.
+fn add_rows(work: &mut Work, engine: &dyn Engine, catalog: &Catalog, effect: &Effect, transacted: f64) {
+    let (rows, measured) = (effect.mutations(), &effect.entry.measured);
+    let units = |in_transaction| measured.write_units(engine, measured.size.record, effect.fill, in_transaction);
+    work.partitions += rows;
+    work.records_written += rows;
+    work.bytes_written +=
+        rows * if effect.kind == EffectKind::Delete { 0.0 } else { measured.size.record * effect.fill };
+    let alone = units(false);
+    work.write_units += rows * (alone + transacted * (units(true) - alone));
+    for index in catalog.indexes(effect.entry.id) {
+        let (entries, size) = (effect.index_entries(index), index.measured.size.record);
+        work.records_written += entries;
+        work.bytes_written += entries * size;
+        work.write_units += entries * index.measured.write_units(engine, size, 1.0, false);
     }
 }

@@ -85,28 +85,28 @@ impl Entity {
 
 impl Sketch {
     pub(super) fn data(&mut self) {
-        let count = self.dice.one_of([1, 2, 2, 3, 3, 3, 4, 5]);
-        for (at, name) in self.dice.some(ENTITY_NAMES.to_vec(), count).into_iter().enumerate() {
+        let count = self.rng.one_of([1, 2, 2, 3, 3, 3, 4, 5]);
+        for (at, name) in self.rng.some(ENTITY_NAMES.to_vec(), count).into_iter().enumerate() {
             self.entities.push(Entity {
                 name,
-                count: self.dice.one_of([5, 400, 50_000, 3_000_000, 200_000_000]),
+                count: self.rng.one_of([5, 400, 50_000, 3_000_000, 200_000_000]),
                 ..Entity::default()
             });
             if at > 0 {
-                let parent = if self.dice.chance(0.5) { at - 1 } else { self.dice.below(at) };
-                let children = self.dice.one_of([1, 1, 3, 3, 8, 60, 5_000]);
+                let parent = if self.rng.chance(0.5) { at - 1 } else { self.rng.below(at) };
+                let children = self.rng.one_of([1, 1, 3, 3, 8, 60, 5_000]);
                 self.entities[at].count = (self.entities[parent].count * children).min(MOST_RECORDS);
                 self.relate(parent, at, true);
             }
-            if at > 1 && self.dice.chance(0.4) {
-                let parent = self.dice.below(at);
+            if at > 1 && self.rng.chance(0.4) {
+                let parent = self.rng.below(at);
                 self.relate(parent, at, false);
             }
             self.describe(at);
         }
-        for _ in 0..self.dice.one_of([0, 0, 1, 1, 2]) {
-            let (from, to) = (self.dice.below(count), self.dice.below(count));
-            if self.dice.chance(0.6) { self.link(from, to) } else { self.relate(from, to, false) }
+        for _ in 0..self.rng.one_of([0, 0, 1, 1, 2]) {
+            let (from, to) = (self.rng.below(count), self.rng.below(count));
+            if self.rng.chance(0.6) { self.link(from, to) } else { self.relate(from, to, false) }
         }
     }
 
@@ -142,35 +142,35 @@ impl Sketch {
     /// Only an earlier entity can be a required parent or an owner, so that every entity can be loaded.
     fn relate(&mut self, from: usize, to: usize, first: bool) {
         let average = self.entities[to].count.div_ceil(self.entities[from].count);
-        let single = average == 1 && self.dice.chance(0.35);
-        let owned = from < to && self.dice.chance(if first { 0.55 } else { 0.2 });
-        let optional = from >= to || self.dice.chance(if owned { 0.05 } else { 0.25 });
+        let single = average == 1 && self.rng.chance(0.35);
+        let owned = from < to && self.rng.chance(if first { 0.55 } else { 0.2 });
+        let optional = from >= to || self.rng.chance(if owned { 0.05 } else { 0.25 });
         let mut map = self.tie(if single { "one-to-one" } else { "one-to-many" }, from, to, owned, optional);
         if owned {
             map.set("owned", true);
         }
         if optional {
-            map.set("optional", self.dice.one_of(["true", "20%"]));
+            map.set("optional", self.rng.one_of(["true", "20%"]));
         }
-        match self.dice.below(10) {
+        match self.rng.below(10) {
             _ if single => {}
-            0..5 => _ = map.set("max", average * self.dice.one_of([2, 5, 12])),
-            5..7 => _ = map.set("largest", average * self.dice.one_of([3, 1_000])),
-            7..9 => _ = map.set("largest", self.dice.one_of(["25%", "60%"])),
+            0..5 => _ = map.set("max", average * self.rng.one_of([2, 5, 12])),
+            5..7 => _ = map.set("largest", average * self.rng.one_of([3, 1_000])),
+            7..9 => _ = map.set("largest", self.rng.one_of(["25%", "60%"])),
             _ => {}
         }
         self.relationships.push(format!("- {map}"));
     }
 
     fn link(&mut self, from: usize, to: usize) {
-        let average: u64 = self.dice.one_of([2, 3, 40]);
+        let average: u64 = self.rng.one_of([2, 3, 40]);
         let inverse = (average * self.entities[from].count).div_ceil(self.entities[to].count);
         let mut map = self.tie("many-to-many", from, to, false, false);
         map.set("avg", average);
         for (bound, estimate, average) in [("max", "largest", average), ("inverse_max", "inverse_largest", inverse)] {
-            match self.dice.below(5) {
-                0 | 1 => _ = map.set(bound, average * self.dice.one_of([2, 4])),
-                2 | 3 => _ = map.set(estimate, average * self.dice.one_of([3, 500])),
+            match self.rng.below(5) {
+                0 | 1 => _ = map.set(bound, average * self.rng.one_of([2, 4])),
+                2 | 3 => _ = map.set(estimate, average * self.rng.one_of([3, 500])),
                 _ => {}
             }
         }
@@ -179,31 +179,31 @@ impl Sketch {
 
     /// Gives an entity its fields, key, unique lists and retention.
     fn describe(&mut self, at: usize) {
-        let count = 3 + self.dice.below(4);
-        let mut names = self.dice.some(FIELD_NAMES.to_vec(), count);
+        let count = 3 + self.rng.below(4);
+        let mut names = self.rng.some(FIELD_NAMES.to_vec(), count);
         let parents = self.entities[at].steps.iter().filter(|step| step.holds && !step.optional);
         let parents: Vec<Step> = parents.cloned().collect();
         let is_single =
             |step: &Step| self.entities[step.target].steps.iter().any(|down| down.name == step.back && !down.many);
         let (mut key, own): (Vec<String>, _) = match &parents[..] {
-            [a, b, ..] if self.dice.chance(0.6) => (vec![a.name.clone(), b.name.clone()], 0),
-            [only, ..] if is_single(only) && self.dice.chance(0.5) => (vec![only.name.clone()], 0),
-            [first, ..] if self.dice.chance(if first.owned { 0.65 } else { 0.2 }) => (vec![first.name.clone()], 1),
-            _ => (Vec::new(), self.dice.one_of([1, 1, 1, 1, 2])),
+            [a, b, ..] if self.rng.chance(0.6) => (vec![a.name.clone(), b.name.clone()], 0),
+            [only, ..] if is_single(only) && self.rng.chance(0.5) => (vec![only.name.clone()], 0),
+            [first, ..] if self.rng.chance(if first.owned { 0.65 } else { 0.2 }) => (vec![first.name.clone()], 1),
+            _ => (Vec::new(), self.rng.one_of([1, 1, 1, 1, 2])),
         };
         let mut fields = Vec::new();
         for _ in 0..own {
             let name = if own == 1 && key.is_empty() { "id" } else { names.pop().unwrap_or("id") };
             let ty = if own == 2 && fields.is_empty() {
-                self.dice.one_of(["string", "enum", "float", "bool"])
+                self.rng.one_of(["string", "enum", "float", "bool"])
             } else {
-                self.dice.one_of(KEY_TYPES)
+                self.rng.one_of(KEY_TYPES)
             };
             fields.push(self.field(name, ty, true));
             key.push(name.to_owned());
         }
         for name in names {
-            let ty = self.dice.one_of(TYPES);
+            let ty = self.rng.one_of(TYPES);
             fields.push(self.field(name, ty, false));
         }
         let (mut extras, mut unique) = (Map::default(), Vec::new());
@@ -211,17 +211,17 @@ impl Sketch {
             field.is_ordered() && !["bool", "enum"].contains(&field.ty) && !key.contains(&field.name.to_owned())
         };
         let candidates: Vec<String> = fields.iter().filter(identifying).map(|field| field.name.to_owned()).collect();
-        if !candidates.is_empty() && self.dice.chance(0.3) {
-            let count = self.dice.one_of([1, 1, 1, 2]);
-            let mut list = self.dice.some(candidates, count);
-            list.extend(self.step(at, |step| step.holds).filter(|_| self.dice.chance(0.3)).map(|step| step.name));
+        if !candidates.is_empty() && self.rng.chance(0.3) {
+            let count = self.rng.one_of([1, 1, 1, 2]);
+            let mut list = self.rng.some(candidates, count);
+            list.extend(self.step(at, |step| step.holds).filter(|_| self.rng.chance(0.3)).map(|step| step.name));
             unique.push(list);
         }
         let times: Vec<&Field> = fields.iter().filter(|field| field.is_time()).collect();
-        if let Some(field) = self.dice.pick(&times).filter(|_| self.dice.chance(0.35)) {
+        if let Some(field) = self.rng.pick(&times).filter(|_| self.rng.chance(0.35)) {
             extras.set(
                 "retention",
-                format!("{{field: {}, keep: {}}}", field.name, self.dice.one_of(["30min", "3d", "90d", "2y"])),
+                format!("{{field: {}, keep: {}}}", field.name, self.rng.one_of(["30min", "3d", "90d", "2y"])),
             );
         }
         self.maybe(&mut extras, 0.7, "growth", ["0", "0", "0", "10/day"]);
@@ -235,7 +235,7 @@ impl Sketch {
         match ty {
             "string" | "bytes" | "json" => {
                 let (size, most) =
-                    if in_key { (8, 40) } else { self.dice.one_of([(6, 20), (12, 60), (30, 200), (400, 4_000)]) };
+                    if in_key { (8, 40) } else { self.rng.one_of([(6, 20), (12, 60), (30, 200), (400, 4_000)]) };
                 map.set("size", size);
                 self.maybe(&mut map, 0.85, "max_size", [&most.to_string()]);
             }
@@ -255,9 +255,9 @@ impl Sketch {
             self.maybe(&mut map, 0.5, "distinct", ["4", "300", "100k"]);
             self.maybe(&mut map, 0.1, "hottest", ["30%"]);
         }
-        let optional = !in_key && self.dice.chance(0.25);
+        let optional = !in_key && self.rng.chance(0.25);
         if optional {
-            map.set("optional", self.dice.one_of(["true", "10%", "95%"]));
+            map.set("optional", self.rng.one_of(["true", "10%", "95%"]));
         }
         Field { name, ty, optional, declaration: map }
     }
@@ -277,6 +277,6 @@ impl Sketch {
 
     pub(super) fn pick_field(&mut self, entity: usize, wanted: impl Fn(&Field) -> bool) -> Option<Field> {
         let fields: Vec<&Field> = self.entities[entity].fields.iter().filter(|field| wanted(field)).collect();
-        self.dice.pick(&fields).map(|field| (*field).clone())
+        self.rng.pick(&fields).map(|field| (*field).clone())
     }
 }

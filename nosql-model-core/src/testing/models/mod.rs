@@ -6,7 +6,7 @@ mod writes;
 
 use proptest::prelude::{Strategy, any};
 
-use crate::data::Dice;
+use crate::data::Rng;
 use crate::model::Model;
 use data::{Entity, Step};
 
@@ -19,7 +19,7 @@ pub fn models() -> impl Strategy<Value = Model> {
 
 /// The text of a valid random model, with one declaration to a line. The same seed gives the same text.
 pub fn model_yaml(seed: u64) -> String {
-    let mut sketch = Sketch { dice: Dice::new(seed), entities: Vec::new(), relationships: Vec::new(), parameters: 0 };
+    let mut sketch = Sketch { rng: Rng::new(seed), entities: Vec::new(), relationships: Vec::new(), parameters: 0 };
     sketch.data();
     let sections = [
         ("entities", sketch.entities.iter().map(Entity::declaration).collect()),
@@ -37,7 +37,7 @@ pub fn model_yaml(seed: u64) -> String {
 
 /// A model that is being made up.
 struct Sketch {
-    dice: Dice,
+    rng: Rng,
     entities: Vec<Entity>,
     relationships: Vec<String>,
     parameters: usize,
@@ -72,21 +72,21 @@ impl std::fmt::Display for Map {
 impl Sketch {
     /// Sets `key` to one of `values`, that share of the time.
     fn maybe<const N: usize>(&mut self, map: &mut Map, share: f64, key: &str, values: [&str; N]) {
-        if self.dice.chance(share) {
-            map.set(key, self.dice.one_of(values));
+        if self.rng.chance(share) {
+            map.set(key, self.rng.one_of(values));
         }
     }
 
     fn step(&mut self, entity: usize, wanted: impl Fn(&Step) -> bool) -> Option<Step> {
         let steps: Vec<&Step> = self.entities[entity].steps.iter().filter(|step| wanted(step)).collect();
-        self.dice.pick(&steps).map(|step| (*step).clone())
+        self.rng.pick(&steps).map(|step| (*step).clone())
     }
 
     /// Up to `hops` steps onward, as a prefix such as `order.customer.`, and the entity that they lead to.
     fn walk(&mut self, mut entity: usize, hops: usize, wanted: impl Fn(&Step) -> bool) -> (String, usize) {
         let (mut prefix, mut back) = (String::new(), None);
         for _ in 0..hops {
-            let may_return = self.dice.chance(0.15);
+            let may_return = self.rng.chance(0.15);
             let Some(step) =
                 self.step(entity, |step| wanted(step) && (may_return || back.as_ref() != Some(&step.name)))
             else {
@@ -100,16 +100,16 @@ impl Sketch {
 
     fn pins(&mut self) -> Vec<String> {
         let mut pins = Vec::new();
-        let entity = self.dice.below(self.entities.len());
+        let entity = self.rng.below(self.entities.len());
         let name = self.entities[entity].name;
-        if let Some(step) = self.step(entity, |step| !step.holds).filter(|_| self.dice.chance(0.25)) {
-            let embeds = self.dice.chance(if step.owns { 0.7 } else { 0.3 });
+        if let Some(step) = self.step(entity, |step| !step.holds).filter(|_| self.rng.chance(0.25)) {
+            let embeds = self.rng.chance(if step.owns { 0.7 } else { 0.3 });
             pins.push(format!("- {{{}: {name}.{}}}", if embeds { "embed" } else { "reference" }, step.name));
         }
-        if let Some(step) = self.step(entity, |step| step.holds).filter(|_| self.dice.chance(0.3)) {
+        if let Some(step) = self.step(entity, |step| step.holds).filter(|_| self.rng.chance(0.3)) {
             let parent = &self.entities[step.target];
-            let copies = self.dice.chance(0.6);
-            pins.extend(self.dice.pick(&parent.fields).map(|field| match copies {
+            let copies = self.rng.chance(0.6);
+            pins.extend(self.rng.pick(&parent.fields).map(|field| match copies {
                 true => format!("- {{copy: {}.{}, into: {name}}}", parent.name, field.name),
                 false => format!("- {{never_copy: {}.{}}}", parent.name, field.name),
             }));

@@ -5,27 +5,27 @@ use super::{Map, Sketch};
 
 impl Sketch {
     pub(super) fn reads(&mut self) -> Vec<String> {
-        (0..2 + self.dice.below(4)).map(|number| format!("read{number}: {}", self.read())).collect()
+        (0..2 + self.rng.below(4)).map(|number| format!("read{number}: {}", self.read())).collect()
     }
 
     fn read(&mut self) -> Map {
-        let entity = self.dice.below(self.entities.len());
+        let entity = self.rng.below(self.entities.len());
         let mut map = Map::default();
         map.set("from", self.entities[entity].name);
         let (conditions, single) = self.anchor(entity);
         if self.query(&mut map, entity, conditions, single, 0) {
             self.maybe(&mut map, 0.5, "paged", ["true"]);
         }
-        map.set("rate", self.dice.one_of(["1/h", "2", "100", "100", "3k", "3k", "60k"]));
+        map.set("rate", self.rng.one_of(["1/h", "2", "100", "100", "3k", "3k", "60k"]));
         self.maybe(&mut map, 0.2, "peak", ["5"]);
         self.maybe(&mut map, 0.1, "hottest", ["1%", "40%"]);
         self.maybe(&mut map, 0.15, "latency", ["3ms", "50ms"]);
         self.maybe(&mut map, 0.15, "window", ["1h", "30d"]);
         self.maybe(&mut map, 0.05, "list_size", ["20"]);
         self.maybe(&mut map, 0.05, "matches", ["3", "2k"]);
-        match self.dice.below(8) {
+        match self.rng.below(8) {
             0 | 1 => _ = map.set("consistency", "strong"),
-            2 => _ = map.set("staleness", self.dice.one_of(["1s", "10min"])),
+            2 => _ = map.set("staleness", self.rng.one_of(["1s", "10min"])),
             _ => {}
         }
         map
@@ -37,12 +37,12 @@ impl Sketch {
     }
 
     fn unit(&mut self, field: &Field) -> &'static str {
-        self.dice.one_of([if field.ty == "date" { "week" } else { "hour" }, "day", "day", "week", "month", "year"])
+        self.rng.one_of([if field.ty == "date" { "week" } else { "hour" }, "day", "day", "week", "month", "year"])
     }
 
     fn equal(&mut self, prefix: &str, paths: Vec<String>) -> Vec<String> {
         let condition =
-            |path| format!("{prefix}{path} {} {}", if self.dice.chance(0.08) { "in" } else { "=" }, self.parameter());
+            |path| format!("{prefix}{path} {} {}", if self.rng.chance(0.08) { "in" } else { "=" }, self.parameter());
         paths.into_iter().map(condition).collect()
     }
 
@@ -50,17 +50,17 @@ impl Sketch {
     pub(super) fn anchor(&mut self, entity: usize) -> (Vec<String>, bool) {
         let unique = self.entities[entity].unique.first().map(|list| self.spelled(entity, list));
         let parent = self.step(entity, |step| step.holds);
-        match (self.dice.below(20), unique, parent) {
+        match (self.rng.below(20), unique, parent) {
             (0..4, ..) => (self.equal("", self.key(entity)), true),
             (4..6, Some(list), _) => (self.equal("", list), true),
             (4..12, _, Some(parent)) => (self.equal("", self.spelled(entity, &[parent.name])), false),
             (12..15, ..) => {
-                let hops = self.dice.one_of([1, 1, 2, 2, 3]);
+                let hops = self.rng.one_of([1, 1, 2, 2, 3]);
                 let (prefix, end) = self.walk(entity, hops, |_| true);
-                let field = self.pick_field(end, Field::is_ordered).filter(|_| self.dice.chance(0.35));
+                let field = self.pick_field(end, Field::is_ordered).filter(|_| self.rng.chance(0.35));
                 let mut conditions =
                     self.equal(&prefix, field.map_or(self.key(end), |field| vec![field.name.to_owned()]));
-                if self.dice.chance(0.3) {
+                if self.rng.chance(0.3) {
                     conditions.extend(self.condition(&prefix, end));
                 }
                 (conditions, false)
@@ -81,15 +81,15 @@ impl Sketch {
     /// A parameter, or now and then a constant.
     fn operand(&mut self, ty: &str) -> String {
         let constant = match ty {
-            "int" | "decimal" | "list<int>" => self.dice.one_of(["0", "3", "-1"]),
+            "int" | "decimal" | "list<int>" => self.rng.one_of(["0", "3", "-1"]),
             "float" => "0.5",
-            "bool" => self.dice.one_of(["true", "false"]),
-            "enum" | "set<enum>" => self.dice.one_of(["'new'", "'open'"]),
-            "string" | "set<string>" => self.dice.one_of(["'a'", "'a#'", "''", "'it''s'", "'$b'"]),
+            "bool" => self.rng.one_of(["true", "false"]),
+            "enum" | "set<enum>" => self.rng.one_of(["'new'", "'open'"]),
+            "string" | "set<string>" => self.rng.one_of(["'a'", "'a#'", "''", "'it''s'", "'$b'"]),
             "date" | "timestamp" => "'2001-01-01'",
             _ => return self.parameter(),
         };
-        if self.dice.chance(if ["bool", "enum"].contains(&ty) { 0.7 } else { 0.2 }) {
+        if self.rng.chance(if ["bool", "enum"].contains(&ty) { 0.7 } else { 0.2 }) {
             constant.to_owned()
         } else {
             self.parameter()
@@ -97,16 +97,16 @@ impl Sketch {
     }
 
     fn range(&mut self, path: &str, field: &Field) -> Vec<String> {
-        let truncated = field.is_time() && self.dice.chance(0.15);
+        let truncated = field.is_time() && self.rng.chance(0.15);
         let term = if truncated { format!("{}({path})", self.unit(field)) } else { path.to_owned() };
-        let (above, below) = (self.dice.one_of([">", ">="]), self.dice.one_of(["<", "<="]));
-        match self.dice.below(5) {
+        let (above, below) = (self.rng.one_of([">", ">="]), self.rng.one_of(["<", "<="]));
+        match self.rng.below(5) {
             0 => vec![format!("{term} between {} and {}", self.operand(field.ty), self.parameter())],
             1 => vec![format!("{term} {above} {}", self.parameter()), format!("{term} {below} {}", self.parameter())],
             2 if ["string", "enum"].contains(&field.ty) => {
                 vec![format!("{term} starts_with {}", self.operand(field.ty))]
             }
-            _ => vec![format!("{term} {} {}", self.dice.one_of([above, below]), self.operand(field.ty))],
+            _ => vec![format!("{term} {} {}", self.rng.one_of([above, below]), self.operand(field.ty))],
         }
     }
 
@@ -115,8 +115,8 @@ impl Sketch {
         let Some(field) = self.pick_field(entity, |_| true) else { return Vec::new() };
         let path = format!("{prefix}{}", field.name);
         let may_lack = field.optional || !prefix.is_empty();
-        let test = match self.dice.below(10) {
-            0..4 if may_lack && self.dice.chance(0.7) => self.dice.one_of(["is null", "is not null"]).to_owned(),
+        let test = match self.rng.below(10) {
+            0..4 if may_lack && self.rng.chance(0.7) => self.rng.one_of(["is null", "is not null"]).to_owned(),
             _ if field.has_elements() => format!("contains {}", self.operand(field.ty)),
             _ if !field.is_ordered() => "is not null".to_owned(),
             0..3 => format!("= {}", self.operand(field.ty)),
@@ -131,27 +131,27 @@ impl Sketch {
 
     /// A to-one path, mostly to a field of the entity itself.
     fn path(&mut self, entity: usize, wanted: fn(&Field) -> bool) -> Option<(String, Field)> {
-        let hops = self.dice.one_of([0, 0, 0, 0, 0, 1, 1, 2]);
+        let hops = self.rng.one_of([0, 0, 0, 0, 0, 1, 1, 2]);
         let (prefix, end) = self.walk(entity, hops, |step| !step.many);
         self.pick_field(end, wanted).map(|field| (format!("{prefix}{}", field.name), field))
     }
 
     /// Fills in a read or an include, and says whether it has a limit.
     fn query(&mut self, map: &mut Map, entity: usize, mut conditions: Vec<String>, single: bool, depth: usize) -> bool {
-        for _ in 0..self.dice.one_of([0, 0, 0, 0, 1, 1, 2]) {
-            let hops = self.dice.one_of([0, 0, 0, 0, 1, 2]);
+        for _ in 0..self.rng.one_of([0, 0, 0, 0, 1, 1, 2]) {
+            let hops = self.rng.one_of([0, 0, 0, 0, 1, 2]);
             let (prefix, end) = self.walk(entity, hops, |_| true);
             conditions.extend(self.condition(&prefix, end));
         }
         let mut order = Vec::new();
         let mut many = !single;
-        if many && self.dice.chance(0.25) {
+        if many && self.rng.chance(0.25) {
             (order, many) = self.aggregate(map, entity, &mut conditions);
         } else {
-            for position in 0..if many { self.dice.one_of([0, 1, 1, 1, 2]) } else { 0 } {
-                let timed = self.path(entity, Field::is_time).filter(|_| self.dice.chance(0.4));
+            for position in 0..if many { self.rng.one_of([0, 1, 1, 1, 2]) } else { 0 } {
+                let timed = self.path(entity, Field::is_time).filter(|_| self.rng.chance(0.4));
                 let Some((path, field)) = timed.or_else(|| self.path(entity, Field::is_ordered)) else { continue };
-                if position == 0 && self.dice.chance(0.4) {
+                if position == 0 && self.rng.chance(0.4) {
                     conditions.extend(self.range(&path, &field));
                 }
                 order.push(path);
@@ -160,26 +160,26 @@ impl Sketch {
             self.include(map, entity, if single { 0.7 } else { 0.25 }, depth);
         }
         order.dedup();
-        let order: Vec<String> = order.iter().map(|by| format!("{by}{}", self.dice.one_of(["", " desc"]))).collect();
+        let order: Vec<String> = order.iter().map(|by| format!("{by}{}", self.rng.one_of(["", " desc"]))).collect();
         map.list("where", &conditions);
         map.list("order_by", &order);
-        let limited = many && self.dice.chance(if order.is_empty() { 0.25 } else { 0.75 });
+        let limited = many && self.rng.chance(if order.is_empty() { 0.25 } else { 0.75 });
         if limited {
-            map.set("limit", self.dice.one_of([1, 2, 3, 3, 5]));
+            map.set("limit", self.rng.one_of([1, 2, 3, 3, 5]));
         }
         limited
     }
 
     fn select(&mut self, map: &mut Map, entity: usize) {
         let mut paths: Vec<String> =
-            (0..self.dice.below(4)).filter_map(|_| Some(self.path(entity, |_| true)?.0)).collect();
-        if self.dice.chance(0.5) {
-            let hops = self.dice.one_of([1, 1, 2]);
+            (0..self.rng.below(4)).filter_map(|_| Some(self.path(entity, |_| true)?.0)).collect();
+        if self.rng.chance(0.5) {
+            let hops = self.rng.one_of([1, 1, 2]);
             let (prefix, end) = self.walk(entity, hops, |step| !step.many);
-            let field = self.pick_field(end, |_| true).filter(|_| self.dice.chance(0.8));
+            let field = self.pick_field(end, |_| true).filter(|_| self.rng.chance(0.8));
             paths.push(format!("{prefix}{}", field.map_or("*", |field| field.name)));
         }
-        if self.dice.chance(0.4) {
+        if self.rng.chance(0.4) {
             paths.extend(self.key(entity));
         }
         map.list("select", &paths);
@@ -188,9 +188,9 @@ impl Sketch {
     fn include(&mut self, map: &mut Map, entity: usize, share: f64, depth: usize) {
         let (mut includes, mut routes) = (Map::default(), Vec::new());
         for share in [share, share / 3.0].into_iter().filter(|_| depth < 2) {
-            let hops = self.dice.one_of([0, 0, 0, 1]);
+            let hops = self.rng.one_of([0, 0, 0, 1]);
             let (prefix, end) = self.walk(entity, hops, |step| !step.many);
-            let Some(step) = self.step(end, |step| step.many).filter(|_| self.dice.chance(share)) else { continue };
+            let Some(step) = self.step(end, |step| step.many).filter(|_| self.rng.chance(share)) else { continue };
             let (route, mut nested) = (format!("{prefix}{}", step.name), Map::default());
             if !routes.contains(&route) {
                 self.query(&mut nested, step.target, Vec::new(), false, depth + 1);
@@ -206,8 +206,8 @@ impl Sketch {
     /// Adds aggregates. Gives what to order by, and whether there are several groups.
     fn aggregate(&mut self, map: &mut Map, entity: usize, conditions: &mut Vec<String>) -> (Vec<String>, bool) {
         let mut aggregates = Map::default();
-        for number in 0..1 + self.dice.below(3) {
-            let function = self.dice.one_of(["count", "count", "sum", "sum", "avg", "min", "max"]);
+        for number in 0..1 + self.rng.below(3) {
+            let function = self.rng.one_of(["count", "count", "sum", "sum", "avg", "min", "max"]);
             let wanted = if function.starts_with('m') { Field::is_ordered } else { Field::is_number };
             let path = self.path(entity, wanted).filter(|_| function != "count");
             aggregates.set(
@@ -217,12 +217,12 @@ impl Sketch {
         }
         map.set("aggregate", aggregates);
         let mut groups = Vec::new();
-        for _ in 0..self.dice.one_of([0, 0, 1, 1, 1, 2]) {
-            let timed = self.path(entity, Field::is_time).filter(|_| self.dice.chance(0.6));
+        for _ in 0..self.rng.one_of([0, 0, 1, 1, 1, 2]) {
+            let timed = self.path(entity, Field::is_time).filter(|_| self.rng.chance(0.6));
             let Some((path, field)) = timed.or_else(|| self.path(entity, Field::is_ordered)) else { continue };
             let term = if field.is_time() { format!("{}({path})", self.unit(&field)) } else { path.clone() };
-            if self.dice.chance(0.3) {
-                conditions.push(format!("{} >= {}", self.dice.one_of([&term, &term, &path]), self.parameter()));
+            if self.rng.chance(0.3) {
+                conditions.push(format!("{} >= {}", self.rng.one_of([&term, &term, &path]), self.parameter()));
             }
             groups.push(term);
         }
@@ -230,7 +230,7 @@ impl Sketch {
         let several = !groups.is_empty();
         groups.dedup();
         groups.extend(several.then(|| "total0".to_owned()));
-        let count = self.dice.one_of([0, 1, 1, 2]);
-        (self.dice.some(groups, count), several)
+        let count = self.rng.one_of([0, 1, 1, 2]);
+        (self.rng.some(groups, count), several)
     }
 }

@@ -12,7 +12,7 @@ impl Sketch {
             {
                 let link = self.step(entity, |step| step.link).map(|step| format!("{name}.{}", step.name));
                 let subject = if verb.ends_with("link") { link } else { Some(name.to_owned()) };
-                let Some(subject) = subject.filter(|_| self.dice.chance(share)) else { continue };
+                let Some(subject) = subject.filter(|_| self.rng.chance(share)) else { continue };
                 let Some(mut map) = self.action(verb, &subject, entity, true) else { continue };
                 self.also(&mut map, verb, entity);
                 let rates = if verb == "insert" {
@@ -20,7 +20,7 @@ impl Sketch {
                 } else {
                     ["1/month", "1/day", "1/h", "1", "40", "4k"]
                 };
-                map.set("rate", self.dice.one_of(rates));
+                map.set("rate", self.rng.one_of(rates));
                 self.maybe(&mut map, 0.15, "peak", ["10"]);
                 self.maybe(&mut map, 0.1, "hottest", ["1%", "50%"]);
                 self.maybe(&mut map, 0.05, "latency", ["10ms"]);
@@ -40,15 +40,15 @@ impl Sketch {
             _ => {}
         }
         if ["update", "delete"].contains(&verb) {
-            if self.dice.chance(0.22) {
+            if self.rng.chance(0.22) {
                 let mut conditions = if main { self.anchor(entity).0 } else { Vec::new() };
-                if conditions.is_empty() || self.dice.chance(0.3) {
+                if conditions.is_empty() || self.rng.chance(0.3) {
                     conditions.extend(self.condition("", entity));
                 }
                 map.list("where", &conditions);
                 self.maybe(&mut map, 0.3, "count", ["1", "4"]);
             }
-            if self.dice.chance(0.2) {
+            if self.rng.chance(0.2) {
                 map.list("require", &self.condition("", entity));
             }
         }
@@ -61,11 +61,11 @@ impl Sketch {
         let references =
             of.steps.iter().filter(|step| step.holds && !step.owned).map(|step| (step.name.clone(), false));
         let parts = fields.chain(references).filter(|(name, _)| !of.key.contains(name)).collect();
-        let count = self.dice.one_of([1, 1, 2, 3]);
-        let parts: Vec<(String, bool)> = self.dice.some(parts, count);
+        let count = self.rng.one_of([1, 1, 2, 3]);
+        let parts: Vec<(String, bool)> = self.rng.some(parts, count);
         parts.first()?;
         let (added, set): (Vec<_>, Vec<_>) =
-            parts.into_iter().partition(|(_, number)| *number && self.dice.chance(0.55));
+            parts.into_iter().partition(|(_, number)| *number && self.rng.chance(0.55));
         for (key, parts) in [("set", set), ("increment", added)] {
             map.list(key, &parts.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
         }
@@ -74,8 +74,8 @@ impl Sketch {
 
     fn also(&mut self, map: &mut Map, main: &str, entity: usize) {
         let mut actions = Vec::new();
-        for _ in 0..self.dice.one_of(if main == "insert" { [0, 0, 1, 1, 2, 3] } else { [0, 0, 0, 0, 1, 2] }) {
-            let hops = self.dice.one_of([0, 0, 0, 1]);
+        for _ in 0..self.rng.one_of(if main == "insert" { [0, 0, 1, 1, 2, 3] } else { [0, 0, 0, 0, 1, 2] }) {
+            let hops = self.rng.one_of([0, 0, 0, 1]);
             let (prefix, end) = self.walk(entity, hops, |_| true);
             let Some(step) = self.step(end, |_| true) else { continue };
             let verbs = match () {
@@ -86,7 +86,7 @@ impl Sketch {
                 _ if main == "insert" && prefix.is_empty() => ["insert"; 4],
                 _ => ["insert", "insert", "update", "delete"],
             };
-            let (verb, path) = (self.dice.one_of(verbs), format!("{prefix}{}", step.name));
+            let (verb, path) = (self.rng.one_of(verbs), format!("{prefix}{}", step.name));
             // Inserts come first, nearest first, so that no action goes through what is inserted later.
             let rank = if verb == "insert" { path.matches('.').count() } else { usize::MAX };
             actions.extend(self.action(verb, &path, step.target, false).map(|action| (rank, action.to_string())));

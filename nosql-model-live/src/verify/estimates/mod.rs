@@ -21,7 +21,7 @@ use nosql_model_core::value::Timestamp;
 use nosql_model_core::{Deployment, Design, DesignError, Designer, Modeler};
 use serde::Serialize;
 
-use super::{Options, Stage, Tenant, VerifyError};
+use super::{Options, SandboxRun, Stage, VerifyError};
 use crate::{Driver, LiveError, Measurement, Measurements, Quantity, Stock};
 use trial::Trial;
 use units::Till;
@@ -61,14 +61,14 @@ pub(super) fn measure<D: Driver>(
     designer: &Designer<D::Backend>,
     proven: &Deployment<D::Backend>,
     design: &Design,
-    tenant: &mut Tenant<D>,
+    sandbox_run: &mut SandboxRun<D>,
     options: &Options,
     observe: &mut dyn FnMut(Stage<'_>) -> ControlFlow<()>,
 ) -> Result<(Vec<Estimate>, Vec<String>), VerifyError> {
     let (schema, now) = (proven.executor.schema(), options.now);
     let layout: Layout<<D::Backend as Backend>::Binding> = design.layout().map_err(DesignError::from)?;
     let mut stored = layout.clone();
-    stored.binding.iter_mut().for_each(|binding| D::as_stored(&tenant.sandbox, binding));
+    stored.binding.iter_mut().for_each(|binding| D::as_stored(&sandbox_run.sandbox, binding));
     let draw = |size, turn| {
         let sample = Sample::new(schema, size, options.seed.wrapping_add(turn), now);
         designer.evaluate(&sample.model, &stored).map(|design| (sample, design))
@@ -105,18 +105,18 @@ pub(super) fn measure<D: Driver>(
     };
 
     let Deployment { backend, executor, codec, .. } = &deployment;
-    tenant.remove()?;
-    tenant.driver = D::connect(&tenant.sandbox, executor.schema(), codec)?;
-    tenant.create()?;
+    sandbox_run.remove()?;
+    sandbox_run.driver = D::connect(&sandbox_run.sandbox, executor.schema(), codec)?;
+    sandbox_run.create()?;
     let (Measurements { figures, mut missing }, is_loaded) =
-        match tenant.driver.weigh(&Stock::of(executor.schema(), backend, &memory, now)) {
+        match sandbox_run.driver.measure(&Stock::of(executor.schema(), backend, &memory, now)) {
             Err(LiveError::Engine(why)) => (Measurements::missing(format!("sizes: {why}")), false),
-            weighed => (weighed?, true),
+            measured => (measured?, true),
         };
     let mut estimates: Vec<Estimate> = figures.into_iter().filter_map(|figure| sized(design, figure)).collect();
-    if is_loaded && tenant.driver.units().is_some() {
-        tenant.driver.settle()?;
-        let mut till = Till { executor, driver: &mut tenant.driver, loaded: memory, now };
+    if is_loaded && sandbox_run.driver.units().is_some() {
+        sandbox_run.driver.settle()?;
+        let mut till = Till { executor, driver: &mut sandbox_run.driver, loaded: memory, now };
         estimates.extend(till.measure(design, bulks, &mut missing, &mut step)?);
     }
     estimates.extend(design.structures.iter().filter_map(|structure| mean(&structure.name, &shares)));

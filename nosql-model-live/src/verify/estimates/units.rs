@@ -97,7 +97,7 @@ impl<D: Driver> Till<'_, D> {
             self.driver.units();
             let mut noting = Noting { store: self.driver, mutations: Vec::new() };
             let worked = match super::call(self.executor, &mut noting, (pattern, call), self.now) {
-                Err(error) => crate::tenant::failure(error).map(|_| false)?,
+                Err(error) => crate::sandbox_run::failure(error).map(|_| false)?,
                 Ok(worked) => worked,
             };
             let mutations = noting.mutations;
@@ -115,7 +115,7 @@ impl<D: Driver> Till<'_, D> {
             self.driver.units();
             let mut store = LaterPage::new(self.driver, self.executor.schema(), &mut self.loaded, page);
             if let Err(error) = super::call(self.executor, &mut store, call, self.now) {
-                crate::tenant::failure(error)?;
+                crate::sandbox_run::failure(error)?;
                 break;
             }
             if page > 0 && !store.has_moved() {

@@ -50,7 +50,7 @@ fn settled(mut build: impl FnMut() -> Result<Weights, LiveError>) -> Result<Weig
 impl MongoDriver {
     /// An index that inserts have grown also holds their timestamps and half-empty pages for a while, so each is
     /// built anew. Its file has 16 kB of its own and grows 4 kB at a time; the pages written to it don't.
-    pub(super) fn weigh_collections(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+    pub(super) fn measure_collections(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
         let mut found = Measurements::missing("index_bytes of `_id` and of a shard key: they can't be built anew");
         let statements = self.codec.statements();
         let commands = statements.iter().filter_map(|statement| match statement {
@@ -82,7 +82,7 @@ impl MongoDriver {
 }
 
 impl Server {
-    /// Weighs the documents of all shards, and those indexes that can be dropped.
+    /// Measures the documents of all shards, and those indexes that can be dropped.
     async fn rebuild(&self, collection: &str, build: Option<&Document>) -> Result<Weights, LiveError> {
         self.run(doc! { "dropIndexes": collection, "index": "*" }).await?;
         let kept = self.timed(self.database.collection::<Document>(collection).list_index_names()).await?;

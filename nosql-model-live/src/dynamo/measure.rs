@@ -11,7 +11,7 @@ use crate::{LiveError, Measurements, Quantity, Stock};
 type Totals = BTreeMap<String, (i64, i64)>;
 
 impl DynamoDriver {
-    pub(super) fn weigh_items(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+    pub(super) fn measure_items(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
         let (mut found, mut before) = (Measurements::default(), self.totals()?);
         // The units that follow are to be an application's.
         self.connection.exactly_once = false;

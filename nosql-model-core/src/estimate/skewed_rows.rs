@@ -2,14 +2,14 @@
 
 use super::occupancy::{fullest, is_stated};
 use super::selectivity::Portion;
-use super::{Favourite, Statistics};
+use super::{HotRecord, Statistics};
 use crate::model::{EntityId, Hop, Term};
 
 /// A range that keeps this share of the tuples is no range: the rest is rounding in the statistics.
 const NEARLY_ALL: f64 = 0.99;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Crowd {
+pub(crate) struct SkewedRowCount {
     /// The share of calls that ask for the busiest key.
     share: f64,
     /// The tuples of such a call, and of any other.
@@ -21,7 +21,7 @@ pub(crate) struct Crowd {
     in_range: f64,
 }
 
-impl Crowd {
+impl SkewedRowCount {
     /// Every call finds as many.
     pub(crate) fn even(tuples: f64) -> Self {
         Self { share: 0.0, busiest: tuples, usual: tuples, one: 0.0, in_range: 1.0 }
@@ -38,7 +38,7 @@ impl Crowd {
 
     /// The share of the tuples within range that join the busiest record, if the range leaves chance a part in it.
     /// `passing` is the share that the range keeps by the joined record itself.
-    pub(crate) fn lucky_share(self, Favourite { records, share }: Favourite, passing: f64) -> Option<f64> {
+    pub(crate) fn lucky_share(self, HotRecord { records, share }: HotRecord, passing: f64) -> Option<f64> {
         let kept = self.in_range / passing.max(f64::MIN_POSITIVE);
         if !(self.one..NEARLY_ALL).contains(&kept) {
             return None;
@@ -51,7 +51,7 @@ impl Crowd {
     /// The chance that a call joins the busiest record, which `share` of all tuples join, one of the busiest key's
     /// among them. It passes the conditions on itself, which keep `passing` of the others.
     pub(crate) fn finds(self, share: f64, passing: f64) -> f64 {
-        let by_others = Favourite::found((share - self.one).max(0.0), self.usual / passing.max(f64::MIN_POSITIVE));
+        let by_others = HotRecord::found((share - self.one).max(0.0), self.usual / passing.max(f64::MIN_POSITIVE));
         self.share * (self.busiest / passing.max(f64::MIN_POSITIVE)).min(1.0) + (1.0 - self.share) * by_others
     }
 }
@@ -59,7 +59,13 @@ impl Crowd {
 impl Statistics<'_> {
     /// For a lookup of `entity` by `terms` that finds `tuples` on average. With a `tie`, each record at its end is
     /// asked about as often as any other.
-    pub(crate) fn crowd(&self, entity: EntityId, terms: &[Term], tie: Option<Hop>, tuples: f64) -> Crowd {
+    pub(crate) fn skewed_rows(
+        &self,
+        entity: EntityId,
+        terms: &[Term],
+        tie: Option<Hop>,
+        tuples: f64,
+    ) -> SkewedRowCount {
         let expands = self.model.expansions(terms.iter().map(|term| &term.path));
         let (factors, all) = (self.asked_portions(entity, &expands, terms), self.tuples(entity, &expands).max(1.0));
         let keys: f64 = factors.iter().map(|factor| 1.0 / factor.avg).product();
@@ -68,6 +74,7 @@ impl Statistics<'_> {
         // A key is asked for by each of its rows, so a call finds the row that it came for, and then the others.
         let others = if is_stated(&factors, 1.0) { (rest - 1.0 / rest.max(1.0)).max(0.0) } else { rest };
         let (share, usual) = if tie.is_some() { (1.0 / keys, rest) } else { (most / all, (1.0 + others).min(most)) };
-        Crowd { share, busiest: most, usual, one: 1.0 / all, in_range: tuples / mean }.cut(tuples / mean, f64::INFINITY)
+        SkewedRowCount { share, busiest: most, usual, one: 1.0 / all, in_range: tuples / mean }
+            .cut(tuples / mean, f64::INFINITY)
     }
 }

@@ -9,13 +9,13 @@ use nosql_model_core::value::Timestamp;
 
 use super::CassandraDriver;
 use super::connection::execution_failed;
-use crate::data::Keeper;
+use crate::data::Maintenance;
 use crate::{LiveError, Scanned};
 
 /// What a server says of a column that has been added or dropped already. ScyllaDB has no `IF` for that.
 const ALTERED_ALREADY: [&str; 3] = ["already exists", "conflicts with an existing column", "was not found in table"];
 
-impl Keeper for CassandraDriver {
+impl Maintenance for CassandraDriver {
     fn usual_name(_: &str, _: &Schema, codec: &CassandraCodec) -> String {
         codec.keyspace().to_owned()
     }

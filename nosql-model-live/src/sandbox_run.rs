@@ -109,13 +109,13 @@ pub(crate) fn censored(mut error: LiveError, url: &str) -> LiveError {
 }
 
 /// A driver that removes the sandbox which it created, even after a panic.
-pub(crate) struct Tenant<D: Driver> {
+pub(crate) struct SandboxRun<D: Driver> {
     pub(crate) sandbox: Sandbox,
     pub(crate) driver: D,
     owes_removal: bool,
 }
 
-impl<D: Driver> Tenant<D> {
+impl<D: Driver> SandboxRun<D> {
     /// Connects to a freshly named sandbox, and creates nothing.
     pub(crate) fn connect<Report>(
         url: &str,
@@ -177,7 +177,7 @@ impl<D: Driver> Tenant<D> {
     }
 }
 
-impl<D: Driver> Drop for Tenant<D> {
+impl<D: Driver> Drop for SandboxRun<D> {
     fn drop(&mut self) {
         _ = self.remove();
     }

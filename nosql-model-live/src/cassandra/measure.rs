@@ -32,7 +32,7 @@ struct Table<'s> {
 }
 
 impl CassandraDriver {
-    pub(super) fn weigh_tables(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+    pub(super) fn measure_tables(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
         if self.connection.nodes() > 1 {
             return Ok(Measurements::missing("table_bytes and partition_bytes: they are measured on a lone node only"));
         }

@@ -8,13 +8,13 @@ use percent_encoding::percent_decode_str;
 
 use super::MongoDriver;
 use crate::address::parameters;
-use crate::data::Keeper;
+use crate::data::Maintenance;
 use crate::{LiveError, Scanned};
 
 /// The server allows 63 bytes.
 const LONGEST_NAME: usize = 60;
 
-impl Keeper for MongoDriver {
+impl Maintenance for MongoDriver {
     /// The URL's database, or else the model's name.
     fn usual_name(url: &str, schema: &Schema, _: &MongoCodec) -> String {
         let plain = |letter: char| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' };

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::transport::failure;
 use super::{RedisDriver, SCAN_COUNT};
-use crate::data::Keeper;
+use crate::data::Maintenance;
 use crate::{LiveError, Scanned};
 
 /// About how many members of sorted sets a page has, and the fewest that it takes of each.
@@ -55,7 +55,7 @@ struct Position {
     restarts: u32,
 }
 
-impl Keeper for RedisDriver {
+impl Maintenance for RedisDriver {
     fn usual_name(_: &str, _: &Schema, _: &RedisCodec) -> String {
         String::new()
     }

@@ -8,7 +8,7 @@ use crate::{LiveError, Measurements, Quantity, Stock};
 
 impl RedisDriver {
     /// Both readings and the deletion are one transaction, so no other client's work comes between them.
-    pub(super) fn weigh_keys(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
+    pub(super) fn measure_keys(&mut self, stock: &Stock<'_>) -> Result<Measurements, LiveError> {
         if self.link.is_cluster() {
             return Ok(Measurements::missing("memory_bytes: on a cluster, no transaction covers all the keys"));
         }

@@ -13,10 +13,10 @@ use super::DynamoDriver;
 use super::connection::{Connection, failure, is_in_doubt, is_throttled};
 use super::convert::incomplete;
 use super::tables::{IN_USE, attribute_definitions, index, is_active, stream};
-use crate::data::Keeper;
+use crate::data::Maintenance;
 use crate::{LiveError, Scanned};
 
-impl Keeper for DynamoDriver {
+impl Maintenance for DynamoDriver {
     fn usual_name(_: &str, _: &Schema, _: &DynamoCodec) -> String {
         String::new()
     }

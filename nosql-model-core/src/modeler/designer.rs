@@ -149,10 +149,8 @@ impl<B: Backend> Designer<B> {
         Bound::new(backend, statistics, &*self.policies.cost, schema, layout.binding.as_ref())
     }
 
-    /// The built-in rules, the backend's, and the user's.
-    pub(super) fn all_rules(&self) -> impl Iterator<Item = &dyn Rule> {
-        let built_in = BUILT_IN.iter().map(|rule| rule as &dyn Rule);
-        built_in.chain(B::rules().iter().copied()).chain(self.rules.iter().map(|rule| &**rule))
+    pub(super) fn own_rules(&self) -> impl Iterator<Item = &dyn Rule> {
+        self.rules.iter().map(|rule| &**rule)
     }
 }
 
@@ -192,6 +190,10 @@ impl<B: Backend> Modeler for Designer<B> {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        self.all_rules().map(Rule::info).collect()
+        built_in().chain(B::rules().iter().copied()).chain(self.own_rules()).map(Rule::info).collect()
     }
+}
+
+pub(super) fn built_in<'r>() -> impl Iterator<Item = &'r dyn Rule> {
+    BUILT_IN.iter().map(|rule| rule as &dyn Rule)
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Designer;
+use super::designer::built_in;
 use crate::backend::{Backend, Bound, workload};
 use crate::design::rule::{Difference, RuleContext};
 use crate::design::{Decision, Design, DesignError, Finding, rounded};
@@ -82,7 +83,9 @@ impl<B: Backend> Designer<B> {
             differences,
             ..RuleContext::new(backend, &bound.codec, schema, design, &bound.usage)
         };
-        let mut findings: Vec<Finding> = self.all_rules().flat_map(|rule| rule.check(&context)).collect();
+        // Where two rules share a name and a subject, the backend's is the more exact, and comes first.
+        let rules = B::rules().iter().copied().chain(built_in()).chain(self.own_rules());
+        let mut findings: Vec<Finding> = rules.flat_map(|rule| rule.check(&context)).collect();
         findings.retain(|Finding { rule, subject, .. }| {
             !profile.allow.contains(rule) && !profile.allow.contains(&format!("{rule}:{subject}"))
         });

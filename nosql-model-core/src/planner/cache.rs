@@ -1,4 +1,4 @@
-//! The planner, and its memory of plans and of what each depends on.
+//! The planner, and its cache of plans and of what each depends on.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -14,20 +14,28 @@ use crate::model::Model;
 use crate::storage::engine::Engine;
 use crate::storage::structure::StructureId;
 
-/// A plan, with the signature of each catalog key that making it consulted.
-struct CachedPlan {
-    /// The structure and view that it starts from; none for the best of all.
-    view: Option<(StructureId, usize)>,
+/// A value, with the signature of each catalog key that making it depended on.
+struct Cached<Tag, T> {
+    tag: Tag,
     depends_on: Vec<(CatalogKey, u64)>,
-    plan: Option<Arc<PlannedRead>>,
+    value: T,
 }
 
-/// The plans for one request, most recently used first.
-#[derive(Default)]
-pub(super) struct PlanCache(RefCell<VecDeque<CachedPlan>>);
+/// Values that were made from a catalog, most recently used first. The search keeps coming back to catalogs that are
+/// alike in all that one value depends on.
+pub(crate) struct Cache<Tag, T>(RefCell<VecDeque<Cached<Tag, T>>>);
 
-/// Enough for a few views, in the search's current layout and in a trial.
-const PLANS_KEPT: usize = 16;
+impl<Tag, T> Default for Cache<Tag, T> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+/// The plans for one request, by the structure and view that each starts from; none for the best of all.
+pub(super) type PlanCache = Cache<Option<(StructureId, usize)>, Option<Arc<PlannedRead>>>;
+
+/// The values in one cache. More save less than looking through them takes, by callgrind on RUBiS.
+const VALUES_KEPT: usize = 48;
 
 pub(crate) struct Planner<'a> {
     pub(crate) model: &'a Model,
@@ -37,7 +45,7 @@ pub(crate) struct Planner<'a> {
     /// Whether it may plan a scan. The search lets it even where the engine has none, to learn what is missing.
     pub(super) scans: bool,
     caches: RefCell<FxHashMap<PlanRequest, Rc<PlanCache>>>,
-    /// For each plan that is being made, outermost first, what it has consulted so far.
+    /// For each plan that is being made, outermost first, what it depends on so far.
     dependencies: RefCell<Vec<Vec<CatalogKey>>>,
 }
 
@@ -61,33 +69,30 @@ impl<'a> Planner<'a> {
         self.cached(catalog, &cache, None, || self.best(catalog, request, &cache))
     }
 
-    /// What `make` gives, unless it was made before and nothing that it consulted has changed.
-    pub(super) fn cached(
+    /// What `make` gives, unless it was made before under this tag, and nothing that it depends on has changed.
+    pub(crate) fn cached<Tag: PartialEq, T: Clone>(
         &self,
         catalog: &Catalog,
-        cache: &PlanCache,
-        view: Option<(StructureId, usize)>,
-        make: impl FnOnce() -> Option<Arc<PlannedRead>>,
-    ) -> Option<Arc<PlannedRead>> {
-        let holds = |known: &CachedPlan| {
-            known.view == view
-                && known.depends_on.iter().all(|(catalog_key, was)| catalog.signature(*catalog_key) == *was)
+        cache: &Cache<Tag, T>,
+        tag: Tag,
+        make: impl FnOnce() -> T,
+    ) -> T {
+        let holds = |known: &Cached<Tag, T>| {
+            known.tag == tag && known.depends_on.iter().all(|(key, was)| catalog.signature(*key) == *was)
         };
         let at = cache.0.borrow().iter().position(holds);
         let known = at.and_then(|at| cache.0.borrow_mut().remove(at)).unwrap_or_else(|| {
-            let (plan, catalog_keys) = self.with_dependencies(make);
-            let depends_on =
-                catalog_keys.into_iter().map(|catalog_key| (catalog_key, catalog.signature(catalog_key))).collect();
-            CachedPlan { view, depends_on, plan }
+            let (value, keys) = self.with_dependencies(make);
+            Cached { tag, depends_on: keys.into_iter().map(|key| (key, catalog.signature(key))).collect(), value }
         });
-        self.record_dependency(known.depends_on.iter().map(|(catalog_key, _)| *catalog_key));
-        let (plan, mut cache) = (known.plan.clone(), cache.0.borrow_mut());
-        cache.truncate(PLANS_KEPT - 1);
+        self.record_dependency(known.depends_on.iter().map(|(key, _)| *key));
+        let (value, mut cache) = (known.value.clone(), cache.0.borrow_mut());
+        cache.truncate(VALUES_KEPT - 1);
         cache.push_front(known);
-        plan
+        value
     }
 
-    /// What `make` gives, and the catalog keys that it consulted, sorted.
+    /// What `make` gives, and the catalog keys that it depends on, sorted.
     pub(crate) fn with_dependencies<T>(&self, make: impl FnOnce() -> T) -> (T, Vec<CatalogKey>) {
         self.dependencies.borrow_mut().push(Vec::with_capacity(16));
         let made = make();

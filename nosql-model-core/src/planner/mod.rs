@@ -10,7 +10,7 @@ pub mod policy;
 mod read;
 mod write;
 
-pub(crate) use cache::Planner;
+pub(crate) use cache::{Cache, Planner};
 pub(crate) use catalog::{Catalog, CatalogEntry, CatalogKey};
 pub(crate) use read::{
     Freshness, JoinFlow, LookupEstimate, PlanEstimate, PlanRequest, PlannedRead, RowFlow, RowsPerRead, StoredFlow,

@@ -4,7 +4,7 @@ use super::{Command, Response};
 use crate::backend::Backend;
 use crate::execute::{Execution, ExecutionError, Progress};
 use crate::model::value::Timestamp;
-use crate::storage::codec::{Codec, CodecError, Round};
+use crate::storage::codec::{CodecError, Round};
 use crate::storage::request::{Request, StoreError};
 
 /// What an [`Exchange`] needs next.

@@ -32,7 +32,7 @@ pub(super) enum Cause {
 }
 
 /// What is added to a group's chosen changes, and taken from them, so that it fits the plans.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Amendments {
     /// What a plan would have scanned without.
     pub(super) supporting_indexes: Vec<Rc<LayoutChange>>,
@@ -100,13 +100,13 @@ impl<'a> Assembler<'a> {
         amendments: Amendments,
         counted: &BTreeSet<FieldId>,
     ) -> Option<Assembly> {
-        let (model, profile) = (self.planner.model, self.planner.engine.profile());
+        let profile = self.planner.engine.profile();
         let supporting_indexes = amendments
             .supporting_indexes
             .iter()
             .enumerate()
             .map(|(at, change)| (Cause::SupportingIndex(at), &**change));
-        let mut parts = Parts::with_homes(model, catalog, chosen.iter().map(|(_, change)| *change));
+        let mut parts = Parts::with_homes(self.planner, catalog, chosen.iter().map(|(_, change)| *change));
         let mut placed = Vec::new();
         for (cause, change) in chosen.iter().copied().chain(supporting_indexes) {
             match change {
@@ -190,13 +190,15 @@ impl<'a> Assembler<'a> {
         draft
     }
 
-    /// Lets go of the drafts that no assembly holds, if there are many besides the `in_use`.
-    pub(super) fn tidy(&self, in_use: usize) {
-        let mut built = self.built.borrow_mut();
-        if built.len() > in_use + DRAFTS_KEPT {
-            built.retain(|_, draft| draft.as_ref().is_some_and(|draft| Rc::strong_count(draft) > 1));
-            self.planner.forget();
-        }
+    /// Whether it remembers many drafts besides the `in_use`.
+    pub(super) fn is_cluttered(&self, in_use: usize) -> bool {
+        self.built.borrow().len() > in_use + DRAFTS_KEPT
+    }
+
+    /// Lets go of the drafts that no assembly holds.
+    pub(super) fn forget(&self) {
+        self.built.borrow_mut().retain(|_, draft| draft.as_ref().is_some_and(|draft| Rc::strong_count(draft) > 1));
+        self.planner.forget();
     }
 
     pub(super) fn prepare(&self, definition: &Definition, base: Option<&Draft>) -> Option<Arc<CatalogEntry>> {

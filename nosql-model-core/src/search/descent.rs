@@ -151,6 +151,6 @@ impl<'a> Descent<'a> {
                 self.changed[at] = self.changes;
             }
         }
-        self.state.assembler.tidy(self.state.catalog.structures.len());
+        self.state.tidy();
     }
 }

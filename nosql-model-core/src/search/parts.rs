@@ -6,9 +6,11 @@ use super::{LayoutChange, Maintainer};
 use crate::model::{EntityId, Hop, Model, Path, Pin};
 use crate::planner::Catalog;
 use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role};
+use crate::planner::{CatalogKey, Planner};
 
 /// One group's structures while changes are still being added.
 pub(super) struct Parts<'m> {
+    planner: &'m Planner<'m>,
     model: &'m Model,
     /// Tells where the records of other groups live.
     catalog: &'m Catalog,
@@ -22,12 +24,12 @@ pub(super) struct Parts<'m> {
 
 impl<'m> Parts<'m> {
     pub(super) fn with_homes<'p>(
-        model: &'m Model,
+        planner: &'m Planner<'m>,
         catalog: &'m Catalog,
         changes: impl Iterator<Item = &'p LayoutChange>,
     ) -> Self {
-        let mut parts =
-            Self { model, catalog, structures: Vec::new(), homes: BTreeMap::new(), inside: BTreeMap::new() };
+        let model = planner.model;
+        let mut parts = Self { planner, model, catalog, structures: Vec::new(), homes: BTreeMap::new(), inside: BTreeMap::new() };
         let mut linked = Vec::new();
         for change in changes {
             match change {
@@ -94,7 +96,10 @@ impl<'m> Parts<'m> {
             (_, Some((hop, _))) => {
                 self.locator(self.model.source(*hop)).iter().map(|path| path.under(&[hop.reversed()])).collect()
             }
-            _ => self.catalog.locator(entity).to_vec(),
+            _ => {
+                self.planner.record_dependency([CatalogKey::Home(entity)]);
+                self.catalog.locator(entity).to_vec()
+            }
         }
     }
 

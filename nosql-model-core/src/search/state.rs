@@ -13,6 +13,8 @@ use super::variables::Space;
 use crate::model::FieldId;
 use crate::planner::{Catalog, CatalogKey};
 use crate::storage::structure::StructureId;
+use super::assemble::Amendments;
+use crate::planner::Cache;
 
 /// A change must save this share of the cost that it touches, so that rounding never decides.
 const LEAST_GAIN: f64 = 1e-9;
@@ -64,6 +66,15 @@ impl Score {
     }
 }
 
+/// All that a group's assembly follows from, besides the catalog.
+#[derive(PartialEq)]
+pub(super) struct Ingredients {
+    /// Positions among the changes that can go into the group.
+    pub(super) chosen: Vec<usize>,
+    pub(super) amendments: Amendments,
+    pub(super) counted: BTreeSet<FieldId>,
+}
+
 pub(super) struct State<'a> {
     pub(super) assembler: &'a Assembler<'a>,
     pub(super) space: &'a Space<'a>,
@@ -86,18 +97,23 @@ pub(super) struct State<'a> {
     pub(super) unplanned: Vec<CatalogKey>,
     /// How many times a pattern has been planned.
     pub(super) steps: usize,
+    /// For each group, its earlier assemblies.
+    pub(super) past_assemblies: Vec<Cache<Ingredients, Option<Rc<Assembly>>>>,
+    /// For each pattern and pin, its earlier outcomes.
+    pub(super) past_outcomes: Vec<Cache<(), Rc<Outcome>>>,
 }
 
 impl<'a> State<'a> {
     /// No structures yet, and the first option of every variable.
     pub(super) fn empty(assembler: &'a Assembler<'a>, space: &'a Space<'a>) -> Self {
+        let outcomes = space.requests.len() + space.writes.len() + assembler.planner.model.pins().len();
         Self {
             assembler,
             space,
             chosen: vec![0; space.variables.len()],
             assemblies: std::iter::repeat_n(Rc::default(), space.groups.all.len()).collect(),
             catalog: Catalog::default(),
-            outcomes: Outcomes::new(space.requests.len() + space.writes.len() + assembler.planner.model.pins().len()),
+            outcomes: Outcomes::new(outcomes),
             groups: FxHashMap::default(),
             counted: BTreeSet::new(),
             streamable: BTreeSet::new(),
@@ -105,6 +121,17 @@ impl<'a> State<'a> {
             journal: Vec::new(),
             unplanned: Vec::new(),
             steps: 0,
+            past_assemblies: space.groups.all.iter().map(|_| Cache::default()).collect(),
+            past_outcomes: (0..outcomes).map(|_| Cache::default()).collect(),
+        }
+    }
+
+    /// Empties the caches once they hold much that is out of use, which bounds the search's memory.
+    pub(super) fn tidy(&mut self) {
+        if self.assembler.is_cluttered(self.catalog.structures.len()) {
+            self.past_assemblies.fill_with(Cache::default);
+            self.past_outcomes.fill_with(Cache::default);
+            self.assembler.forget();
         }
     }
 

@@ -14,6 +14,8 @@ use crate::model::FieldId;
 use crate::planner::CatalogKey;
 use crate::storage::layout::check::copy_shapes_rows;
 use crate::storage::structure::StructureId;
+use super::state::Ingredients;
+use super::variables::Offer;
 
 /// Rounds of adding what plans lack, and dropping what they don't use. Each round's additions are plainer.
 const ROUNDS: usize = 12;
@@ -130,16 +132,19 @@ impl<'a> State<'a> {
     /// `None`, with nothing changed, if the engine can't maintain the result.
     fn assemble(&mut self, group: usize, amendments: Amendments) -> Option<()> {
         let (space, members) = (self.space, &self.space.groups.all[group]);
-        let fixed = members.fixed.iter().map(|at| (Cause::Demanded, &space.fixed[*at]));
-        let chosen = members.changes.iter().filter(|(variable, option, _)| self.chosen[*variable] == *option);
-        let chosen = chosen.map(|(variable, option, at)| {
-            (Cause::Variable(*variable), &space.variables[*variable].options[*option][*at])
-        });
-        let changes: Vec<(Cause, &LayoutChange)> = fixed.chain(chosen).collect();
-        let assembly = self.assembler.assemble(&self.catalog, &changes, amendments, &self.counted)?;
+        let is_chosen = |at: &usize| self.chosen[members.changes[*at].0] == members.changes[*at].1;
+        let chosen = (0..members.changes.len()).filter(is_chosen);
+        let ingredients = Ingredients { chosen: chosen.clone().collect(), amendments: amendments.clone(), counted: self.counted.clone() };
+        let assembly = self.assembler.planner.cached(&self.catalog, &self.past_assemblies[group], ingredients, || {
+            let fixed = members.fixed.iter().map(|at| (Cause::Demanded, &space.fixed[*at]));
+            let chosen = chosen.map(|at| members.changes[at]);
+            let chosen = chosen.map(|(variable, option, at)| (Cause::Variable(variable), &space.variables[variable].options[option][at]));
+            let changes: Vec<(Cause, &LayoutChange)> = fixed.chain(chosen).collect();
+            self.assembler.assemble(&self.catalog, &changes, amendments, &self.counted).map(Rc::new)
+        })?;
         let is_own = |id: StructureId| self.groups.get(&id).is_none_or(|owner| *owner == group);
         assembly.structures().all(|held| is_own(held.id)).then_some(())?;
-        self.set(Entry::Assembly(group, Rc::new(assembly)));
+        self.set(Entry::Assembly(group, assembly));
         Some(())
     }
 
@@ -156,8 +161,13 @@ impl<'a> State<'a> {
 
     fn plan(&mut self, at: usize) {
         self.steps += 1;
-        let outcome = Outcome::of(self.assembler.planner, self.space, &self.catalog, at);
-        self.set(Entry::Outcome(at, Rc::new(outcome)));
+        let (planner, catalog) = (self.assembler.planner, &self.catalog);
+        let outcome = planner.cached(catalog, &self.past_outcomes[at], (), || {
+            let outcome = Outcome::of(planner, self.space, catalog, at);
+            planner.record_dependency(outcome.depends_on.iter().copied());
+            Rc::new(outcome)
+        });
+        self.set(Entry::Outcome(at, outcome));
     }
 
     /// Adds the outcomes that the changes so far can reach to `pending`.
@@ -215,11 +225,11 @@ impl<'a> State<'a> {
             _ => None,
         });
         let scanned = planned.collect::<BTreeSet<_>>().into_iter().flat_map(|at| &self.outcomes.all[at].scanned);
-        let offers: Vec<Vec<LayoutChange>> = scanned.map(|request| self.space.supporting_indexes(request)).collect();
+        let offers: Vec<Offer> = scanned.map(|request| self.space.supporting_indexes(request)).collect();
         let (mut seen, mut is_changed) = (FxHashSet::default(), false);
         for changes in offers.iter().filter(|changes| seen.insert(*changes)) {
             is_changed |=
-                changes.iter().cloned().map(Rc::new).filter(|change| tried.insert(change.clone())).any(|change| {
+                changes.iter().cloned().filter(|change| tried.insert(change.clone())).any(|change| {
                     let group = self.space.groups.of_change(self.assembler.planner.model, &change);
                     group.is_some_and(|group| {
                         let mut amendments = self.assemblies[group].amendments.clone();

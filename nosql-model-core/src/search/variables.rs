@@ -1,6 +1,10 @@
 //! The open questions of a design, and their options.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::candidates::Keys;
 use super::cover::{Cover, Coverer};
@@ -37,7 +41,11 @@ pub(super) struct Space<'a> {
     pub(super) requests: Vec<PlanRequest>,
     /// The model's writes, then its loaders.
     pub(super) writes: Vec<Write>,
+    offers: RefCell<FxHashMap<PlanRequest, Offer>>,
 }
+
+/// Supporting indexes, of which one is enough.
+pub(super) type Offer = Rc<[Rc<LayoutChange>]>;
 
 impl<'a> Space<'a> {
     pub(super) fn new(planner: &'a Planner<'a>, policies: &Policies) -> Self {
@@ -113,11 +121,16 @@ impl<'a> Space<'a> {
             alone.iter().all(|held| held.entity != loader.action.entity || held.change != loader.action.change)
         };
         let writes = model.writes().iter().cloned().chain(model.loaders().into_iter().filter(is_new)).collect();
-        Self { groups: Groups::new(model, &variables, &fixed), keys, variables, fixed, requests, writes }
+        Self { groups: Groups::new(model, &variables, &fixed), keys, variables, fixed, requests, writes, offers: RefCell::default() }
     }
 
     /// The plainest structures that spare `request` a scan, best first.
-    pub(super) fn supporting_indexes(&self, request: &PlanRequest) -> Vec<LayoutChange> {
+    pub(super) fn supporting_indexes(&self, request: &PlanRequest) -> Offer {
+        let known = self.offers.borrow().get(request).cloned();
+        known.unwrap_or_else(|| self.offers.borrow_mut().entry(request.clone()).or_insert(self.offer(request)).clone())
+    }
+
+    fn offer(&self, request: &PlanRequest) -> Offer {
         let model = self.keys.model;
         let own = |path: &&Path| model.record_paths(request.query.entity).contains(path);
         let is_steady = request.query.select.iter().filter(own).all(|path| !model.is_mutable(path));
@@ -127,7 +140,7 @@ impl<'a> Space<'a> {
                 .into_iter()
                 .map(move |maintainer| LayoutChange::Derived(definition.clone(), maintainer))
         });
-        changes.collect()
+        changes.map(Rc::new).collect()
     }
 }
 

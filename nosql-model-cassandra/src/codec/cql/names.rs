@@ -1,6 +1,7 @@
 //! Choosing, checking and quoting identifiers.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 use std::collections::BTreeSet;
 
 /// The longest keyspace or table name in CQL's documentation.
@@ -15,6 +16,8 @@ const RESERVED: &str = "add allow alter and ann apply asc authorize batch begin 
     scylla_timeuuid_list_index select set table to token true truncate ttl unlogged unset update use using view \
     where with writetime";
 
+static RESERVED_WORDS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| RESERVED.split(' ').collect());
+
 /// The identifier as CQL spells it: bare where that is safe, else in double quotes.
 pub(crate) fn quote(name: &str) -> Cow<'_, str> {
     let plain = name.starts_with(|c: char| c.is_ascii_lowercase())
@@ -24,7 +27,7 @@ pub(crate) fn quote(name: &str) -> Cow<'_, str> {
         .strip_prefix("pt")
         .or(name.strip_prefix('p'))
         .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) || rest.is_empty());
-    if plain && !is_duration && !RESERVED.split(' ').any(|word| word == name) {
+    if plain && !is_duration && !RESERVED_WORDS.contains(name) {
         name.into()
     } else {
         format!("\"{}\"", name.replace('"', "\"\"")).into()

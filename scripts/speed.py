@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs `design` on models, and prints its time, its memory and the gaps to the lower bound as Markdown."""
+"""Runs `design` on models, and prints its time and memory as Markdown."""
 
 import argparse
 import json
@@ -38,9 +38,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
 
-    print(
-        "| Model | Median ms | Peak MB | Cost over its lower bound |\n|---|---|---|---|"
-    )
+    print("| Model | Median ms | Peak MB |\n|---|---|---|")
     for model in arguments.models:
         command = [arguments.program, "design", model, "--format", "json"]
         command += ["--target", arguments.target] if arguments.target else []
@@ -49,14 +47,10 @@ def main() -> None:
             sys.exit(f"{model} gave different designs")
         printed = json.loads(runs[0].output)
         designs = [printed] if arguments.target else printed["designs"]
-        totals = [design["totals"] for design in designs]
-        gaps = ", ".join(
-            f"{one['cost'] / one['lower_bound'] - 1:.0%}" for one in totals
-        )
         milliseconds = 1000 * statistics.median(one.seconds for one in runs)
         peak = max(one.megabytes for one in runs)
         name = designs[0]["model"]
-        print(f"| {name} | {milliseconds:.0f} | {peak:.0f} | {gaps} |", flush=True)
+        print(f"| {name} | {milliseconds:.0f} | {peak:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

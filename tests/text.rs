@@ -78,7 +78,7 @@ fn faults_lead_and_what_is_shared_is_said_once() {
     design.decisions =
         ["order", "line", "search"].map(|subject| Decision::new(subject, "a table", "it is cheapest")).into();
     design.decisions[2].rejected.push(runner_up);
-    (design.totals.cost, design.totals.lower_bound) = (200.0, 180.0);
+    design.totals.cost = 200.0;
 
     insta::assert_snapshot!(render(&design, Options::default()));
     let compact = render(&design, Options::default().compact());

@@ -76,15 +76,15 @@ pub(crate) fn profile(options: &Options) -> Profile {
 
 /// The times that `scripts/fit.py` found; see docs/benchmarks.md.
 fn fitted() -> LatencyModel {
-    let (mut latency, micros) = (LatencyModel::default(), |micros: f64| Duration::from_seconds(micros / 1e6));
-    latency.round_trip = Duration::from_seconds(micros(970.0).seconds() + LatencyModel::NETWORK.seconds());
-    latency.parallel_request = micros(41.0);
-    latency.partition = micros(150.0);
-    latency.record_read = micros(16.0);
-    latency.megabyte_read = micros(4800.0);
-    latency.record_written = micros(0.0);
-    latency.megabyte_written = micros(44000.0);
-    latency.commit = micros(0.0);
-    latency.transaction = micros(660.0);
+    let mut latency = LatencyModel::default();
+    latency.round_trip = LatencyModel::over_network(Duration::from_micros(970.0));
+    latency.parallel_request = Duration::from_micros(41.0);
+    latency.partition = Duration::from_micros(150.0);
+    latency.record_read = Duration::from_micros(16.0);
+    latency.megabyte_read = Duration::from_micros(4800.0);
+    latency.record_written = Duration::from_micros(0.0);
+    latency.megabyte_written = Duration::from_micros(44000.0);
+    latency.commit = Duration::from_micros(0.0);
+    latency.transaction = Duration::from_micros(660.0);
     latency
 }

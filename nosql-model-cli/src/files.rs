@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::hash::Hasher;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -59,8 +60,9 @@ fn failed(path: &Path) -> impl FnOnce(io::Error) -> Error + use<> {
 
 /// 64-bit FNV-1a, blind to carriage returns, which a checkout on Windows adds.
 fn checksum(bytes: &[u8]) -> String {
-    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01b3);
-    format!("{:016x}", bytes.iter().filter(|byte| **byte != b'\r').fold(0xcbf2_9ce4_8422_2325, step))
+    let mut hasher = fnv::FnvHasher::default();
+    bytes.split(|byte| *byte == b'\r').for_each(|part| hasher.write(part));
+    format!("{:016x}", hasher.finish())
 }
 
 fn is_foreign(path: &Path, is_ours: impl Fn(&[u8]) -> bool) -> io::Result<bool> {

@@ -81,16 +81,16 @@ pub(crate) fn profile(options: &Options) -> Profile {
 
 /// The times that `scripts/fit.py` found; see docs/benchmarks.md.
 fn fitted() -> LatencyModel {
-    let (mut latency, micros) = (LatencyModel::default(), |micros: f64| Duration::from_seconds(micros / 1e6));
-    latency.round_trip = Duration::from_seconds(micros(810.0).seconds() + LatencyModel::NETWORK.seconds());
-    latency.parallel_request = micros(84.0);
-    latency.partition = micros(10.0);
-    latency.record_read = micros(18.0);
-    latency.megabyte_read = micros(1300.0);
-    latency.record_written = micros(210.0);
-    latency.megabyte_written = micros(12000.0);
-    latency.commit = micros(1700.0);
-    latency.transaction = micros(1600.0);
-    latency.guard = micros(0.0);
+    let mut latency = LatencyModel::default();
+    latency.round_trip = LatencyModel::over_network(Duration::from_micros(810.0));
+    latency.parallel_request = Duration::from_micros(84.0);
+    latency.partition = Duration::from_micros(10.0);
+    latency.record_read = Duration::from_micros(18.0);
+    latency.megabyte_read = Duration::from_micros(1300.0);
+    latency.record_written = Duration::from_micros(210.0);
+    latency.megabyte_written = Duration::from_micros(12000.0);
+    latency.commit = Duration::from_micros(1700.0);
+    latency.transaction = Duration::from_micros(1600.0);
+    latency.guard = Duration::from_micros(0.0);
     latency
 }

@@ -70,16 +70,16 @@ pub(crate) fn profile(options: &Options) -> Profile {
 
 /// The times that `scripts/fit.py` found; see docs/benchmarks.md.
 fn fitted() -> LatencyModel {
-    let (mut latency, micros) = (LatencyModel::default(), |micros: f64| Duration::from_seconds(micros / 1e6));
-    latency.round_trip = Duration::from_seconds(micros(97.0).seconds() + LatencyModel::NETWORK.seconds());
-    latency.parallel_request = micros(0.0);
-    latency.partition = micros(13.0);
-    latency.record_read = micros(6.4);
-    latency.megabyte_read = micros(2200.0);
-    latency.record_written = micros(48.0);
-    latency.megabyte_written = micros(3400.0);
-    latency.commit = micros(7.1);
-    latency.transaction = micros(92.0);
-    latency.guard = micros(82.0);
+    let mut latency = LatencyModel::default();
+    latency.round_trip = LatencyModel::over_network(Duration::from_micros(97.0));
+    latency.parallel_request = Duration::from_micros(0.0);
+    latency.partition = Duration::from_micros(13.0);
+    latency.record_read = Duration::from_micros(6.4);
+    latency.megabyte_read = Duration::from_micros(2200.0);
+    latency.record_written = Duration::from_micros(48.0);
+    latency.megabyte_written = Duration::from_micros(3400.0);
+    latency.commit = Duration::from_micros(7.1);
+    latency.transaction = Duration::from_micros(92.0);
+    latency.guard = Duration::from_micros(82.0);
     latency
 }

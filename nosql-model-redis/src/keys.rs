@@ -40,23 +40,16 @@ pub(crate) fn partition(binding: &KeyBinding, hash_tags: bool, types: &[&Type], 
 
 /// The inverse of [`part`].
 fn value(part: &str, ty: &Type) -> Option<Value> {
-    let byte = |text: &str, at: usize| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
     let text = match part {
         ABSENT => return Some(Value::Null),
         EMPTY => String::new(),
-        _ => {
-            let mut pieces = part.split('%');
-            let first = pieces.next()?.to_owned();
-            pieces.try_fold(first, |text, piece| {
-                Some(format!("{text}{}{}", char::from(byte(piece, 0)?), piece.get(2..)?))
-            })?
-        }
+        _ => percent_encoding::percent_decode_str(part).decode_utf8().ok()?.into_owned(),
     };
     let value = match ty {
         Type::Bool => Value::Bool(text.parse().ok()?),
         Type::Int => Value::Int(text.parse().ok()?),
         Type::Float => Value::Float(text.parse().ok()?),
-        Type::Bytes => Value::Bytes((0..text.len()).step_by(2).map(|at| byte(&text, at)).collect::<Option<_>>()?),
+        Type::Bytes => Value::Bytes(hex::decode(&text).ok()?),
         Type::Timestamp => {
             let (day, time) = text.split_once('T').unwrap_or((&text, ""));
             let time = format!("{time:0<6}");
@@ -85,7 +78,7 @@ fn part(value: &Value) -> String {
         Value::Decimal(number) if number.scale() > 0 => {
             number.to_string().trim_end_matches('0').trim_end_matches('.').to_owned()
         }
-        Value::Bytes(bytes) => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+        Value::Bytes(bytes) => hex::encode(bytes),
         Value::Timestamp(time) => {
             // Without its trailing zeros, a bucket reads as its day or hour.
             let text = time.to_string().replace(':', "");

@@ -51,7 +51,7 @@ impl Sql {
         Self { name: name.to_owned(), text }
     }
 
-    /// Reads UTF-8 or UTF-16. Other bytes, which a dump's blobs have, become U+FFFD.
+    /// Reads UTF-8, or what a byte-order mark says. Other bytes, which a dump's blobs have, become U+FFFD.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ImportError> {
         let (file, mut bytes) = (path.as_ref().display().to_string(), Vec::new());
         let unreadable = |cause: String| ImportError::Unreadable { file: file.clone(), cause };
@@ -62,21 +62,17 @@ impl Sql {
         if bytes.len() as u64 > MOST_BYTES {
             return Err(unreadable(format!("it is larger than {} MiB; dump the schema alone", MOST_BYTES >> 20)));
         }
-        let wide = |unit: fn([u8; 2]) -> u16| {
-            String::from_utf16_lossy(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit)))
-        };
-        let text = match bytes[..] {
-            [0xff, 0xfe, 0, 0, ..] | [0, 0, ..] => return Err(unreadable("it is UTF-32, or not text".to_owned())),
-            _ if bytes.starts_with(b"SQLite format 3\0") => {
-                return Err(unreadable(format!("it is a database, so name it as `--url sqlite:{file}`")));
-            }
-            _ if bytes.starts_with(b"PGDMP") => {
-                return Err(unreadable("it is an archive; `pg_restore -s -f -` gives its SQL".to_owned()));
-            }
-            [0xff, 0xfe, ..] | [_, 0, ..] => wide(u16::from_le_bytes),
-            [0xfe, 0xff, ..] | [0, ..] => wide(u16::from_be_bytes),
-            _ => String::from_utf8_lossy(&bytes).into_owned(),
-        };
+        if bytes.starts_with(b"SQLite format 3\0") {
+            return Err(unreadable(format!("it is a database, so name it as `--url sqlite:{file}`")));
+        }
+        if bytes.starts_with(b"PGDMP") {
+            return Err(unreadable("it is an archive; `pg_restore -s -f -` gives its SQL".to_owned()));
+        }
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        // Further on, a NUL may be part of a dump's blob.
+        if text.chars().take(2).any(|letter| letter == '\0') {
+            return Err(unreadable("it is not UTF-8 text; save it as UTF-8".to_owned()));
+        }
         Ok(Self::new(&file, &text))
     }
 

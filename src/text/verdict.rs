@@ -12,7 +12,7 @@ pub(super) fn write(page: &mut Page, design: &Design) {
         vec![counted(design.structures.len(), "structure"), format!("{} before replication", bytes(totals.bytes))];
     facts.extend(totals.monthly_usd.map(|bill| format!("about ${} a month", amount(bill))));
     if totals.cost > 0.0 {
-        facts.push(format!("cost {} (lower bound {})", amount(totals.cost), amount(totals.lower_bound)));
+        facts.push(format!("cost {}", amount(totals.cost)));
     }
     page.hanging("", 2, &facts.join(", "));
 }

@@ -2,10 +2,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nosql_model::memory::MemoryStore;
 use nosql_model::request::{Mutation, Reply, Request, Store, StoreError};
-use nosql_model_core::data::Seeder;
-
 use nosql_model::value::{Timestamp, Value};
 use nosql_model::{Designer, Dynamo};
+use nosql_model_core::data::Generator;
 
 use super::model;
 
@@ -48,8 +47,8 @@ fn seeded_data_reaches_bucket_edges_every_shard_and_past_subsets_and_pages() {
     let (executor, schema) = (&deployment.executor, deployment.executor.schema());
     for seed in 0..3 {
         let mut store = Watched(MemoryStore::for_engine(schema, &deployment.backend), Vec::new());
-        let mut seeder = Seeder::new(&model, seed);
-        let (data, loads) = seeder.load(200, NOW);
+        let mut generator = Generator::hostile(&model, 200, seed);
+        let (data, loads) = generator.load(NOW);
         for (name, call) in &loads {
             executor.write(name, call, NOW).unwrap().run(&mut store).unwrap();
         }
@@ -66,7 +65,7 @@ fn seeded_data_reaches_bucket_edges_every_shard_and_past_subsets_and_pages() {
         assert!(per_room.values().any(|messages| *messages > 5), "seed {seed}");
 
         let has_more = |_| {
-            let call = seeder.read(&data, model.reads().iter().find(|read| read.paged).unwrap(), NOW);
+            let call = generator.read(&data, model.reads().iter().find(|read| read.paged).unwrap(), NOW);
             let page = executor.read("history", &call, NOW).and_then(|read| read.run(&mut store));
             page.is_ok_and(|page| page.next.is_some())
         };

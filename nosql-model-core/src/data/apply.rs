@@ -229,7 +229,7 @@ impl<'a> Attempt<'a> {
         self.promise(model[entity].fields.iter().all(whole), entity, "a field that is not optional is absent")?;
         self.data.store(entity, key, Some(record));
         for hop in pointed.iter().filter(|hop| model.holds(**hop)) {
-            let Some(parent) = self.data.tied(*hop, key).pop() else {
+            let Some(parent) = self.data.tied(*hop, key).first() else {
                 self.promise(model[hop.relationship].optional, entity, "a reference that is not optional is absent")?;
                 continue;
             };
@@ -325,7 +325,7 @@ impl<'a> Attempt<'a> {
             self.deleted.push((entity, key.clone()));
         }
         for hop in model[entity].hops.iter().filter(|hop| model.owns(**hop) || model.is_link(**hop)) {
-            for other in self.data.tied(*hop, key).into_iter().cloned().collect::<Vec<_>>() {
+            for other in self.data.tied(*hop, key).clone() {
                 if model.is_link(*hop) {
                     self.data.tie(*hop, key, &other, false);
                 } else {

@@ -21,9 +21,13 @@ pub type Stored = BTreeMap<Path, Value>;
 pub struct Dataset {
     pub(super) model: Arc<Model>,
     tables: Vec<Arc<BTreeMap<Key, Arc<Stored>>>>,
-    /// For each hop, the keys at its start and at its end.
-    ties: BTreeMap<Hop, Arc<BTreeSet<(Key, Key)>>>,
+    /// For each entity, its keys in the order in which they were first stored.
+    arrivals: Vec<Arc<Vec<Key>>>,
+    ties: BTreeMap<Hop, Arc<Ties>>,
 }
+
+/// For each key at the start of a hop, the keys at its end.
+type Ties = BTreeMap<Key, Arc<BTreeSet<Key>>>;
 
 impl Dataset {
     /// No records.
@@ -31,6 +35,7 @@ impl Dataset {
         Self {
             model: Arc::new(model.clone()),
             tables: vec![Arc::default(); model.entities().len()],
+            arrivals: vec![Arc::default(); model.entities().len()],
             ties: BTreeMap::new(),
         }
     }
@@ -78,9 +83,15 @@ impl Dataset {
         self.tables[entity.index()].iter().map(|(key, record)| (key, &**record))
     }
 
+    /// An entity's keys, the expired among them.
+    pub(super) fn oldest_first(&self, entity: EntityId) -> &[Key] {
+        &self.arrivals[entity.index()]
+    }
+
     /// The keys at the start and the end of each pair that `hop` ties, the expired among them.
-    pub fn links(&self, hop: Hop) -> impl Iterator<Item = &(Key, Key)> {
-        self.ties.get(&hop).into_iter().flat_map(|ties| ties.iter())
+    pub fn links(&self, hop: Hop) -> impl Iterator<Item = (&Key, &Key)> {
+        let starts = self.ties.get(&hop).into_iter().flat_map(|ties| ties.iter());
+        starts.flat_map(|(start, ends)| ends.iter().map(move |end| (start, end)))
     }
 
     /// Whether the record is there, and neither it nor an owner has expired.
@@ -111,15 +122,22 @@ impl Dataset {
     }
 
     /// The keys that `hop` leads to, whether or not their records are live.
-    pub(super) fn tied(&self, hop: Hop, key: &Key) -> Vec<&Key> {
-        let onward = self.ties.get(&hop).into_iter().flat_map(|ties| ties.range((key.clone(), Key::default())..));
-        onward.take_while(|(start, _)| start == key).map(|(_, end)| end).collect()
+    pub(super) fn tied(&self, hop: Hop, key: &Key) -> &BTreeSet<Key> {
+        static NONE: BTreeSet<Key> = BTreeSet::new();
+        self.ties.get(&hop).and_then(|ties| ties.get(key)).map_or(&NONE, |ends| ends)
+    }
+
+    /// Whether the relationship's bounds let the record have one more relative along `hop`.
+    pub(super) fn has_room(&self, hop: Hop, key: &Key) -> bool {
+        let most = if self.model.is_many(hop) { self.model.side(hop).max.map(|most| most.get()) } else { Some(1.0) };
+        most.is_none_or(|most| (self.tied(hop, key).len() as f64) < most)
     }
 
     pub(super) fn tie(&mut self, hop: Hop, start: &Key, end: &Key, tied: bool) {
-        for (hop, pair) in [(hop, (start.clone(), end.clone())), (hop.reversed(), (end.clone(), start.clone()))] {
-            let ties = Arc::make_mut(self.ties.entry(hop).or_default());
-            _ = if tied { ties.insert(pair) } else { ties.remove(&pair) };
+        for (hop, start, end) in [(hop, start, end), (hop.reversed(), end, start)] {
+            let ends =
+                Arc::make_mut(Arc::make_mut(self.ties.entry(hop).or_default()).entry(start.clone()).or_default());
+            _ = if tied { ends.insert(end.clone()) } else { ends.remove(end) };
         }
     }
 
@@ -129,12 +147,17 @@ impl Dataset {
         let table = Arc::make_mut(&mut self.tables[entity.index()]);
         let (old, new) = (table.remove(key), record.map(Arc::new));
         table.extend(new.clone().map(|record| (key.clone(), record)));
-        for hop in model[entity].hops.iter().filter(|hop| model.holds(**hop)) {
-            let paths = model.reference(*hop);
+        match (&old, &new) {
+            (None, Some(_)) => Arc::make_mut(&mut self.arrivals[entity.index()]).push(key.clone()),
+            (Some(_), None) => Arc::make_mut(&mut self.arrivals[entity.index()]).retain(|other| other != key),
+            _ => {}
+        }
+        for hop in references(&model, entity) {
+            let paths = model.reference(hop);
             let [old, new] = [&old, &new].map(|record| record.as_ref().and_then(|record| key_in(record, &paths)));
             if old != new {
-                old.inspect(|parent| self.tie(*hop, key, parent, false));
-                new.inspect(|parent| self.tie(*hop, key, parent, true));
+                old.inspect(|parent| self.tie(hop, key, parent, false));
+                new.inspect(|parent| self.tie(hop, key, parent, true));
             }
         }
     }
@@ -143,4 +166,9 @@ impl Dataset {
 /// A record's values for `paths`, if it has them all.
 pub(super) fn key_in(record: &Stored, paths: &[Path]) -> Option<Key> {
     paths.iter().map(|path| record.get(path).filter(|value| !value.is_null()).cloned()).collect()
+}
+
+/// The hops to an entity's parents, whose keys its records hold.
+pub(super) fn references(model: &Model, entity: EntityId) -> impl Iterator<Item = Hop> {
+    model[entity].hops.iter().copied().filter(|hop| model.holds(*hop))
 }

@@ -6,10 +6,11 @@ use rand::{RngExt, SeedableRng};
 
 /// A source of choices that repeats on every platform.
 #[derive(Debug)]
-pub(crate) struct Rng(ChaCha8Rng);
+pub struct Rng(ChaCha8Rng);
 
 impl Rng {
-    pub(crate) fn new(seed: u64) -> Self {
+    /// The same seed gives the same choices.
+    pub fn new(seed: u64) -> Self {
         Self(ChaCha8Rng::seed_from_u64(seed))
     }
 
@@ -24,7 +25,7 @@ impl Rng {
     }
 
     /// From 0 up to 1.
-    pub(crate) fn fraction(&mut self) -> f64 {
+    pub fn fraction(&mut self) -> f64 {
         self.0.random()
     }
 

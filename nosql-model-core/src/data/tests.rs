@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::execute::call::{Call, Outcome};
-use crate::model::Path;
 use crate::model::value::{Timestamp, Value};
+use crate::model::{Model, Path};
 
 const NOW: Timestamp = Timestamp::from_millis(1_800_000_000_000);
 const DAY: i64 = 86_400_000;
@@ -111,8 +111,8 @@ fn broken_promises_are_refused() {
 #[test]
 fn loaded_data_keeps_bounds_passes_limits_and_repeats() {
     let model = Model::from_yaml(SHOP).unwrap();
-    let (data, calls) = Seeder::new(&model, 3).load(100, NOW);
-    assert_eq!(calls, Seeder::new(&model, 3).load(100, NOW).1);
+    let (data, calls) = Generator::hostile(&model, 100, 3).load(NOW);
+    assert_eq!(calls, Generator::hostile(&model, 100, 3).load(NOW).1);
     let most = |entity: &str, name: &str| {
         let entity = model.find_entity(entity).unwrap();
         let hop = model[entity].hops.iter().find(|hop| model.side(**hop).name == name).unwrap();
@@ -129,11 +129,11 @@ fn loaded_data_keeps_bounds_passes_limits_and_repeats() {
 #[test]
 fn calls_keep_their_promises_and_end_in_every_way() {
     let model = Model::from_yaml(SHOP).unwrap();
-    let mut seeder = Seeder::new(&model, 1);
-    let (mut data, _) = seeder.load(20, NOW);
+    let mut generator = Generator::hostile(&model, 20, 1);
+    let (mut data, _) = generator.load(NOW);
     let mut outcomes = BTreeSet::new();
     for write in model.writes().iter().cycle().take(120) {
-        let call = seeder.write(&data, write, NOW);
+        let call = generator.write(&data, write, NOW);
         outcomes.extend(call.map(|call| format!("{:?}", data.apply(write, &call, NOW).unwrap())));
     }
     assert_eq!(Vec::from_iter(outcomes), ["Applied", "Duplicate", "NoMatch", "RequirementFailed"]);

@@ -11,7 +11,7 @@ use crate::model::{Comparison, Condition, EntityId, Hop, Operand, Path, Test};
 pub(crate) type Parameters = BTreeMap<String, Value>;
 
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
+pub struct View<'a> {
     pub data: &'a Dataset,
     pub now: Timestamp,
 }
@@ -29,9 +29,7 @@ impl<'a> View<'a> {
     }
 
     pub fn relatives(self, hop: Hop, key: &Key) -> Vec<&'a Key> {
-        let mut keys = self.data.tied(hop, key);
-        keys.retain(|key| self.is_live(self.data.model().target(hop), key));
-        keys
+        self.data.tied(hop, key).iter().filter(|key| self.is_live(self.data.model().target(hop), key)).collect()
     }
 
     /// The records at the end of a route, each once.

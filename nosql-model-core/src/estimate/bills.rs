@@ -2,6 +2,9 @@
 //!
 //! An engine bills in steps, so a few large rows count for more than their bytes do in an average. The search prices
 //! by a mean and a deviation alone; a design's figures come from here.
+//!
+//! Every record or parameter value is taken to be asked for equally often. So a change to an embedded child comes to a
+//! large parent more often than to a small one, and a subset is written only for the records that it holds.
 
 use super::Statistics;
 use super::extent::variance;

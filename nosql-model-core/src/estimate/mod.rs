@@ -8,6 +8,8 @@ mod selectivity;
 mod skew;
 mod skewed_rows;
 mod statistics;
+#[cfg(test)]
+mod tests;
 mod traffic;
 mod variation;
 mod work;

@@ -19,7 +19,7 @@ const LIST_SIZE: f64 = 10.0;
 
 /// What a read says about its usual parameters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Hints {
+pub struct Hints {
     window_millis: Option<i64>,
     list_size: Option<u64>,
 }

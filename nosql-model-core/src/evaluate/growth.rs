@@ -1,4 +1,7 @@
 //! When each size reaches its limit: every structure is measured again for other days than the horizon.
+//!
+//! The largest parent keeps its share of the children, and today's records expire evenly over their retention. A record
+//! whose embeds all have a `max` is sized at that, so it doesn't grow.
 
 use super::is_partitioned;
 use super::structures::is_rising_period;

@@ -1,4 +1,8 @@
 //! The load on each structure: in all, and on its busiest partition and row at peak.
+//!
+//! Calls follow the data's skew unless they state `hottest`. The newest bucket of a monotonic time takes every write, and
+//! a read of a sharded key asks every shard. A range on the busiest partition reads that partition's own rows, up to its
+//! limit, and the busiest record has the largest embeds.
 
 use super::billing::{Billing, Charge};
 use super::skew::{self, SkewAdjustment};

@@ -93,3 +93,24 @@ pub(super) fn as_column(column: &Column, time: Timestamp) -> Value {
     let value = if column.ty == Type::Date { Value::Date(time.day()) } else { Value::Timestamp(time) };
     if let Source::Term(term) = &column.source { term.apply(&value) } else { value }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_ends_before_the_next_text_that_lacks_it() {
+        for (prefix, end) in
+            [("ab", Some("ac")), ("a\u{d7ff}", Some("a\u{e000}")), ("a\u{10ffff}", Some("b")), ("", None)]
+        {
+            assert_eq!(after_all_with(&prefix.into()), end.map_or(Unbounded, |end| Excluded(end.into())));
+        }
+    }
+
+    #[test]
+    fn of_two_bounds_on_one_value_the_exclusive_is_tighter() {
+        let (at, past) = (Included(Value::Int(1)), Excluded(Value::Int(1)));
+        assert_eq!(tighter(at.clone(), past.clone(), std::cmp::Ordering::Greater), past);
+        assert_eq!(tighter(past.clone(), at, std::cmp::Ordering::Greater), past);
+    }
+}

@@ -42,6 +42,11 @@ unit!(
 );
 
 impl Duration {
+    /// That many microseconds.
+    pub const fn from_micros(micros: f64) -> Self {
+        Self(micros / 1e6)
+    }
+
     /// The length in whole milliseconds.
     pub fn millis(self) -> i64 {
         (self.0 * 1000.0).round() as i64

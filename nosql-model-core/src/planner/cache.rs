@@ -34,7 +34,7 @@ impl<Tag, T> Default for Cache<Tag, T> {
 /// The plans for one request, by the structure and view that each starts from; none for the best of all.
 pub(super) type PlanCache = Cache<Option<(StructureId, usize)>, Option<Arc<PlannedRead>>>;
 
-/// The values in one cache. More save less than looking through them takes, by callgrind on RUBiS.
+/// The values in one cache. Each look-up goes through them in turn, so they have to be few.
 const VALUES_KEPT: usize = 48;
 
 pub(crate) struct Planner<'a> {

@@ -8,6 +8,8 @@ mod catalog;
 mod deploy;
 pub mod policy;
 mod read;
+#[cfg(test)]
+pub(crate) mod tests;
 mod write;
 
 pub(crate) use cache::{Cache, Planner};

@@ -7,7 +7,7 @@ use crate::design::{Access, Design, DesignError};
 use crate::model::Model;
 use crate::modeler::{Designer, Modeler};
 use crate::storage::layout::{EmbedLayout, Layout, StructureLayout};
-use crate::storage::structure::{Column, Embed, Role, Schema, Shape, Structure};
+use crate::storage::structure::{Column, Embed, Role, Shape, Structure};
 
 const APART: &str = "change the model's data in one rollout and its reads in the next, or pin what is deployed";
 
@@ -19,7 +19,7 @@ pub(super) fn bridges<B: Evolving>(
 ) -> Result<[Version<B>; 2], RolloutError> {
     for (one, other) in [(old, new), (new, old)] {
         let counters = one.schema().structures().map(|(_, structure)| structure).filter(|held| held.counter);
-        let mut moved = counters.filter(|held| find(other.schema(), &held.name).is_none());
+        let mut moved = counters.filter(|held| other.schema().find(&held.name).is_none());
         let is_in_other = |held: &&Structure| has_entity(other.schema().model(), one.schema().model(), &held.shape);
         if let Some(counter) = moved.find(is_in_other) {
             let problem = "increments can't be sent to a counter and to another place as one";
@@ -47,17 +47,10 @@ pub(super) fn bridges<B: Evolving>(
     Ok([bridge(&models[0], old, new)?, bridge(&models[1], new, old)?])
 }
 
-pub(super) fn find<'s>(
-    schema: &'s Schema,
-    name: &str,
-) -> Option<(crate::storage::structure::StructureId, &'s Structure)> {
-    schema.structures().find(|(_, structure)| structure.name == name)
-}
-
 /// That a bridge keeps each of a version's structures as that version does.
 fn check<B: Evolving>(bridge: &Version<B>, version: &Version<B>) -> Result<(), RolloutError> {
     for (id, structure) in version.schema().structures() {
-        let is_alike = find(bridge.schema(), &structure.name).is_some_and(|(held, bridged)| {
+        let is_alike = bridge.schema().find(&structure.name).is_some_and(|(held, bridged)| {
             rows_of(bridge.schema().model(), &bridged.shape) == rows_of(version.schema().model(), &structure.shape)
                 && structure.shape.columns.iter().all(|column| bridged.shape.find_name(&column.name).is_some())
                 && B::shares_rows((&version.deployment.codec, id), (&bridge.deployment.codec, held))
@@ -129,7 +122,7 @@ fn structures<B: Evolving>(primary: &Version<B>, secondary: &Version<B>) -> Vec<
         all.push(entry);
     }
     for (entry, (_, structure)) in secondary.layout.structures.iter().zip(secondary.schema().structures()) {
-        if find(primary.schema(), &entry.name).is_some() {
+        if primary.schema().find(&entry.name).is_some() {
             continue;
         }
         let (mut entry, shape) = (entry.clone(), &structure.shape);

@@ -1,6 +1,5 @@
 //! Putting a rollout's steps in order.
 
-use super::bridge::find;
 use super::{Phase, Stage, Step, Task, Version, alterations};
 use crate::backend::{Alteration, Evolving};
 use crate::storage::structure::{Structure, StructureId};
@@ -29,7 +28,7 @@ pub(super) fn between<B: Evolving>(versions: &[Version<B>; 4], has_changes: bool
     steps.add(Phase::Expand, summary, false, Task::Deploy(Stage::Expanded));
 
     let gains = names(expanded, |id, structure| {
-        let Some((_, earlier)) = find(old.schema(), &structure.name) else { return false };
+        let Some((_, earlier)) = old.schema().find(&structure.name) else { return false };
         let mut added = structure.shape.columns.iter().filter(|column| earlier.shape.find_name(&column.name).is_none());
         added.any(|column| column.path().is_some_and(|path| expanded.schema().model()[path.field].default.is_some()))
             || has_keys_apart(expanded, id, old)
@@ -52,11 +51,11 @@ pub(super) fn between<B: Evolving>(versions: &[Version<B>; 4], has_changes: bool
 
     let [harmless, destructive] = alterations(switched, new);
     steps.alter(Phase::Contract, switched, harmless);
-    let dropped = names(switched, |_, structure| !B::DROPS_ROWS && find(new.schema(), &structure.name).is_none());
+    let dropped = names(switched, |_, structure| !B::DROPS_ROWS && new.schema().find(&structure.name).is_none());
     steps.add_unless_empty(Phase::Contract, format!("delete the rows of {}", dropped.join(", ")), dropped, Task::Purge);
     steps.alter(Phase::Contract, switched, destructive);
     let loses = names(new, |_, structure| {
-        find(switched.schema(), &structure.name).is_some_and(|(held, earlier)| {
+        switched.schema().find(&structure.name).is_some_and(|(held, earlier)| {
             (!B::DROPS_COLUMNS && earlier.shape.columns.len() > structure.shape.columns.len())
                 || has_keys_apart(switched, held, new)
         })
@@ -78,7 +77,7 @@ fn has_keys_apart<B: Evolving>(version: &Version<B>, base: StructureId, other: &
     let schema = version.schema();
     schema.indexes(base).any(|(_, index)| {
         let access = version.deployment.backend.index(schema.model(), index, &schema[base]);
-        find(other.schema(), &index.name).is_none() && access.is_some_and(|access| access.composed_key)
+        other.schema().find(&index.name).is_none() && access.is_some_and(|access| access.composed_key)
     })
 }
 

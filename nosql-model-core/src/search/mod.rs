@@ -21,6 +21,8 @@ mod outcomes;
 mod parts;
 mod repair;
 mod state;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod variables;
 
@@ -28,7 +30,6 @@ use self::assemble::Assembler;
 use self::descent::Descent;
 pub(crate) use self::kept::Kept;
 use self::state::State;
-
 use crate::design::Decision;
 use crate::model::{EntityId, FieldId, Hop};
 use crate::planner::Planner;

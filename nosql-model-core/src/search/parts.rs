@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{LayoutChange, Maintainer};
 use crate::model::{EntityId, Hop, Model, Path, Pin};
 use crate::planner::Catalog;
-use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role};
 use crate::planner::{CatalogKey, Planner};
+use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role};
 
 /// One group's structures while changes are still being added.
 pub(super) struct Parts<'m> {
@@ -29,7 +29,8 @@ impl<'m> Parts<'m> {
         changes: impl Iterator<Item = &'p LayoutChange>,
     ) -> Self {
         let model = planner.model;
-        let mut parts = Self { planner, model, catalog, structures: Vec::new(), homes: BTreeMap::new(), inside: BTreeMap::new() };
+        let mut parts =
+            Self { planner, model, catalog, structures: Vec::new(), homes: BTreeMap::new(), inside: BTreeMap::new() };
         let mut linked = Vec::new();
         for change in changes {
             match change {

@@ -6,15 +6,15 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::LayoutChange;
+use super::assemble::Amendments;
 use super::assemble::{Assembler, Assembly};
 use super::outcome::{Breach, Outcome};
 use super::outcomes::Outcomes;
 use super::variables::Space;
 use crate::model::FieldId;
+use crate::planner::Cache;
 use crate::planner::{Catalog, CatalogKey};
 use crate::storage::structure::StructureId;
-use super::assemble::Amendments;
-use crate::planner::Cache;
 
 /// A change must save this share of the cost that it touches, so that rounding never decides.
 const LEAST_GAIN: f64 = 1e-9;

@@ -8,14 +8,14 @@ use rustc_hash::FxHashSet;
 use super::LayoutChange;
 use super::assemble::{Amendments, Assembler, Cause};
 use super::outcome::Outcome;
+use super::state::Ingredients;
 use super::state::{Entry, State};
+use super::variables::Offer;
 use super::variables::Space;
 use crate::model::FieldId;
 use crate::planner::CatalogKey;
 use crate::storage::layout::check::copy_shapes_rows;
 use crate::storage::structure::StructureId;
-use super::state::Ingredients;
-use super::variables::Offer;
 
 /// Rounds of adding what plans lack, and dropping what they don't use. Each round's additions are plainer.
 const ROUNDS: usize = 12;
@@ -134,14 +134,21 @@ impl<'a> State<'a> {
         let (space, members) = (self.space, &self.space.groups.all[group]);
         let is_chosen = |at: &usize| self.chosen[members.changes[*at].0] == members.changes[*at].1;
         let chosen = (0..members.changes.len()).filter(is_chosen);
-        let ingredients = Ingredients { chosen: chosen.clone().collect(), amendments: amendments.clone(), counted: self.counted.clone() };
-        let assembly = self.assembler.planner.cached(&self.catalog, &self.past_assemblies[group], ingredients, || {
-            let fixed = members.fixed.iter().map(|at| (Cause::Demanded, &space.fixed[*at]));
-            let chosen = chosen.map(|at| members.changes[at]);
-            let chosen = chosen.map(|(variable, option, at)| (Cause::Variable(variable), &space.variables[variable].options[option][at]));
-            let changes: Vec<(Cause, &LayoutChange)> = fixed.chain(chosen).collect();
-            self.assembler.assemble(&self.catalog, &changes, amendments, &self.counted).map(Rc::new)
-        })?;
+        let ingredients = Ingredients {
+            chosen: chosen.clone().collect(),
+            amendments: amendments.clone(),
+            counted: self.counted.clone(),
+        };
+        let assembly =
+            self.assembler.planner.cached(&self.catalog, &self.past_assemblies[group], ingredients, || {
+                let fixed = members.fixed.iter().map(|at| (Cause::Demanded, &space.fixed[*at]));
+                let chosen = chosen.map(|at| members.changes[at]);
+                let chosen = chosen.map(|(variable, option, at)| {
+                    (Cause::Variable(variable), &space.variables[variable].options[option][at])
+                });
+                let changes: Vec<(Cause, &LayoutChange)> = fixed.chain(chosen).collect();
+                self.assembler.assemble(&self.catalog, &changes, amendments, &self.counted).map(Rc::new)
+            })?;
         let is_own = |id: StructureId| self.groups.get(&id).is_none_or(|owner| *owner == group);
         assembly.structures().all(|held| is_own(held.id)).then_some(())?;
         self.set(Entry::Assembly(group, assembly));
@@ -228,15 +235,14 @@ impl<'a> State<'a> {
         let offers: Vec<Offer> = scanned.map(|request| self.space.supporting_indexes(request)).collect();
         let (mut seen, mut is_changed) = (FxHashSet::default(), false);
         for changes in offers.iter().filter(|changes| seen.insert(*changes)) {
-            is_changed |=
-                changes.iter().cloned().filter(|change| tried.insert(change.clone())).any(|change| {
-                    let group = self.space.groups.of_change(self.assembler.planner.model, &change);
-                    group.is_some_and(|group| {
-                        let mut amendments = self.assemblies[group].amendments.clone();
-                        amendments.supporting_indexes.push(change);
-                        self.assemble(group, amendments).is_some()
-                    })
-                });
+            is_changed |= changes.iter().cloned().filter(|change| tried.insert(change.clone())).any(|change| {
+                let group = self.space.groups.of_change(self.assembler.planner.model, &change);
+                group.is_some_and(|group| {
+                    let mut amendments = self.assemblies[group].amendments.clone();
+                    amendments.supporting_indexes.push(change);
+                    self.assemble(group, amendments).is_some()
+                })
+            });
         }
         is_changed
     }

@@ -121,7 +121,15 @@ impl<'a> Space<'a> {
             alone.iter().all(|held| held.entity != loader.action.entity || held.change != loader.action.change)
         };
         let writes = model.writes().iter().cloned().chain(model.loaders().into_iter().filter(is_new)).collect();
-        Self { groups: Groups::new(model, &variables, &fixed), keys, variables, fixed, requests, writes, offers: RefCell::default() }
+        Self {
+            groups: Groups::new(model, &variables, &fixed),
+            keys,
+            variables,
+            fixed,
+            requests,
+            writes,
+            offers: RefCell::default(),
+        }
     }
 
     /// The plainest structures that spare `request` a scan, best first.

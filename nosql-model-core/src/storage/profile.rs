@@ -248,6 +248,11 @@ tunable! {
 impl LatencyModel {
     /// What a data centre's network adds to a round trip that was measured on loopback. Our own judgement.
     pub const NETWORK: Duration = Duration::from_seconds(250e-6);
+
+    /// A round trip in a data centre, from one that was measured on loopback.
+    pub const fn over_network(loopback: Duration) -> Duration {
+        Duration::from_seconds(loopback.seconds() + Self::NETWORK.seconds())
+    }
 }
 
 impl CostWeights {

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 
 use super::naive::Answer;
 use super::{Mismatch, Settle};
-use crate::data::{Dataset, Rng, Seeder};
+use crate::data::{Dataset, Generator, Hostile, Rng};
 use crate::execute::call::{Call, Outcome, Record};
 use crate::execute::{ExecutionError, Executor};
 use crate::model::value::{Timestamp, Value};
@@ -94,10 +94,10 @@ pub fn check_answers_settling<S: Store + ?Sized>(
     settle: Settle<'_, S>,
 ) -> Result<AnswerReport, Mismatch> {
     let model = executor.schema().model();
-    let (mut seeder, mut rng) = (Seeder::new(model, options.seed), Rng::new(!options.seed));
-    let (data, loads) = seeder.load(options.size, options.now);
+    let (mut generator, mut rng) = (Generator::hostile(model, options.size, options.seed), Rng::new(!options.seed));
+    let (data, loads) = generator.load(options.now);
     let (report, history) = Default::default();
-    let mut check = Check { executor, store, seeder, data, seed: options.seed, now: options.now, report, history };
+    let mut check = Check { executor, store, generator, data, seed: options.seed, now: options.now, report, history };
     for (name, call) in &loads {
         check.send(name, call, &Outcome::Applied)?;
     }
@@ -130,7 +130,7 @@ pub fn check_answers_settling<S: Store + ?Sized>(
 struct Check<'a, S: ?Sized> {
     executor: &'a Executor,
     store: &'a mut S,
-    seeder: Seeder,
+    generator: Generator<Hostile>,
     data: Dataset,
     seed: u64,
     now: Timestamp,
@@ -141,7 +141,7 @@ struct Check<'a, S: ?Sized> {
 
 impl<S: Store + ?Sized> Check<'_, S> {
     fn write(&mut self, write: &Write) -> Result<(), Mismatch> {
-        let Some(call) = self.seeder.write(&self.data, write, self.now) else { return Ok(()) };
+        let Some(call) = self.generator.write(&self.data, write, self.now) else { return Ok(()) };
         let before = self.data.clone();
         let expected = self.data.apply(write, &call, self.now);
         let expected = expected
@@ -190,7 +190,7 @@ impl<S: Store + ?Sized> Check<'_, S> {
 
     fn read(&mut self, read: &Read) -> Result<(), Mismatch> {
         *self.report.calls.entry(read.name.clone()).or_default() += 1;
-        let call = self.seeder.read(&self.data, read, self.now);
+        let call = self.generator.read(&self.data, read, self.now);
         let data = self.data.clone();
         let view = data.at(self.now);
         let expected = Answer::of(view, &read.query, view.keys(read.query.entity), &call.parameters);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::data::hostile::values::{collect, hostile_scalar};
 use crate::data::{Rng, values};
 use crate::model::value::{MILLIS_PER_DAY, Timestamp, Value};
 use crate::model::{FieldId, Model, Operand, Path, Test};
@@ -61,7 +62,7 @@ impl<'a> Rows<'a> {
             Some(_) => {
                 values::time(&field.ty, now.plus_millis(rng.between(3, 6) * MILLIS_PER_DAY + rng.between(-1, 1)))
             }
-            None => values::hostile_scalar(rng, field, now),
+            None => hostile_scalar(rng, field, now),
         };
         let pool = self.pools.entry(id).or_insert_with(|| (0..POOL).map(|_| fresh(&mut self.rng)).collect());
         let at = self.rng.below(POOL);
@@ -78,7 +79,7 @@ impl<'a> Rows<'a> {
         let scalars = [(); 3].map(|()| self.scalar(path.field));
         let value = match nullable && self.rng.chance(0.25) {
             true => Value::Null,
-            false => values::collect(&mut self.rng, &self.model[path.field], |rng| rng.one_of(scalars.clone())),
+            false => collect(&mut self.rng, &self.model[path.field], |rng| rng.one_of(scalars.clone())),
         };
         assigned.insert(path.clone(), value.clone());
         value

@@ -21,12 +21,18 @@ fn encodings_and_line_ends_make_no_difference() {
             windows.clone().into_bytes(),
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             text.replace('\n', "\r").into_bytes(),
         ] {
             assert_eq!(Model::from_file(saved(name, bytes)).unwrap(), shop());
         }
     }
+}
+
+#[test]
+fn utf_16_with_no_byte_order_mark_is_refused_by_its_encoding() {
+    let path = saved("bare.yml", EVERY_KEY.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let message = Model::from_file(path).unwrap_err().to_string();
+    assert!(message.contains("line 1 is not UTF-8 text") && message.contains("save it as UTF-8"), "{message}");
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub(crate) fn encode(column: &Column, order: Order, value: &Value) -> Result<Str
         (Value::Text(text), Type::String | Type::Enum) if text.is_empty() => EMPTY.to_owned(),
         (Value::Bytes(bytes), Type::Bytes) if bytes.is_empty() => EMPTY.to_owned(),
         (Value::Text(text), Type::String | Type::Enum) => escape(text),
-        (Value::Bytes(bytes), Type::Bytes) => hex(bytes),
+        (Value::Bytes(bytes), Type::Bytes) => hex::encode(bytes),
         (Value::Uuid(_), Type::Uuid) => flipped(plain_text(value)?, 16),
         (Value::Timestamp(time), Type::Timestamp)
             if order == Order::None && is_bucket(column) && time.millis() % MILLIS_PER_DAY == 0 =>
@@ -100,10 +100,10 @@ pub(crate) fn decode(column: &Column, order: Order, part: &str) -> Option<Value>
         }
         ty if is_variable(ty) => {
             let bytes = match (part, ty) {
-                _ if inverted => unhex(flipped(16).strip_suffix(INVERTED_END)?)?,
+                _ if inverted => hex::decode(flipped(16).strip_suffix(INVERTED_END)?).ok()?,
                 (EMPTY, _) => Vec::new(),
-                (_, Type::Bytes) => unhex(part)?,
-                _ => unescape(part)?,
+                (_, Type::Bytes) => hex::decode(part).ok()?,
+                _ => percent_encoding::percent_decode_str(part).collect(),
             };
             if *ty == Type::Bytes { Value::Bytes(bytes) } else { Value::Text(String::from_utf8(bytes).ok()?) }
         }
@@ -151,7 +151,7 @@ fn complement(text: &str, radix: u32) -> String {
 }
 
 fn inverted_bytes(bytes: &[u8]) -> String {
-    format!("{}{INVERTED_END}", complement(&hex(bytes), 16))
+    format!("{}{INVERTED_END}", complement(&hex::encode(bytes), 16))
 }
 
 /// As in a URL, but for every character up to `%` and no other, which keeps the order.
@@ -165,26 +165,4 @@ fn escape(text: &str) -> String {
         }
     }
     escaped
-}
-
-fn unescape(text: &str) -> Option<Vec<u8>> {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (code, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(code, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    Some(bytes)
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
-}
-
-fn unhex(text: &str) -> Option<Vec<u8>> {
-    (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok()).collect()
 }

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use nosql_model_core::backend::Capabilities;
 use nosql_model_core::call::{Call, Outcome};
-use nosql_model_core::data::calibration::Mix;
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::model::{Model, Traffic};
 use nosql_model_core::request::Store;
 use nosql_model_core::value::Timestamp;
 
 use super::meter::Meter;
+use super::mix::Mix;
 use super::report::Tally;
 use crate::sandbox_run::failure;
 use crate::{Driver, LiveError};

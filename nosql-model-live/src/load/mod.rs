@@ -2,14 +2,15 @@
 
 mod client;
 mod meter;
+mod mix;
 mod report;
 
+use mix::Mix;
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nosql_model_core::backend::{Backend, Engine};
-use nosql_model_core::data::calibration::Mix;
 use nosql_model_core::layout::Layout;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::value::Timestamp;

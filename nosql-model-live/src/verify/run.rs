@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use nosql_model_core::Model;
 use nosql_model_core::call::{Call, Outcome, Record};
-use nosql_model_core::data::{Dataset, Seeder};
+use nosql_model_core::data::{Dataset, Generator, Hostile};
 use nosql_model_core::design::{Access, Design, Severity};
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::model::{Consistency, Read, Write};
@@ -51,8 +51,8 @@ pub(super) struct Run<'a, D> {
     observe: &'a mut dyn FnMut(Stage<'_>) -> ControlFlow<()>,
     store: Recorder<'a, D>,
     reference: Reference<'a>,
-    seeder: Seeder,
-    /// What the seeder draws its calls from. No answer is judged by it.
+    generator: Generator<Hostile>,
+    /// What the generator draws its calls from. No answer is judged by it.
     pub(super) data: Dataset,
     worker: Worker,
     /// Whether an index or a streamed copy may be behind.
@@ -90,7 +90,7 @@ impl<'a, D: Driver> Run<'a, D> {
             observe,
             store: Recorder { driver, reads: Vec::new() },
             reference: Reference::new(model)?,
-            seeder: Seeder::new(model, options.seed),
+            generator: Generator::hostile(model, options.records, options.seed),
             data: Dataset::new(model),
             worker: Worker::new(),
             lags: false,
@@ -155,7 +155,7 @@ impl<'a, D: Driver> Run<'a, D> {
     }
 
     pub(super) fn load(&mut self) -> Result {
-        let (data, calls) = self.seeder.load(self.options.records, self.now);
+        let (data, calls) = self.generator.load(self.now);
         let loaders = self.model.loaders();
         for (done, (name, call)) in calls.iter().enumerate() {
             self.announce(Stage::Loading(done, calls.len()))?;
@@ -177,7 +177,7 @@ impl<'a, D: Driver> Run<'a, D> {
     }
 
     fn write(&mut self, write: &Write) -> Result {
-        let Some(call) = self.seeder.write(&self.data, write, self.now) else { return Ok(()) };
+        let Some(call) = self.generator.write(&self.data, write, self.now) else { return Ok(()) };
         if self.send(write, &call)? {
             _ = self.data.apply(write, &call, self.now).map_err(|broken| VerifyError::Reference(broken.to_string()))?;
         }
@@ -214,7 +214,7 @@ impl<'a, D: Driver> Run<'a, D> {
     }
 
     fn read(&mut self, read: &Read) -> Result {
-        let (name, call) = (&read.name, self.seeder.read(&self.data, read, self.now));
+        let (name, call) = (&read.name, self.generator.read(&self.data, read, self.now));
         // A strong read has to be right at once.
         if read.consistency == Consistency::Eventual {
             self.catch_up()?;

@@ -1,4 +1,4 @@
-//! A design's estimates are near what the engine reports, for one model. docs/estimates.md has the errors on others.
+//! A design's estimates are near what the engine reports, for one model. docs/benchmarks.md has the errors on others.
 
 use std::collections::BTreeSet;
 

@@ -97,7 +97,7 @@ pub(crate) fn encode(value: &Value, hex: bool) -> Bson {
         Value::Float(number) => Bson::Double(*number),
         Value::Decimal(number) => Bson::Decimal128(*number),
         Value::Text(text) => Bson::String(text.clone()),
-        Value::Bytes(bytes) if hex => Bson::String(bytes.iter().map(|byte| format!("{byte:02x}")).collect()),
+        Value::Bytes(bytes) if hex => Bson::String(hex::encode(bytes)),
         Value::Bytes(bytes) => Bson::Binary(bytes.clone()),
         Value::Uuid(bytes) => Bson::Uuid(*bytes),
         Value::Timestamp(time) => Bson::DateTime(*time),
@@ -125,10 +125,7 @@ fn decode(stored: &Bson, ty: &Type, hex: bool) -> Option<Value> {
             };
             Value::Map(entries.iter().map(entry).collect::<Option<_>>()?)
         }
-        (Bson::String(text), Type::Bytes) if hex => {
-            let byte = |at: usize| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
-            Value::Bytes((0..text.len()).step_by(2).map(byte).collect::<Option<_>>()?)
-        }
+        (Bson::String(text), Type::Bytes) if hex => Value::Bytes(hex::decode(text).ok()?),
         (Bson::String(text), Type::String | Type::Enum | Type::Json) => return Some(Value::Text(text.clone())),
         (Bson::Bool(value), _) => Value::Bool(*value),
         (Bson::Int32(_) | Bson::Int64(_), _) => Value::Int(stored.as_i64()?),

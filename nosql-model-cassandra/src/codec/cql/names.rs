@@ -1,8 +1,8 @@
 //! Choosing, checking and quoting identifiers.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 /// The longest keyspace or table name in CQL's documentation.
 pub(crate) const LONGEST_OBJECT_NAME: usize = 48;

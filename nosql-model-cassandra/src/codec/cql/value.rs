@@ -91,10 +91,7 @@ impl fmt::Display for CqlValue {
             Self::Double(value) => write!(f, "{value:?}"),
             Self::Decimal(value) => write!(f, "{value}"),
             Self::Text(text) => f.write_str(&text_literal(text)),
-            Self::Blob(bytes) => {
-                f.write_str("0x")?;
-                bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-            }
+            Self::Blob(bytes) => write!(f, "0x{}", hex::encode(bytes)),
             Self::Uuid(bytes) => f.write_str(Value::Uuid(*bytes).to_string().trim_matches('\'')),
             Self::Timestamp(time) if *time < YEAR_1583 => write!(f, "{}", time.millis()),
             Self::Timestamp(time) => write!(f, "'{time}'"),

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::calls::Caller;
 use super::recorder::Recorder;
-use super::records::Maker;
 use super::{Ending, Example, Samples, Step};
-use crate::data::Dataset;
+use crate::data::{Dataset, Generator, Readable, clock, load_order};
 use crate::execute::Executor;
 use crate::execute::call::Call;
 use crate::model::{Change, Write};
@@ -18,12 +16,11 @@ use crate::storage::request::Edit;
 impl Samples {
     pub(crate) fn new(executor: &Executor, engine: &dyn Engine, codec: &impl Codec) -> Self {
         let (schema, model) = (executor.schema(), executor.schema().model());
-        let mut maker = Maker::new(model);
-        let now = maker.now;
+        let (mut generator, now) = (Generator::readable(model), clock(model));
         let mut recorder = Recorder::new(executor, codec, MemoryStore::for_engine(schema, engine), now);
 
         let mut refusals = BTreeMap::new();
-        let mut data = maker.load(|loader, call| match recorder.write(&loader.name, call) {
+        let mut data = generator.load_into(now, |loader, call| match recorder.write(&loader.name, &call) {
             Ok(_) => true,
             Err(problem) => {
                 refusals.entry(loader.name.clone()).or_insert(problem);
@@ -45,13 +42,14 @@ impl Samples {
 
         let mut examples = Vec::new();
         for read in model.reads() {
-            let call = Caller::new(&data, now).read(&read.query);
+            let call = generator.best_read(&data, read, now);
             let run = recorder.read(&read.name, &call).map(|(steps, records)| (steps, Ending::Returned(records)));
             examples.push(Example::new(&read.name, &read.about, call, run));
         }
         let mut writes: Vec<&Write> = model.writes().iter().collect();
-        writes.sort_by_key(|write| turn(&maker, write));
-        examples.extend(writes.into_iter().map(|write| example_of(write, &mut maker, &mut data, &mut recorder)));
+        let loaders = load_order(model);
+        writes.sort_by_key(|write| turn(&loaders, write));
+        examples.extend(writes.into_iter().map(|write| example_of(write, &mut generator, &mut data, &mut recorder)));
         Self { schema: schema.clone(), now, stored, gaps, examples }
     }
 }
@@ -64,8 +62,8 @@ impl Example {
 }
 
 /// Parents are inserted first and deleted last, so that every write has something to work on.
-fn turn(maker: &Maker<'_>, write: &Write) -> (u8, usize) {
-    let depth = maker.position(write.action.entity);
+fn turn(loaders: &[Write], write: &Write) -> (u8, usize) {
+    let depth = loaders.iter().position(|loader| loader.action.entity == write.action.entity).unwrap_or_default();
     match write.action.change {
         Change::Insert { .. } => (0, depth),
         Change::Link(_) => (1, 0),
@@ -77,11 +75,11 @@ fn turn(maker: &Maker<'_>, write: &Write) -> (u8, usize) {
 
 fn example_of<C: Codec>(
     write: &Write,
-    maker: &mut Maker<'_>,
+    generator: &mut Generator<Readable<'_>>,
     data: &mut Dataset,
     recorder: &mut Recorder<'_, C>,
 ) -> Example {
-    let Some((call, after)) = Caller::new(data, maker.now).write(maker, write) else {
+    let Some((call, after)) = generator.applying(data, write, clock(data.model())) else {
         let problem = "no call was found that applies to the samples".to_owned();
         return Example::new(&write.name, &write.about, Call::new(), Err(problem));
     };

@@ -3,24 +3,12 @@
 //! The records depend on the model alone, so every engine gets the same ones. They are loaded, and the examples are
 //! run, by the layout's executor over a store in memory: a script prints the requests that an application sends.
 
-#[cfg(feature = "design")]
-mod calls;
 mod document;
 #[cfg(feature = "design")]
 mod generate;
 #[cfg(feature = "design")]
 mod recorder;
-#[cfg(feature = "design")]
-mod records;
 mod script;
-#[cfg(feature = "design")]
-mod text;
-#[cfg(feature = "design")]
-mod times;
-#[cfg(feature = "design")]
-mod values;
-#[cfg(feature = "design")]
-mod words;
 
 pub use script::Shell;
 

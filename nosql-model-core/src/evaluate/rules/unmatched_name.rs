@@ -7,7 +7,7 @@ use crate::design::rule::{DifferenceKind, RuleContext, RuleInfo};
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "unmatched-name",
     "A table, index or column of a reviewed schema is left out of the review",
-    "Its bytes and upkeep are not counted, and a read that it would serve is planned without it.",
+    "Its bytes and the writes to it are not counted, and a read that it would serve is planned without it.",
     "Add it to the model, or say what it means with `--map`.",
 )
 .reference("https://cassandra.apache.org/doc/latest/cassandra/developing/data-modeling/data-modeling_logical.html")

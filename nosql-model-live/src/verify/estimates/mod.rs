@@ -12,7 +12,7 @@ use std::ops::ControlFlow;
 
 use nosql_model_core::backend::Backend;
 use nosql_model_core::call::{Call, Outcome};
-use nosql_model_core::data::calibration::Sample;
+use nosql_model_core::data::Sample;
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::layout::Layout;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nosql_model_core::backend::{Backend, Codec, CodecError};
 use nosql_model_core::call::Call;
-use nosql_model_core::data::calibration::Sample;
+use nosql_model_core::data::Sample;
 use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::model::Consistency;

@@ -1,7 +1,7 @@
 //! The samples of one layout, tried in memory, and the choice of the one that an engine gets.
 
 use nosql_model_core::backend::Backend;
-use nosql_model_core::data::calibration::Sample;
+use nosql_model_core::data::Sample;
 use nosql_model_core::execute::ExecutionError;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::value::Timestamp;

@@ -73,7 +73,7 @@ impl Case {
     /// A path by its last step: `customer.id` from `Order` is `Customer.id`.
     fn resolve(&self, entity: &str, path: &str) -> String {
         let (route, last) = path.rsplit_once('.').unwrap_or(("", path));
-        let step = |entity, name| {
+        let step = |entity: nosql_model::model::EntityId, name: &str| {
             let hop = self.model[entity].hops.iter().find(|hop| self.model.side(**hop).name == name).unwrap();
             self.model.target(*hop)
         };

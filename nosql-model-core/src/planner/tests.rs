@@ -99,7 +99,7 @@ fn every_shard_is_asked() {
         NEWEST,
         &by_author("partition_key: [author.id, shard(4)], sort_key: [at desc, id desc], stores: [title]"),
     );
-    assert_eq!((found[0].1, found[0].2), (Access::Fanout, 4.0));
+    assert_eq!((found[0].1, found[0].2), (Access::Range, 4.0));
 }
 
 #[test]

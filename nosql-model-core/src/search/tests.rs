@@ -38,8 +38,8 @@ fn a_home_takes_the_key_of_its_only_read() {
 
 #[test]
 fn a_partition_that_would_pass_its_limit_gets_the_widest_bucket_that_fits() {
-    // The busiest sensor has about 5,200 readings a day, of 24 bytes each.
-    for (limit, bucket) in [(100e6, "year(at)"), (10e6, "month(at)"), (0.5e6, "day(at)")] {
+    // The busiest sensor has about 5,200 readings a day, and a partition is split at 70% of its limit.
+    for (limit, bucket) in [(150e6, "year(at)"), (20e6, "month(at)"), (1e6, "day(at)")] {
         let mut engine = PlainEngine::default();
         engine.0.limits.partition_bytes = ByteSize::from_bytes(limit);
         assert_eq!(keys(&engine, RECENT), [["sensor.id", bucket]]);

@@ -80,7 +80,7 @@ pub mod text;
 
 pub use nosql_model_core::{Deployment, Design, DesignError, Model, ModelError};
 #[cfg(feature = "design")]
-pub use nosql_model_core::{Designer, Modeler, modeler, policy, rollout};
+pub use nosql_model_core::{Designer, Modeler, modeler, policy, rollout, simulation};
 pub use nosql_model_core::{
     backend, builder, call, design, diagnostic, execute, layout, ledger, memory, model, native, request, rule, runtime,
     sample, structure, value,

@@ -103,9 +103,9 @@ pub struct DesignArgs {
     pub target: String,
     /// A layout to use in place of a new design: any file that `review` reads
     #[arg(long, value_name = "FILE")]
-    layout: Option<PathBuf>,
+    pub layout: Option<PathBuf>,
     #[command(flatten)]
-    meanings: Meanings,
+    pub meanings: Meanings,
 }
 
 impl DesignArgs {

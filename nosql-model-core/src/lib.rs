@@ -49,6 +49,9 @@ pub mod modeler;
 #[cfg(feature = "design")]
 pub mod rollout;
 
+#[cfg(feature = "design")]
+pub mod simulation;
+
 #[cfg(feature = "proptest")]
 pub mod testing;
 

@@ -35,6 +35,7 @@ pub(super) fn method(types: &mut Types<'_>, functions: &mut Scope, write: &Write
 
     let mut parts = match main.change {
         Change::Insert { .. } => vec![record(types, main)],
+        _ if write.creation.is_some() => vec![record(types, main)],
         _ => key(types, main, main.conditions.is_empty(), false).chain(changes(types, main)).map(Part::Value).collect(),
     };
     parts.extend(shared.iter().cloned().map(Part::Parameter));

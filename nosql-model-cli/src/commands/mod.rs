@@ -12,6 +12,7 @@ mod migrate;
 mod review;
 mod rules;
 mod schema;
+mod simulate;
 mod verify;
 
 use clap::Subcommand;
@@ -25,6 +26,7 @@ pub enum Command {
     Review(review::Arguments),
     Compare(compare::Arguments),
     Generate(generate::Arguments),
+    Simulate(simulate::Arguments),
     Verify(verify::Arguments),
     Load(load::Arguments),
     Import(import::Arguments),
@@ -50,6 +52,7 @@ impl Command {
             Self::Review(arguments) => arguments.run(output),
             Self::Compare(arguments) => arguments.run(output),
             Self::Generate(arguments) => arguments.run(output),
+            Self::Simulate(arguments) => arguments.run(output),
             Self::Verify(arguments) => arguments.run(output),
             Self::Load(arguments) => arguments.run(output),
             Self::Import(arguments) => arguments.run(output),

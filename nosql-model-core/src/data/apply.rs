@@ -24,11 +24,27 @@ type Kept<T = ()> = Result<T, BrokenPromise>;
 impl Dataset {
     /// Applies a call whose parameters are already in their types. Unless it ends as applied, nothing changes.
     pub fn apply(&mut self, write: &Write, call: &Call, now: Timestamp) -> Result<Outcome, BrokenPromise> {
-        let mut attempt = Attempt::new(self, now);
+        self.apply_with(write, call, now, false)
+    }
+
+    /// With `may_dangle`, a reference may come to name a deleted record, as it can when calls overlap.
+    pub(crate) fn apply_with(&mut self, write: &Write, call: &Call, now: Timestamp, may_dangle: bool) -> Kept<Outcome> {
+        let write = self.at(now).branch(write, call);
+        let mut attempt = Attempt { may_dangle, ..Attempt::new(self, now) };
         write.actions().try_for_each(|action| attempt.step(action, call))?;
         let (outcome, data) = attempt.finish(write)?;
         *self = data;
         Ok(outcome)
+    }
+}
+
+impl View<'_> {
+    /// What a call of `write` comes to: for an upsert of a key that no record has, its insert.
+    pub(super) fn branch<'w>(self, write: &'w Write, call: &Call) -> &'w Write {
+        let (model, entity) = (self.data.model(), write.action.entity);
+        let value = |path: &Path| call.values.get(&model.spell(path))?.fit(&model[path.field].ty).ok();
+        let is_there = || model[entity].key.iter().map(value).collect::<Option<Key>>().is_some_and(|key| self.is_live(entity, &key));
+        write.creation.as_deref().filter(|_| !is_there()).unwrap_or(write)
     }
 }
 
@@ -46,6 +62,8 @@ pub(super) struct Attempt<'a> {
     clashed: Vec<(EntityId, Key)>,
     key_taken: bool,
     unmet: bool,
+    lacks_parent: bool,
+    may_dangle: bool,
 }
 
 impl<'a> Attempt<'a> {
@@ -61,6 +79,8 @@ impl<'a> Attempt<'a> {
             clashed,
             key_taken: false,
             unmet: false,
+            lacks_parent: false,
+            may_dangle: false,
         }
     }
 
@@ -110,14 +130,14 @@ impl<'a> Attempt<'a> {
         }
         let entries = call.also.get(&action.label).map_or(&[][..], Vec::as_slice);
         match (&action.change, action.route.split_last()) {
-            (Change::Insert { if_absent }, Some((hop, base))) => {
+            (Change::Insert { .. }, Some((hop, base))) => {
                 let (parents, paths) =
                     (self.reach(base, self.model.source(*hop)), self.model.reference(hop.reversed()));
                 for entry in entries {
                     let parent = self.anchor(&parents, &paths, entry, entity)?;
                     let mut record = self.values(entry, &self.model.record_paths(entity), entity)?;
                     record.extend(paths.iter().cloned().zip(parent.iter().cloned()));
-                    self.insert(entity, record, *if_absent)?;
+                    self.insert(entity, record, self.model.checks_key(action))?;
                 }
                 Ok(())
             }
@@ -149,9 +169,9 @@ impl<'a> Attempt<'a> {
         let entity = action.entity;
         let key = || self.given(self.key(call, &self.model[entity].key, entity)?, entity, "the key is not given");
         let keys = match &action.change {
-            Change::Insert { if_absent } => {
+            Change::Insert { .. } => {
                 let record = self.values(call, &self.model.record_paths(entity), entity)?;
-                let key = self.insert(entity, record, *if_absent)?;
+                let key = self.insert(entity, record, self.model.checks_key(action))?;
                 // The record that has the key is not the written one, so no route starts from it.
                 return Ok(if self.key_taken { Vec::new() } else { vec![key] });
             }
@@ -199,11 +219,11 @@ impl<'a> Attempt<'a> {
         self.given(key, entity, "an entry hangs from no record that the route reaches")
     }
 
-    fn insert(&mut self, entity: EntityId, record: Stored, if_absent: bool) -> Kept<Key> {
+    fn insert(&mut self, entity: EntityId, record: Stored, checks_key: bool) -> Kept<Key> {
         let model = self.model;
         let key = self.given(key_in(&record, &model[entity].key), entity, "the key is not given")?;
         if self.view().is_live(entity, &key) {
-            self.promise(if_absent && self.before.is_live(entity, &key, self.now), entity, "the key is not new")?;
+            self.promise(checks_key && self.before.is_live(entity, &key, self.now), entity, "the key is not new")?;
             let mut parents = model[entity].hops.iter().filter(|hop| model.holds(**hop));
             let is_live = |hop: &Hop| {
                 key_in(&record, &model.reference(*hop)).is_none_or(|key| self.view().is_live(model.target(*hop), &key))
@@ -233,11 +253,12 @@ impl<'a> Attempt<'a> {
                 self.promise(model[hop.relationship].optional, entity, "a reference that is not optional is absent")?;
                 continue;
             };
-            self.promise(
-                self.view().is_live(model.target(*hop), parent),
-                entity,
-                "a reference leads to no live record",
-            )?;
+            if !self.view().is_live(model.target(*hop), parent) {
+                let dangles = self.may_dangle && !model[hop.relationship].trusted && model.is_deleted(model.target(*hop));
+                self.promise(model.checks_parent(*hop) || dangles, entity, "a reference leads to no live record")?;
+                self.lacks_parent |= model.checks_parent(*hop);
+                continue;
+            }
             let alone = || self.view().relatives(hop.reversed(), parent).iter().all(|child| *child == key);
             let kept = model[hop.relationship].kind != Cardinality::OneToOne || alone();
             self.promise(
@@ -280,8 +301,12 @@ impl<'a> Attempt<'a> {
         let (entity, linked) = (action.entity, matches!(action.change, Change::Link(_)));
         let far =
             self.given(self.key(call, &self.model.reference(hop), entity)?, entity, "the far key is not given")?;
-        let live = self.view().is_live(entity, near) && self.view().is_live(self.model.target(hop), &far);
-        self.promise(live, entity, "a link has no live record at one end")?;
+        for (hop, end) in [(hop.reversed(), near), (hop, &far)] {
+            if linked && !self.view().is_live(self.model.target(hop), end) {
+                self.promise(self.model.checks_parent(hop), entity, "a link has no live record at one end")?;
+                self.lacks_parent = true;
+            }
+        }
         self.data.tie(hop, near, &far, linked);
         let within = self.is_within_max(hop, near) && self.is_within_max(hop.reversed(), &far);
         self.promise(within, entity, "a record gets too many links")
@@ -339,7 +364,8 @@ impl<'a> Attempt<'a> {
     /// How the call ends, and the data that it leaves.
     pub fn finish(self, write: &Write) -> Kept<(Outcome, Dataset)> {
         for (entity, key) in self.deleted.iter().filter(|(entity, key)| self.data.get(*entity, key).is_none()) {
-            let free = self.model[*entity].hops.iter().all(|hop| self.view().relatives(*hop, key).is_empty());
+            let may_dangle = |hop: &Hop| self.may_dangle && !self.model[hop.relationship].trusted;
+            let free = self.model[*entity].hops.iter().all(|hop| may_dangle(hop) || self.view().relatives(*hop, key).is_empty());
             self.promise(free, *entity, "something still points to a deleted record")?;
         }
         for (entity, key) in &self.clashed {
@@ -347,11 +373,13 @@ impl<'a> Attempt<'a> {
         }
         let duplicate = self.key_taken || !self.clashed.is_empty();
         let untested = self.key_taken && write.actions().any(|action| !action.require.is_empty());
-        self.promise(!(untested || duplicate && self.unmet), write.action.entity, "the call fails in two ways")?;
+        let failures = [duplicate, self.unmet, self.lacks_parent].into_iter().filter(|failed| *failed).count();
+        self.promise(!untested && failures < 2, write.action.entity, "the call fails in two ways")?;
         let failure = match () {
             _ if duplicate => Outcome::Duplicate,
             _ if self.unmet => Outcome::RequirementFailed,
-            _ if self.written.is_empty() => Outcome::NoMatch,
+            _ if self.lacks_parent => Outcome::MissingParent,
+            _ if self.written.is_empty() && !write.action.blind => Outcome::NoMatch,
             _ => return Ok((Outcome::Applied, self.data)),
         };
         Ok((failure, self.before.clone()))

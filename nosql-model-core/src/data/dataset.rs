@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::View;
+use crate::execute::Records;
+use crate::storage::request::StoreError;
 use crate::execute::call::Call;
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Change, EntityId, Hop, Model, Path, Write};
@@ -171,4 +173,15 @@ pub(super) fn key_in(record: &Stored, paths: &[Path]) -> Option<Key> {
 /// The hops to an entity's parents, whose keys its records hold.
 pub(super) fn references(model: &Model, entity: EntityId) -> impl Iterator<Item = Hop> {
     model[entity].hops.iter().copied().filter(|hop| model.holds(*hop))
+}
+
+impl Records for Dataset {
+    fn record(&self, entity: EntityId, key: &[Value]) -> Result<Option<Vec<Value>>, StoreError> {
+        let values = |record: &Stored| self.model.record_paths(entity).iter().map(|path| record[path].clone()).collect();
+        Ok(self.get(entity, &key.into()).map(values))
+    }
+
+    fn relatives(&self, hop: Hop, key: &[Value]) -> Result<Vec<Vec<Value>>, StoreError> {
+        Ok(self.tied(hop, &key.into()).iter().map(|key| key.to_vec()).collect())
+    }
 }

@@ -19,6 +19,8 @@ mod apply;
 mod dataset;
 mod generator;
 pub(crate) mod hostile;
+#[cfg(feature = "proptest")]
+mod naive;
 mod readable;
 mod rng;
 #[cfg(test)]

@@ -77,6 +77,18 @@ impl Call {
     }
 }
 
+/// On one line, as `{:customer = 7, total = "9.50"}`.
+impl std::fmt::Display for Call {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parameters = self.parameters.iter().map(|(name, value)| format!(":{name} = {}", value.to_json()));
+        let values = self.values.iter().map(|(name, value)| format!("{name} = {}", value.to_json()));
+        let also = self.also.iter().map(|(label, entries)| {
+            format!("{label}: [{}]", entries.iter().map(Call::to_string).collect::<Vec<_>>().join(", "))
+        });
+        write!(f, "{{{}}}", parameters.chain(values).chain(also).collect::<Vec<_>>().join(", "))
+    }
+}
+
 /// One row of a result, by selected path, `group_by` term, aggregate name or included route.
 ///
 /// Absent values are [`Value::Null`]. An include is a [`Value::List`] of [`Value::Map`]s, also when it aggregates.
@@ -104,6 +116,8 @@ pub enum Outcome {
     NoMatch,
     /// A `require` did not hold, so nothing changed.
     RequirementFailed,
-    /// A unique value, or the key of an `if_absent` insert, is taken, so nothing changed.
+    /// A new record's key or a unique value is taken, so nothing changed.
     Duplicate,
+    /// The owner of a new record, or an end of a new link, is not there, so nothing changed.
+    MissingParent,
 }

@@ -2,13 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, RelationshipId, Write};
+use super::value::Type;
+use super::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Query, RelationshipId, Write};
 
 impl Action {
     /// Whether it sets or increments `part`.
     pub fn changes(&self, part: KeyPart) -> bool {
         let Change::Update { set, increment } = &self.change else { return false };
         set.contains(&part) || matches!(part, KeyPart::Field(field) if increment.contains(&field))
+    }
+
+    pub(crate) fn must_be_guarded(&self) -> bool {
+        !self.require.is_empty() || !self.increments().is_empty() || self.change == Change::Insert { if_absent: true }
+    }
+
+    /// The fields that it adds to.
+    pub fn increments(&self) -> &[FieldId] {
+        if let Change::Update { increment, .. } = &self.change { increment } else { &[] }
     }
 }
 
@@ -18,6 +28,12 @@ pub(crate) struct Changes {
     /// For each field, the positions of the writes that change it.
     updaters: Vec<Vec<usize>>,
     deleted: BTreeSet<EntityId>,
+    /// The entities with an update or delete whose caller learns what it found.
+    watched: BTreeSet<EntityId>,
+    /// The entities with an update that is not blind.
+    revised: BTreeSet<EntityId>,
+    inserted: BTreeSet<EntityId>,
+    linked: BTreeSet<RelationshipId>,
     repointed: BTreeSet<RelationshipId>,
     unlinked: BTreeSet<RelationshipId>,
 }
@@ -33,8 +49,15 @@ impl Changes {
     }
 
     fn note(&mut self, model: &Model, write: usize, action: &Action) {
+        let is_blind = action.blind || (model.writes[write].creation.is_some() && action.increments().is_empty());
+        if matches!(action.change, Change::Update { .. } | Change::Delete) && !is_blind {
+            self.watched.insert(action.entity);
+            self.revised.extend((action.change != Change::Delete).then_some(action.entity));
+        }
+        self.inserted.extend(model.writes[write].creation.as_ref().map(|_| action.entity));
         match &action.change {
             Change::Insert { .. } => {
+                self.inserted.insert(action.entity);
                 let adopts = action.route.last().filter(|hop| model.holds(**hop));
                 self.repointed.extend(adopts.map(|hop| hop.relationship));
             }
@@ -56,14 +79,14 @@ impl Changes {
                 }
             }
             Change::Unlink(hop) => _ = self.unlinked.insert(hop.relationship),
-            Change::Link(_) => {}
+            Change::Link(hop) => _ = self.linked.insert(hop.relationship),
         }
     }
 }
 
 impl Model {
     pub(crate) fn actions(&self) -> impl Iterator<Item = &Action> {
-        self.writes.iter().flat_map(Write::actions)
+        self.writes.iter().flat_map(|write| write.actions().chain(write.creation.iter().map(|insert| &insert.action)))
     }
 
     /// The writes that set or increment `field`.
@@ -90,6 +113,53 @@ impl Model {
         self.is_repointed(hop)
             || self.changes.unlinked.contains(&hop.relationship)
             || (!self.holds(hop) && self.is_deleted(self.target(hop)))
+    }
+
+    /// Whether a write can give a stored record another relative along `hop`, or take one away.
+    pub(crate) fn relatives_change(&self, hop: Hop) -> bool {
+        let gains = match self.is_link(hop) {
+            true => self.changes.linked.contains(&hop.relationship),
+            false => !self.holds(hop) && self.changes.inserted.contains(&self.target(hop)),
+        };
+        gains || self.is_unlinked(hop)
+    }
+
+    /// Whether an entity's key comes twice only when a call is sent again: it has a `uuid` or `generated` field.
+    pub fn has_generated_key(&self, entity: EntityId) -> bool {
+        let is_generated = |field: FieldId| self[field].generated || self[field].ty == Type::Uuid;
+        self[entity].key_parts.iter().any(|part| matches!(part, KeyPart::Field(field) if is_generated(*field)))
+    }
+
+    /// Whether an action is an insert that a taken key makes a duplicate.
+    pub fn checks_key(&self, action: &Action) -> bool {
+        matches!(action.change, Change::Insert { if_absent } if if_absent || !self.has_generated_key(action.entity))
+    }
+
+    /// Whether a new child or link is refused if the record at the end of `hop` is missing.
+    pub fn checks_parent(&self, hop: Hop) -> bool {
+        (self.is_link(hop) || self.owns(hop.reversed()))
+            && !self[hop.relationship].trusted
+            && self.is_deleted(self.target(hop))
+    }
+
+    /// Whether every read that aggregates an entity's records bears a cut or repeated call leaving its totals off.
+    pub fn has_approximate_totals(&self, entity: EntityId) -> bool {
+        fn aggregates(query: &Query, entity: EntityId) -> bool {
+            (query.entity == entity && !query.aggregates.is_empty())
+                || query.includes.iter().any(|include| aggregates(&include.query, entity))
+        }
+        let mut reads = self.reads.iter().filter(|read| aggregates(&read.query, entity)).peekable();
+        reads.peek().is_some() && reads.all(|read| read.approximate)
+    }
+
+    /// Whether some caller learns what its update or delete of such a record found.
+    pub(crate) fn is_watched(&self, entity: EntityId) -> bool {
+        self.changes.watched.contains(&entity)
+    }
+
+    /// Whether a caller can have been told that its update of such a record applied.
+    pub(crate) fn is_revised(&self, entity: EntityId) -> bool {
+        self.changes.revised.contains(&entity)
     }
 
     /// Whether the value of `path` can change for one record and one choice of to-many relatives.

@@ -82,6 +82,7 @@ impl Model {
             "inverse_largest": largest(to),
             "optional": relationship.absent.map_or(json!(relationship.optional), |share| json!(percentage(share.get()))),
             "owned": relationship.owned,
+            "trusted": relationship.trusted,
         }))
     }
 
@@ -120,6 +121,7 @@ impl Model {
             "about": read.about,
             "from": self[read.query.entity].name,
             "paged": read.paged,
+            "approximate": read.approximate,
             "window": read.window.map(|window| window.exact()),
             "list_size": read.list_size.map(|size| size.get()),
             "matches": read.matches.map(|matches| matches.get()),
@@ -132,7 +134,12 @@ impl Model {
     fn write_json(&self, write: &Write) -> Json {
         let also = write.also.iter().map(|action| self.action_json(action, false));
         let own = stated(json!({"about": write.about, "atomic": write.atomic, "also": Vec::from_iter(also)}));
-        joined([own, traffic_json(&write.traffic), self.action_json(&write.action, true)])
+        let mut action = self.action_json(&write.action, true);
+        if let Some(keys) = action.as_object_mut().filter(|_| write.creation.is_some()) {
+            let entity = keys.remove("update");
+            keys.extend(entity.map(|entity| ("upsert".to_owned(), entity)));
+        }
+        joined([own, traffic_json(&write.traffic), action])
     }
 
     fn action_json(&self, action: &Action, is_main: bool) -> Json {
@@ -156,6 +163,7 @@ impl Model {
             verb: subject,
             "where": self.conditions_json(&action.conditions),
             "require": self.conditions_json(&action.require),
+            "blind": action.blind,
             "count": action.count.map(|count| count.get()),
         });
         stated(joined([own, common]))
@@ -192,6 +200,7 @@ fn field_json(field: &Field) -> Json {
         "range": field.range.as_ref().map(|(low, high)| [low, high].map(Value::to_json)),
         "optional": field.absent.map_or(json!(field.optional), |share| json!(percentage(share.get()))),
         "monotonic": field.monotonic,
+        "generated": field.generated,
     }));
     if let Some(default) = &field.default {
         json["default"] = default.to_json();

@@ -89,6 +89,8 @@ pub struct Field {
     pub absent: Option<Share>,
     /// Whether it rises with the time of insertion.
     pub monotonic: bool,
+    /// Whether a value comes twice only when a call is sent again. Only for a part of the key.
+    pub generated: bool,
 }
 
 /// How many records each side of a relationship may have.
@@ -149,4 +151,6 @@ pub struct Relationship {
     pub absent: Option<Share>,
     /// Whether a child stays with its parent and dies with it. Never for many-to-many, and never in a cycle.
     pub owned: bool,
+    /// Whether the application never names a parent, or an end of a link, that is missing or being deleted.
+    pub trusted: bool,
 }

@@ -176,6 +176,7 @@ impl Model {
             action: Action::new(entity, change),
             also: Vec::new(),
             atomic: false,
+            creation: None,
             traffic: Traffic { rate: Rate::per_second(0.0), peak: 1.0, hottest: None, latency: None },
         };
         inserts.chain(links).map(write).collect()

@@ -226,6 +226,8 @@ pub struct Read {
     pub consistency: Consistency,
     /// The greatest lag that it can bear.
     pub staleness: Option<Duration>,
+    /// Whether a call that is cut or repeated may leave its totals off. Only with aggregates.
+    pub approximate: bool,
 }
 
 /// What an action does to a record.
@@ -234,7 +236,7 @@ pub struct Read {
 pub enum Change {
     /// Stores a new record.
     Insert {
-        /// Whether a taken key fails the call.
+        /// Whether the key is checked even if it is [generated](Model::has_generated_key).
         if_absent: bool,
     },
     /// Changes fields and references; never a key part or an owner.
@@ -267,26 +269,19 @@ pub struct Action {
     pub change: Change,
     /// Which records to update or delete, sorted. A main action with none names one record by its key.
     pub conditions: Vec<Condition>,
-    /// Conditions on the record's own fields that fail the call unless they hold before an update or delete.
+    /// Conditions on the record's own fields and references that fail the call unless they hold before an update or delete.
     pub require: Vec<Condition>,
     /// The records that it usually touches.
     pub count: Option<Count>,
+    /// Whether the call counts as applied even if no record matches. Only for a main update or delete.
+    pub blind: bool,
 }
 
 impl Action {
-    /// Whether the model makes its outcome depend on the stored record.
-    pub(crate) fn must_be_guarded(&self) -> bool {
-        !self.require.is_empty()
-            || match &self.change {
-                Change::Insert { if_absent } => *if_absent,
-                Change::Update { increment, .. } => !increment.is_empty(),
-                _ => false,
-            }
-    }
 
     pub(crate) fn new(entity: EntityId, change: Change) -> Self {
         let (conditions, require) = (Vec::new(), Vec::new());
-        Self { label: String::new(), route: Vec::new(), entity, change, conditions, require, count: None }
+        Self { label: String::new(), route: Vec::new(), entity, change, conditions, require, count: None, blind: false }
     }
 }
 
@@ -307,6 +302,8 @@ pub struct Write {
     pub atomic: bool,
     /// Its rate and budget.
     pub traffic: Traffic,
+    /// For an upsert, whose action is its update: the insert that takes its place where there is no record.
+    pub creation: Option<Box<Write>>,
 }
 
 impl Write {

@@ -99,6 +99,7 @@ sections! {
         "unique": bool = "No two records share a value.",
         "optional": Either<bool, Share> = "Whether a record may lack it, or the share that does.",
         "monotonic": bool = "It rises with the time of insertion.",
+        "generated": bool = "This part of the key has the same value twice only when a call is sent again.",
     }
     Relationship ["kind", "from", "to"] {
         "kind": Kind = "How many records each side may have.",
@@ -114,6 +115,7 @@ sections! {
         "inverse_largest": Count = "As `largest`, in the other direction; for many-to-many.",
         "optional": Either<bool, Share> = "Whether a child may have no parent, or the share that has none.",
         "owned": bool = "A child never moves to another parent, and is deleted with it.",
+        "trusted": bool = "The application never names a parent that is missing or being deleted.",
     }
     Read ["from", "rate"] {
         "about": Text = "A description.",
@@ -122,6 +124,7 @@ sections! {
         "order_by": List<String> = "Paths, groups or aggregates, each with `asc` or `desc`.",
         "limit": Count = "At most this many.",
         "paged": bool = "Callers ask for the next `limit` with a cursor.",
+        "approximate": bool = "A call that is cut or repeated may leave these aggregates off.",
         "select": List<String> = "To-one paths; `*` and `customer.*` stand for all fields.",
         "include": BTreeMap<String, Option<Include>> = "Nested reads, by to-many relationship.",
         "aggregate": Named<String> = "By name: `count(*)`, or `sum`, `avg`, `min` or `max` of a path.",
@@ -145,19 +148,21 @@ sections! {
         "aggregate": Named<String> = "By name: `count(*)`, or `sum`, `avg`, `min` or `max` of a path.",
         "group_by": List<String> = "With `aggregate`: one result for each group.",
     }
-    Write ["rate"] one_of ["insert", "update", "delete", "link", "unlink"] {
+    Write ["rate"] one_of ["insert", "upsert", "update", "delete", "link", "unlink"] {
         "about": Text = "A description.",
         "insert": String = "The entity of a new record.",
+        "upsert": String = "The entity of a record that is created, or else updated.",
         "update": String = "The entity whose records change.",
         "delete": String = "The entity whose records go, with what they own.",
         "link": String = "The many-to-many relationship that gains a pair: Article.tags.",
         "unlink": String = "The many-to-many relationship that loses a pair.",
-        "if_absent": bool = "A taken key fails the insert.",
+        "if_absent": bool = "A taken key fails the insert, even if it is generated.",
         "set": List<String> = "Fields and parents that get a new value.",
         "increment": List<String> = "Numbers that get an amount added.",
         "where": List<String> = "The records to update or delete; by default one, by its key.",
-        "require": List<String> = "Conditions on the record's own fields that fail the call unless they hold.",
+        "require": List<String> = "Conditions on the record's own fields and references that fail the call unless they hold.",
         "count": Count = "With `where`: the records that it usually touches.",
+        "blind": bool = "The caller needn't learn whether an update or delete found a record.",
         "also": List<Action> = "More actions in the same call.",
         "atomic": bool = "All its actions happen, or none does.",
         "rate": Rate = "Average calls.",
@@ -171,11 +176,11 @@ sections! {
         "delete": String = "The path from the written record to those that go.",
         "link": String = "The path to a many-to-many relationship that gains pairs.",
         "unlink": String = "The path to a many-to-many relationship that loses pairs.",
-        "if_absent": bool = "A taken key fails the insert.",
+        "if_absent": bool = "A taken key fails the insert, even if it is generated.",
         "set": List<String> = "Fields and parents that get a new value.",
         "increment": List<String> = "Numbers that get an amount added.",
         "where": List<String> = "Which of the records to update or delete; all by default.",
-        "require": List<String> = "Conditions on each record's own fields that fail the call unless they hold.",
+        "require": List<String> = "Conditions on each record's own fields and references that fail the call unless they hold.",
         "count": Count = "The records that it usually touches; the average fan-out by default.",
     }
     Pin [] one_of ["embed", "reference", "copy", "never_copy"] {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
-use super::naive::Answer;
 use super::{Mismatch, Settle};
+use crate::data::answer::Answer;
 use crate::data::{Dataset, Generator, Hostile, Rng};
 use crate::execute::call::{Call, Outcome, Record};
 use crate::execute::{ExecutionError, Executor};
@@ -237,9 +237,9 @@ impl<S: Store + ?Sized> Check<'_, S> {
     }
 
     fn mismatch(&self, subject: &str, call: &Call, problem: String) -> Mismatch {
-        let mut details = format!("at {}, called with {}\nthe last writes, newest first:\n", self.now, spell(call));
+        let mut details = format!("at {}, called with {call}\nthe last writes, newest first:\n", self.now);
         for (name, call) in self.history.iter().rev().take(SHOWN.0) {
-            _ = writeln!(details, "  {name} {}", spell(call));
+            _ = writeln!(details, "  {name} {call}");
         }
         let model = self.executor.schema().model().name().to_owned();
         Mismatch { model, seed: self.seed, step: self.history.len(), subject: subject.to_owned(), problem, details }
@@ -260,12 +260,3 @@ fn has_what_it_must(model: &Model, query: &Query, record: &Record) -> Result<(),
     })
 }
 
-fn spell(call: &Call) -> String {
-    let parameters = call.parameters.iter().map(|(name, value)| format!(":{name} = {}", value.to_json()));
-    let values = call.values.iter().map(|(name, value)| format!("{name} = {}", value.to_json()));
-    let also = call
-        .also
-        .iter()
-        .map(|(label, entries)| format!("{label}: [{}]", entries.iter().map(spell).collect::<Vec<_>>().join(", ")));
-    format!("{{{}}}", parameters.chain(values).chain(also).collect::<Vec<_>>().join(", "))
-}

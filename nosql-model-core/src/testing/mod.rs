@@ -6,13 +6,13 @@
 mod answers;
 mod conformance;
 mod models;
-mod naive;
 mod requests;
 mod rows;
 mod store;
 
 #[doc(hidden)]
 pub use crate::search::enumerate::{Enumeration, count_candidates, count_chosen, enumerate};
+pub use crate::simulation::simulate;
 pub use answers::{AnswerOptions, AnswerReport, check_answers, check_answers_settling};
 pub use conformance::{check_backend, check_modeler};
 pub use models::{model_yaml, models};

@@ -62,7 +62,7 @@ pub struct CollectionBinding {
 }
 
 /// A shard key. A column outside `_id` must never change or be absent, in a home that neither expires nor is
-/// inserted into with `if_absent`: only then does `_id` stay unique across shards.
+/// inserted into with a check of the key: only then does `_id` stay unique across shards.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]

@@ -90,6 +90,7 @@ fn done(model: &Model, write: &Write) -> Text {
         let verb = match action.change {
             Change::Insert { if_absent: true } => "insert if absent",
             Change::Insert { .. } => "insert",
+            Change::Update { .. } if write.creation.is_some() => "upsert",
             Change::Update { .. } => "update",
             Change::Delete => "delete",
             Change::Link(_) => "link",

@@ -31,7 +31,8 @@ impl<S: Style> Generator<S> {
     /// A call whose `also` entries each fit the data as the actions before them leave it.
     pub(in crate::data) fn tried(&mut self, view: View<'_>, write: &Write, target: &Target) -> Option<Tried> {
         let mut attempt = Attempt::new(view.data, view.now);
-        let mut call = self.main(view, &write.action, target)?;
+        let mut call = self.main(view, write.aimed(), target)?;
+        let write = view.branch(write, &call);
         attempt.step(&write.action, &call).ok()?;
         for action in &write.also {
             self.also(attempt.view(), write, action, &|route, end| attempt.reach(route, end), &mut call)?;
@@ -44,6 +45,10 @@ impl<S: Style> Generator<S> {
     /// A call whose `also` entries fit the data as it is before the call.
     pub(in crate::data) fn untried(&mut self, view: View<'_>, write: &Write, target: &Target) -> Option<Call> {
         let mut call = self.main(view, &write.action, target)?;
+        if let (Some(_), Target::Stored(Witness { key: Some(key), .. })) = (&write.creation, target) {
+            let stored = call_of(view.data.model(), view.data.get(write.action.entity, key)?.clone(), Parameters::new());
+            call.values = stored.values.into_iter().chain(call.values).collect();
+        }
         for action in &write.also {
             self.also(view, write, action, &|route, _| target.reach(view, write.action.entity, route), &mut call)?;
         }
@@ -191,6 +196,13 @@ impl<S: Style> Generator<S> {
             record.retain(|_, value| !value.is_null());
         }
         call_of(model, record, Parameters::new())
+    }
+}
+
+impl Write {
+    /// The action that decides what a call gives. An upsert's gives a whole record.
+    pub(in crate::data) fn aimed(&self) -> &Action {
+        &self.creation.as_deref().unwrap_or(self).action
     }
 }
 

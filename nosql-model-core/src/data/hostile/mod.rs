@@ -48,7 +48,7 @@ impl Generator<Hostile> {
     pub fn write(&mut self, data: &Dataset, write: &Write, now: Timestamp) -> Option<Call> {
         let mut failing = None;
         for attempt in 0..TRIES {
-            let Some(target) = self.style.target(data.at(now), &write.action) else { continue };
+            let Some(target) = self.style.target(data.at(now), write.aimed()) else { continue };
             let Some(tried) = self.tried(data.at(now), write, &target) else { continue };
             if tried.outcome == Outcome::Applied || attempt < TRIES_THAT_MAY_FAIL {
                 return Some(tried.call);

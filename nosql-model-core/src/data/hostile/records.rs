@@ -10,8 +10,9 @@ use crate::model::{Action, Cardinality, Change, EntityId, Hop, Largest, Path};
 
 /// The share of updates and deletes whose key names no live record.
 const MISSING: f64 = 0.1;
-/// The share of `if_absent` inserts whose key is taken.
+/// The shares of inserts whose key is taken, and whose owner is missing, where that is checked.
 const TAKEN: f64 = 0.25;
+const ORPHANED: f64 = 0.08;
 /// The share of new children that go to the parent which has the most: usually, and where a limit has to be passed.
 const FAVOURED: (f64, f64) = (0.2, 0.6);
 /// The shares of links, and of unlinks, whose pair is linked before the call.
@@ -19,13 +20,18 @@ const LINKED: (f64, f64) = (0.1, 0.85);
 
 impl Hostile {
     pub(super) fn target(&mut self, view: View<'_>, action: &Action) -> Option<Target> {
-        let entity = action.entity;
+        let (model, entity) = (view.data.model(), action.entity);
         Some(match action.change {
-            Change::Insert { if_absent } => {
+            Change::Insert { .. } => {
                 let mut record = self.record(view, entity, None)?;
                 let taken =
-                    self.rng.pick(view.data.oldest_first(entity)).filter(|_| if_absent && self.rng.chance(TAKEN));
-                taken.inspect(|key| assign(&mut record, &view.data.model()[entity].key, key));
+                    self.rng.pick(view.data.oldest_first(entity)).filter(|_| model.checks_key(action) && self.rng.chance(TAKEN));
+                taken.inspect(|key| assign(&mut record, &model[entity].key, key));
+                for hop in references(model, entity).filter(|hop| model.checks_parent(*hop)) {
+                    if self.rng.chance(ORPHANED) {
+                        assign(&mut record, &model.reference(hop), &self.missing(view, model.target(hop)));
+                    }
+                }
                 Target::New(record)
             }
             Change::Link(hop) | Change::Unlink(hop) => {

@@ -43,10 +43,22 @@ impl<'m> Generator<Readable<'m>> {
     /// A call that applies, and the data that it leaves.
     pub(crate) fn applying(&mut self, data: &Dataset, write: &Write, now: Timestamp) -> Option<(Call, Dataset)> {
         (0..TRIES.max(2 * data.records(write.action.entity).len())).find_map(|attempt| {
-            let target = self.style.target(data.at(now), &write.action, attempt)?;
+            let target = self.style.target(data.at(now), write.aimed(), attempt)?;
             let tried = self.tried(data.at(now), write, &target).filter(|tried| tried.outcome == Outcome::Applied)?;
             Some((tried.call, tried.data))
         })
+    }
+
+    /// Calls that apply, about two for each record. A delete among them may leave references to its record.
+    pub(crate) fn assorted(&mut self, data: &Dataset, write: &Write, now: Timestamp) -> Vec<Call> {
+        let call = |attempt: usize| {
+            let (view, action) = (data.at(now), if attempt % 3 == 0 { write.aimed() } else { &write.action });
+            let target = self.style.target(view, action, attempt)?;
+            let tried = self.tried(view, write, &target).map(|tried| tried.call);
+            let applies = |call: &Call| data.clone().apply_with(write, call, now, true) == Ok(Outcome::Applied);
+            tried.filter(applies).or_else(|| self.untried(view, write, &target).filter(applies))
+        };
+        (0..2 * data.records(write.action.entity).len().max(1)).filter_map(call).collect()
     }
 }
 

@@ -126,6 +126,8 @@ impl Field {
         set absent as "optional"(share: Share);
         /// It rises with the time of insertion.
         flag monotonic();
+        /// This part of the key has the same value twice only when a call is sent again.
+        flag generated();
     }
 
     /// As [`values`](Self::values), with each name's share.
@@ -185,5 +187,7 @@ impl Relationship {
         set absent as "optional"(share: Share);
         /// A child never moves to another parent, and is deleted with it.
         flag owned();
+        /// The application never names a parent that is missing or being deleted.
+        flag trusted();
     }
 }

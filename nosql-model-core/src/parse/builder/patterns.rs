@@ -61,7 +61,7 @@ macro_rules! action {
         )*
 
         keys! {
-            /// A taken key fails the insert.
+            /// A taken key fails the insert, even if it is generated.
             flag if_absent();
             /// Adds fields and parents that an update gives new values.
             extend set(names);
@@ -94,6 +94,8 @@ impl Read {
     keys! {
         /// Callers ask for the next `limit` with a cursor.
         flag paged();
+        /// A call that is cut or repeated may leave these aggregates off.
+        flag approximate();
         /// The usual width of its time range.
         set window(duration: Duration);
         /// The usual length of an `in :list`.
@@ -133,6 +135,8 @@ impl Write {
     action! {
         /// Stores a new record.
         insert(entity);
+        /// Creates a record, or else applies [`set`](Self::set) and [`increment`](Self::increment) to it.
+        upsert(entity);
         /// Changes one record by its key, or those that [`filter`](Self::filter) picks.
         update(entity);
         /// Removes records, with what they own.
@@ -148,6 +152,8 @@ impl Write {
     keys! {
         /// All its actions happen, or none does.
         flag atomic();
+        /// The caller needn't learn whether an update or delete found a record.
+        flag blind();
     }
 
     /// Adds an action to the same call.

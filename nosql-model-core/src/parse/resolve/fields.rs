@@ -70,6 +70,7 @@ pub(super) fn field(report: &Report<'_>, entity: EntityId, entry: Entry<'_>) -> 
         optional,
         absent,
         monotonic: section.flag("monotonic"),
+        generated: section.flag("generated"),
         ..plain(entry.name, entity, ty)
     };
     section.check_order(("size", field.size), ("max_size", field.max_size));
@@ -99,6 +100,7 @@ fn plain(name: &str, entity: EntityId, ty: Type) -> Field {
         optional: false,
         absent: None,
         monotonic: false,
+        generated: false,
     }
 }
 
@@ -116,7 +118,7 @@ fn forbid_unsuited(section: &mut Section<'_>, ty: &Type) {
         (&["values"], *element == Type::Enum, "an enum"),
         (&["range"], element.is_number() || element.is_time(), "a number, date or timestamp"),
         (&["scale"], matches!(element, Type::Decimal { .. }), "a decimal"),
-        (&["unique", "monotonic"], ty.is_ordered(), "a value that can be compared"),
+        (&["unique", "monotonic", "generated"], ty.is_ordered(), "a value that can be compared"),
     ];
     for (keys, _, suited) in rules.into_iter().filter(|(_, suits, _)| !suits) {
         section.forbid(keys, &format!("doesn't apply to type {ty}"), &format!("remove it: it is for {suited}"));

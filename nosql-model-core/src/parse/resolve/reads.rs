@@ -20,6 +20,9 @@ pub(super) fn read(report: &Report<'_>, model: &Model, entry: Entry<'_>, selecte
     if consistency == Some(Consistency::Strong) {
         section.forbid(&["staleness"], "can't go with `consistency: strong`", "remove it: a strong read never lags");
     }
+    if !section.has("aggregate") && !section.has("include") {
+        section.forbid(&["approximate"], "is only for a read of aggregates", "remove it");
+    }
     let paged = section.flag("paged");
     if paged && !section.has("limit") {
         section.forbid(&["paged"], "needs a `limit`", "add the size of a page, as in `limit: 20`");
@@ -31,6 +34,7 @@ pub(super) fn read(report: &Report<'_>, model: &Model, entry: Entry<'_>, selecte
         name: entry.name.to_owned(),
         about: section.about(),
         paged,
+        approximate: section.flag("approximate"),
         traffic: traffic(&section),
         window: section.quantity("window"),
         list_size: section.get("list_size").and_then(|node| report.number(node, 1.0..=limits::LIMIT, false)),

@@ -7,7 +7,8 @@ use crate::model::diagnostic::DiagnosticKind::{Conflict, MissingKey, TypeMismatc
 use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Node, Write};
 use crate::parse::{Mistake, limits, schema};
 
-const VERBS: [&str; 5] = ["insert", "update", "delete", "link", "unlink"];
+/// The last is only for a main action.
+const VERBS: [&str; 6] = ["insert", "update", "delete", "link", "unlink", "upsert"];
 
 /// An action with its verb, and the node that names what it acts on.
 struct Step<'a> {
@@ -30,12 +31,15 @@ pub(super) fn write(report: &Report<'_>, model: &Model, entry: Entry<'_>) -> Opt
             also.extend(step(model, &mut nested, Some(main.action.entity), &mut parameters));
         }
     }
-    let action = main?.action;
+    let Step { verb, action, .. } = main?;
     for (at, step) in also.iter().enumerate() {
         report.ok(step.node, check_sequence(model, &action, step, &also[at + 1..]));
     }
     let also = (0..also.len()).map(|at| Action { label: label(model, &also, at), ..also[at].action.clone() }).collect();
-    Some(Write { name: entry.name.to_owned(), about, action, also, atomic, traffic })
+    let write = Write { name: entry.name.to_owned(), about, action, also, atomic, traffic, creation: None };
+    let insert = || Action::new(write.action.entity, Change::Insert { if_absent: true });
+    let creation = (verb == "upsert").then(|| Box::new(Write { action: insert(), ..write.clone() }));
+    Some(Write { creation, ..write })
 }
 
 /// The main action, or with `written` one of its `also`.
@@ -45,15 +49,21 @@ fn step<'a>(
     written: Option<EntityId>,
     parameters: &mut Parameters,
 ) -> Option<Step<'a>> {
-    let (verb, node) = section.one_of(&VERBS)?;
+    let (verb, node) = section.one_of(&VERBS[..VERBS.len() - usize::from(written.is_some())])?;
     if verb != "insert" {
         section.forbid(&["if_absent"], "is only for `insert`", "remove it");
     }
-    if verb != "update" {
-        section.forbid(&["set", "increment"], "is only for `update`", "remove it, or add an update under `also`");
+    if verb == "upsert" {
+        section.forbid(&["also"], "can't go with `upsert`", "write an `insert` and an `update`, each with its `also`");
+    }
+    if written.is_none() && section.has("require") && section.flag("blind") {
+        section.forbid(&["blind"], "can't go with `require`, whose result the caller learns", "remove it");
+    }
+    if !["update", "upsert"].contains(&verb) {
+        section.forbid(&["set", "increment"], "is only for `update` and `upsert`", "remove it, or add an update under `also`");
     }
     if !["update", "delete"].contains(&verb) {
-        section.forbid(&["where", "require"], "is only for `update` and `delete`", "remove it");
+        section.forbid(&["where", "require", "blind"], "is only for `update` and `delete`", "remove it");
     }
     if written.is_none() && !section.has("where") {
         section.forbid(&["count"], "is only for an action that can touch many records", "remove it, or add `where`");
@@ -75,12 +85,15 @@ fn step<'a>(
         ("link", Some(hop)) => Change::Link(hop),
         (_, Some(hop)) => Change::Unlink(hop),
         ("insert", _) => Change::Insert { if_absent },
-        ("update", _) => update(model, section, entity),
+        ("upsert", _) if !section.has("set") && !section.has("increment") => overwrite(model, entity),
+        ("update" | "upsert", _) => update(model, section, entity),
         _ => Change::Delete,
     };
     let conditions = parameters.conditions(model, section, "where", entity);
     let require = parameters.conditions(model, section, "require", entity);
-    Some(Step { verb, node, path, action: Action { route, conditions, require, count, ..Action::new(entity, change) } })
+    let blind = written.is_none() && section.flag("blind");
+    let action = Action { route, conditions, require, count, blind, ..Action::new(entity, change) };
+    Some(Step { verb, node, path, action })
 }
 
 /// Improves the suggestion for an `also` that names an entity.
@@ -122,6 +135,15 @@ fn update(model: &Model, section: &Section<'_>, entity: EntityId) -> Change {
     increment.sort();
     increment.dedup();
     Change::Update { set, increment }
+}
+
+/// Sets all that can change.
+fn overwrite(model: &Model, entity: EntityId) -> Change {
+    let held = model[entity].hops.iter().filter(|hop| model.holds(**hop) && !model.owns(hop.reversed()));
+    let parts = model[entity].fields.iter().copied().map(KeyPart::Field).chain(held.copied().map(KeyPart::Reference));
+    let mut set: Vec<KeyPart> = parts.filter(|part| !model[entity].key_parts.contains(part)).collect();
+    set.sort();
+    Change::Update { set, increment: Vec::new() }
 }
 
 fn changeable(model: &Model, entity: EntityId, name: &str) -> Result<KeyPart, Mistake> {

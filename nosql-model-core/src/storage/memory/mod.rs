@@ -58,6 +58,7 @@ pub struct MemoryStore {
     tables: Vec<BTreeMap<Vec<Value>, Row>>,
     longest_run: usize,
     forgets_expired: bool,
+    overwrites: bool,
 }
 
 impl MemoryStore {
@@ -71,6 +72,7 @@ impl MemoryStore {
             tables: vec![BTreeMap::new(); count],
             longest_run: usize::MAX,
             forgets_expired: false,
+            overwrites: false,
         }
     }
 
@@ -90,6 +92,11 @@ impl MemoryStore {
     /// Removes each row the instant that it expires, the other extreme of what an engine may do.
     pub fn forgetting_expired(self) -> Self {
         Self { forgets_expired: true, ..self }
+    }
+
+    /// Lets any put overwrite a row, as engines do, where that would otherwise break the contract.
+    pub(crate) fn overwriting(self) -> Self {
+        Self { overwrites: true, ..self }
     }
 
     /// The rows or index entries of a structure, in ascending order of their keys.
@@ -179,7 +186,7 @@ impl MemoryStore {
         &mutation.row[..self.schema[mutation.structure].shape.key_len()]
     }
 
-    fn admits(&self, mutation: &Mutation, now: Timestamp) -> bool {
+    pub(crate) fn admits(&self, mutation: &Mutation, now: Timestamp) -> bool {
         let stored = self.row(mutation.structure, self.key(mutation));
         match &mutation.guard {
             Guard::None => true,
@@ -204,7 +211,7 @@ impl MemoryStore {
         let mut row = stored.clone();
         match edit {
             Edit::Delete => return Ok(None),
-            Edit::Put { replaces: false } if *guard != Guard::Absent && stored != given => {
+            Edit::Put { replaces: false } if !self.overwrites && *guard != Guard::Absent && stored != given => {
                 let state = if has_expired(shape, stored, now) { "an expired" } else { "a" };
                 return Err(format!("a put that replaces nothing met {state} row with other values"));
             }

@@ -146,6 +146,9 @@ impl Sketch {
         let owned = from < to && self.rng.chance(if first { 0.55 } else { 0.2 });
         let optional = from >= to || self.rng.chance(if owned { 0.05 } else { 0.25 });
         let mut map = self.tie(if single { "one-to-one" } else { "one-to-many" }, from, to, owned, optional);
+        if self.facts.chance(0.15) {
+            map.set("trusted", true);
+        }
         if owned {
             map.set("owned", true);
         }
@@ -246,6 +249,9 @@ impl Sketch {
                 self.maybe(&mut map, 1.0, "values", ["[new, open, Open]", "{new: 1%, open: 9%, Open: 90%}"])
             }
             _ => {}
+        }
+        if in_key && ty == "int" && self.facts.chance(0.3) {
+            map.set("generated", true);
         }
         if ty.contains('<') {
             map.set("items", 2);

@@ -19,7 +19,8 @@ pub fn models() -> impl Strategy<Value = Model> {
 
 /// The text of a valid random model, with one declaration to a line. The same seed gives the same text.
 pub fn model_yaml(seed: u64) -> String {
-    let mut sketch = Sketch { rng: Rng::new(seed), entities: Vec::new(), relationships: Vec::new(), parameters: 0 };
+    let (rng, facts) = (Rng::new(seed), Rng::new(!seed));
+    let mut sketch = Sketch { rng, facts, entities: Vec::new(), relationships: Vec::new(), parameters: 0 };
     sketch.data();
     let sections = [
         ("entities", sketch.entities.iter().map(Entity::declaration).collect()),
@@ -38,6 +39,8 @@ pub fn model_yaml(seed: u64) -> String {
 /// A model that is being made up.
 struct Sketch {
     rng: Rng,
+    /// Chooses the facts that buy cheaper writes. It stands apart so that they change nothing else of a seed's model.
+    facts: Rng,
     entities: Vec<Entity>,
     relationships: Vec<String>,
     parameters: usize,
@@ -130,7 +133,8 @@ mod tests {
         }
         let features = "one-to-one many-to-many owned optional inverse_max largest retention unique map< json \
             starts_with contains between != null week( include group_by avg( min( paged strong staleness if_absent \
-            increment require also atomic unlink delete embed reference copy never_copy";
+            increment require also atomic unlink delete embed reference copy never_copy upsert blind generated \
+            trusted approximate";
         for feature in features.split_whitespace() {
             assert!(texts.iter().filter(|text| text.contains(feature)).count() >= 4, "{feature}");
         }

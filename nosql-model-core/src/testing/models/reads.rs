@@ -28,6 +28,9 @@ impl Sketch {
             2 => _ = map.set("staleness", self.rng.one_of(["1s", "10min"])),
             _ => {}
         }
+        if map.to_string().contains("aggregate") && self.facts.chance(0.4) {
+            map.set("approximate", true);
+        }
         map
     }
 

@@ -15,6 +15,7 @@ impl Sketch {
                 let Some(subject) = subject.filter(|_| self.rng.chance(share)) else { continue };
                 let Some(mut map) = self.action(verb, &subject, entity, true) else { continue };
                 self.also(&mut map, verb, entity);
+                self.state_facts(&mut map, verb, &subject);
                 let rates = if verb == "insert" {
                     ["1/h", "1", "1", "30", "30", "4k"]
                 } else {
@@ -28,6 +29,16 @@ impl Sketch {
             }
         }
         writes
+    }
+
+    fn state_facts(&mut self, map: &mut Map, verb: &str, subject: &str) {
+        let has = |key: &str| map.0.iter().any(|entry| entry.starts_with(key));
+        let is_plain = !has("also") && !has("require") && !has("where") && !has("if_absent");
+        match verb {
+            "insert" | "update" if is_plain && self.facts.chance(0.2) => map.0[0] = format!("upsert: {subject}"),
+            "update" | "delete" if !has("require") && self.facts.chance(0.25) => _ = map.set("blind", true),
+            _ => {}
+        }
     }
 
     /// `None` for an update of an entity that has nothing to change.

@@ -33,13 +33,21 @@ impl Reference<'_> {
 
     fn apply(&self, write: &Write, call: &Call, now: Timestamp) -> Result<Outcome> {
         let main = &write.action;
+        if let Some(creation) = &write.creation
+            && self.named(main.entity, &[], call)?.is_none_or(|found| found.is_empty())
+        {
+            return self.apply(creation, call, now);
+        }
+        if self.lacks_parent(main, call)? {
+            return Ok(Outcome::MissingParent);
+        }
         let written = match main.change {
             Change::Insert { .. } => vec![self.insert(main.entity, call, Vec::new())?],
             _ if main.conditions.is_empty() => self.named(main.entity, &[], call)?.unwrap_or_default(),
             _ => self.select(main.entity, None, &main.conditions, &call.parameters)?,
         };
         if written.is_empty() && matches!(main.change, Change::Update { .. } | Change::Delete) {
-            return Ok(Outcome::NoMatch);
+            return Ok(if main.blind { Outcome::Applied } else { Outcome::NoMatch });
         }
         let reach = |action: &Action, starts: &[i64]| -> Result<_> {
             let inserts = matches!(action.change, Change::Insert { .. });
@@ -112,6 +120,24 @@ impl Reference<'_> {
             }
         }
         Ok(Outcome::Applied)
+    }
+
+    /// Whether a main action names an owner, or an end of a link, that is checked and is not there.
+    fn lacks_parent(&self, action: &Action, call: &Call) -> Result<bool> {
+        let model = self.model;
+        let named: Vec<(Hop, Vec<Hop>)> = match action.change {
+            Change::Insert { .. } => {
+                model[action.entity].hops.iter().filter(|hop| model.holds(**hop)).map(|hop| (*hop, vec![*hop])).collect()
+            }
+            Change::Link(hop) => vec![(hop.reversed(), Vec::new()), (hop, vec![hop])],
+            _ => Vec::new(),
+        };
+        for (hop, route) in named.into_iter().filter(|(hop, _)| model.checks_parent(*hop)) {
+            if self.named(model.target(hop), &route, call)?.is_some_and(|found| found.is_empty()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The records that meet the conditions, among those that a route leads to from some records.

@@ -3,7 +3,7 @@
 mod choose;
 
 use nosql_model_core::backend::Usage;
-use nosql_model_core::model::Change;
+use nosql_model_core::model::Write;
 use nosql_model_core::structure::{Role, Schema, StructureId};
 
 pub(crate) use choose::{Choice, choose};
@@ -19,15 +19,15 @@ use crate::codec::document::{Document, doc};
 fn obstacle(schema: &Schema, id: StructureId, at: usize) -> Option<&'static str> {
     let (model, structure) = (schema.model(), &schema[id]);
     let (shape, column) = (&structure.shape, &structure.shape.columns[at]);
-    let mut actions = model.writes().iter().flat_map(|write| std::iter::once(&write.action).chain(&write.also));
-    let checks_key = actions.any(|it| it.entity == shape.entity && it.change == Change::Insert { if_absent: true });
+    let writes = model.writes().iter().map(|write| write.creation.as_deref().unwrap_or(write));
+    let checks_key = writes.flat_map(Write::actions).any(|it| it.entity == shape.entity && model.checks_key(it));
     match column.path() {
         _ if structure.role != Role::Home || !shape.expands.is_empty() => Some("the collection is no home of records"),
         _ if column.nullable => Some("it can be absent"),
         Some(path) if model.is_mutable(path) => Some("it changes"),
         _ if column.path().is_none() || !column.ty.is_ordered() => Some("it is no plain value"),
         _ if !shape.expiry.is_empty() => Some("an expired document can outlast its key"),
-        _ => checks_key.then_some("an insert has `if_absent`"),
+        _ => checks_key.then_some("an insert has to check its key"),
     }
 }
 

@@ -3,15 +3,14 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-pub(super) use crate::data::answer::Answer;
-use crate::data::answer::Expected;
+use crate::data::answer::{Answer, Expected};
 use crate::data::{Key, View};
 use crate::execute::call::Record;
 use crate::model::value::Value;
 use crate::model::{Function, Model, Query, SortBy};
 
 impl<'a> Answer<'a> {
-    pub(super) fn of(
+    pub(crate) fn of(
         view: View<'a>,
         query: &'a Query,
         mut keys: Vec<&'a Key>,

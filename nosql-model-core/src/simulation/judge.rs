@@ -1,0 +1,168 @@
+//! Whether some order of the calls explains their outcomes, and every row that they leave.
+
+use std::collections::BTreeMap;
+
+use super::run::{CallEnding, Ending};
+use super::scenarios::{Planned, Stage};
+use super::story::{self, NAMES};
+use crate::data::Dataset;
+use crate::execute::call::Outcome;
+use crate::model::Model;
+use crate::model::value::Value;
+use crate::storage::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
+
+/// Floats are compared to this fraction, as a sum depends on the order of its terms.
+const FLOAT_STEP: f64 = 1e-6;
+
+/// By structure and key.
+type Rows = BTreeMap<(StructureId, Vec<Value>), Row>;
+
+/// What calls leave, one after the other.
+struct Serial {
+    /// Each call's last.
+    outcomes: Vec<Option<Outcome>>,
+    rows: Rows,
+}
+
+pub(super) struct Judge<'s> {
+    stage: &'s Stage<'s>,
+    calls: &'s [Planned<'s>],
+    /// By the order of the calls; `None` if that order breaks a promise of the caller's.
+    known: BTreeMap<Vec<usize>, Option<Serial>>,
+}
+
+impl<'s> Judge<'s> {
+    pub fn new(stage: &'s Stage<'s>, calls: &'s [Planned<'s>]) -> Self {
+        Self { stage, calls, known: BTreeMap::new() }
+    }
+
+    /// What is wrong, as a sentence. Calls that keep their promises in some orders only are not judged.
+    pub fn problem(&mut self, ending: &Ending) -> Option<String> {
+        let orders = orders(&ending.calls);
+        for order in &orders {
+            if !self.known.contains_key(order) {
+                self.known.insert(order.clone(), self.serial(order));
+            }
+        }
+        let repeats = |order: &Vec<usize>| (1..order.len()).any(|at| order[..at].contains(&order[at]));
+        if orders.iter().any(|order| self.known[order].is_none() && !repeats(order)) {
+            return None;
+        }
+        if ending.error.is_some() {
+            return ending.error.clone();
+        }
+        let schema = self.stage.executor.schema();
+        let agrees = |serial: &Serial| {
+            ending.calls.iter().zip(&serial.outcomes).all(|(call, outcome)| call.outcome.is_none() || call.outcome == *outcome)
+        };
+        let serials = orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
+        let serials: Vec<_> = serials.collect();
+        if serials.is_empty() {
+            return Some("No order of the calls gives these outcomes.".to_owned());
+        }
+        // What a dead call leaves half done is for the next write or an audit to mend.
+        if ending.calls.iter().any(|call| call.outcome.is_none()) {
+            return None;
+        }
+        let stored = tables(schema).flat_map(|(id, _)| ending.rows.rows(id).map(move |row| (id, row.clone())));
+        let (found, was_cut) = (self.settled(stored)?, ending.calls.iter().any(|call| call.was_cut));
+        let differences = serials.into_iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
+        let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
+        let order: Vec<&str> = order.iter().map(|call| NAMES[*call]).collect();
+        differences.first().map(|first| format!("After {}, {first}.", order.join(" then ")))
+    }
+
+    fn serial(&self, order: &[usize]) -> Option<Serial> {
+        let (mut data, mut outcomes) = (self.stage.data.clone(), vec![None; self.calls.len()]);
+        for at in order {
+            let Planned { write, call, .. } = &self.calls[*at];
+            outcomes[*at] = Some(data.apply_with(write, call, self.stage.now, true).ok()?);
+        }
+        Some(Serial { outcomes, rows: self.rows_of(&data)? })
+    }
+
+    fn rows_of(&self, data: &Dataset) -> Option<Rows> {
+        let mut rows = Vec::new();
+        for (id, structure) in tables(self.stage.executor.schema()) {
+            for (key, _) in data.records(structure.shape.entity) {
+                rows.extend(self.stage.executor.rows_of(id, key, data).ok()?.into_iter().map(|row| (id, row)));
+            }
+        }
+        self.settled(rows.into_iter())
+    }
+
+    /// The live rows, with each group's shares and each counter's shards added up, and no empty group.
+    fn settled(&self, rows: impl Iterator<Item = (StructureId, Row)>) -> Option<Rows> {
+        let (schema, mut all) = (self.stage.executor.schema(), Rows::new());
+        for (id, mut row) in rows.filter(|(id, row)| schema[*id].shape.expires_at(row).is_none_or(|end| end > self.stage.now)) {
+            let shape = &schema[id].shape;
+            if schema[id].counter && shape.shards().is_some() {
+                row[shape.key_len() - 1] = Value::Null;
+            }
+            let key = (id, row[..shape.key_len()].to_vec());
+            let held = all.remove(&key).filter(|_| shape.grouped);
+            all.insert(key, held.map_or(Ok(row.clone()), |held| shape.combined(&held, &row)).ok()?);
+        }
+        all.values_mut().flatten().for_each(round);
+        let is_empty = |shape: &Shape, row: &Row| {
+            let mut columns = shape.columns.iter().zip(row);
+            columns.any(|(column, value)| column.source == Source::Total(Total::Count) && *value == Value::Int(0))
+        };
+        all.retain(|(id, _), row| !is_empty(&schema[*id].shape, row));
+        Some(all)
+    }
+}
+
+fn tables(schema: &Schema) -> impl Iterator<Item = (StructureId, &Structure)> {
+    schema.structures().filter(|(_, structure)| structure.base.is_none())
+}
+
+fn round(value: &mut Value) {
+    match value {
+        Value::Float(number) => *number = (*number / FLOAT_STEP).round() * FLOAT_STEP + 0.0,
+        Value::List(items) => items.iter_mut().for_each(round),
+        _ => {}
+    }
+}
+
+/// Every order of the calls. One that was cut may have applied, so it can also come twice, or if it was abandoned, not
+/// at all.
+fn orders(calls: &[CallEnding]) -> Vec<Vec<usize>> {
+    let mut orders = vec![Vec::new()];
+    let with = |orders: &[Vec<usize>], call: usize| -> Vec<Vec<usize>> {
+        let places = |order: &Vec<usize>| Vec::from_iter((0..=order.len()).map(|at| [&order[..at], &[call], &order[at..]].concat()));
+        orders.iter().flat_map(places).collect()
+    };
+    for (at, call) in calls.iter().enumerate() {
+        let once = with(&orders, at);
+        orders = match (call.was_cut, &call.outcome) {
+            (false, _) => once,
+            (true, None) => [once, orders].concat(),
+            (true, Some(_)) => [once.clone(), with(&once, at)].concat(),
+        };
+    }
+    orders
+}
+
+fn differences(schema: &Schema, expected: &Rows, found: &Rows, was_cut: bool) -> Vec<String> {
+    let may_be_off = |model: &Model, shape: &Shape| was_cut && shape.grouped && model.has_approximate_totals(shape.entity);
+    let keys = expected.keys().chain(found.keys().filter(|key| !expected.contains_key(key)));
+    let describe = |key @ (id, values): &(StructureId, Vec<Value>)| {
+        let (shape, place) = (&schema[*id].shape, || story::place(schema, *id, values));
+        match (expected.get(key), found.get(key)) {
+            _ if may_be_off(schema.model(), shape) && !schema[*id].counter => None,
+            (Some(expected), Some(found)) => {
+                let differs = |at: &usize| {
+                    expected[*at] != found[*at] && !shape.columns[*at].embed().is_some_and(|it| may_be_off(schema.model(), &it.shape))
+                };
+                let at = (0..expected.len()).find(differs)?;
+                Some(format!("{} would have {} = {}, but it has {}", place(), shape.columns[at].name, expected[at], found[at]))
+            }
+            (Some(_), None) => Some(format!("{} would be there, but it is missing", place())),
+            // A list of buckets may name empty ones.
+            _ if shape.grouped && shape.columns.len() == shape.key_len() => None,
+            _ => Some(format!("{} would not be there, but it is", place())),
+        }
+    };
+    keys.filter_map(describe).collect()
+}

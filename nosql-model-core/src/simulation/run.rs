@@ -1,0 +1,169 @@
+//! Playing one schedule.
+
+use std::collections::VecDeque;
+
+use super::scenarios::{Planned, Stage};
+use super::schedule::{Move, Schedule};
+use super::store::{Step, SteppedStore};
+use super::story;
+use crate::execute::call::Outcome;
+use crate::execute::{Execution, ExecutionError, Progress, Refresh, Written};
+use crate::storage::memory::MemoryStore;
+use crate::storage::request::Reply;
+
+/// How the calls of one schedule ended.
+pub(super) struct Ending {
+    pub calls: Vec<CallEnding>,
+    pub rows: MemoryStore,
+    pub steps: usize,
+    /// The error of a call or of the worker, as a sentence.
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct CallEnding {
+    /// `None` if it was abandoned.
+    pub outcome: Option<Outcome>,
+    pub was_cut: bool,
+}
+
+enum Job<'e> {
+    Write(Execution<'e, Written>),
+    Refresh(Execution<'e, ()>),
+}
+
+/// A call, or the worker.
+#[derive(Default)]
+struct Actor<'e> {
+    job: Option<Job<'e>>,
+    steps: VecDeque<Step>,
+    replies: Vec<Reply>,
+    /// What it has yet to refresh before its call returns.
+    deferred: Vec<Refresh>,
+    ending: CallEnding,
+    is_over: bool,
+}
+
+struct Run<'s, 'n> {
+    stage: &'s Stage<'s>,
+    calls: &'s [Planned<'s>],
+    schedule: &'s Schedule,
+    store: SteppedStore<'s>,
+    actors: Vec<Actor<'s>>,
+    steps: usize,
+    story: Option<&'n mut Vec<String>>,
+}
+
+pub(super) fn run(stage: &Stage<'_>, calls: &[Planned<'_>], schedule: &Schedule, story: Option<&mut Vec<String>>) -> Ending {
+    let actors = (0..=calls.len()).map(|_| Actor::default()).collect();
+    let mut run = Run { stage, calls, schedule, store: SteppedStore::new(stage, schedule.lags), actors, steps: 0, story };
+    let to_the_end = (0..=calls.len()).map(|actor| Move::Run(actor, usize::MAX));
+    let error = schedule.moves.iter().copied().chain(to_the_end).find_map(|step| {
+        let (Move::Run(actor, _) | Move::Cut(actor) | Move::Abandon(actor)) = step;
+        run.make(step).err().map(|error| format!("{} ends in an error: {error}.", run.name(actor)))
+    });
+    let calls = run.actors.drain(..calls.len()).map(|actor| actor.ending).collect();
+    Ending { calls, rows: run.store.rows, steps: run.steps, error }
+}
+
+impl Run<'_, '_> {
+    fn name(&self, actor: usize) -> &'static str {
+        if actor < self.calls.len() { story::NAMES[actor] } else { "The worker" }
+    }
+
+    fn tell(&mut self, actor: usize, what: impl FnOnce() -> String) {
+        let name = self.name(actor);
+        if let Some(story) = &mut self.story {
+            story.push(format!("{name} {}.", what()));
+        }
+    }
+
+    fn make(&mut self, step: Move) -> Result<(), ExecutionError> {
+        match step {
+            Move::Run(actor, steps) => {
+                let mut left = steps;
+                while left > 0 && self.step(actor)? {
+                    left -= 1;
+                }
+            }
+            Move::Cut(actor) | Move::Abandon(actor) if self.actors[actor].job.is_some() => {
+                self.store.finish(actor).map_err(ExecutionError::Store)?;
+                let is_over = step == Move::Abandon(actor);
+                self.actors[actor] = Actor { ending: CallEnding { outcome: None, was_cut: true }, is_over, ..Actor::default() };
+                self.tell(actor, || if is_over { "dies, and is never sent again" } else { "is cut off" }.to_owned());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Takes an actor's next step, if it has one. The replies to a round reach it only when it next moves.
+    fn step(&mut self, at: usize) -> Result<bool, ExecutionError> {
+        while self.actors[at].steps.is_empty() {
+            if !self.advance(at)? {
+                return Ok(false);
+            }
+        }
+        let Some(step) = self.actors[at].steps.pop_front() else { return Ok(false) };
+        let reply = self.store.take(at, &step).map_err(ExecutionError::Store)?;
+        let (schema, is_refused) = (self.stage.executor.schema(), step.is_test && reply != Reply::Committed);
+        if is_refused {
+            self.actors[at].steps.pop_front();
+        }
+        if !step.is_test || is_refused {
+            self.tell(at, || story::step(schema, &step.request, &reply));
+        } else {
+            self.tell(at, || "passes the test of a lightweight transaction".to_owned());
+        }
+        self.actors[at].replies[step.of] = reply;
+        self.steps += 1;
+        Ok(true)
+    }
+
+    /// Gets an actor to its next round, or its next job. False if it has nothing to do.
+    fn advance(&mut self, at: usize) -> Result<bool, ExecutionError> {
+        let (executor, now) = (self.stage.executor, self.stage.now);
+        let actor = &mut self.actors[at];
+        let replies = std::mem::take(&mut actor.replies);
+        let requests = match &mut actor.job {
+            Some(Job::Write(execution)) => match execution.resume(replies)? {
+                Progress::Requests(requests) => Some(requests),
+                Progress::Done(Written { outcome, deferred }) => {
+                    actor.ending.outcome = Some(outcome);
+                    actor.deferred = if self.schedule.has_worker { Vec::new() } else { deferred };
+                    None
+                }
+            },
+            Some(Job::Refresh(execution)) => match execution.resume(replies)? {
+                Progress::Requests(requests) => Some(requests),
+                Progress::Done(()) => None,
+            },
+            None => None,
+        };
+        if let Some(requests) = requests {
+            actor.replies = vec![Reply::Committed; requests.len()];
+            actor.steps = self.store.steps(requests, self.schedule.reverses).into();
+            return Ok(true);
+        }
+        actor.job = None;
+        let Some(Planned { write, call, .. }) = self.calls.get(at) else {
+            let heard = (self.schedule.has_worker && !self.store.stream.is_empty()).then(|| self.store.stream.remove(0));
+            actor.job = heard.map(|refresh| executor.refresh(&refresh, now)).transpose()?.map(Job::Refresh);
+            return Ok(actor.job.is_some());
+        };
+        match (actor.deferred.pop(), actor.ending.outcome.clone()) {
+            _ if actor.is_over => return Ok(false),
+            (Some(refresh), _) => actor.job = Some(Job::Refresh(executor.refresh(&refresh, now)?)),
+            (None, Some(outcome)) => {
+                actor.is_over = true;
+                self.tell(at, || format!("returns {outcome:?}"));
+            }
+            (None, None) => {
+                actor.job = Some(Job::Write(executor.write(&write.name, call, now)?));
+                let was_cut = actor.ending.was_cut;
+                self.tell(at, || if was_cut { "is sent again".to_owned() } else { format!("calls {} {call}", write.name) });
+            }
+        }
+        Ok(true)
+    }
+}

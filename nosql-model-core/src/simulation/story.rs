@@ -1,0 +1,67 @@
+//! Requests and rows in words.
+
+use crate::model::value::Value;
+use crate::storage::request::{Edit, Guard, Mutation, Reply, Request};
+use crate::storage::structure::{Schema, Shape, StructureId};
+
+pub(super) const NAMES: [&str; 3] = ["A", "B", "C"];
+/// The items of a list that are spelled out.
+const SHOWN: usize = 3;
+
+fn list(items: impl Iterator<Item = String>, separator: &str) -> String {
+    let items: Vec<String> = items.collect();
+    let more = (items.len() > SHOWN).then(|| format!("{} more", items.len() - SHOWN));
+    items.into_iter().take(SHOWN).chain(more).collect::<Vec<_>>().join(separator)
+}
+
+/// A structure, and a key or the start of one.
+pub(super) fn place(schema: &Schema, id: StructureId, key: &[Value]) -> String {
+    let parts: Vec<String> = key.iter().take(schema[id].shape.key_len()).map(Value::to_string).collect();
+    format!("{}({})", schema[id].name, parts.join(", "))
+}
+
+pub(super) fn assignments<'v>(shape: &Shape, values: impl Iterator<Item = (usize, &'v Value)>) -> String {
+    list(values.map(|(at, value)| format!("{} = {value}", shape.columns[at].name)), ", ")
+}
+
+fn mutation(schema: &Schema, Mutation { structure, row, edit, guard }: &Mutation) -> String {
+    let (shape, place) = (&schema[*structure].shape, place(schema, *structure, row));
+    let of = |columns: &[usize]| assignments(shape, columns.iter().map(|at| (*at, &row[*at])));
+    let change = match edit {
+        Edit::Put { .. } => format!("puts {place}"),
+        Edit::Update { set, add } if add.is_empty() => format!("sets {} in {place}", of(set)),
+        Edit::Update { add, .. } => format!("adds {} to {place}", of(add)),
+        Edit::Accumulate => format!("adds {} to {place}", of(&Vec::from_iter(shape.key_len()..row.len()))),
+        Edit::Delete => format!("deletes {place}"),
+    };
+    match guard {
+        Guard::None => change,
+        Guard::Absent => format!("{change} if it is absent"),
+        Guard::Matches(values) if values.is_empty() => format!("{change} if it is there"),
+        Guard::Matches(values) => format!("{change} if {}", assignments(shape, values.iter().map(|(at, it)| (*at, it)))),
+    }
+}
+
+/// What an actor does, to follow its name.
+pub(super) fn step(schema: &Schema, request: &Request, reply: &Reply) -> String {
+    let asked = match request {
+        Request::Get { fetch, keys } => format!("reads {}", list(keys.iter().map(|key| place(schema, fetch.structure, key)), ", ")),
+        Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
+            let starts = slices.iter().map(|slice| place(schema, fetch.structure, &[&slice.partition[..], &slice.prefix].concat()));
+            format!("lists {}", list(starts, ", "))
+        }
+        Request::Scan(fetch) => format!("scans {}", schema[fetch.structure].name),
+        Request::Commit { mutations, atomic } => {
+            let at_once = if *atomic && mutations.len() > 1 { ", all at once" } else { "" };
+            format!("{}{at_once}", list(mutations.iter().map(|it| mutation(schema, it)), "; "))
+        }
+    };
+    let found = match reply {
+        Reply::Committed | Reply::Counts(_) => return asked,
+        Reply::Found(rows) => rows.iter().flatten().count(),
+        Reply::Runs(runs) => runs.iter().map(|run| run.rows.len()).sum(),
+        Reply::Rows(rows) => rows.len(),
+        _ => return format!("{asked}, which is refused"),
+    };
+    format!("{asked}, and finds {found} {}", if found == 1 { "row" } else { "rows" })
+}

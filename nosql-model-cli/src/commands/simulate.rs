@@ -70,10 +70,13 @@ impl Arguments {
     pub fn run(self, output: &Output) -> Result<Status, Error> {
         let targets = match Saved::read(&self.model, self.target.as_deref())? {
             Saved::Design(design) => vec![design.target],
-            Saved::Model(_) => input::modelers(self.target.as_deref()).iter().map(|it| it.target().to_owned()).collect(),
+            Saved::Model(_) => {
+                input::modelers(self.target.as_deref()).iter().map(|it| it.target().to_owned()).collect()
+            }
         };
         let options = Options::default().seed(self.seed).schedules(self.schedules);
-        let mut design = DesignArgs { model: self.model, target: String::new(), layout: self.layout, meanings: self.meanings };
+        let mut design =
+            DesignArgs { model: self.model, target: String::new(), layout: self.layout, meanings: self.meanings };
         let mut simulations = Vec::new();
         for target in targets {
             design.target.clone_from(&target);

@@ -43,7 +43,9 @@ impl View<'_> {
     pub(super) fn branch<'w>(self, write: &'w Write, call: &Call) -> &'w Write {
         let (model, entity) = (self.data.model(), write.action.entity);
         let value = |path: &Path| call.values.get(&model.spell(path))?.fit(&model[path.field].ty).ok();
-        let is_there = || model[entity].key.iter().map(value).collect::<Option<Key>>().is_some_and(|key| self.is_live(entity, &key));
+        let is_there = || {
+            model[entity].key.iter().map(value).collect::<Option<Key>>().is_some_and(|key| self.is_live(entity, &key))
+        };
         write.creation.as_deref().filter(|_| !is_there()).unwrap_or(write)
     }
 }
@@ -254,7 +256,8 @@ impl<'a> Attempt<'a> {
                 continue;
             };
             if !self.view().is_live(model.target(*hop), parent) {
-                let dangles = self.may_dangle && !model[hop.relationship].trusted && model.is_deleted(model.target(*hop));
+                let dangles =
+                    self.may_dangle && !model[hop.relationship].trusted && model.is_deleted(model.target(*hop));
                 self.promise(model.checks_parent(*hop) || dangles, entity, "a reference leads to no live record")?;
                 self.lacks_parent |= model.checks_parent(*hop);
                 continue;
@@ -365,7 +368,10 @@ impl<'a> Attempt<'a> {
     pub fn finish(self, write: &Write) -> Kept<(Outcome, Dataset)> {
         for (entity, key) in self.deleted.iter().filter(|(entity, key)| self.data.get(*entity, key).is_none()) {
             let may_dangle = |hop: &Hop| self.may_dangle && !self.model[hop.relationship].trusted;
-            let free = self.model[*entity].hops.iter().all(|hop| may_dangle(hop) || self.view().relatives(*hop, key).is_empty());
+            let free = self.model[*entity]
+                .hops
+                .iter()
+                .all(|hop| may_dangle(hop) || self.view().relatives(*hop, key).is_empty());
             self.promise(free, *entity, "something still points to a deleted record")?;
         }
         for (entity, key) in &self.clashed {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::View;
 use crate::execute::Records;
-use crate::storage::request::StoreError;
 use crate::execute::call::Call;
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Change, EntityId, Hop, Model, Path, Write};
+use crate::storage::request::StoreError;
 
 /// A record's values for the paths of its entity's key.
 pub type Key = Arc<[Value]>;
@@ -177,7 +177,8 @@ pub(super) fn references(model: &Model, entity: EntityId) -> impl Iterator<Item 
 
 impl Records for Dataset {
     fn record(&self, entity: EntityId, key: &[Value]) -> Result<Option<Vec<Value>>, StoreError> {
-        let values = |record: &Stored| self.model.record_paths(entity).iter().map(|path| record[path].clone()).collect();
+        let values =
+            |record: &Stored| self.model.record_paths(entity).iter().map(|path| record[path].clone()).collect();
         Ok(self.get(entity, &key.into()).map(values))
     }
 

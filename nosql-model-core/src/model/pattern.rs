@@ -278,7 +278,6 @@ pub struct Action {
 }
 
 impl Action {
-
     pub(crate) fn new(entity: EntityId, change: Change) -> Self {
         let (conditions, require) = (Vec::new(), Vec::new());
         Self { label: String::new(), route: Vec::new(), entity, change, conditions, require, count: None, blind: false }

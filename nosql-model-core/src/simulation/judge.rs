@@ -53,9 +53,14 @@ impl<'s> Judge<'s> {
         }
         let schema = self.stage.executor.schema();
         let agrees = |serial: &Serial| {
-            ending.calls.iter().zip(&serial.outcomes).all(|(call, outcome)| call.outcome.is_none() || call.outcome == *outcome)
+            ending
+                .calls
+                .iter()
+                .zip(&serial.outcomes)
+                .all(|(call, outcome)| call.outcome.is_none() || call.outcome == *outcome)
         };
-        let serials = orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
+        let serials =
+            orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
         let serials: Vec<_> = serials.collect();
         if serials.is_empty() {
             return Some("No order of the calls gives these outcomes.".to_owned());
@@ -66,7 +71,8 @@ impl<'s> Judge<'s> {
         }
         let stored = tables(schema).flat_map(|(id, _)| ending.rows.rows(id).map(move |row| (id, row.clone())));
         let (found, was_cut) = (self.settled(stored)?, ending.calls.iter().any(|call| call.was_cut));
-        let differences = serials.into_iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
+        let differences =
+            serials.into_iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
         let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
         let order: Vec<&str> = order.iter().map(|call| NAMES[*call]).collect();
         differences.first().map(|first| format!("After {}, {first}.", order.join(" then ")))
@@ -94,7 +100,9 @@ impl<'s> Judge<'s> {
     /// The live rows, with each group's shares and each counter's shards added up, and no empty group.
     fn settled(&self, rows: impl Iterator<Item = (StructureId, Row)>) -> Option<Rows> {
         let (schema, mut all) = (self.stage.executor.schema(), Rows::new());
-        for (id, mut row) in rows.filter(|(id, row)| schema[*id].shape.expires_at(row).is_none_or(|end| end > self.stage.now)) {
+        for (id, mut row) in
+            rows.filter(|(id, row)| schema[*id].shape.expires_at(row).is_none_or(|end| end > self.stage.now))
+        {
             let shape = &schema[id].shape;
             if schema[id].counter && shape.shards().is_some() {
                 row[shape.key_len() - 1] = Value::Null;
@@ -130,7 +138,9 @@ fn round(value: &mut Value) {
 fn orders(calls: &[CallEnding]) -> Vec<Vec<usize>> {
     let mut orders = vec![Vec::new()];
     let with = |orders: &[Vec<usize>], call: usize| -> Vec<Vec<usize>> {
-        let places = |order: &Vec<usize>| Vec::from_iter((0..=order.len()).map(|at| [&order[..at], &[call], &order[at..]].concat()));
+        let places = |order: &Vec<usize>| {
+            Vec::from_iter((0..=order.len()).map(|at| [&order[..at], &[call], &order[at..]].concat()))
+        };
         orders.iter().flat_map(places).collect()
     };
     for (at, call) in calls.iter().enumerate() {
@@ -145,7 +155,8 @@ fn orders(calls: &[CallEnding]) -> Vec<Vec<usize>> {
 }
 
 fn differences(schema: &Schema, expected: &Rows, found: &Rows, was_cut: bool) -> Vec<String> {
-    let may_be_off = |model: &Model, shape: &Shape| was_cut && shape.grouped && model.has_approximate_totals(shape.entity);
+    let may_be_off =
+        |model: &Model, shape: &Shape| was_cut && shape.grouped && model.has_approximate_totals(shape.entity);
     let keys = expected.keys().chain(found.keys().filter(|key| !expected.contains_key(key)));
     let describe = |key @ (id, values): &(StructureId, Vec<Value>)| {
         let (shape, place) = (&schema[*id].shape, || story::place(schema, *id, values));
@@ -153,10 +164,17 @@ fn differences(schema: &Schema, expected: &Rows, found: &Rows, was_cut: bool) ->
             _ if may_be_off(schema.model(), shape) && !schema[*id].counter => None,
             (Some(expected), Some(found)) => {
                 let differs = |at: &usize| {
-                    expected[*at] != found[*at] && !shape.columns[*at].embed().is_some_and(|it| may_be_off(schema.model(), &it.shape))
+                    expected[*at] != found[*at]
+                        && !shape.columns[*at].embed().is_some_and(|it| may_be_off(schema.model(), &it.shape))
                 };
                 let at = (0..expected.len()).find(differs)?;
-                Some(format!("{} would have {} = {}, but it has {}", place(), shape.columns[at].name, expected[at], found[at]))
+                Some(format!(
+                    "{} would have {} = {}, but it has {}",
+                    place(),
+                    shape.columns[at].name,
+                    expected[at],
+                    found[at]
+                ))
             }
             (Some(_), None) => Some(format!("{} would be there, but it is missing", place())),
             // A list of buckets may name empty ones.

@@ -54,9 +54,15 @@ struct Run<'s, 'n> {
     story: Option<&'n mut Vec<String>>,
 }
 
-pub(super) fn run(stage: &Stage<'_>, calls: &[Planned<'_>], schedule: &Schedule, story: Option<&mut Vec<String>>) -> Ending {
+pub(super) fn run(
+    stage: &Stage<'_>,
+    calls: &[Planned<'_>],
+    schedule: &Schedule,
+    story: Option<&mut Vec<String>>,
+) -> Ending {
     let actors = (0..=calls.len()).map(|_| Actor::default()).collect();
-    let mut run = Run { stage, calls, schedule, store: SteppedStore::new(stage, schedule.lags), actors, steps: 0, story };
+    let mut run =
+        Run { stage, calls, schedule, store: SteppedStore::new(stage, schedule.lags), actors, steps: 0, story };
     let to_the_end = (0..=calls.len()).map(|actor| Move::Run(actor, usize::MAX));
     let error = schedule.moves.iter().copied().chain(to_the_end).find_map(|step| {
         let (Move::Run(actor, _) | Move::Cut(actor) | Move::Abandon(actor)) = step;
@@ -89,7 +95,8 @@ impl Run<'_, '_> {
             Move::Cut(actor) | Move::Abandon(actor) if self.actors[actor].job.is_some() => {
                 self.store.finish(actor).map_err(ExecutionError::Store)?;
                 let is_over = step == Move::Abandon(actor);
-                self.actors[actor] = Actor { ending: CallEnding { outcome: None, was_cut: true }, is_over, ..Actor::default() };
+                self.actors[actor] =
+                    Actor { ending: CallEnding { outcome: None, was_cut: true }, is_over, ..Actor::default() };
                 self.tell(actor, || if is_over { "dies, and is never sent again" } else { "is cut off" }.to_owned());
             }
             _ => {}
@@ -147,7 +154,8 @@ impl Run<'_, '_> {
         }
         actor.job = None;
         let Some(Planned { write, call, .. }) = self.calls.get(at) else {
-            let heard = (self.schedule.has_worker && !self.store.stream.is_empty()).then(|| self.store.stream.remove(0));
+            let heard =
+                (self.schedule.has_worker && !self.store.stream.is_empty()).then(|| self.store.stream.remove(0));
             actor.job = heard.map(|refresh| executor.refresh(&refresh, now)).transpose()?.map(Job::Refresh);
             return Ok(actor.job.is_some());
         };
@@ -161,7 +169,9 @@ impl Run<'_, '_> {
             (None, None) => {
                 actor.job = Some(Job::Write(executor.write(&write.name, call, now)?));
                 let was_cut = actor.ending.was_cut;
-                self.tell(at, || if was_cut { "is sent again".to_owned() } else { format!("calls {} {call}", write.name) });
+                self.tell(at, || {
+                    if was_cut { "is sent again".to_owned() } else { format!("calls {} {call}", write.name) }
+                });
             }
         }
         Ok(true)

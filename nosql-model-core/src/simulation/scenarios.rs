@@ -50,7 +50,11 @@ impl Footprint {
     fn meetings(&self, other: &Self) -> usize {
         let one_way = |writer: &Self, other: &Self| {
             let asked = || other.read.iter().chain(&other.written);
-            writer.written.iter().filter(|(id, key)| asked().any(|(of, start)| of == id && key.starts_with(start))).count()
+            writer
+                .written
+                .iter()
+                .filter(|(id, key)| asked().any(|(of, start)| of == id && key.starts_with(start)))
+                .count()
         };
         one_way(self, other) + one_way(other, self)
     }
@@ -64,9 +68,9 @@ impl Store for Tracing<'_> {
         for request in requests {
             match request {
                 Request::Get { fetch, keys } => read.extend(keys.iter().map(|key| (fetch.structure, key.clone()))),
-                Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
-                    read.extend(slices.iter().map(|slice| (fetch.structure, [&slice.partition[..], &slice.prefix].concat())))
-                }
+                Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => read.extend(
+                    slices.iter().map(|slice| (fetch.structure, [&slice.partition[..], &slice.prefix].concat())),
+                ),
                 Request::Scan(fetch) => _ = read.insert((fetch.structure, Vec::new())),
                 Request::Commit { mutations, .. } => written.extend(
                     mutations.iter().map(|it| (it.structure, it.row[..schema[it.structure].shape.key_len()].to_vec())),
@@ -87,7 +91,11 @@ impl<'e> Stage<'e> {
 }
 
 /// The stage, and scenarios of one call, then of two, then of three.
-pub(super) fn find<'e>(executor: &'e Executor, engine: &'e dyn Engine, rng: &mut Rng) -> (Stage<'e>, Vec<Scenario<'e>>) {
+pub(super) fn find<'e>(
+    executor: &'e Executor,
+    engine: &'e dyn Engine,
+    rng: &mut Rng,
+) -> (Stage<'e>, Vec<Scenario<'e>>) {
     let model = executor.schema().model();
     let (mut generator, now) = (Generator::readable(model), clock(model));
     let mut store = MemoryStore::for_engine(executor.schema(), engine).overwriting();
@@ -107,7 +115,8 @@ pub(super) fn find<'e>(executor: &'e Executor, engine: &'e dyn Engine, rng: &mut
     for (at, firsts) in calls.iter().enumerate() {
         for pair in calls[at..].iter().flat_map(|seconds| pairs(&stage, firsts, seconds)) {
             if rng.below(TRIPLE_ONE_IN) == 0 {
-                let meets_both = |third: &&Planned<'e>| pair.iter().all(|call| call.footprint.meetings(&third.footprint) > 0);
+                let meets_both =
+                    |third: &&Planned<'e>| pair.iter().all(|call| call.footprint.meetings(&third.footprint) > 0);
                 let thirds: Vec<&Planned<'e>> = calls.iter().flatten().filter(meets_both).collect();
                 triples.extend(rng.pick(&thirds).map(|third| [&pair[..], &[(*third).clone()]].concat()));
             }
@@ -131,11 +140,14 @@ fn pairs<'e>(stage: &Stage<'e>, firsts: &[Planned<'e>], seconds: &[Planned<'e>])
         meeting.iter().take(PAIRS).chain(barely).map(|(_, a, b)| vec![(*a).clone(), (*b).clone()]).collect();
     let (Some(first), Some(second)) = (firsts.first(), seconds.last()) else { return pairs };
     let entity = &stage.data.model()[first.write.action.entity];
-    let ways = [(first, second), (second, first)].into_iter().take(if first.write.name == second.write.name { 1 } else { 2 });
+    let ways =
+        [(first, second), (second, first)].into_iter().take(if first.write.name == second.write.name { 1 } else { 2 });
     for (model_call, other) in ways.filter(|_| first.write.action.entity == second.write.action.entity) {
         for paths in std::iter::once(&entity.key).chain(&entity.unique) {
             let imitation = imitating(stage.data.model(), &other.call, &model_call.call, paths);
-            pairs.extend(imitation.and_then(|call| stage.plan(other.write, call)).map(|call| vec![model_call.clone(), call]));
+            pairs.extend(
+                imitation.and_then(|call| stage.plan(other.write, call)).map(|call| vec![model_call.clone(), call]),
+            );
         }
     }
     pairs

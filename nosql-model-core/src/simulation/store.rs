@@ -38,10 +38,15 @@ impl<'s> SteppedStore<'s> {
         for (of, request) in requests.into_iter().enumerate() {
             let step = |request, is_test| Step { of, request, is_test };
             match &request {
-                _ if self.lightweight(&request).is_some() => steps.push(vec![step(request.clone(), true), step(request, false)]),
+                _ if self.lightweight(&request).is_some() => {
+                    steps.push(vec![step(request.clone(), true), step(request, false)])
+                }
                 Request::Commit { mutations, atomic: false } => {
                     let parts = mutations.chunks(mutations.len().div_ceil(PARTS).max(1));
-                    steps.extend(parts.map(|part| vec![step(Request::Commit { mutations: part.to_vec(), atomic: false }, false)]));
+                    steps
+                        .extend(parts.map(|part| {
+                            vec![step(Request::Commit { mutations: part.to_vec(), atomic: false }, false)]
+                        }));
                 }
                 _ => steps.push(vec![step(request, false)]),
             }
@@ -71,7 +76,8 @@ impl<'s> SteppedStore<'s> {
         if !self.rows.admits(mutation, self.stage.now) {
             return Ok(Reply::Refused(0));
         }
-        let edit = if let Edit::Put { .. } = mutation.edit { Edit::Put { replaces: true } } else { mutation.edit.clone() };
+        let edit =
+            if let Edit::Put { .. } = mutation.edit { Edit::Put { replaces: true } } else { mutation.edit.clone() };
         self.accepted.push((actor, Mutation { edit, guard: Guard::None, ..mutation.clone() }));
         Ok(Reply::Committed)
     }
@@ -94,7 +100,8 @@ impl<'s> SteppedStore<'s> {
         };
         let reply = reply?.pop().ok_or("the store gave no reply")?;
         if let (Request::Commit { mutations, .. }, Reply::Committed) = (request, &reply) {
-            self.stream.extend(mutations.iter().filter_map(|it| self.stage.executor.refresh_for(it.structure, &it.row)));
+            self.stream
+                .extend(mutations.iter().filter_map(|it| self.stage.executor.refresh_for(it.structure, &it.row)));
         }
         Ok(reply)
     }

@@ -38,16 +38,22 @@ fn mutation(schema: &Schema, Mutation { structure, row, edit, guard }: &Mutation
         Guard::None => change,
         Guard::Absent => format!("{change} if it is absent"),
         Guard::Matches(values) if values.is_empty() => format!("{change} if it is there"),
-        Guard::Matches(values) => format!("{change} if {}", assignments(shape, values.iter().map(|(at, it)| (*at, it)))),
+        Guard::Matches(values) => {
+            format!("{change} if {}", assignments(shape, values.iter().map(|(at, it)| (*at, it))))
+        }
     }
 }
 
 /// What an actor does, to follow its name.
 pub(super) fn step(schema: &Schema, request: &Request, reply: &Reply) -> String {
     let asked = match request {
-        Request::Get { fetch, keys } => format!("reads {}", list(keys.iter().map(|key| place(schema, fetch.structure, key)), ", ")),
+        Request::Get { fetch, keys } => {
+            format!("reads {}", list(keys.iter().map(|key| place(schema, fetch.structure, key)), ", "))
+        }
         Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
-            let starts = slices.iter().map(|slice| place(schema, fetch.structure, &[&slice.partition[..], &slice.prefix].concat()));
+            let starts = slices
+                .iter()
+                .map(|slice| place(schema, fetch.structure, &[&slice.partition[..], &slice.prefix].concat()));
             format!("lists {}", list(starts, ", "))
         }
         Request::Scan(fetch) => format!("scans {}", schema[fetch.structure].name),

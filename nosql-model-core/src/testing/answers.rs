@@ -259,4 +259,3 @@ fn has_what_it_must(model: &Model, query: &Query, record: &Record) -> Result<(),
         records.try_for_each(|nested| has_what_it_must(model, &include.query, nested))
     })
 }
-

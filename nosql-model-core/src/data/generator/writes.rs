@@ -46,7 +46,8 @@ impl<S: Style> Generator<S> {
     pub(in crate::data) fn untried(&mut self, view: View<'_>, write: &Write, target: &Target) -> Option<Call> {
         let mut call = self.main(view, &write.action, target)?;
         if let (Some(_), Target::Stored(Witness { key: Some(key), .. })) = (&write.creation, target) {
-            let stored = call_of(view.data.model(), view.data.get(write.action.entity, key)?.clone(), Parameters::new());
+            let stored =
+                call_of(view.data.model(), view.data.get(write.action.entity, key)?.clone(), Parameters::new());
             call.values = stored.values.into_iter().chain(call.values).collect();
         }
         for action in &write.also {

@@ -24,8 +24,10 @@ impl Hostile {
         Some(match action.change {
             Change::Insert { .. } => {
                 let mut record = self.record(view, entity, None)?;
-                let taken =
-                    self.rng.pick(view.data.oldest_first(entity)).filter(|_| model.checks_key(action) && self.rng.chance(TAKEN));
+                let taken = self
+                    .rng
+                    .pick(view.data.oldest_first(entity))
+                    .filter(|_| model.checks_key(action) && self.rng.chance(TAKEN));
                 taken.inspect(|key| assign(&mut record, &model[entity].key, key));
                 for hop in references(model, entity).filter(|hop| model.checks_parent(*hop)) {
                     if self.rng.chance(ORPHANED) {

@@ -18,7 +18,8 @@ impl Parameters {
         let mut parse = |text: &str| {
             let condition = model.parse_condition(entity, text)?;
             if key == "require" && !model.record_paths(entity).contains(&condition.term.path) {
-                let message = format!("`{}` is not the record's own field or reference", model.spell(&condition.term.path));
+                let message =
+                    format!("`{}` is not the record's own field or reference", model.spell(&condition.term.path));
                 return Err(Mistake::new(TypeMismatch, message, "test a relative's field in `where`"));
             }
             self.note(model, &condition).map(|()| condition)

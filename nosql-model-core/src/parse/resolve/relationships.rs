@@ -66,8 +66,19 @@ fn relationship(model: &Model, section: &mut Section<'_>, taken: &mut Names) -> 
     let to = side(section, to, None, "inverse_max", "inverse_largest");
     let (about, (optional, absent), owned) = (section.about(), section.optional(), section.flag("owned"));
     let (table, columns, trusted) = (section.names("table"), section.names("columns"), section.flag("trusted"));
-    let relationship =
-        Relationship { about, table, columns, kind: kind?, from: from?, to: to?, avg, optional, absent, owned, trusted };
+    let relationship = Relationship {
+        about,
+        table,
+        columns,
+        kind: kind?,
+        from: from?,
+        to: to?,
+        avg,
+        optional,
+        absent,
+        owned,
+        trusted,
+    };
     check_counts(model, section, &relationship);
     Some(relationship)
 }

@@ -60,7 +60,11 @@ fn step<'a>(
         section.forbid(&["blind"], "can't go with `require`, whose result the caller learns", "remove it");
     }
     if !["update", "upsert"].contains(&verb) {
-        section.forbid(&["set", "increment"], "is only for `update` and `upsert`", "remove it, or add an update under `also`");
+        section.forbid(
+            &["set", "increment"],
+            "is only for `update` and `upsert`",
+            "remove it, or add an update under `also`",
+        );
     }
     if !["update", "delete"].contains(&verb) {
         section.forbid(&["where", "require", "blind"], "is only for `update` and `delete`", "remove it");

@@ -126,9 +126,12 @@ impl Reference<'_> {
     fn lacks_parent(&self, action: &Action, call: &Call) -> Result<bool> {
         let model = self.model;
         let named: Vec<(Hop, Vec<Hop>)> = match action.change {
-            Change::Insert { .. } => {
-                model[action.entity].hops.iter().filter(|hop| model.holds(**hop)).map(|hop| (*hop, vec![*hop])).collect()
-            }
+            Change::Insert { .. } => model[action.entity]
+                .hops
+                .iter()
+                .filter(|hop| model.holds(**hop))
+                .map(|hop| (*hop, vec![*hop]))
+                .collect(),
             Change::Link(hop) => vec![(hop.reversed(), Vec::new()), (hop, vec![hop])],
             _ => Vec::new(),
         };

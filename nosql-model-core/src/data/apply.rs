@@ -256,8 +256,7 @@ impl<'a> Attempt<'a> {
                 continue;
             };
             if !self.view().is_live(model.target(*hop), parent) {
-                let dangles =
-                    self.may_dangle && !model[hop.relationship].trusted && model.is_deleted(model.target(*hop));
+                let dangles = self.may_dangle && model.may_dangle(*hop);
                 self.promise(model.checks_parent(*hop) || dangles, entity, "a reference leads to no live record")?;
                 self.lacks_parent |= model.checks_parent(*hop);
                 continue;
@@ -367,7 +366,7 @@ impl<'a> Attempt<'a> {
     /// How the call ends, and the data that it leaves.
     pub fn finish(self, write: &Write) -> Kept<(Outcome, Dataset)> {
         for (entity, key) in self.deleted.iter().filter(|(entity, key)| self.data.get(*entity, key).is_none()) {
-            let may_dangle = |hop: &Hop| self.may_dangle && !self.model[hop.relationship].trusted;
+            let may_dangle = |hop: &Hop| self.may_dangle && self.model.may_dangle(hop.reversed());
             let free = self.model[*entity]
                 .hops
                 .iter()

@@ -11,13 +11,15 @@ mod skew;
 mod steps;
 mod structures;
 mod summaries;
+mod write_steps;
 
 pub(crate) use assessment::Assessment;
 pub(crate) use bound::lower_bound;
 pub(crate) use growth::forecast;
 pub(crate) use heat::{Load, Loads};
 pub(crate) use patterns::{read_report, write_report};
-pub(crate) use steps::{commands, read_requests, write_requests};
+pub(crate) use steps::{commands, read_requests};
+pub(crate) use write_steps::write_requests;
 use structures::is_partitioned;
 pub(crate) use structures::{structure_report, usage};
 pub(crate) use summaries::plan_summaries;

@@ -1,11 +1,12 @@
 //! Reporting the plan of a read or write.
 
-use super::steps::{commands, read_requests, write_requests};
+use super::steps::{commands, read_requests};
+use super::write_steps::write_requests;
 use super::{Loads, rounded};
 use crate::design::{Access, PatternReport};
 use crate::estimate::Work;
-use crate::model::{Change, Rate, Read, Traffic, Write};
-use crate::planner::{Catalog, CatalogEntry, EffectKind, PlannedRead, PlannedWrite, Planner};
+use crate::model::{Rate, Read, Traffic, Write};
+use crate::planner::{Catalog, CatalogEntry, PlannedRead, PlannedWrite, Planner};
 use crate::storage::codec::{Codec, CodecError};
 use crate::storage::engine::{BoundSize, Engine};
 use crate::storage::request::Request;
@@ -86,15 +87,11 @@ pub(crate) fn write_report(
     let Some(plan) = plan else { return Ok(unserved(&write.name, &write.traffic)) };
     let (engine, mut loads) = (planner.engine, Loads::sized(sizes));
     let (mut work, mut deferred) = (plan.work(engine), Work::default());
+    plan.creation.iter().for_each(|(part, share)| work.add(&part.work(engine), *share));
     plan.deferred.iter().for_each(|(part, runs)| deferred.add(&part.work(engine), *runs));
     // The caller doesn't wait for what is deferred, but it is written and billed all the same.
     loads.add_write(planner, catalog, (write, &once(&write.traffic)), plan);
     (work.read_units, work.write_units) = loads.units();
-    let repeats_harmlessly = write
-        .actions()
-        .all(|action| !action.must_be_guarded() && (action.conditions.is_empty() || action.change == Change::Delete))
-        && plan.effects.iter().all(|effect| !effect.is_demanded && !effect.entry.counts_anything())
-        && plan.effects.iter().all(|effect| effect.is_in_commit() || plan.target.is_none());
     let base = PatternReport {
         access: plan.estimate.access().max(if plan.schedule.work.partitions.round() > 1.0 {
             Access::Fanout
@@ -102,7 +99,7 @@ pub(crate) fn write_report(
             Access::Key
         }),
         records_written: Some(rounded(work.records_written + deferred.records_written)),
-        retry_safe: Some(repeats_harmlessly && catalog.indexes_refuse_nothing(plan)),
+        retry_safe: Some(!plan.parts().any(|(part, _)| part.may_count_twice(write)) && plan.cut_faults(planner.model, write).is_empty()),
         ..unserved(&write.name, &write.traffic)
     };
     let used = plan.parts().flat_map(|(part, _)| {
@@ -112,13 +109,5 @@ pub(crate) fn write_report(
         });
         part.estimate.lookups.iter().map(|lookup| &lookup.entry).chain(written)
     });
-    report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(plan, &engine.profile().capabilities))
-}
-
-impl Catalog {
-    /// Whether no unique index can turn down a repeated insert.
-    fn indexes_refuse_nothing(&self, plan: &PlannedWrite) -> bool {
-        let inserts = plan.effects.iter().filter(|effect| effect.kind == EffectKind::Put);
-        !inserts.flat_map(|effect| self.indexes(effect.entry.id)).any(|index| index.structure.unique)
-    }
+    report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(planner.model, write, plan))
 }

@@ -4,13 +4,11 @@ use std::ops::Bound;
 
 use crate::design::Step;
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Comparison, Consistency, Operand, Test};
+use crate::model::{Comparison, Operand, Test};
 use crate::plan::{KeyValue, Method};
-use crate::planner::{Effect, EffectKind, LookupEstimate, PlanEstimate, PlannedWrite, Timing};
+use crate::planner::{LookupEstimate, PlanEstimate};
 use crate::storage::codec::{Codec, CodecError};
-use crate::storage::profile::{Capabilities, Transactions};
-use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request, Slice};
-use crate::storage::structure::{Row, Shape};
+use crate::storage::request::{Request, Slice};
 
 /// Each different command of some requests, with the step that shows it.
 pub(crate) fn commands<C: Codec>(
@@ -37,14 +35,7 @@ pub(crate) fn read_requests(estimate: &PlanEstimate) -> Vec<(String, Request)> {
     estimate.lookups.iter().map(read_step).collect()
 }
 
-/// A write's requests, and then those that it leaves to a stream's worker.
-pub(crate) fn write_requests(plan: &PlannedWrite, capabilities: &Capabilities) -> Vec<(String, Request)> {
-    let own = |plan: &PlannedWrite| read_requests(&plan.estimate).into_iter().chain(commit_steps(plan, capabilities));
-    let later = plan.deferred.iter().flat_map(|(refresh, _)| own(refresh));
-    own(plan).chain(later.map(|(summary, request)| (format!("later, from the stream: {summary}"), request))).collect()
-}
-
-fn read_step(estimate: &LookupEstimate) -> (String, Request) {
+pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
     let (lookup, structure) = (&estimate.plan, &estimate.entry.structure);
     let shape = &structure.shape;
     let hole = |operand: &Operand, column: &str| match operand {
@@ -113,115 +104,4 @@ fn read_step(estimate: &LookupEstimate) -> (String, Request) {
             Request::Range { fetch, slices, reverse: estimate.reverse, limit: estimate.limit },
         ),
     }
-}
-
-fn holes(shape: &Shape, prefix: &str) -> Row {
-    shape.columns.iter().map(|column| Value::Unbound(format!("{prefix}{}", column.name))).collect()
-}
-
-fn mutations(effect: &Effect, plan: &PlannedWrite, capabilities: &Capabilities) -> Vec<Mutation> {
-    let (id, structure) = (effect.entry.id, &effect.entry.structure);
-    let (new, old) = (holes(&structure.shape, ""), holes(&structure.shape, "old."));
-    let columns: Vec<usize> = effect.columns.iter().copied().collect();
-    let as_read = || {
-        Guard::Matches(
-            columns
-                .iter()
-                .filter(|at| plan.target.is_some() && !plan.added.contains(at) || effect.kind == EffectKind::Patch)
-                .map(|at| (*at, old[*at].clone()))
-                .collect(),
-        )
-    };
-    let is_guarded = effect.needs_guard()
-        || (effect.timing == Timing::Essential && capabilities.transactions != Transactions::Unguarded);
-    let vacant = if effect.is_demanded { Guard::Absent } else { Guard::None };
-    let put = |replaces, guard| Mutation::new(id, new.clone(), Edit::Put { replaces }, guard);
-    let is_home = structure.role == crate::storage::structure::Role::Home;
-    let delete = Mutation::new(
-        id,
-        if is_home { new.clone() } else { old.clone() },
-        Edit::Delete,
-        if (is_guarded && is_home && effect.most <= 1.0 && structure.shape.expands.is_empty())
-            || (effect.is_claim() && effect.is_alone)
-        {
-            Guard::Matches(Vec::new())
-        } else {
-            Guard::None
-        },
-    );
-    match effect.kind {
-        EffectKind::Put => vec![put(!structure.shape.expiry.is_empty(), vacant)],
-        EffectKind::Replace => vec![put(true, Guard::None)],
-        EffectKind::Delete => vec![delete],
-        EffectKind::Move => vec![put(!structure.shape.expiry.is_empty(), vacant), delete],
-        EffectKind::Add => vec![Mutation::new(id, new, Edit::Accumulate, Guard::None)],
-        EffectKind::Patch if structure.shape.grouped => vec![put(true, as_read())],
-        EffectKind::Update | EffectKind::Patch => {
-            let (add, set) = columns.iter().partition(|at| plan.added.contains(at));
-            vec![Mutation::new(id, new, Edit::Update { set, add }, if is_guarded { as_read() } else { Guard::None })]
-        }
-    }
-}
-
-/// The requests that follow a write's own reads.
-fn commit_steps(plan: &PlannedWrite, capabilities: &Capabilities) -> Vec<(String, Request)> {
-    let mut steps = Vec::new();
-    let reread = |effect: &Effect| {
-        let (structure, shape) = (effect.entry.id, &effect.entry.structure.shape);
-        let mut columns: Vec<usize> =
-            (shape.partition_len..shape.key_len()).chain(effect.columns.iter().copied()).collect();
-        columns.dedup();
-        let request = Request::Get {
-            fetch: Fetch { structure, columns, consistency: Consistency::Strong },
-            keys: vec![holes(shape, "")[..shape.key_len()].to_vec()],
-        };
-        (effect.kind == EffectKind::Patch)
-            .then(|| (format!("get the row of {} to change", effect.entry.structure.name), request))
-    };
-    let separately = |effect: &Effect, steps: &mut Vec<(String, Request)>| {
-        steps.extend(reread(effect));
-        let rows = if effect.rows.round() > 1.0 {
-            format!(", {} rows", super::rounded(effect.rows.round()))
-        } else {
-            String::new()
-        };
-        for mutation in mutations(effect, plan, capabilities) {
-            let verb = match mutation.edit {
-                Edit::Put { .. } => "put in",
-                Edit::Update { .. } => "update",
-                Edit::Accumulate => "add to",
-                Edit::Delete => "delete from",
-            };
-            steps.push((
-                format!("{verb} {}{rows}", effect.entry.structure.name),
-                Request::Commit { mutations: vec![mutation], atomic: false },
-            ));
-        }
-    };
-    let (together, apart): (Vec<&Effect>, Vec<&Effect>) = plan.effects.iter().partition(|effect| effect.is_in_commit());
-    let (first, last): (Vec<&Effect>, Vec<&Effect>) =
-        apart.into_iter().partition(|effect| effect.timing == Timing::Essential);
-    first.into_iter().for_each(|effect| separately(effect, &mut steps));
-    // A claim that commits on its own is given up last, once nothing has its value any more.
-    let is_release = |(_, request): &mut (String, Request)| {
-        let Request::Commit { mutations, .. } = request else { return false };
-        let is_claim = |id| plan.effects.iter().any(|effect| effect.entry.id == id && effect.is_claim());
-        mutations.iter().all(|mutation| mutation.edit == Edit::Delete && is_claim(mutation.structure))
-    };
-    let releases: Vec<_> = steps.extract_if(.., is_release).collect();
-    match together[..] {
-        [] => {}
-        [effect] if effect.kind != EffectKind::Move && effect.rows.round() <= 1.0 => separately(effect, &mut steps),
-        _ => {
-            steps.extend(together.iter().filter_map(|effect| reread(effect)));
-            let mut names: Vec<&str> = together.iter().map(|effect| &*effect.entry.structure.name).collect();
-            names.dedup();
-            let mutations = together.iter().flat_map(|effect| mutations(effect, plan, capabilities)).collect();
-            steps
-                .push((format!("commit to {} at once", names.join(", ")), Request::Commit { mutations, atomic: true }));
-        }
-    }
-    last.into_iter().for_each(|effect| separately(effect, &mut steps));
-    steps.extend(releases);
-    steps
 }

@@ -5,10 +5,9 @@ use crate::design::{CopyReport, EmbedReport, Propagation, Spread, StructureRepor
 use crate::model::value::Type;
 use crate::model::{KeyPart, Model, Path, Term, Write};
 use crate::plan::Method;
-use crate::planner::{Catalog, CatalogEntry, EffectKind, Planner, Timing};
+use crate::planner::{Catalog, CatalogEntry, EffectKind, Planner};
 use crate::storage::codec::Placement;
 use crate::storage::engine::{RunsRead, Usage};
-use crate::storage::profile::Transactions;
 use crate::storage::structure::{Column, Role, Shape, Source, copies, embeds};
 
 /// Whether its partition key says where its rows are.
@@ -169,15 +168,13 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
         .reads_of(entry.id)
         .map(|(at, planned)| model.reads()[at].traffic.rate.get() * requests(&planned.estimate))
         .fold(0.0, |sum, rate| sum + rate);
-    let guards_freely = planner.engine.profile().capabilities.transactions != Transactions::Unguarded;
     for (at, plan) in assessment.writes_of(entry.id) {
         for (part, runs) in plan.parts() {
             let calls = model.writes().get(at).map_or(0.0, |write| write.traffic.rate.get()) * runs;
             usage.reads_per_s += calls * requests(&part.estimate);
             for effect in part.effects.iter().filter(|effect| effect.entry.id == entry.id) {
                 let rows = calls * effect.rows;
-                usage.guarded |= effect.needs_guard()
-                    || (guards_freely && effect.timing == Timing::Essential && effect.kind != EffectKind::Put);
+                usage.guarded |= effect.needs_guard();
                 usage.inserts_per_s += if matches!(effect.kind, EffectKind::Put | EffectKind::Add | EffectKind::Move) {
                     rows
                 } else {

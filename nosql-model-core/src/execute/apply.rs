@@ -1,149 +1,207 @@
-//! Running a write: read what it needs, apply its actions to those records, and commit the difference.
+//! One attempt at a write: reading what it needs, and applying its actions to those records.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::call::Outcome;
-use super::commit::ATTEMPTS;
-use super::diff::Copies;
+use super::commit::Terms;
+use super::diff::{Changes, Copies};
 use super::group::overflow;
-use super::inputs::{Entry, Inputs};
-use super::patch::Obstacle;
+use super::inputs::Entry;
+use super::patch::{Obstacle, Patcher};
 use super::read::{Parameters, Scope};
 use super::rows::zero;
 use super::scheduler::{Session, Task, all};
+use super::settle::{Pair, Settler, Subjects};
 use super::working_set::{Event, Identity, Time, WorkingSet};
-use super::{ExecutionError, Refresh, Result, Written};
+use super::write::Job;
+use super::{ExecutionError, Result};
 use crate::model::value::Value;
-use crate::model::{Action, Change, Condition, FieldId, Hop, KeyPart, Path, Write};
-use crate::plan::{PreRead, WritePlan};
-use crate::storage::profile::Transactions;
+use crate::model::{Action, Change, Condition, FieldId, Hop, KeyPart, Path};
+use crate::plan::{PreRead, Subject};
 use crate::storage::structure::Row;
 
-/// One try at a write.
-struct Attempt<'a> {
-    session: &'a Session<'a>,
-    plan: &'a WritePlan,
-    working_set: WorkingSet<'a>,
-    /// Records that the caller names as relatives, with the input that does.
-    named: Vec<(Identity, String)>,
+/// Why a write changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stop {
+    NoMatch,
+    Unmet,
+    KeyTaken,
+    ValueTaken,
+    NoParent,
+}
+
+/// The answers to a write's first reads.
+pub(super) struct Reading<'a> {
+    /// A row for each written record.
+    pub(super) rows: Vec<Row>,
+    /// The records that the caller names.
+    seeds: Vec<(&'a PreRead, Identity, Vec<Row>)>,
+}
+
+pub(super) struct Attempt<'a> {
+    job: Job<'a>,
+    pub(super) working_set: WorkingSet<'a>,
+    /// The records of the main action.
+    pub(super) written: Vec<Identity>,
+    /// Whether it takes its conditions to hold, and leaves them to the guard.
+    pub(super) is_assumed: bool,
+    subjects: Subjects,
+    /// Records that the caller names as relatives, with the hop to each and the input that names it.
+    named: Vec<(Identity, Hop, String)>,
+    is_repeat: bool,
+    /// Whether a link was found as the call wants it already.
+    has_idle_link: bool,
 }
 
 impl Session<'_> {
-    pub(super) async fn write(&self, write: &Write, plan: &WritePlan, inputs: &Inputs) -> Result<Written> {
-        let ended = |outcome| Ok(Written { outcome, deferred: Vec::new() });
-        let streamed = self.executor.schema.streamed();
-        let mut was_missing = false;
-        for _ in 0..ATTEMPTS {
-            let mut attempt = Attempt {
-                session: self,
-                plan,
-                working_set: WorkingSet::new(self.executor.schema.model()),
-                named: Vec::new(),
-            };
-            if let Some(outcome) = attempt.run(write, inputs).await? {
-                return ended(outcome);
-            }
-            let is_unseen =
-                plan.target.is_none() && matches!(write.action.change, Change::Update { .. } | Change::Delete);
-            match self.commit(plan, &attempt.working_set, Copies::AllBut(streamed), write.atomic).await? {
-                Some(Obstacle::Taken) => return ended(Outcome::Duplicate),
-                Some(Obstacle::Missing) if is_unseen => return ended(Outcome::NoMatch),
-                // Once may be a race with a delete; twice, the record was never there.
-                Some(Obstacle::Missing) if std::mem::replace(&mut was_missing, true) => {
-                    return match write.action.change {
-                        Change::Unlink(_) => ended(Outcome::Applied),
-                        _ => Err(ExecutionError::bad_call(&write.name, "a record that it belongs to is not there")),
-                    };
-                }
-                Some(_) => {}
-                None => {
-                    let changed = attempt.working_set.events.iter().filter_map(|event| match event {
-                        Event::Field((entity, key), field) if streamed.contains(field) => {
-                            Some(Refresh { entity: *entity, key: key.clone() })
-                        }
-                        _ => None,
-                    });
-                    return Ok(Written {
-                        outcome: Outcome::Applied,
-                        deferred: changed.collect::<BTreeSet<_>>().into_iter().collect(),
-                    });
-                }
-            }
-        }
-        Err(ExecutionError::Contended(ATTEMPTS))
-    }
-
-    pub(super) async fn refresh(&self, plan: &WritePlan, refresh: Refresh) -> Result<()> {
-        let (model, parameters) = (self.executor.schema.model(), Parameters::new());
-        let mut working_set = WorkingSet::new(model);
-        let contexts: Vec<&PreRead> = plan.target.iter().chain(&plan.holders).collect();
-        let found =
-            all(contexts.iter().map(|context| self.context(context, &parameters, &refresh.key)).collect()).await?;
-        if found.iter().any(Vec::is_empty) {
-            return Ok(());
-        }
-        for (context, rows) in contexts.iter().zip(&found) {
-            learn(&mut working_set, context, rows);
-        }
-        let record = (refresh.entity, refresh.key);
-        for field in self.executor.schema.streamed().iter().filter(|field| model[**field].entity == record.0) {
-            working_set.renew(&record, *field);
-        }
-        self.commit(plan, &working_set, Copies::Only, false).await.map(|_| ())
-    }
-
-    fn context<'a>(&'a self, context: &'a PreRead, parameters: &'a Parameters, key: &[Value]) -> Task<'a, Vec<Row>> {
-        let outer = context.outer.iter().copied().zip(key.iter().cloned()).collect();
-        self.query(&context.plan, Scope { parameters, outer }, None)
+    pub(super) fn pre_read<'a>(&'a self, read: &'a PreRead, parameters: &'a Parameters, key: &[Value]) -> Task<'a, Vec<Row>> {
+        let outer = read.outer.iter().copied().zip(key.iter().cloned()).collect();
+        self.query(&read.plan, Scope { parameters, outer }, None)
     }
 }
 
-fn learn(working_set: &mut WorkingSet<'_>, context: &PreRead, rows: &[Row]) -> Vec<Identity> {
-    let records = rows
-        .iter()
-        .filter_map(|row| working_set.take_in(&context.mapping, row, row.len() - context.mapping.includes()));
-    let records = records.collect();
-    working_set.learn_expired();
-    records
+impl<'a> Job<'a> {
+    fn call(self) -> &'a Entry {
+        &self.inputs.0[0][0]
+    }
+
+    /// The value that one of `conditions` demands of `path`, as it would be stored.
+    fn demanded(self, conditions: &[Condition], path: &Path) -> Option<Value> {
+        let (model, scope) = (self.session.executor.schema.model(), Scope { parameters: &self.call().parameters, outer: Vec::new() });
+        let value = scope.value(conditions.iter().find_map(|condition| condition.equates(path))?);
+        value.fit(&model[path.field].ty).ok().filter(|fitted| fitted == value && !value.is_null())
+    }
+
+    /// The written record's key, if the call gives it by its values or by a `where`.
+    fn key(self) -> Result<Option<Vec<Value>>> {
+        let (model, main) = (self.session.executor.schema.model(), &self.write.action);
+        let paths = &model[main.entity].key;
+        match main.conditions.is_empty() {
+            true => self.call().required_key(model, paths).map(Some),
+            false => Ok(paths.iter().map(|path| self.demanded(&main.conditions, path)).collect()),
+        }
+    }
 }
 
-impl Attempt<'_> {
-    /// Applies every action to the working set, or returns the outcome that stops the write.
-    async fn run(&mut self, write: &Write, inputs: &Inputs) -> Result<Option<Outcome>> {
-        let (model, main) = (self.working_set.model, &write.action);
-        let call = &inputs.0[0][0];
-        let key =
-            if main.conditions.is_empty() { call.required_key(model, &model[main.entity].key)? } else { Vec::new() };
-        let mut written = self.read(&key, inputs).await?;
-        if self.plan.target.is_none() {
-            written = vec![self.working_set.name(main.entity, key)];
+impl<'a> Reading<'a> {
+    pub(super) async fn of(job: Job<'a>) -> Result<Self> {
+        let Job { session, plan, inputs, .. } = job;
+        let (model, parameters) = (session.executor.schema.model(), &job.call().parameters);
+        let mut seeds: BTreeMap<(usize, Hop, Vec<Value>), &PreRead> = BTreeMap::new();
+        for ((index, hop), read) in &plan.seeds {
+            for entry in &inputs.0[*index] {
+                seeds.extend(entry.key(model, &model.reference(*hop))?.map(|key| ((*index, *hop, key), read)));
+            }
         }
-        let checked: Vec<Condition> =
-            main.conditions.iter().filter(|c| model.can_perish(&c.term.path)).cloned().collect();
-        let written = self.meeting(written, &checked, &call.parameters)?;
+        let key = job.key()?.unwrap_or_default();
+        let targets = plan.target.iter().map(|read| session.pre_read(read, parameters, &key));
+        let tasks = targets.chain(seeds.iter().map(|((.., key), read)| session.pre_read(read, parameters, key)));
+        let mut found = all(tasks.collect()).await?.into_iter();
+        let rows = plan.target.as_ref().and_then(|_| found.next()).unwrap_or_default();
+        let seeds = seeds.into_iter().zip(found).map(|(((_, hop, key), read), rows)| (read, (model.target(hop), key), rows));
+        Ok(Self { rows, seeds: seeds.collect() })
+    }
+}
+
+impl<'a> Attempt<'a> {
+    /// An attempt that knows the written record's key, if the call gives it, and nothing else.
+    pub(super) fn of_key(job: Job<'a>) -> Result<Self> {
+        let mut working_set = WorkingSet::new(job.session.executor.schema.model());
+        let written = Vec::from_iter(job.key()?.map(|key| working_set.name(job.write.action.entity, key)));
+        let records = written.iter().map(|record| (Subject::Record(0), record.clone())).collect();
+        let (subjects, named) = (Subjects { records, ..Subjects::default() }, Vec::new());
+        Ok(Self { job, working_set, written, subjects, named, is_assumed: false, is_repeat: false, has_idle_link: false })
+    }
+
+    /// An attempt on the records of `rows` that are not `finished`.
+    pub(super) fn on(job: Job<'a>, reading: &Reading<'_>, rows: &[Row], finished: &BTreeSet<Identity>) -> Result<Self> {
+        let mut attempt = Self::of_key(job)?;
+        if let Some(target) = &job.plan.target {
+            attempt.written = attempt.working_set.learn_rows(target, rows);
+            attempt.written.retain(|record| !finished.contains(record));
+        }
+        reading.seeds.iter().for_each(|(read, record, rows)| attempt.working_set.learn_record(read, record, rows));
+        Ok(attempt)
+    }
+
+    /// An attempt that takes the record to have the values that its conditions demand, if any record can.
+    pub(super) fn assuming(job: Job<'a>) -> Result<Option<Self>> {
+        let (mut attempt, main) = (Self { is_assumed: true, ..Self::of_key(job)? }, &job.write.action);
+        let Some(record) = attempt.written.first() else { return Ok(None) };
+        let (model, conditions) = (attempt.working_set.model, [&main.conditions[..], &main.require].concat());
+        for path in conditions.iter().map(|condition| &condition.term.path) {
+            let paths = path.hops.first().map_or(vec![path.clone()], |hop| model.reference(*hop));
+            let values = paths.iter().map(|path| job.demanded(&conditions, path));
+            let Some(mut values) = values.collect::<Option<Vec<Value>>>() else { return Ok(None) };
+            match path.hops.first() {
+                Some(hop) => {
+                    let relative = attempt.working_set.name(model.target(*hop), values);
+                    attempt.working_set.learn_link(record, *hop, &relative);
+                }
+                None => attempt.working_set.learn(record, path.field, values.remove(0)),
+            }
+            attempt.working_set.assumed_paths.push(path.clone());
+        }
+        Ok(Some(attempt))
+    }
+
+    pub(super) fn patcher(&self) -> Patcher<'_> {
+        Patcher { session: self.job.session, plan: self.job.plan, working_set: &self.working_set }
+    }
+
+    pub(super) fn terms(&self) -> Terms {
+        let is_separable = self.job.plan.is_separable && self.written.len() > 1;
+        Terms { is_atomic: self.job.write.atomic, is_separable, is_repeat: self.is_repeat }
+    }
+
+    fn settler(&self) -> Settler<'_> {
+        Settler::new(self.job.session, self.job.plan, &self.subjects, Copies::AllBut(&[]))
+    }
+
+    /// What follows a commit of `changes`.
+    pub(super) async fn settle(&self, changes: &Changes) -> Result<()> {
+        if self.job.plan.settles() {
+            let mut settler = self.settler();
+            settler.note(changes);
+            settler.settle(self.working_set.clone()).await?;
+        }
+        if self.has_idle_link { self.mend().await } else { Ok(()) }
+    }
+
+    /// What follows a refusal.
+    pub(super) async fn mend(&self) -> Result<()> {
+        if self.job.plan.is_split { self.settler().mend(self.job.write, &self.working_set).await } else { Ok(()) }
+    }
+
+    /// Applies every action to the working set, or says what stops the write.
+    pub(super) async fn run(&mut self) -> Result<Option<Stop>> {
+        let Job { session, write, plan, inputs } = self.job;
+        let (model, main, call) = (self.working_set.model, &write.action, self.job.call());
+        self.working_set.overwrites = plan.overwrites;
+        let checked = main.conditions.iter().filter(|condition| self.is_assumed || model.is_rechecked(main, condition));
+        let checked: Vec<Condition> = checked.cloned().collect();
+        let written = self.meeting(self.written.clone(), &checked, &call.parameters)?;
+        self.written.clone_from(&written);
         match main.change {
             _ if !written.is_empty() => {}
+            Change::Link(hop) if model.checks_parent(hop.reversed()) => return Ok(Some(Stop::NoParent)),
             Change::Link(_) => {
-                return Err(ExecutionError::bad_call(
-                    model.spell(&model[main.entity].key[0]),
-                    "there is no such record to link",
-                ));
+                let input = model.spell(&model[main.entity].key[0]);
+                return Err(ExecutionError::bad_call(input, "there is no such record to link"));
             }
-            Change::Unlink(_) => return Ok(Some(Outcome::Applied)),
-            _ => return Ok(Some(Outcome::NoMatch)),
+            Change::Unlink(_) => return Ok(None),
+            _ => return Ok(Some(Stop::NoMatch)),
         }
 
         for (index, (action, entries)) in write.actions().zip(&inputs.0).enumerate() {
             let is_insert = matches!(action.change, Change::Insert { .. });
             let route =
                 if is_insert { &action.route[..action.route.len().saturating_sub(1)] } else { &action.route[..] };
-            let mut reached = self.working_set.onward(&written, route, self.session.now);
+            let mut reached = self.working_set.onward(&written, route, session.now);
             reached.retain(|record| self.working_set.exists(Time::After, record) || (index == 0 && is_insert));
             let stopped = match &action.change {
-                Change::Insert { if_absent } => entries
-                    .iter()
-                    .find_map(|entry| self.insert(action, entry, *if_absent, &reached).transpose())
-                    .transpose()?,
+                Change::Insert { .. } => {
+                    entries.iter().find_map(|entry| self.insert(index, action, entry, &reached).transpose()).transpose()?
+                }
                 Change::Link(hop) | Change::Unlink(hop) => {
                     self.link(index, action, *hop, entries, &reached).await.map(|()| None)?
                 }
@@ -151,7 +209,7 @@ impl Attempt<'_> {
                     let conditions = if index == 0 { &[][..] } else { &action.conditions };
                     self.meeting(reached, conditions, &call.parameters)?
                         .iter()
-                        .find_map(|record| self.change(action, record, entries, call, index == 0).transpose())
+                        .find_map(|record| self.change(index, action, record, entries).transpose())
                         .transpose()?
                 }
             };
@@ -159,57 +217,42 @@ impl Attempt<'_> {
                 return Ok(stopped);
             }
         }
-        if self.finds_key_taken().await? {
-            return Ok(Some(Outcome::Duplicate));
+        if let Some(stop) = self.check_relatives()? {
+            return Ok(Some(stop));
         }
+        self.check_keys().await
+    }
+
+    /// Looks for the new records' keys, where the plan doesn't leave that to a guard.
+    async fn check_keys(&mut self) -> Result<Option<Stop>> {
+        let (Job { session, write, plan, .. }, parameters) = (self.job, Parameters::new());
+        let new = self.subjects.records.iter().filter(|(_, record)| !self.working_set.exists(Time::Before, record));
+        let checks = new.filter_map(|(subject, record)| {
+            let Subject::Record(index) = subject else { return None };
+            let read = PreRead::find(&plan.vacancies, index)?;
+            Some((*index, session.pre_read(read, &parameters, &self.working_set.locate(record, read)?)))
+        });
+        let (actions, tasks): (Vec<usize>, Vec<_>) = checks.unzip();
+        for (index, _) in actions.into_iter().zip(all(tasks).await?).filter(|(_, rows)| !rows.is_empty()) {
+            if write.actions().nth(index).is_some_and(|action| self.working_set.model.checks_key(action)) {
+                return Ok(Some(Stop::KeyTaken));
+            }
+            self.is_repeat = true;
+        }
+        Ok(None)
+    }
+
+    fn check_relatives(&self) -> Result<Option<Stop>> {
+        let model = self.working_set.model;
         let is_missing = |record: &Identity| {
             !self.working_set.exists(Time::Before, record)
                 && !self.working_set.events.contains(&Event::Existence(record.clone()))
         };
-        match self.named.iter().find(|(record, _)| is_missing(record)) {
-            Some((_, input)) => Err(ExecutionError::bad_call(input, "there is no such record")),
+        match self.named.iter().find(|(record, hop, _)| is_missing(record) && !model.may_dangle(*hop)) {
+            Some((_, hop, _)) if model.checks_parent(*hop) => Ok(Some(Stop::NoParent)),
+            Some((.., input)) => Err(ExecutionError::bad_call(input, "there is no such record")),
             None => Ok(None),
         }
-    }
-
-    /// Whether a new record's key is taken, where the plan looks for that.
-    async fn finds_key_taken(&self) -> Result<bool> {
-        let parameters = Parameters::new();
-        let new = self.working_set.claimed.iter().filter(|record| !self.working_set.exists(Time::Before, record));
-        let tasks = new.filter_map(|(entity, key)| {
-            Some(self.session.context(PreRead::find(&self.plan.vacancies, entity)?, &parameters, key))
-        });
-        Ok(all(tasks.collect()).await?.iter().any(|rows| !rows.is_empty()))
-    }
-
-    /// Reads the written records, which it returns, and the records that the caller names.
-    async fn read(&mut self, key: &[Value], inputs: &Inputs) -> Result<Vec<Identity>> {
-        let (model, parameters) = (self.working_set.model, &inputs.0[0][0].parameters);
-        let mut seeds: BTreeMap<(usize, Hop, Vec<Value>), &PreRead> = BTreeMap::new();
-        for ((index, hop), context) in &self.plan.seeds {
-            for entry in &inputs.0[*index] {
-                seeds.extend(entry.key(model, &model.reference(*hop))?.map(|key| ((*index, *hop, key), context)));
-            }
-        }
-        let targets = self.plan.target.iter().map(|context| self.session.context(context, parameters, key));
-        let tasks = targets
-            .chain(seeds.iter().map(|((.., key), context)| self.session.context(context, parameters, key)))
-            .collect();
-        let mut found = all(tasks).await?.into_iter();
-        let written = self
-            .plan
-            .target
-            .iter()
-            .zip(&mut found)
-            .flat_map(|(context, rows)| learn(&mut self.working_set, context, &rows))
-            .collect();
-        for (((_, hop, key), context), rows) in seeds.into_iter().zip(found) {
-            if learn(&mut self.working_set, context, &rows).is_empty() {
-                let record = self.working_set.name(model.target(hop), key);
-                self.working_set.learn_missing(record);
-            }
-        }
-        Ok(written)
     }
 
     fn meets(&self, record: &Identity, conditions: &[Condition], parameters: &Parameters) -> Result<bool> {
@@ -244,9 +287,11 @@ impl Attempt<'_> {
         }
     }
 
-    fn relative(&mut self, entry: &Entry, hop: Hop, key: Vec<Value>) -> Identity {
-        let record = self.working_set.name(self.working_set.model.target(hop), key);
-        self.named.push((record.clone(), format!("{}{}", entry.place, self.working_set.model.side(hop).name)));
+    fn relative(&mut self, index: usize, entry: &Entry, hop: Hop, key: Vec<Value>) -> Identity {
+        let model = self.working_set.model;
+        let record = self.working_set.name(model.target(hop), key);
+        self.named.push((record.clone(), hop, format!("{}{}", entry.place, model.side(hop).name)));
+        self.subjects.records.insert((Subject::Relative(index, hop), record.clone()));
         record
     }
 
@@ -258,11 +303,11 @@ impl Attempt<'_> {
 
     fn insert(
         &mut self,
+        index: usize,
         action: &Action,
         entry: &Entry,
-        if_absent: bool,
         parents: &BTreeSet<Identity>,
-    ) -> Result<Option<Outcome>> {
+    ) -> Result<Option<Stop>> {
         let model = self.working_set.model;
         let mut entry =
             Entry { place: entry.place.clone(), values: entry.values.clone(), parameters: Parameters::new() };
@@ -274,19 +319,25 @@ impl Attempt<'_> {
             tie = Some((parent, *hop)).filter(|_| !model.holds(hop.reversed()));
         }
         let record = self.working_set.name(action.entity, entry.required_key(model, &model[action.entity].key)?);
-        let is_known = self.working_set.events.contains(&Event::Existence(record.clone()))
-            || (if_absent && self.working_set.seen.contains(&record));
-        if is_known && self.working_set.exists(Time::After, &record) {
-            return Ok(Some(Outcome::Duplicate));
+        self.subjects.records.insert((Subject::Record(index), record.clone()));
+        let is_seen = self.working_set.seen.contains(&record) && self.working_set.exists(Time::After, &record);
+        let is_new = self.working_set.events.contains(&Event::Existence(record.clone()));
+        if (is_new && self.working_set.exists(Time::After, &record)) || (is_seen && model.checks_key(action)) {
+            return Ok(Some(Stop::KeyTaken));
         }
         self.working_set.insert(&record);
-        self.working_set.claimed.extend(if_absent.then(|| record.clone()));
+        if self.job.plan.guarded.contains(&index) {
+            let refusal = if model.checks_key(action) { Obstacle::KeyTaken } else { Obstacle::Repeated };
+            self.working_set.claimed.insert(record.clone(), refusal);
+        }
         for field in &model[action.entity].fields {
             let value = self.value(&entry, *field, true)?;
             self.working_set.fill(&record, *field, value);
         }
         for hop in model[action.entity].hops.iter().filter(|hop| model.holds(**hop)) {
-            let relative = entry.reference(model, *hop)?.map(|key| self.relative(&entry, *hop, key));
+            let relative = entry.reference(model, *hop)?.map(|key| self.relative(index, &entry, *hop, key));
+            let owner = relative.clone().filter(|_| model.checks_parent(*hop));
+            self.subjects.owned.extend(owner.map(|owner| (record.clone(), *hop, owner)));
             self.working_set.tie(&record, *hop, relative.as_ref());
         }
         match tie {
@@ -297,15 +348,9 @@ impl Attempt<'_> {
         Ok(None)
     }
 
-    fn change(
-        &mut self,
-        action: &Action,
-        record: &Identity,
-        entries: &[Entry],
-        call: &Entry,
-        is_main: bool,
-    ) -> Result<Option<Outcome>> {
-        let model = self.working_set.model;
+    fn change(&mut self, index: usize, action: &Action, record: &Identity, entries: &[Entry]) -> Result<Option<Stop>> {
+        let (model, call, is_main) = (self.working_set.model, self.job.call(), index == 0);
+        self.subjects.records.insert((Subject::Record(index), record.clone()));
         let mut entry = entries.first().filter(|_| is_main);
         for candidate in entries.iter().filter(|_| !is_main) {
             match candidate.key(model, &model[action.entity].key)? {
@@ -315,11 +360,9 @@ impl Attempt<'_> {
             }
         }
         if !self.meets(record, &action.require, &entry.unwrap_or(call).parameters)? {
-            return Ok(Some(Outcome::RequirementFailed));
+            return Ok(Some(Stop::Unmet));
         }
-        if action.must_be_guarded()
-            || self.session.executor.profile.capabilities.transactions != Transactions::Unguarded
-        {
+        if self.job.plan.guarded.contains(&index) {
             self.working_set.guarded.insert(record.clone());
         }
         let Change::Update { set, increment } = &action.change else {
@@ -335,11 +378,11 @@ impl Attempt<'_> {
         for part in set {
             match part {
                 KeyPart::Field(field) => {
-                    let value = self.value(entry, *field, false)?;
+                    let value = self.value(entry, *field, self.job.write.creation.is_some())?;
                     self.working_set.set(record, *field, value);
                 }
                 KeyPart::Reference(hop) => {
-                    let relative = entry.reference(model, *hop)?.map(|key| self.relative(entry, *hop, key));
+                    let relative = entry.reference(model, *hop)?.map(|key| self.relative(index, entry, *hop, key));
                     self.working_set.refer(record, *hop, relative.as_ref());
                 }
             }
@@ -348,14 +391,14 @@ impl Attempt<'_> {
             let amount = Some(self.value(entry, *field, false)?)
                 .filter(|amount| !amount.is_null())
                 .ok_or_else(|| entry.missing(model, &Path::own(*field)))?;
-            if self.session.executor.is_counted(*field) {
+            if self.job.session.executor.is_counted(*field) {
                 // Only the difference is written, so a value that wasn't read may be taken for any.
                 self.working_set.learn(record, *field, zero(&model[*field].ty));
             }
             let value = match self.working_set.value(Time::After, record, &[], *field) {
                 Some(Value::Null) => continue,
                 Some(old) => old.checked_add(&amount).ok_or_else(overflow)?,
-                None if !self.plan.added.is_empty() => amount,
+                None if !self.job.plan.added.is_empty() => amount,
                 None => {
                     return Err(ExecutionError::Internal(format!(
                         "a write did not read {}",
@@ -381,10 +424,14 @@ impl Attempt<'_> {
         for entry in entries {
             let Some(near) = self.pick(entry, &model[action.entity].key, reached)? else { continue };
             let key = entry.required_key(model, &model.reference(hop))?;
-            pairs.insert((
-                near,
-                if links { self.relative(entry, hop, key) } else { self.working_set.name(model.target(hop), key) },
-            ));
+            let far = match links {
+                true => self.relative(index, entry, hop, key),
+                false => self.working_set.name(model.target(hop), key),
+            };
+            let records = [(Subject::Record(index), near.clone()), (Subject::Relative(index, hop), far.clone())];
+            self.subjects.records.extend(records);
+            self.subjects.pairs.insert(Pair { action: index, near: near.clone(), hop, far: far.clone() });
+            pairs.insert((near, far));
         }
         let stored: Vec<_> = pairs
             .iter()
@@ -393,16 +440,15 @@ impl Attempt<'_> {
             })
             .collect();
         let parameters = Parameters::new();
-        match PreRead::find(&self.plan.probes, &index) {
+        match PreRead::find(&self.job.plan.probes, &index) {
             Some(probe) => {
                 let tasks = stored
                     .iter()
-                    .map(|(near, far)| self.session.context(probe, &parameters, &[&near.1[..], &far.1].concat()))
+                    .map(|(near, far)| self.job.session.pre_read(probe, &parameters, &[&near.1[..], &far.1].concat()))
                     .collect();
                 let found = all(tasks).await?;
-                if self.session.executor.profile.capabilities.transactions != Transactions::Unguarded {
-                    self.working_set.probed.extend(stored.iter().map(|(near, far)| (near.clone(), hop, far.clone())));
-                }
+                self.working_set.probed.extend(stored.iter().map(|(near, far)| (near.clone(), hop, far.clone())));
+                self.has_idle_link |= found.iter().any(|rows| rows.is_empty() != links);
                 for ((near, far), _) in stored.iter().zip(found).filter(|(_, rows)| !rows.is_empty()) {
                     self.working_set.learn_link(near, hop, far);
                 }

@@ -1,16 +1,14 @@
 //! Committing a write's changes in the way that the engine's transactions allow.
 
-use super::diff::{Copies, RowChange, changes};
+use super::claims::reversal;
+use super::diff::{Changes, Copies, Difference, Mode, RowChange, changes};
 use super::patch::{Obstacle, Patcher, Ready};
 use super::scheduler::{Session, Task, all};
-use super::working_set::WorkingSet;
 use super::{ExecutionError, Result};
-use crate::model::Consistency;
 use crate::model::value::Value;
-use crate::plan::WritePlan;
 use crate::storage::profile::Transactions;
-use crate::storage::request::{Edit, Fetch, Guard, Mutation, Reply, Request};
-use crate::storage::structure::Role;
+use crate::storage::request::{Edit, Guard, Mutation, Reply, Request};
+use crate::storage::structure::{Role, StructureId};
 
 /// How often a write, or one derived row of it, is tried against other writes before giving up.
 pub(super) const ATTEMPTS: usize = 100;
@@ -19,94 +17,163 @@ pub(super) const ATTEMPTS: usize = 100;
 #[error("it timed out among other writes to the record, and can't tell whether this one took effect")]
 struct Uncertain;
 
+/// What a commit has to know of its call.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Terms {
+    pub(super) is_atomic: bool,
+    /// Whether its records can be committed one by one, if one commit doesn't hold them.
+    pub(super) is_separable: bool,
+    /// Whether a new record has been found stored, so that the call is one that is sent again.
+    pub(super) is_repeat: bool,
+}
+
+type Change = (StructureId, RowChange);
+
 /// A write's mutations in the order of their commits.
 #[derive(Default)]
 struct Schedule {
     /// Atomic commits, one after the other. If one is refused, those before it are undone.
     steps: Vec<Vec<Ready>>,
     /// What follows, unguarded.
-    loose: Vec<Mutation>,
-    /// Claims to give up, once nothing has their values any more.
-    releases: Vec<Mutation>,
+    loose: Vec<Ready>,
+    /// What is done to claims last, if they are still the record's own.
+    claims: Vec<Mutation>,
 }
 
-impl<'e> Session<'e> {
-    /// Makes the working set's changes in every structure, or none of them and says what is in the way.
-    pub(super) async fn commit(
-        &self,
-        plan: &WritePlan,
-        working_set: &WorkingSet<'_>,
-        copies: Copies<'_>,
-        is_atomic: bool,
-    ) -> Result<Option<Obstacle>> {
-        let transactions = self.executor.profile.capabilities.transactions;
-        let (mut first, mut later) = (Vec::new(), Vec::new());
-        for (structure, together) in &plan.structures {
-            let (changed, patcher) = (
-                &self.executor.schema[*structure],
-                Patcher { session: self, plan, working_set, structure: *structure },
-            );
-            let changes = match changed.counter {
-                true => self.counts(working_set, &changed.shape)?,
-                false => changes(working_set, changed, &self.executor.levels[structure.index()], copies)?,
+impl Patcher<'_> {
+    /// What the working set does to the plan's structures. With `is_lenient`, rows that it can't work out are left out.
+    pub(super) fn changes(self, copies: Copies<'_>, is_lenient: bool) -> Result<Changes> {
+        let (executor, mut all) = (self.session.executor, Changes::new());
+        for (id, together) in &self.plan.structures {
+            let (structure, mode) = (&executor.schema[*id], Mode { copies, rewrites: !together, is_lenient });
+            let changes = match structure.counter {
+                true => mode.tolerating(self.session.counts(self.working_set, &structure.shape))?.unwrap_or_default(),
+                false => changes(self.working_set, structure, &executor.levels[id.index()], mode)?,
             };
-            for change in changes {
-                let joins = *together && (transactions == Transactions::Anywhere || !patcher.reads_first(&change));
-                if change.is_essential || joins { &mut first } else { &mut later }.push((patcher, change));
-            }
+            all.extend(changes.into_iter().map(|change| (*id, change)));
         }
-        let tasks: Vec<_> = first
-            .iter()
-            .map(|(patcher, change): &(Patcher<'_>, RowChange)| {
-                Box::pin(patcher.ready(change)) as Task<'_, Result<Option<Ready>, Obstacle>>
-            })
-            .collect();
+        Ok(all)
+    }
+
+    /// Makes the changes, or says what is in the way. It has then changed nothing but the plan's `early` rows.
+    pub(super) async fn commit(self, changes: &Changes, terms: Terms) -> Result<Option<Obstacle>> {
+        let session = self.session;
+        let transactions = session.executor.profile.capabilities.transactions;
+        let (first, mut later): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|(id, change)| {
+            let may_join = transactions == Transactions::Anywhere || !self.reads_first(*id, change);
+            change.is_essential || (self.plan.structures[id] && may_join)
+        });
+        let tasks = first.iter().map(|(id, change)| Box::pin(self.ready(*id, change)) as Task<'_, Result<Option<Ready>, Obstacle>>);
         let mut ready = Vec::new();
-        for (attempt, (patcher, change)) in all(tasks).await?.into_iter().zip(&first) {
+        for (attempt, change) in all(tasks.collect()).await?.into_iter().zip(first) {
             match attempt {
-                Ok(found) => ready.extend(found.map(|found| (found, *patcher, change))),
+                Ok(found) => ready.extend(found.map(|found| (found, change))),
                 Err(obstacle) => return Ok(Some(obstacle)),
             }
         }
-        // A derived row that doesn't fit the commit is tried on its own afterwards.
-        if !self.fits(ready.iter().map(|(ready, ..)| &ready.mutation)) {
-            later.extend(
-                ready
-                    .extract_if(.., |(ready, ..)| !ready.is_essential)
-                    .map(|(_, patcher, change)| (patcher, change.clone())),
-            );
+        let fits = session.fits(ready.iter().map(|(ready, _)| &ready.mutation));
+        if !fits {
+            later.extend(ready.extract_if(.., |(ready, _)| !ready.is_essential).map(|(_, change)| change));
         }
-        let Schedule { steps, mut loose, releases } =
-            self.schedule(ready.into_iter().map(|(ready, ..)| ready).collect(), is_atomic)?;
-        for (done, step) in steps.iter().enumerate() {
-            match self.send(step).await {
-                Ok(None) => {}
-                Ok(Some(obstacle)) => return self.undo(&steps[..done]).await.map(|()| Some(obstacle)),
-                Err(error) => {
+        let mut schedule = session.schedule(ready.into_iter().map(|(ready, _)| ready).collect(), terms.is_atomic)?;
+        let pieces = schedule.steps.len() + schedule.loose.iter().filter(|ready| ready.is_essential).count();
+        if terms.is_separable && (pieces > 1 || !fits) {
+            return Ok(Some(Obstacle::Several));
+        }
+        if terms.is_repeat {
+            let rest = schedule.steps.iter().flatten().chain(&schedule.loose).filter(|_| pieces > 1);
+            return session.finish(rest).await;
+        }
+        // Once the record has changed, a call that is sent again could no longer work out where these rows are.
+        let early = later.iter().filter(|(id, change)| self.plan.early.contains(id) && change.is_removal());
+        self.deliver(early.copied().collect(), Vec::new()).await?;
+        if let Some(obstacle) = session.take_steps(&mut schedule).await? {
+            return Ok(Some(obstacle));
+        }
+        self.deliver(later, schedule.loose).await?;
+        let claims = schedule.claims.into_iter().map(|claim| {
+            Box::pin(async move { Ok(session.ask(Request::Commit { mutations: vec![claim], atomic: false }).await) })
+                as Task<'_, _>
+        });
+        all(claims.collect()).await?;
+        Ok(None)
+    }
+
+    /// Makes changes outside any commit. The rows by which others are found are removed last.
+    pub(super) async fn deliver(self, changes: Vec<&Change>, mut loose: Vec<Ready>) -> Result<()> {
+        let mut tasks: Vec<Task<'_, ()>> = Vec::new();
+        for (id, change) in changes {
+            let ready = if self.reads_first(*id, change) { None } else { self.ready(*id, change).await?.ok().flatten() };
+            match ready.filter(|ready| ready.mutation.guard == Guard::None) {
+                Some(ready) => loose.push(ready),
+                None => tasks.push(Box::pin(self.insist(*id, change))),
+            }
+        }
+        let is_source = |it: &Mutation| it.edit == Edit::Delete && self.plan.sources.contains(&it.structure);
+        let (last, rest) = loose.into_iter().map(|ready| ready.mutation).partition(is_source);
+        tasks.push(Box::pin(self.session.send_loose(rest)));
+        all(tasks).await?;
+        self.session.send_loose(last).await
+    }
+
+    /// Changes one derived row until no other write gets in between.
+    async fn insist(self, structure: StructureId, change: &RowChange) -> Result<()> {
+        for attempt in 0..ATTEMPTS {
+            self.session.back_off(attempt);
+            let Ok(Some(ready)) = self.ready(structure, change).await? else { return Ok(()) };
+            if self.session.send(&[ready]).await? != Some(Obstacle::Stale) {
+                return Ok(());
+            }
+        }
+        Err(self.session.busy(structure))
+    }
+}
+
+impl RowChange {
+    /// Whether it only takes a row away, or rows out of its embeds.
+    fn is_removal(&self) -> bool {
+        match &self.difference {
+            Difference::Delete => true,
+            Difference::Edit { set, patches, .. } => {
+                set.is_empty() && patches.iter().flat_map(|(_, changes)| changes).all(Self::is_removal)
+            }
+            Difference::Put { .. } | Difference::Add => false,
+        }
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn busy(&self, structure: StructureId) -> ExecutionError {
+        let name = &self.executor.schema[structure].name;
+        ExecutionError::PartlyApplied(format!("other writes kept a row of `{name}` busy"))
+    }
+
+    async fn take_steps(&self, Schedule { steps, loose, claims }: &mut Schedule) -> Result<Option<Obstacle>> {
+        let mut done: Vec<&Ready> = Vec::new();
+        for (at, step) in steps.iter().enumerate() {
+            match (self.send(step).await, &step[..]) {
+                (Ok(None), _) => done.extend(step),
+                (Ok(Some(Obstacle::ValueTaken)), [Ready { mutation, .. }])
+                    if self.is_claim(mutation) && self.is_own_claim(mutation).await? =>
+                {
+                    let (edit, guard) = (Edit::Put { replaces: true }, Guard::Matches(self.claimant(mutation)));
+                    claims.push(Mutation { edit, guard, ..mutation.clone() });
+                }
+                (Ok(Some(Obstacle::Repeated)), _) => {
+                    done.retain(|ready| self.is_claim(&ready.mutation));
+                    self.undo(&done).await?;
+                    return self.finish(steps[at + 1..].iter().flatten().chain(&*loose)).await;
+                }
+                (Ok(Some(obstacle)), _) => return self.undo(&done).await.map(|()| Some(obstacle)),
+                (Err(error), _) => {
                     let is_uncertain = matches!(&error, ExecutionError::Store(cause) if cause.is::<Uncertain>());
-                    if is_uncertain && done > 0 && self.left_no_trace(step).await? {
-                        self.undo(&steps[..done]).await?;
+                    if is_uncertain && !done.is_empty() && self.left_no_trace(step).await? {
+                        self.undo(&done).await?;
                     }
                     return Err(error);
                 }
             }
         }
-
-        let (patched, plain): (Vec<_>, Vec<_>) =
-            later.into_iter().partition(|(patcher, change)| patcher.reads_first(change));
-        for (patcher, change) in &plain {
-            loose.extend(patcher.ready(change).await?.ok().flatten().map(|ready| ready.mutation));
-        }
-        let mut tasks: Vec<Task<'_, ()>> =
-            patched.iter().map(|(patcher, change)| Box::pin(self.insist(*patcher, change)) as Task<'_, _>).collect();
-        tasks.push(Box::pin(self.send_loose(loose)));
-        all(tasks).await?;
-        // A claim that is gone already needs no release.
-        let releases = releases.into_iter().map(|release| {
-            Box::pin(async move { Ok(self.ask(Request::Commit { mutations: vec![release], atomic: false }).await) })
-                as Task<'_, _>
-        });
-        all(releases.collect()).await?;
         Ok(None)
     }
 
@@ -125,7 +192,7 @@ impl<'e> Session<'e> {
         rows <= 1.0 || (rows <= limits.atomic_rows.get() && bytes <= limits.atomic_bytes.bytes())
     }
 
-    fn schedule(&self, ready: Vec<Ready>, is_atomic: bool) -> Result<Schedule> {
+    fn schedule(&self, mut ready: Vec<Ready>, is_atomic: bool) -> Result<Schedule> {
         let (schema, transactions) = (&self.executor.schema, self.executor.profile.capabilities.transactions);
         let mut schedule = Schedule::default();
         let fits = self.fits(ready.iter().map(|ready| &ready.mutation));
@@ -135,35 +202,37 @@ impl<'e> Session<'e> {
                 ready.len()
             )));
         }
+        // Of several refusals the first is reported, and a call that is sent again also meets its own claims.
+        ready.sort_by_key(|ready| !matches!(ready.refusal, Obstacle::Repeated | Obstacle::KeyTaken));
         if fits && transactions == Transactions::Anywhere {
-            schedule.steps.push(ready);
+            schedule.steps.extend((!ready.is_empty()).then_some(ready));
             return Ok(schedule);
         }
         let partition =
             |ready: &Ready| ready.mutation.row[..schema[ready.mutation.structure].shape.partition_len].to_vec();
         let is_home = |ready: &Ready| ready.is_essential && schema[ready.mutation.structure].role == Role::Home;
-        let home = ready.iter().find(|ready| is_home(ready)).map(partition);
-        let (mut alone, mut shared) = (Vec::new(), Vec::new());
+        let homes = ready.iter().filter(|ready| is_home(ready));
+        let home = homes.min_by_key(|ready| ready.mutation.guard == Guard::None).map(partition);
+        let mut shared = Vec::new();
         for mut ready in ready {
             let is_guarded = ready.mutation.guard != Guard::None;
             let joins = match transactions {
                 Transactions::SamePartition => Some(partition(&ready)) == home,
                 _ => !is_guarded && ready.mutation.edit != Edit::Accumulate,
             };
-            if schema[ready.mutation.structure].unique && ready.mutation.edit == Edit::Delete && !is_home(&ready) {
-                ready.mutation.guard = Guard::Matches(Vec::new());
-                schedule.releases.push(ready.mutation);
+            if self.is_claim(&ready.mutation) && ready.mutation.edit == Edit::Delete {
+                ready.mutation.guard = Guard::Matches(self.claimant(&ready.mutation));
+                schedule.claims.push(ready.mutation);
             } else if joins && fits {
                 shared.push(ready);
             } else if is_guarded {
-                alone.push(vec![ready]);
+                schedule.steps.push(vec![ready]);
             } else {
-                schedule.loose.push(ready.mutation);
+                schedule.loose.push(ready);
             }
         }
-        schedule.steps = alone;
-        schedule.steps.push(shared);
-        // What can be refused goes first; of that, what says "taken", and then what can be undone.
+        schedule.steps.extend((!shared.is_empty()).then_some(shared));
+        // What can be refused goes first; of that, what can be undone, and claims before records.
         schedule.steps.sort_by_key(|step| {
             let is_guarded = step.iter().any(|ready| ready.mutation.guard != Guard::None);
             (!is_guarded, step.iter().any(|ready| reversal(&ready.mutation).is_none()), step.iter().any(is_home))
@@ -171,44 +240,24 @@ impl<'e> Session<'e> {
         Ok(schedule)
     }
 
-    async fn send(&self, step: &[Ready]) -> Result<Option<Obstacle>> {
-        if step.is_empty() {
-            return Ok(None);
-        }
+    pub(super) async fn send(&self, step: &[Ready]) -> Result<Option<Obstacle>> {
         let mutations: Vec<Mutation> = step.iter().map(|ready| ready.mutation.clone()).collect();
         match self.ask(Request::Commit { atomic: mutations.len() > 1, mutations }).await {
             Reply::Committed => Ok(None),
             Reply::Refused(at) if at < step.len() => Ok(Some(step[at].refusal)),
-            Reply::Duplicate => Ok(Some(Obstacle::Taken)),
+            Reply::Duplicate => Ok(Some(Obstacle::ValueTaken)),
             Reply::Contended => Ok(Some(Obstacle::Stale)),
             Reply::Uncertain => Err(ExecutionError::Store(Uncertain.into())),
             other => Err(ExecutionError::BadReply(format!("{other:?} doesn't answer a commit"))),
         }
     }
 
-    /// Whether the rows have none of the values that a step was to give them, so that its claims are of no use.
-    async fn left_no_trace(&self, step: &[Ready]) -> Result<bool> {
-        for Ready { mutation, .. } in step {
-            let shape = &self.executor.schema[mutation.structure].shape;
-            let fetch = Fetch::new(mutation.structure, (0..shape.columns.len()).collect(), Consistency::Strong);
-            let stored = self.get(fetch, vec![mutation.row[..shape.key_len()].to_vec()]).await?.pop().flatten();
-            let has_trace = match (&mutation.edit, stored) {
-                (Edit::Update { set, .. }, Some(stored)) => set.iter().any(|at| stored[*at] == mutation.row[*at]),
-                (Edit::Delete, stored) => stored.is_none(),
-                (_, stored) => stored.is_some(),
-            };
-            if has_trace {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
     async fn send_loose(&self, mutations: Vec<Mutation>) -> Result<()> {
-        for _ in 0..ATTEMPTS {
+        for attempt in 0..ATTEMPTS {
             if mutations.is_empty() {
                 return Ok(());
             }
+            self.back_off(attempt);
             match self.ask(Request::Commit { mutations: mutations.clone(), atomic: false }).await {
                 Reply::Committed => return Ok(()),
                 Reply::Contended => {}
@@ -217,50 +266,6 @@ impl<'e> Session<'e> {
         }
         Err(ExecutionError::PartlyApplied("other writes kept its derived rows busy".to_owned()))
     }
-
-    /// Patches one derived row until no other write gets in between.
-    async fn insist(&self, patcher: Patcher<'_>, change: &RowChange) -> Result<()> {
-        for _ in 0..ATTEMPTS {
-            let Ok(Some(ready)) = patcher.ready(change).await? else { return Ok(()) };
-            if self.send(&[ready]).await?.is_none() {
-                return Ok(());
-            }
-        }
-        let name = &self.executor.schema[patcher.structure].name;
-        Err(ExecutionError::PartlyApplied(format!("other writes kept a row of `{name}` busy")))
-    }
-
-    async fn undo(&self, steps: &[Vec<Ready>]) -> Result<()> {
-        for ready in steps.iter().rev().flatten() {
-            let name = &self.executor.schema[ready.mutation.structure].name;
-            let stuck = || {
-                ExecutionError::PartlyApplied(format!(
-                    "a later change was refused, and the one to `{name}` can't be taken back"
-                ))
-            };
-            let mutation = reversal(&ready.mutation).ok_or_else(stuck)?;
-            if self.send(&[Ready { mutation, ..ready.clone() }]).await?.is_some() {
-                return Err(stuck());
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The mutation that takes one back, if what it replaced is known.
-fn reversal(mutation: &Mutation) -> Option<Mutation> {
-    let mut row = mutation.row.clone();
-    let (edit, guard) = match (&mutation.edit, &mutation.guard) {
-        (Edit::Put { .. }, Guard::Absent) => (Edit::Delete, Guard::Matches(Vec::new())),
-        (Edit::Update { set, add }, Guard::Matches(old)) if add.is_empty() => {
-            for at in set {
-                row[*at] = old.iter().find(|(column, _)| column == at)?.1.clone();
-            }
-            (mutation.edit.clone(), Guard::Matches(set.iter().map(|at| (*at, mutation.row[*at].clone())).collect()))
-        }
-        _ => return None,
-    };
-    Some(Mutation::new(mutation.structure, row, edit, guard))
 }
 
 /// A generous figure for a value's bytes in a commit, with its name or header.

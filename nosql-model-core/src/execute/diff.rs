@@ -2,24 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Result;
+use super::patch::Obstacle;
+use super::{ExecutionError, Result};
 use super::rows::{Tuple, View, combine, withdrawn, zero};
 use super::working_set::{Event, Identity, Time, WorkingSet};
 use crate::model::value::Value;
-use crate::model::{FieldId, Hop};
+use crate::model::{FieldId, Hop, Path};
 use crate::plan::NestingLevel;
-use crate::storage::structure::{Column, Role, Row, Shape, Source, Structure};
+use crate::storage::structure::{Column, Role, Row, Shape, Source, Structure, StructureId, paths};
 
 /// What must be true of the stored row, beyond what the change itself needs.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Expect {
     Anything,
-    /// No row. If there is one, a unique value is taken.
-    Vacancy,
+    /// No row; with what it means if there is one.
+    Vacancy(Obstacle),
     /// The write itself gives a unique value to two records.
     Impossible,
-    /// No row. If there is one, another write got in between.
-    Absence,
     /// The row, with these values.
     Presence(Vec<(usize, Value)>),
 }
@@ -42,6 +41,8 @@ pub(super) enum Difference {
 
 #[derive(Clone, Debug)]
 pub(super) struct RowChange {
+    /// The records that the row comes from; none for a group.
+    pub(super) tuple: Tuple,
     /// The key, and the other values as far as they are known.
     pub(super) row: Row,
     pub(super) difference: Difference,
@@ -49,6 +50,8 @@ pub(super) struct RowChange {
     /// Whether it is the write itself, and not its consequence.
     pub(super) is_essential: bool,
 }
+
+pub(super) type Changes = Vec<(StructureId, RowChange)>;
 
 /// The tuples that the events may have changed, each with the same for its embeds, by column.
 #[derive(Default)]
@@ -62,17 +65,36 @@ pub(super) enum Copies<'a> {
     Only,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Mode<'a> {
+    pub(super) copies: Copies<'a>,
+    /// Whether derived rows are written even where an event leaves them as they were. Outside a commit they may be
+    /// behind their records, as after a call that was cut off.
+    pub(super) rewrites: bool,
+    /// Whether a row is left out if not all of it is known.
+    pub(super) is_lenient: bool,
+}
+
+impl Mode<'_> {
+    pub(super) fn tolerating<T>(self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(ExecutionError::Internal(_)) if self.is_lenient => Ok(None),
+            result => result.map(Some),
+        }
+    }
+}
+
 pub(super) fn changes(
     working_set: &WorkingSet<'_>,
     structure: &Structure,
     level: &NestingLevel,
-    copies: Copies<'_>,
+    mode: Mode<'_>,
 ) -> Result<Vec<RowChange>> {
     let mut focus = Focus::default();
     for time in [Time::Before, Time::After] {
         let view = View { working_set, shape: &structure.shape, time };
         for event in &working_set.events {
-            for reached in reach(view, level, event, copies) {
+            for reached in reach(view, level, event, mode.copies) {
                 let nested = focus.0.entry(reached.tuple).or_default();
                 reached.within.into_iter().rev().fold(nested, |nested, (column, record)| {
                     nested.entry(column).or_default().0.entry(vec![record]).or_default()
@@ -81,7 +103,7 @@ pub(super) fn changes(
         }
     }
     let place =
-        Place { working_set, shape: &structure.shape, role: structure.role, unique: structure.unique, parent: None };
+        Place { working_set, shape: &structure.shape, role: structure.role, unique: structure.unique, parent: None, mode };
     place.compare(&focus)
 }
 
@@ -151,6 +173,7 @@ struct Place<'a> {
     role: Role,
     unique: bool,
     parent: Option<(&'a Identity, Hop)>,
+    mode: Mode<'a>,
 }
 
 impl<'a> Place<'a> {
@@ -170,40 +193,83 @@ impl<'a> Place<'a> {
         }
         let mut rows: BTreeMap<Vec<Value>, (Option<&Tuple>, Vec<&Tuple>)> = BTreeMap::new();
         for tuple in focus.0.keys() {
-            self.keys(Time::Before, tuple)?.into_iter().for_each(|key| rows.entry(key).or_default().0 = Some(tuple));
-            self.keys(Time::After, tuple)?.into_iter().for_each(|key| rows.entry(key).or_default().1.push(tuple));
+            let keys = self.keys(Time::Before, tuple).and_then(|before| Ok((before, self.keys(Time::After, tuple)?)));
+            let (before, after) = self.mode.tolerating(keys)?.unwrap_or_default();
+            before.into_iter().for_each(|key| rows.entry(key).or_default().0 = Some(tuple));
+            after.into_iter().for_each(|key| rows.entry(key).or_default().1.push(tuple));
         }
         let mut changes = Vec::new();
         let is_essential = self.role == Role::Home || self.unique;
         for (key, (before, after)) in rows {
-            let put = |tuple, replaces, expect| -> Result<RowChange> {
-                Ok(RowChange {
-                    row: self.view(Time::After).row(tuple, &key)?,
-                    difference: Difference::Put { replaces },
-                    expect,
-                    is_essential,
-                })
-            };
+            let put = |tuple, replaces, expect| self.mode.tolerating(self.put(tuple, &key, replaces, expect));
             let removal = |tuple: &Tuple, expect| {
                 // What is known of the rest may route the request, as a shard key does.
                 let known = |column: &Column| self.view(Time::Before).value(tuple, column.path()?);
                 let rest = self.shape.columns[key.len()..].iter().map(|column| known(column).unwrap_or_default());
                 let row = key.iter().cloned().chain(rest).collect();
-                RowChange { row, difference: Difference::Delete, expect, is_essential }
+                RowChange { tuple: tuple.clone(), row, difference: Difference::Delete, expect, is_essential }
             };
             match (before, &after[..]) {
                 (_, [tuple, _, ..]) if self.unique => changes.push(removal(tuple, Expect::Impossible)),
                 // An expired row may still lie under a new one's key.
-                (None, [.., tuple]) => changes.push(put(tuple, !self.shape.expiry.is_empty(), self.if_new(tuple))?),
+                (None, [.., tuple]) => {
+                    let replaces = !self.shape.expiry.is_empty() || self.working_set.overwrites;
+                    changes.extend(put(tuple, replaces, self.if_new(tuple))?)
+                }
                 (Some(tuple), []) => changes.push(removal(tuple, self.if_old(tuple))),
                 (Some(old), [.., new]) if old != *new || self.expiry_changes(old) => {
-                    changes.push(put(new, true, self.if_old(old))?)
+                    changes.extend(put(new, true, self.if_old(old))?)
                 }
-                (Some(tuple), _) => changes.extend(self.edit(tuple, &key, &focus.0[tuple])?),
+                (Some(tuple), _) => changes.extend(self.mode.tolerating(self.kept(tuple, &key, &focus.0[tuple]))?.flatten()),
                 (None, []) => {}
             }
         }
         Ok(changes)
+    }
+
+    fn put(&self, tuple: &Tuple, key: &[Value], replaces: bool, expect: Expect) -> Result<RowChange> {
+        let (row, is_essential) = (self.view(Time::After).row(tuple, key)?, self.role == Role::Home || self.unique);
+        Ok(RowChange { tuple: tuple.clone(), row, difference: Difference::Put { replaces }, expect, is_essential })
+    }
+
+    /// The change to a row that keeps its key.
+    fn kept(&self, tuple: &Tuple, key: &[Value], embeds: &BTreeMap<usize, Focus>) -> Result<Option<RowChange>> {
+        if self.mode.rewrites && self.role != Role::Home && !self.unique && self.may_be_missing(tuple) {
+            // What is known of an embed may be less than it holds, so a row that is there stays.
+            let is_idle = || Place { mode: Mode { rewrites: false, ..self.mode }, ..*self }.edit(tuple, key, embeds);
+            let expect = match self.shape.has_embeds() {
+                true => is_idle()?.is_none().then_some(Expect::Vacancy(Obstacle::Repeated)),
+                false => Some(Expect::Anything),
+            };
+            if let Some(put) = expect.and_then(|expect| self.put(tuple, key, true, expect).ok()) {
+                return Ok(Some(put));
+            }
+        }
+        self.edit(tuple, key, embeds)
+    }
+
+    /// Whether an event is one that could have made the tuple's row.
+    fn may_be_missing(&self, tuple: &Tuple) -> bool {
+        let (shape, is_in) = (self.shape, |record| tuple.contains(record) || self.parent.is_some_and(|(it, _)| it == record));
+        let times = shape.expiry.iter().map(|expiry| &shape.columns[expiry.column]);
+        let placing = shape.columns[..shape.key_len()].iter().chain(times).flat_map(paths);
+        placing.chain(shape.filter.iter().map(|condition| &condition.term.path)).any(|path| self.touches(tuple, path))
+            || self.working_set.events.iter().any(|event| matches!(event, Event::Link(a, _, b) if is_in(a) && is_in(b)))
+    }
+
+    fn touches(&self, tuple: &Tuple, path: &Path) -> bool {
+        let (record, rest) = self.view(Time::After).nearest(tuple, &path.hops);
+        self.working_set.touches(record, rest, path.field)
+    }
+
+    /// Whether a column is written though its value stays. A record's own is, so that its guard is sent.
+    fn is_rewritten(&self, tuple: &Tuple, at: usize, path: &Path) -> bool {
+        let model = self.working_set.model;
+        let is_own = || self.holds_records() && model.record_paths(self.shape.entity).contains(path);
+        model.is_mutable(path)
+            && self.shape.expiry.iter().all(|expiry| expiry.column != at)
+            && self.touches(tuple, path)
+            && (self.mode.rewrites || is_own())
     }
 
     fn expiry_changes(&self, tuple: &Tuple) -> bool {
@@ -219,7 +285,9 @@ impl<'a> Place<'a> {
                 (Source::Term(term), _) => {
                     value = self.view(Time::After).value(tuple, &term.path);
                     match self.view(Time::Before).value(tuple, &term.path) {
-                        old if old == value => {}
+                        old if old == value => {
+                            set.extend((value.is_some() && self.is_rewritten(tuple, at, &term.path)).then_some(at))
+                        }
                         _ if value.is_some() => set.push(at),
                         _ => return self.view(Time::After).known(tuple, &term.path).map(|_| None),
                     }
@@ -244,6 +312,7 @@ impl<'a> Place<'a> {
         let changed = !set.is_empty() || !patches.is_empty();
         let expect = if is_own { self.if_old(tuple) } else { Expect::Anything };
         Ok(changed.then(|| RowChange {
+            tuple: tuple.clone(),
             row,
             difference: Difference::Edit { set, patches, record: tuple[0].clone() },
             expect,
@@ -275,12 +344,11 @@ impl<'a> Place<'a> {
     }
 
     fn if_new(&self, tuple: &Tuple) -> Expect {
-        if self.unique || (self.holds_records() && self.working_set.claimed.contains(&tuple[0])) {
-            Expect::Vacancy
-        } else if self.was_probed(tuple) {
-            Expect::Absence
-        } else {
-            Expect::Anything
+        match self.working_set.claimed.get(&tuple[0]).filter(|_| self.holds_records()) {
+            Some(refusal) => Expect::Vacancy(*refusal),
+            None if self.unique => Expect::Vacancy(Obstacle::ValueTaken),
+            None if self.was_probed(tuple) => Expect::Vacancy(Obstacle::Stale),
+            None => Expect::Anything,
         }
     }
 
@@ -292,7 +360,7 @@ impl<'a> Place<'a> {
         }
         let model = self.working_set.model;
         let own: BTreeSet<_> =
-            model.record_paths(self.shape.entity).into_iter().filter(|path| model.is_mutable(path)).collect();
+            model.record_paths(self.shape.entity).into_iter().filter(|path| model.is_mutable(path) || self.working_set.assumed_paths.contains(path)).collect();
         let read = self.shape.columns.iter().enumerate().skip(self.shape.key_len()).filter_map(|(at, column)| {
             Some((at, self.view(Time::Before).value(tuple, column.path().filter(|path| own.contains(path))?)?))
         });
@@ -306,7 +374,11 @@ impl<'a> Place<'a> {
             let shares = |time| -> Result<Vec<Row>> {
                 self.keys(time, tuple)?.iter().map(|key| self.view(time).row(tuple, key)).collect()
             };
-            let (before, after) = (shares(Time::Before)?, shares(Time::After)?);
+            let both = shares(Time::Before).and_then(|before| Ok((before, shares(Time::After)?)));
+            let (mut before, after) = self.mode.tolerating(both)?.unwrap_or_default();
+            if is_directory && self.mode.rewrites {
+                before.clear();
+            }
             let gone = before
                 .iter()
                 .filter(|row| !is_directory && !after.contains(row))
@@ -326,6 +398,7 @@ impl<'a> Place<'a> {
         };
         let difference = if is_directory { Difference::Put { replaces: false } } else { Difference::Add };
         let changes = sums.into_values().filter(matters).map(|row| RowChange {
+            tuple: Tuple::new(),
             row,
             difference: difference.clone(),
             expect: Expect::Anything,

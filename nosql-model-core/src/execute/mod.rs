@@ -1,7 +1,9 @@
 //! The one executor. It does no I/O: given replies, it yields the next requests or the result. The clock is an input.
 
 mod apply;
+mod beliefs;
 pub mod call;
+mod claims;
 mod commit;
 mod counter;
 mod cursor;
@@ -15,7 +17,9 @@ mod patch;
 mod read;
 mod rows;
 mod scheduler;
+mod settle;
 mod working_set;
+mod write;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -192,8 +196,8 @@ impl Executor {
     /// Starts a write, or one of the model's [loaders](crate::Model::loaders).
     pub fn write(&self, name: &str, call: &Call, now: Timestamp) -> Result<Execution<'_, Written>> {
         let (write, plan) = find(self.writes.get(name), &self.plans.writes, name)?;
-        let inputs = inputs::Inputs::of_write(self.schema.model(), write, call)?;
-        Ok(Execution::start(self, now, move |session| async move { session.write(write, plan, &inputs).await }))
+        let inputs = inputs::Inputs::of_write(self.schema.model(), write.creation.as_deref().unwrap_or(write), call)?;
+        Ok(Execution::start(self, now, move |session| async move { write::Job { session: &session, write, plan, inputs: &inputs }.run().await }))
     }
 
     /// Starts to recompute a record's streamed copies from its home. Doing so twice is harmless.

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Result;
+use super::commit::ATTEMPTS;
 use super::diff::{Difference, Expect, RowChange};
 use super::read::Scope;
 use super::rows::{View, arranged, combine};
-use super::scheduler::{Session, Task};
+use super::scheduler::{Session, Task, all};
 use super::working_set::{Identity, Time, WorkingSet};
-use crate::model::Consistency;
+use crate::model::{Consistency, Model};
 use crate::model::value::Value;
 use crate::plan::{PreRead, WritePlan};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation};
@@ -17,8 +18,14 @@ use crate::storage::structure::{Embed, Row, Shape, Source, StructureId, Total};
 /// Why a change can't be made as it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Obstacle {
-    /// A unique value or key is taken.
-    Taken,
+    /// A new record's key is taken.
+    KeyTaken,
+    /// A unique value is taken.
+    ValueTaken,
+    /// The row is there already, from an earlier sending of the call.
+    Repeated,
+    /// One commit doesn't hold all the written records.
+    Several,
     /// The record is not there.
     Missing,
     /// Another write has changed what was read.
@@ -33,6 +40,9 @@ pub(super) struct Ready {
     pub(super) is_essential: bool,
 }
 
+/// A structure, and the embed columns that lead down from its rows.
+type EmbedPlace = (StructureId, Vec<usize>);
+
 type Attempt<T> = std::result::Result<T, Obstacle>;
 
 /// What patching needs besides the change.
@@ -41,30 +51,28 @@ pub(super) struct Patcher<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) plan: &'a WritePlan,
     pub(super) working_set: &'a WorkingSet<'a>,
-    pub(super) structure: StructureId,
 }
 
 impl<'a> Patcher<'a> {
-    fn shape(&self) -> &'a Shape {
-        &self.session.executor.schema[self.structure].shape
+    fn shape(&self, structure: StructureId) -> &'a Shape {
+        &self.session.executor.schema[structure].shape
     }
 
-    pub(super) fn reads_first(&self, change: &RowChange) -> bool {
+    pub(super) fn reads_first(&self, structure: StructureId, change: &RowChange) -> bool {
         match &change.difference {
             Difference::Edit { patches, .. } => !patches.is_empty(),
-            Difference::Add => !self.session.executor.profile.capabilities.accumulates(self.shape()),
+            Difference::Add => !self.session.executor.profile.capabilities.accumulates(self.shape(structure)),
             _ => false,
         }
     }
 
     /// `None` if there is nothing to do, as when a copy's row has gone.
-    pub(super) async fn ready(self, change: &RowChange) -> Result<Attempt<Option<Ready>>> {
-        let shape = self.shape();
+    pub(super) async fn ready(self, structure: StructureId, change: &RowChange) -> Result<Attempt<Option<Ready>>> {
+        let shape = self.shape(structure);
         let (mut guard, mut refusal) = match &change.expect {
             Expect::Anything => (Guard::None, Obstacle::Stale),
-            Expect::Vacancy => (Guard::Absent, Obstacle::Taken),
-            Expect::Impossible => return Ok(Err(Obstacle::Taken)),
-            Expect::Absence => (Guard::Absent, Obstacle::Stale),
+            Expect::Vacancy(refusal) => (Guard::Absent, *refusal),
+            Expect::Impossible => return Ok(Err(Obstacle::ValueTaken)),
             Expect::Presence(values) => {
                 (Guard::Matches(values.clone()), if values.is_empty() { Obstacle::Missing } else { Obstacle::Stale })
             }
@@ -73,11 +81,11 @@ impl<'a> Patcher<'a> {
         let edit = match &change.difference {
             Difference::Put { replaces } => Edit::Put { replaces: *replaces },
             Difference::Delete => Edit::Delete,
-            Difference::Add if !self.reads_first(change) => Edit::Accumulate,
+            Difference::Add if !self.reads_first(structure, change) => Edit::Accumulate,
             Difference::Add => {
                 let totals = shape.key_len()..shape.columns.len();
                 let stored = self
-                    .stored(change, totals.clone().collect())
+                    .stored(structure, change, totals.clone().collect())
                     .await?
                     .filter(|stored| self.session.is_live(shape, stored));
                 guard = stored.as_ref().map_or(Guard::Absent, |stored| {
@@ -97,14 +105,14 @@ impl<'a> Patcher<'a> {
                 }
             }
             Difference::Edit { set, patches, record } => {
-                let Some(stored) = self.stored(change, patches.iter().map(|(at, _)| *at).collect()).await? else {
+                let Some(stored) = self.stored(structure, change, patches.iter().map(|(at, _)| *at).collect()).await? else {
                     return Ok(if change.is_essential { Err(Obstacle::Missing) } else { Ok(None) });
                 };
                 let (mut set, mut expected) =
                     (set.clone(), if let Guard::Matches(values) = guard { values } else { Vec::new() });
                 for (at, changes) in patches {
                     let Some(embed) = shape.columns[*at].embed() else { continue };
-                    row[*at] = match self.patch(embed, vec![*at], record, &stored[*at], changes).await? {
+                    row[*at] = match self.patch(embed, (structure, vec![*at]), record, &stored[*at], changes).await? {
                         Ok(patched) => patched,
                         Err(obstacle) => return Ok(Err(obstacle)),
                     };
@@ -112,6 +120,11 @@ impl<'a> Patcher<'a> {
                         set.push(*at);
                         expected.push((*at, stored[*at].clone()));
                     }
+                }
+                // Writing an embed back as it was holds the write to what it found there.
+                if set.is_empty() && change.is_essential {
+                    set.extend(patches.iter().map(|(at, _)| *at));
+                    expected.extend(set.iter().map(|at| (*at, stored[*at].clone())));
                 }
                 if set.is_empty() {
                     return Ok(Ok(None));
@@ -122,18 +135,18 @@ impl<'a> Patcher<'a> {
             }
         };
         Ok(Ok(Some(Ready {
-            mutation: Mutation::new(self.structure, row, edit, guard),
+            mutation: Mutation::new(structure, row, edit, guard),
             refusal,
             is_essential: change.is_essential,
         })))
     }
 
-    async fn stored(&self, change: &RowChange, mut columns: Vec<usize>) -> Result<Option<Row>> {
-        let shape = self.shape();
+    async fn stored(&self, structure: StructureId, change: &RowChange, mut columns: Vec<usize>) -> Result<Option<Row>> {
+        let shape = self.shape(structure);
         columns.extend((shape.partition_len..shape.key_len()).chain(shape.expiry.iter().map(|expiry| expiry.column)));
         columns.sort_unstable();
         columns.dedup();
-        let fetch = Fetch { structure: self.structure, columns, consistency: Consistency::Strong };
+        let fetch = Fetch { structure, columns, consistency: Consistency::Strong };
         Ok(self.session.get(fetch, vec![change.row[..shape.key_len()].to_vec()]).await?.pop().flatten())
     }
 
@@ -141,7 +154,7 @@ impl<'a> Patcher<'a> {
     fn patch<'p>(
         self,
         embed: &'p Embed,
-        chain: Vec<usize>,
+        place: EmbedPlace,
         parent: &'p Identity,
         stored: &'p Value,
         changes: &'p [RowChange],
@@ -164,8 +177,11 @@ impl<'a> Patcher<'a> {
                 let key = change.row[..key_len].to_vec();
                 let held = rows.remove(&key);
                 match (&change.expect, &held) {
-                    (Expect::Vacancy, Some(_)) => return Ok(Err(Obstacle::Taken)),
-                    (Expect::Absence, Some(_)) => return Ok(Err(Obstacle::Stale)),
+                    (Expect::Vacancy(_), Some(held)) if !change.is_essential => {
+                        rows.insert(key, held.clone());
+                        continue;
+                    }
+                    (Expect::Vacancy(refusal), Some(_)) => return Ok(Err(*refusal)),
                     (Expect::Presence(_), None) => return Ok(Err(Obstacle::Missing)),
                     (Expect::Presence(values), Some(held)) if values.iter().any(|(at, value)| held[*at] != *value) => {
                         return Ok(Err(Obstacle::Stale));
@@ -184,7 +200,7 @@ impl<'a> Patcher<'a> {
                         for (at, changes) in patches {
                             let Some(nested) = shape.columns[*at].embed() else { continue };
                             let patched =
-                                self.patch(nested, [&chain[..], &[*at]].concat(), record, &row[*at], changes).await?;
+                                self.patch(nested, (place.0, [&place.1[..], &[*at]].concat()), record, &row[*at], changes).await?;
                             match patched {
                                 Ok(patched) => row[*at] = patched,
                                 obstacle => return Ok(obstacle),
@@ -193,7 +209,13 @@ impl<'a> Patcher<'a> {
                         row
                     }
                     (Difference::Add, Some(held)) => combine(shape, &held, &change.row)?,
-                    _ => change.row.clone(),
+                    _ => {
+                        // A call that was cut off may have left the record's row under its old key.
+                        let count = rows.len();
+                        rows.retain(|_, row| !is_same_record(self.working_set.model, shape, row, &change.row));
+                        is_drained |= rows.len() < count && PreRead::find(&self.plan.refills, &place).is_some();
+                        change.row.clone()
+                    }
                 };
                 let mut counts =
                     shape.columns.iter().zip(&row).filter(|(column, _)| column.source == Source::Total(Total::Count));
@@ -202,7 +224,7 @@ impl<'a> Patcher<'a> {
                 }
             }
             if was_full && is_drained {
-                for row in self.refill(embed, chain, parent, changes.len()).await? {
+                for row in self.first_rows(self.working_set.clone(), embed, &place, parent, changes.len()).await? {
                     rows.entry(row[..key_len].to_vec()).or_insert(row);
                 }
             }
@@ -210,29 +232,25 @@ impl<'a> Patcher<'a> {
         })
     }
 
-    /// The rows that may move up into a subset of which `changed` rows have changed.
-    async fn refill(&self, embed: &Embed, chain: Vec<usize>, parent: &Identity, changed: usize) -> Result<Vec<Row>> {
-        let context = PreRead::find(&self.plan.refills, &(self.structure, chain));
-        let context =
-            context.ok_or_else(|| super::ExecutionError::Internal("a subset has no plan to refill it".to_owned()))?;
+    /// The rows that may be in a subset of which `changed` rows have changed, as `working_set` leaves them.
+    async fn first_rows(
+        &self,
+        mut working_set: WorkingSet<'_>,
+        embed: &Embed,
+        place: &EmbedPlace,
+        parent: &Identity,
+        changed: usize,
+    ) -> Result<Vec<Row>> {
+        let read = PreRead::find(&self.plan.refills, place);
+        let read = read.ok_or_else(|| super::ExecutionError::Internal("a subset has no plan to refill it".to_owned()))?;
         let parameters = BTreeMap::new();
-        let scope = Scope {
-            parameters: &parameters,
-            outer: context.outer.iter().copied().zip(parent.1.iter().cloned()).collect(),
-        };
-        let found = self.session.query(&context.plan, scope, embed.limit.map(|limit| limit + changed)).await?;
-        let mut working_set = self.working_set.clone();
-        let mut rows = Vec::new();
-        let relatives: Vec<Identity> = found
-            .iter()
-            .filter_map(|row| working_set.take_in(&context.mapping, row, row.len() - context.mapping.includes()))
-            .collect();
-        relatives.iter().for_each(|relative| working_set.learn_link(parent, embed.hop, relative));
-        working_set.learn_expired();
+        let scope = Scope { parameters: &parameters, outer: read.outer.iter().copied().zip(parent.1.iter().cloned()).collect() };
+        let found = self.session.query(&read.plan, scope, embed.limit.map(|limit| limit + changed)).await?;
+        let (parent, mut rows) = (working_set.name(parent.0, parent.1.clone()), Vec::new());
+        let relatives = working_set.learn_rows(read, &found);
+        relatives.iter().for_each(|relative| working_set.learn_link(&parent, embed.hop, relative));
         let view = View { working_set: &working_set, shape: &embed.shape, time: Time::After };
-        for relative in
-            relatives.iter().filter(|relative| working_set.is_linked(Time::After, parent, embed.hop, relative))
-        {
+        for relative in relatives.iter().filter(|relative| working_set.is_linked(Time::After, &parent, embed.hop, relative)) {
             let tuple = std::slice::from_ref(relative);
             for key in view.keys(tuple)? {
                 rows.push(view.row(tuple, &key)?);
@@ -240,4 +258,40 @@ impl<'a> Patcher<'a> {
         }
         Ok(rows)
     }
+
+    /// Compares a subset with the records that it comes from, and rewrites it until the two agree.
+    pub(super) fn restock(self, structure: StructureId, change: &'a RowChange, column: usize) -> Task<'a, ()> {
+        Box::pin(async move {
+            let (Some(embed), Some(parent)) = (self.shape(structure).columns[column].embed(), change.tuple.first()) else {
+                return Ok(());
+            };
+            let place = (structure, vec![column]);
+            for attempt in 0..ATTEMPTS {
+                self.session.back_off(attempt.saturating_sub(1));
+                let stored = async { Ok(Vec::from_iter(self.stored(structure, change, vec![column]).await?)) };
+                let wanted = self.first_rows(WorkingSet::new(self.working_set.model), embed, &place, parent, 0);
+                let mut both = all(vec![Box::pin(wanted), Box::pin(stored)]).await?.into_iter();
+                let (Some(wanted), Some(stored)) = (both.next(), both.next().and_then(|mut rows| rows.pop())) else {
+                    return Ok(());
+                };
+                let wanted: Vec<Value> = arranged(embed, wanted).into_iter().map(Value::List).collect();
+                let held = stored[column].elements().iter().filter(|row| self.session.is_live(&embed.shape, row.elements()));
+                if held.eq(&wanted) {
+                    return Ok(());
+                }
+                let mut row = change.row.clone();
+                row[column] = Value::List(wanted);
+                let edit = Edit::Update { set: vec![column], add: Vec::new() };
+                let mutation = Mutation::new(structure, row, edit, Guard::Matches(vec![(column, stored[column].clone())]));
+                self.session.send(&[Ready { mutation, refusal: Obstacle::Stale, is_essential: false }]).await?;
+            }
+            Err(self.session.busy(structure))
+        })
+    }
+}
+
+/// Whether two rows of an embed that has a row for each record are of the same one.
+fn is_same_record(model: &Model, shape: &Shape, a: &[Value], b: &[Value]) -> bool {
+    let has_one_row = !shape.grouped && shape.columns.iter().all(|column| !matches!(column.source, Source::Element(_)));
+    has_one_row && model[shape.entity].key.iter().filter_map(|path| shape.find(path)).all(|at| a[at] == b[at])
 }

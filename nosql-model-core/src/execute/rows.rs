@@ -22,7 +22,7 @@ pub(super) struct View<'a> {
 
 impl View<'_> {
     /// The last record of `tuple` on the way along `route`, and the rest of the way.
-    fn nearest<'t, 'r>(&self, tuple: &'t [Identity], route: &'r [Hop]) -> (&'t Identity, &'r [Hop]) {
+    pub(super) fn nearest<'t, 'r>(&self, tuple: &'t [Identity], route: &'r [Hop]) -> (&'t Identity, &'r [Hop]) {
         let expanded = self
             .shape
             .expands

@@ -2,16 +2,23 @@
 //!
 //! Plans run as futures that only this module polls, so they read as straight-line code and need no runtime.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::future::{Future, poll_fn};
 use std::pin::Pin;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 use super::{ExecutionError, Executor, Result};
 use crate::model::value::Timestamp;
-use crate::storage::request::{Reply, Request, Store};
+use crate::storage::request::{Mutation, Reply, Request, Store};
+
+/// The longest wait before the second retry, which doubles with each one after it, and the longest of all. They are about
+/// one round trip and a hundred; our own judgement.
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) type Task<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
 
@@ -29,6 +36,7 @@ struct Mailbox {
     asked: Vec<(u64, Request)>,
     answered: HashMap<u64, Reply>,
     tickets: u64,
+    pause: Duration,
 }
 
 /// One call's view of its executor.
@@ -43,6 +51,33 @@ pub(super) struct Session<'e> {
 impl Session<'_> {
     fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
         self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Asks the caller to wait before the next round, for a random time so that rivals don't meet again.
+    pub(super) fn back_off(&self, conflicts: usize) {
+        let Some(doublings) = conflicts.checked_sub(2) else { return };
+        let longest = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(doublings as u32)).min(LONGEST_PAUSE);
+        let pause = Duration::from_nanos(RandomState::new().hash_one(self.turn) % longest.as_nanos() as u64 + 1);
+        let mut mailbox = self.mailbox();
+        mailbox.pause = mailbox.pause.max(pause);
+    }
+
+    /// The requests of the next round. One that changes the same row as another waits for a later round.
+    fn next_round(&self) -> Vec<(u64, Request)> {
+        let mut mailbox = self.mailbox();
+        if mailbox.asked.len() <= 1 {
+            return std::mem::take(&mut mailbox.asked);
+        }
+        let mut changed = HashSet::new();
+        let is_free = |(_, request): &mut (u64, Request)| {
+            let Request::Commit { mutations, .. } = request else { return true };
+            let key = |it: &Mutation| (it.structure, it.row[..self.executor.schema[it.structure].shape.key_len()].to_vec());
+            let rows: Vec<_> = mutations.iter().map(key).collect();
+            let is_free = !rows.iter().any(|row| changed.contains(row));
+            changed.extend(rows);
+            is_free
+        };
+        mailbox.asked.extract_if(.., is_free).collect()
     }
 
     pub(super) async fn ask(&self, request: Request) -> Reply {
@@ -117,22 +152,28 @@ impl<'e, T> Execution<'e, T> {
             let reply = reply.ok_or_else(|| ExecutionError::BadReply("a reply lacks a key or slice".to_owned()))?;
             self.session.mailbox().answered.insert(share.ticket, reply);
         }
+        self.session.mailbox().pause = Duration::ZERO;
         if let Poll::Ready(result) = task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             return result.map(Progress::Done);
         }
-        let asked = std::mem::take(&mut self.session.mailbox().asked);
-        let (requests, shares) = batch(asked);
+        let (requests, shares) = batch(self.session.next_round());
         (self.task, self.shares, self.awaited) = (Some(task), shares, requests.len());
         Ok(Progress::Requests(requests))
     }
 
-    /// Runs to the end on a store.
+    /// How long to wait before sending the last round's requests, if the call keeps meeting other writes.
+    pub fn pause(&self) -> Option<Duration> {
+        Some(self.session.mailbox().pause).filter(|pause| !pause.is_zero())
+    }
+
+    /// Runs to the end on a store, and sleeps through any [pause](Self::pause).
     pub fn run<S: Store + ?Sized>(mut self, store: &mut S) -> Result<T> {
         let mut replies = Vec::new();
         loop {
             match self.resume(replies)? {
                 Progress::Done(result) => return Ok(result),
                 Progress::Requests(requests) => {
+                    self.pause().into_iter().for_each(std::thread::sleep);
                     replies = store.answer(&requests, self.session.now).map_err(ExecutionError::Store)?
                 }
             }

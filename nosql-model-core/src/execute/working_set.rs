@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::patch::Obstacle;
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Condition, Duration, EntityId, FieldId, Hop, KeyPart, Model, Operand, Path};
 use crate::plan::RowMapping;
@@ -29,10 +30,10 @@ pub(super) enum Event {
 
 /// What is known at one time. A to-one hop that has an entry is known, even to lead nowhere.
 #[derive(Clone, Debug, Default)]
-struct Facts {
-    fields: BTreeMap<Identity, BTreeMap<FieldId, Value>>,
-    relatives: BTreeMap<Identity, BTreeMap<Hop, BTreeSet<Identity>>>,
-    missing: BTreeSet<Identity>,
+pub(super) struct Facts {
+    pub(super) fields: BTreeMap<Identity, BTreeMap<FieldId, Value>>,
+    pub(super) relatives: BTreeMap<Identity, BTreeMap<Hop, BTreeSet<Identity>>>,
+    pub(super) missing: BTreeSet<Identity>,
 }
 
 impl Facts {
@@ -54,27 +55,36 @@ impl Facts {
 #[derive(Clone, Debug)]
 pub(super) struct WorkingSet<'m> {
     pub(super) model: &'m Model,
-    before: Facts,
-    after: Facts,
+    pub(super) before: Facts,
+    pub(super) after: Facts,
     /// The links that are only taken to have been there, from their `from` end.
-    assumed: BTreeSet<(Identity, Hop, Identity)>,
-    /// All the live relatives along a hop, where those can expire and a read has given them.
-    listed: BTreeMap<(Identity, Hop), BTreeSet<Identity>>,
+    pub(super) assumed: BTreeSet<(Identity, Hop, Identity)>,
+    /// The written record's values that were not read, but that its guard is to check.
+    pub(super) assumed_paths: Vec<Path>,
+    /// All the live relatives along a hop, where a read has given them.
+    pub(super) lists: BTreeMap<(Identity, Hop), BTreeSet<Identity>>,
+    /// Whether each pair that was looked for is linked.
+    pub(super) pairs: BTreeMap<(Identity, Hop, Identity), bool>,
+    /// The records that were looked for by their keys, and are there.
+    pub(super) found: BTreeSet<Identity>,
+    /// Whether a new record takes the place of any that has its key.
+    pub(super) overwrites: bool,
     /// The records that a read has shown to be there.
     pub(super) seen: BTreeSet<Identity>,
     pub(super) events: BTreeSet<Event>,
     /// The records whose stored rows must still be as they were read.
     pub(super) guarded: BTreeSet<Identity>,
-    /// The new records whose keys may be taken.
-    pub(super) claimed: BTreeSet<Identity>,
+    /// The new records whose keys must be free, with what it means if they are not.
+    pub(super) claimed: BTreeMap<Identity, Obstacle>,
     /// The links that were looked for, and must still be as they were found.
     pub(super) probed: BTreeSet<(Identity, Hop, Identity)>,
 }
 
 impl<'m> WorkingSet<'m> {
     pub(super) fn new(model: &'m Model) -> Self {
-        let (before, after, assumed, listed, seen, events, guarded, claimed, probed) = Default::default();
-        Self { model, before, after, assumed, listed, seen, events, guarded, claimed, probed }
+        let (before, after, assumed, assumed_paths, lists, pairs, found, overwrites) = Default::default();
+        let (seen, events, guarded, claimed, probed) = Default::default();
+        Self { model, before, after, assumed, assumed_paths, lists, pairs, found, overwrites, seen, events, guarded, claimed, probed }
     }
 
     fn at(&self, time: Time) -> &Facts {
@@ -278,16 +288,15 @@ impl<'m> WorkingSet<'m> {
             if rows.is_empty() && is_perishable(self.model, *hop) {
                 self.learn_nothing(&record, *hop);
             }
-            if !self.model.is_link(*hop) && expires_apart(self.model, *hop) {
-                self.listed.entry((record.clone(), *hop)).or_default().extend(live);
-            }
+            self.lists.entry((record.clone(), *hop)).or_default().extend(live);
         }
         Some(record)
     }
 
     /// Learns that the records which only references name, and which a list of relatives lacks, have expired.
     pub(super) fn learn_expired(&mut self) {
-        let unlisted = self.listed.iter().flat_map(|((record, hop), live)| {
+        let expiring = self.lists.iter().filter(|((_, hop), _)| !self.model.is_link(*hop) && expires_apart(self.model, *hop));
+        let unlisted = expiring.flat_map(|((record, hop), live)| {
             self.relatives(Time::Before, record, *hop).filter(|relative| !live.contains(*relative))
         });
         for record in unlisted.cloned().collect::<Vec<_>>() {

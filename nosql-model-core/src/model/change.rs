@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::value::Type;
-use super::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Query, RelationshipId, Write};
+use super::{Action, Change, Condition, EntityId, FieldId, Hop, KeyPart, Model, Path, Query, RelationshipId, Write};
 
 impl Action {
     /// Whether it sets or increments `part`.
@@ -12,13 +12,17 @@ impl Action {
         set.contains(&part) || matches!(part, KeyPart::Field(field) if increment.contains(&field))
     }
 
-    pub(crate) fn must_be_guarded(&self) -> bool {
-        !self.require.is_empty() || !self.increments().is_empty() || self.change == Change::Insert { if_absent: true }
-    }
 
     /// The fields that it adds to.
     pub fn increments(&self) -> &[FieldId] {
         if let Change::Update { increment, .. } = &self.change { increment } else { &[] }
+    }
+}
+
+impl Write {
+    /// Whether it is one of the [loaders](Model::loaders), which take their keys and parents on trust.
+    pub(crate) fn is_loader(&self) -> bool {
+        self.name.starts_with(super::LOADER_PREFIX)
     }
 }
 
@@ -28,9 +32,9 @@ pub(crate) struct Changes {
     /// For each field, the positions of the writes that change it.
     updaters: Vec<Vec<usize>>,
     deleted: BTreeSet<EntityId>,
-    /// The entities with an update or delete whose caller learns what it found.
+    /// The entities with an update or delete that depends on what it finds, or tells its caller.
     watched: BTreeSet<EntityId>,
-    /// The entities with an update that is not blind.
+    /// The entities with such an update.
     revised: BTreeSet<EntityId>,
     inserted: BTreeSet<EntityId>,
     linked: BTreeSet<RelationshipId>,
@@ -49,8 +53,10 @@ impl Changes {
     }
 
     fn note(&mut self, model: &Model, write: usize, action: &Action) {
-        let is_blind = action.blind || (model.writes[write].creation.is_some() && action.increments().is_empty());
-        if matches!(action.change, Change::Update { .. } | Change::Delete) && !is_blind {
+        let is_told = !action.blind && action.label.is_empty() && model.writes[write].creation.is_none();
+        let is_tested = |condition: &Condition| !model[action.entity].key.contains(&condition.term.path);
+        let is_checked = !action.require.is_empty() || action.conditions.iter().any(is_tested) || !action.increments().is_empty();
+        if matches!(action.change, Change::Update { .. } | Change::Delete) && (is_told || is_checked) {
             self.watched.insert(action.entity);
             self.revised.extend((action.change != Change::Delete).then_some(action.entity));
         }
@@ -117,11 +123,49 @@ impl Model {
 
     /// Whether a write can give a stored record another relative along `hop`, or take one away.
     pub(crate) fn relatives_change(&self, hop: Hop) -> bool {
-        let gains = match self.is_link(hop) {
-            true => self.changes.linked.contains(&hop.relationship),
-            false => !self.holds(hop) && self.changes.inserted.contains(&self.target(hop)),
-        };
-        gains || self.is_unlinked(hop)
+        self.can_gain(hop) || self.is_unlinked(hop)
+    }
+
+    /// Whether a write can give a stored record another child or link along `hop`.
+    pub(crate) fn can_gain(&self, hop: Hop) -> bool {
+        match self.is_link(hop) {
+            true => self.is_linked(hop),
+            false => !self.holds(hop) && (self.changes.inserted.contains(&self.target(hop)) || self.is_repointed(hop)),
+        }
+    }
+
+    pub(crate) fn is_linked(&self, hop: Hop) -> bool {
+        self.changes.linked.contains(&hop.relationship)
+    }
+
+    /// Whether a write can change a stored record of `entity`.
+    pub(crate) fn is_changed(&self, entity: EntityId) -> bool {
+        self[entity].fields.iter().any(|field| self.is_updated(*field))
+            || self[entity].hops.iter().any(|hop| self.holds(*hop) && self.is_repointed(*hop))
+    }
+
+    /// Whether a deleted record's key can be given to a new one.
+    pub(crate) fn is_reinserted(&self, entity: EntityId) -> bool {
+        self.actions().any(|action| action.entity == entity && self.checks_key(action))
+    }
+
+    /// Whether a reference can outlive its record, whose copies then become absent.
+    pub(crate) fn may_dangle(&self, hop: Hop) -> bool {
+        let relationship = &self[hop.relationship];
+        self.holds(hop) && relationship.optional && !relationship.trusted && !self.owns(hop.reversed()) && self.is_deleted(self.target(hop))
+    }
+
+    /// Whether an action inserts records whose keys have that of the write's own new record in them, and so are new.
+    pub(crate) fn is_under_new(&self, write: &Write, action: &Action) -> bool {
+        let is_keyed = |hop: &Hop| self[self.target(*hop)].key_parts.contains(&KeyPart::Reference(hop.reversed()));
+        matches!(write.action.change, Change::Insert { .. }) && !action.route.is_empty() && action.route.iter().all(is_keyed)
+    }
+
+    /// Whether the executor tests a condition of a main action on the record that it has read. Others are left to the
+    /// read that finds the record, as the answer can't change.
+    pub(crate) fn is_rechecked(&self, main: &Action, condition: &Condition) -> bool {
+        let path = &condition.term.path;
+        self.can_perish(path) || (self.is_mutable(path) && self.record_paths(main.entity).contains(path))
     }
 
     /// Whether an entity's key comes twice only when a call is sent again: it has a `uuid` or `generated` field.
@@ -152,7 +196,7 @@ impl Model {
         reads.peek().is_some() && reads.all(|read| read.approximate)
     }
 
-    /// Whether some caller learns what its update or delete of such a record found.
+    /// Whether some update or delete of such a record depends on what it finds, or tells its caller.
     pub(crate) fn is_watched(&self, entity: EntityId) -> bool {
         self.changes.watched.contains(&entity)
     }

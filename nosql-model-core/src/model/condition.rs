@@ -68,6 +68,12 @@ impl Condition {
         self.test.operands().any(|operand| matches!(operand, Operand::Outer(_)))
     }
 
+    /// What it says that the whole of `path` equals, if it says that.
+    pub(crate) fn equates(&self, path: &Path) -> Option<&Operand> {
+        let Test::Compare(Comparison::Equal, operand) = &self.test else { return None };
+        (self.term.path == *path && self.term.truncate.is_none()).then_some(operand)
+    }
+
     /// Whether it leaves its term one value.
     pub(crate) fn pins(&self) -> bool {
         matches!(self.test, Test::Compare(Comparison::Equal, _) | Test::IsNull)

@@ -154,3 +154,13 @@ pub struct Relationship {
     /// Whether the application never names a parent, or an end of a link, that is missing or being deleted.
     pub trusted: bool,
 }
+
+impl KeyPart {
+    pub(crate) fn field(self) -> Option<FieldId> {
+        if let Self::Field(field) = self { Some(field) } else { None }
+    }
+
+    pub(crate) fn reference(self) -> Option<Hop> {
+        if let Self::Reference(hop) = self { Some(hop) } else { None }
+    }
+}

@@ -171,7 +171,7 @@ impl Model {
             },
         );
         let write = |(name, entity, change)| Write {
-            name: format!("load {name}"),
+            name: format!("{LOADER_PREFIX}{name}"),
             about: None,
             action: Action::new(entity, change),
             also: Vec::new(),
@@ -182,6 +182,8 @@ impl Model {
         inserts.chain(links).map(write).collect()
     }
 }
+
+const LOADER_PREFIX: &str = "load ";
 
 impl Model {
     /// Whether storing `path` duplicates another entity's field, its key aside.

@@ -29,7 +29,7 @@ impl<B: Backend> Designer<B> {
         let reads = model.reads().iter().zip(&assessment.reads);
         let reads = reads.filter_map(|(read, planned)| Some((&read.name, read_requests(&planned.as_ref()?.estimate))));
         let writes = model.writes().iter().zip(&assessment.writes).filter_map(|(write, plan)| {
-            Some((&write.name, write_requests(plan.as_ref()?, &backend.profile().capabilities)))
+            Some((&write.name, write_requests(&model, write, plan.as_ref()?)))
         });
         let typed = reads.chain(writes).map(|(name, requests)| {
             Ok((name.clone(), commands(&codec, &requests)?.into_iter().map(|(_, command)| command).collect()))

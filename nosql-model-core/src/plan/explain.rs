@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{
-    Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, QueryPlan, WritePlan,
+    Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, Reread, Subject, QueryPlan, WritePlan,
 };
 use crate::model::{Condition, Consistency, Write};
 use crate::storage::structure::{Schema, Shape};
@@ -244,7 +244,8 @@ impl<'a> Printer<'a> {
 
     fn write(&mut self, plan: &WritePlan) {
         let (schema, model) = (self.schema, self.schema.model());
-        plan.target.iter().for_each(|read| self.pre_read("read the written records".to_owned(), read));
+        let target = if plan.assumes { "if the guard refuses, read the written records" } else { "read the written records" };
+        plan.target.iter().for_each(|read| self.pre_read(target.to_owned(), read));
         plan.holders.iter().for_each(|read| self.pre_read("find the copies".to_owned(), read));
         for ((_, hop), read) in &plan.seeds {
             self.pre_read(format!("read the named {}", model.spell_hop(*hop)), read);
@@ -252,11 +253,14 @@ impl<'a> Printer<'a> {
         for (action, read) in &plan.probes {
             self.pre_read(format!("look for the link of action {action}"), read);
         }
-        for (entity, read) in &plan.vacancies {
-            self.pre_read(format!("check that the key of {} is free", model[*entity].name), read);
+        for (_, read) in &plan.vacancies {
+            self.pre_read(format!("check that the key of {} is free", model[read.mapping.entity].name), read);
         }
         for ((structure, _), read) in &plan.refills {
             self.pre_read(format!("refill a subset in {}", schema[*structure].name), read);
+        }
+        if !plan.early.is_empty() {
+            self.line(format_args!("first remove old rows of {}", list(plan.early.iter().map(|id| schema[*id].name.clone()))));
         }
         for (verb, together) in [("commit to", true), ("then change", false)] {
             let changed = plan.structures.iter().filter(|(_, is_together)| **is_together == together);
@@ -268,6 +272,17 @@ impl<'a> Printer<'a> {
         if !plan.added.is_empty() {
             self.line("the engine adds the increments");
         }
+        for (hop, read) in &plan.leftovers {
+            self.pre_read(format!("then list what is left of {}", model.spell_hop(*hop)), read);
+        }
+        for Reread { subject, read, is_usual } in &plan.rereads {
+            let what = if matches!(subject, Subject::Link(_)) { "the link" } else { &model[read.mapping.entity].name };
+            self.pre_read(format!("{} read {what} again", if *is_usual { "then" } else { "if refused," }), read);
+        }
+        for (structure, _) in &plan.restocks {
+            self.line(format_args!("then compare a subset in {} with its records", schema[*structure].name));
+        }
+        plan.creation.iter().for_each(|plan| self.section("if there is no record", |printer| printer.write(plan)));
     }
 
     fn pre_read(&mut self, title: String, read: &PreRead) {

@@ -16,6 +16,7 @@ pub(crate) struct NestingLevel {
     pub(crate) values: Vec<Path>,
     /// The paths in the key itself.
     pub(crate) placing: Vec<Path>,
+    pub(crate) has_totals: bool,
     pub(crate) expands: Vec<Vec<Hop>>,
     /// The route to each record that a row depends on, the empty one first.
     pub(crate) nodes: Vec<Vec<Hop>>,
@@ -60,7 +61,8 @@ impl NestingLevel {
         let mut entities: BTreeSet<EntityId> = nodes.iter().map(|route| model.end(shape.entity, route)).collect();
         entities.extend(embeds.iter().flat_map(|embed| &embed.level.entities));
         let (expands, nodes) = (shape.expands.clone(), nodes.into_iter().collect());
-        Self { entity: shape.entity, keys, values, placing, expands, nodes, embeds, entities }
+        let has_totals = shape.grouped && shape.columns.len() > shape.key_len();
+        Self { entity: shape.entity, has_totals, keys, values, placing, expands, nodes, embeds, entities }
     }
 
     /// Whether a row depends on `field` of the record at `node`.

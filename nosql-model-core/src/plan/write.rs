@@ -6,12 +6,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::QueryPlan;
-use crate::model::{EntityId, FieldId, Hop};
+use crate::model::{EntityId, FieldId, Hop, Path};
 use crate::storage::structure::StructureId;
 
 /// The version of saved plans. Raise it when their shape or meaning changes, or when the planner made wrong ones:
 /// a saved layout is then planned again.
-pub(crate) const PLAN_VERSION: u32 = 1;
+pub(crate) const PLAN_VERSION: u32 = 2;
+
+/// How many of a write's records are under way at a time, where each has a commit of its own. Our own judgement.
+pub(crate) const RECORDS_AT_ONCE: usize = 16;
 
 /// The plans of the patterns that a layout serves.
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,24 +37,78 @@ pub(crate) struct WritePlan {
     pub(crate) seeds: Vec<((usize, Hop), PreRead)>,
     /// Find whether an action's link is there, given both its keys.
     pub(crate) probes: Vec<(usize, PreRead)>,
-    /// Find whether an `if_absent` key is taken, where it is not enough that the home refuses it.
-    pub(crate) vacancies: Vec<(EntityId, PreRead)>,
+    /// Find whether an action's new key is taken, where no guard tells that in time.
+    pub(crate) vacancies: Vec<(usize, PreRead)>,
     /// Read the first relatives for a subset, by structure and embed columns.
     pub(crate) refills: Vec<((StructureId, Vec<usize>), PreRead)>,
     /// Each structure that may change, with whether its derived rows go in one commit with the write itself.
     pub(crate) structures: BTreeMap<StructureId, bool>,
     /// The columns of the record's row whose increments go to the engine as they are.
     pub(crate) added: Vec<usize>,
+    /// The actions whose records are written under a guard.
+    pub(crate) guarded: Vec<usize>,
+    /// Whether it first tries with no read, and with its conditions in the guard.
+    pub(crate) assumes: bool,
+    /// Whether each of its records may have a commit of its own.
+    pub(crate) is_separable: bool,
+    /// Whether some of its changes follow its commit, so that a cut call can leave them undone.
+    pub(crate) is_split: bool,
+    /// The structures whose old rows are removed before the commit as well as after it.
+    pub(crate) early: Vec<StructureId>,
+    /// Read what its derived rows come from again, after the commit.
+    pub(crate) rereads: Vec<Reread>,
+    /// List the relatives that a deleted record still has along a hop.
+    pub(crate) leftovers: Vec<(Hop, PreRead)>,
+    /// The structures that those lists come from.
+    pub(crate) sources: Vec<StructureId>,
+    /// The subsets that are compared with their records last, by structure and column.
+    pub(crate) restocks: Vec<(StructureId, usize)>,
+    /// For an upsert, the plan of its insert.
+    pub(crate) creation: Option<Box<WritePlan>>,
+    /// Whether it is an upsert that only puts its record, as its insert would.
+    pub(crate) overwrites: bool,
     /// Whether it learns anything from a structure that is kept up, but not meant to be read.
     pub(crate) reads_unread: bool,
+}
+
+impl WritePlan {
+    /// Whether a call that applies reads anything after its commit.
+    pub(crate) fn settles(&self) -> bool {
+        self.rereads.iter().any(|reread| reread.is_usual) || !self.leftovers.is_empty() || !self.restocks.is_empty()
+    }
+
+    pub(crate) fn reread(&self, subject: Subject) -> Option<&Reread> {
+        self.rereads.iter().find(|reread| reread.subject == subject)
+    }
+}
+
+/// Something that an action is about. The number is the action's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Subject {
+    /// Its record, or the near end of its link.
+    Record(usize),
+    /// The record that the caller names along a hop.
+    Relative(usize, Hop),
+    Link(usize),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Reread {
+    pub(crate) subject: Subject,
+    pub(crate) read: PreRead,
+    /// Whether every call makes it. If not, only one that is refused does, in case it was sent before.
+    pub(crate) is_usual: bool,
 }
 
 /// A read that a write makes for itself.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct PreRead {
     pub(crate) plan: Arc<QueryPlan>,
-    /// The outer values that take a record's key.
+    /// The outer values that take a record's key, and then its `locator`.
     pub(crate) outer: Vec<u32>,
+    /// What places the record's home besides its key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) locator: Vec<Path>,
     #[serde(rename = "intake")]
     pub(crate) mapping: RowMapping,
 }

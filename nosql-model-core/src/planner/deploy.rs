@@ -1,10 +1,10 @@
 //! The plans that a deployment keeps: those of every pattern, without the estimates that chose them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Catalog, PlanRequest, PlannedPreRead, PlannedWrite, Planner};
 use crate::model::Write;
-use crate::plan::{Plans, PreRead, WritePlan};
+use crate::plan::{Plans, PreRead, Reread, WritePlan};
 
 impl Planner<'_> {
     /// Plans the model's reads, writes and [loaders](crate::Model::loaders), and leaves out those that have no plan.
@@ -33,6 +33,8 @@ impl PlannedWrite {
         }
         let reads = self.parts().flat_map(|(part, _)| part.pre_reads());
         let mut lookups = reads.flat_map(|read| &read.planned.estimate.lookups);
+        let early = self.effects.iter().filter(|effect| effect.is_early).map(|effect| effect.entry.id);
+        let rereads = self.rereads.iter().map(|(subject, reread)| Reread { subject: *subject, read: reread.read.bare(), is_usual: reread.is_usual });
         WritePlan {
             target: self.target.as_ref().map(PlannedPreRead::bare),
             holders: self.holders.as_ref().map(PlannedPreRead::bare),
@@ -42,6 +44,17 @@ impl PlannedWrite {
             refills: each(&self.refills),
             structures: self.structures.clone(),
             added: self.added.clone(),
+            guarded: self.guarded.iter().copied().collect(),
+            assumes: self.assumes,
+            is_separable: self.is_separable,
+            is_split: self.is_split,
+            early: Vec::from_iter(BTreeSet::from_iter(early)),
+            rereads: rereads.collect(),
+            leftovers: each(&self.leftovers),
+            sources: self.sources.iter().copied().collect(),
+            restocks: self.restocks.clone(),
+            creation: self.creation.as_ref().map(|(plan, _)| Box::new(plan.bare())),
+            overwrites: self.overwrites,
             reads_unread: lookups.any(|lookup| lookup.entry.structure.unread),
         }
     }
@@ -49,6 +62,6 @@ impl PlannedWrite {
 
 impl PlannedPreRead {
     fn bare(&self) -> PreRead {
-        PreRead { plan: self.planned.plan.clone(), outer: self.outer.clone(), mapping: self.mapping.clone() }
+        PreRead { plan: self.planned.plan.clone(), outer: self.outer.clone(), locator: self.locator.clone(), mapping: self.mapping.clone() }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use super::{Command, Deployment, FromValue, Response};
 use crate::backend::Backend;
@@ -32,6 +33,11 @@ pub trait Transport: Sync {
     ) -> impl Future<Output = Result<Vec<String>, StoreError>> + Send {
         async { Ok(Vec::new()) }
     }
+
+    /// Waits before a write that keeps meeting others is tried again. By default it doesn't, as core has no timer.
+    fn wait(&self, _pause: Duration) -> impl Future<Output = ()> + Send {
+        async {}
+    }
 }
 
 /// What a [`Client`] runs on: any [`Transport`], or any blocking [`Store`] in a [`Mutex`].
@@ -48,6 +54,11 @@ pub trait AsyncStore<B: Backend>: Sync {
     fn ledger(&self, _codec: &B::Codec) -> impl Future<Output = Result<Vec<String>, StoreError>> + Send {
         async { Ok(Vec::new()) }
     }
+
+    /// As [`Transport::wait`].
+    fn wait(&self, _pause: Duration) -> impl Future<Output = ()> + Send {
+        async {}
+    }
 }
 
 impl<B: Backend<Codec: Sync>, T: Transport<Backend = B>> AsyncStore<B> for T
@@ -61,6 +72,10 @@ where
 
     async fn ledger(&self, codec: &B::Codec) -> Result<Vec<String>, StoreError> {
         Transport::ledger(self, codec).await
+    }
+
+    async fn wait(&self, pause: Duration) {
+        Transport::wait(self, pause).await;
     }
 }
 
@@ -213,6 +228,9 @@ impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
                 Progress::Done(result) => return Ok(result),
                 Progress::Requests(requests) => requests,
             };
+            if let Some(pause) = execution.pause() {
+                self.store.wait(pause).await;
+            }
             replies = self.store.answer(&self.deployment.codec, &requests, now).await.map_err(ExecutionError::Store)?;
         }
     }

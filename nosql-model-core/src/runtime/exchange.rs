@@ -74,7 +74,12 @@ impl<'d, B: Backend, T> Exchange<'d, B, T> {
         }
     }
 
-    /// Runs to the end, with a blocking driver.
+    /// How long to wait before sending the last turn's commands, if the call keeps meeting other writes.
+    pub fn pause(&self) -> Option<std::time::Duration> {
+        self.execution.pause()
+    }
+
+    /// Runs to the end with a blocking driver, and sleeps through any [pause](Self::pause).
     pub fn run(
         mut self,
         mut send: impl FnMut(Vec<Command<B>>) -> Result<Vec<Response<B>>, StoreError>,
@@ -83,7 +88,10 @@ impl<'d, B: Backend, T> Exchange<'d, B, T> {
         loop {
             match self.resume(responses)? {
                 Turn::Done(result) => return Ok(result),
-                Turn::Send(commands) => responses = send(commands).map_err(ExecutionError::Store)?,
+                Turn::Send(commands) => {
+                    self.pause().into_iter().for_each(std::thread::sleep);
+                    responses = send(commands).map_err(ExecutionError::Store)?;
+                }
             }
         }
     }

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::variables::Space;
+use crate::design::rule::CutFault;
 use crate::estimate::Work;
 use crate::evaluate::{Load, Loads};
 use crate::model::{Duration, EntityId, Model};
@@ -25,11 +26,12 @@ pub(super) enum Breach {
     Bulky(EntityId),
     HotRecord(EntityId),
     PartitionSize(EntityId),
+    Cut(usize),
     Redeploys,
 }
 
 impl Breach {
-    pub(super) const RANKS: usize = 5;
+    pub(super) const RANKS: usize = 6;
 
     /// 0 is the gravest.
     pub(super) fn rank(self) -> usize {
@@ -38,7 +40,8 @@ impl Breach {
             Breach::RecordSize(_) | Breach::Atomicity(_) | Breach::TakenKey(_) | Breach::Throttled(_) => 1,
             Breach::Scan(_) | Breach::Latency(_) => 2,
             Breach::Bulky(_) | Breach::HotRecord(_) | Breach::PartitionSize(_) => 3,
-            Breach::Redeploys => 4,
+            Breach::Cut(_) => 4,
+            Breach::Redeploys => 5,
         }
     }
 
@@ -56,6 +59,7 @@ impl Breach {
             Breach::Bulky(id) => format!("a record of {} could grow past the advised size", model[id].name),
             Breach::HotRecord(id) => format!("a record of {} is written too often", model[id].name),
             Breach::PartitionSize(id) => format!("a partition of {} is too large", model[id].name),
+            Breach::Cut(at) => format!("{} can be left half done, which `approximate` or `generated` may allow", name(at)),
             Breach::Redeploys => "a deployed structure has to be rebuilt".to_owned(),
         }
     }
@@ -178,10 +182,13 @@ impl Outcome {
         self.needs.extend(written.filter(|held| held.structure.unique || held.structure.counter).map(|held| held.id));
         self.breaches.extend(catalog.hides_taken_key(planner.model, write).then_some(Breach::TakenKey(at)));
         self.breaches.extend((write.atomic && plan.schedule.split.is_some()).then_some(Breach::Atomicity(at)));
+        let is_avoidable = |fault: &CutFault| matches!(fault, CutFault::Total(_) | CutFault::Records);
+        let is_cut = !write.is_loader() && plan.cut_faults(planner.model, write).iter().any(is_avoidable);
+        self.breaches.extend(is_cut.then_some(Breach::Cut(at)));
         let mut work = plan.work(planner.engine);
         self.check_latency(planner, at, write.traffic.latency, || work);
         if rate > 0.0 {
-            plan.deferred.iter().for_each(|(part, runs)| work.add(&part.work(planner.engine), *runs));
+            plan.parts().skip(1).for_each(|(part, runs)| work.add(&part.work(planner.engine), runs));
             self.cost = planner.price(&work) * rate;
             for (part, _) in plan.parts() {
                 self.read_from(planner, &part.estimate);

@@ -62,6 +62,10 @@ impl CassandraTransport {
 impl Transport for CassandraTransport {
     type Backend = Cassandra;
 
+    async fn wait(&self, pause: std::time::Duration) {
+        tokio::time::sleep(pause).await;
+    }
+
     async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
         Ok(self.0.send_all(commands).boxed().await?)
     }

@@ -117,6 +117,10 @@ impl DynamoTransport {
 impl Transport for DynamoTransport {
     type Backend = Dynamo;
 
+    async fn wait(&self, pause: std::time::Duration) {
+        tokio::time::sleep(pause).await;
+    }
+
     async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
         Ok(self.connection.send_all(commands).boxed().await?)
     }

@@ -82,6 +82,10 @@ impl MongoTransport {
 impl Transport for MongoTransport {
     type Backend = Mongo;
 
+    async fn wait(&self, pause: std::time::Duration) {
+        tokio::time::sleep(pause).await;
+    }
+
     async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
         Ok(self.0.send_all(commands).boxed().await?)
     }

@@ -148,6 +148,10 @@ impl<C: ConnectionLike + Clone + Send + Sync> RedisTransport<C> {
 impl<C: ConnectionLike + Clone + Send + Sync> Transport for RedisTransport<C> {
     type Backend = Redis;
 
+    async fn wait(&self, pause: std::time::Duration) {
+        tokio::time::sleep(pause).await;
+    }
+
     async fn send(&self, commands: Vec<Command>) -> Result<Vec<Response>, StoreError> {
         Ok(self.send_all(commands).boxed().await?)
     }

@@ -96,10 +96,26 @@ pub struct PlanSummary {
     pub lagging_index: Option<StructureId>,
     /// For a write whose records can't all be committed at once, the reason.
     pub not_atomic: Option<String>,
-    /// Whether two calls of an `if_absent` insert can both find the same key free.
+    /// Whether two calls of an insert can both find the same key free.
     pub misses_taken_key: bool,
     /// What a write relies on that another may change before it commits.
     pub unguarded: UnguardedReads,
+    /// What a write that is cut off can leave wrong, even if it is sent again.
+    pub cut_faults: Vec<CutFault>,
+}
+
+/// Something that a write changes apart from its record, and can't finish when it is sent again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CutFault {
+    /// The totals of this structure.
+    Total(StructureId),
+    /// This counter's count of a record that is inserted or deleted.
+    Counter(StructureId),
+    /// The claim in this structure on a unique value that the record gives up.
+    Claim(StructureId),
+    /// The records that come with one whose key is checked.
+    Records,
 }
 
 /// One read of one structure, over a whole call.
@@ -118,7 +134,7 @@ pub struct LookupSummary {
     pub is_joined: bool,
 }
 
-/// What a write learns of stored records, and acts on with no guard over it.
+/// What a write learns of stored records, and acts on with neither a guard nor a second look.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct UnguardedReads {
@@ -126,8 +142,6 @@ pub struct UnguardedReads {
     pub values: BTreeSet<(EntityId, KeyPart)>,
     /// The hops whose relatives it lists.
     pub relatives: BTreeSet<Hop>,
-    /// Whether it looks for a link before it adds or removes that.
-    pub own_link: bool,
 }
 
 /// One way in which a reviewed schema and its model differ.

@@ -40,9 +40,9 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
         )
     });
     let blind = context.write_plans().iter().filter(|write| write.misses_taken_key).map(|write| {
-        let message = "its record's home is keyed by more than the record's key, so two `if_absent` calls at once \
+        let message = "its record's home is keyed by more than the record's key, so two calls with the same key at once \
                        can both succeed";
-        RULE.finding(Severity::Error, &write.name, message).with_fix("Key the home by the record's key alone.")
+        RULE.finding(Severity::Error, &write.name, message).with_fix("Key the home by the record's key alone, or state that the key is `generated`.")
     });
     unenforced.chain(blind).collect()
 }

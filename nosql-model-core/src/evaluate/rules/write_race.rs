@@ -6,34 +6,34 @@ use crate::model::{Action, Change, Count, Write};
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "write-race",
-    "A write acts on values that another write may change meanwhile",
-    "If the two overlap, a copy, index entry or total keeps the old value until it is next written. It is only a \
-     note where that is rare.",
-    "Serialize the two writes per record in the application, or pin `never_copy` on the field.",
+    "A total depends on values that another write may change meanwhile",
+    "If the two overlap, the total is off until `audit --repair`. The same goes for a copy whose record can't be \
+     looked up again. It is only a note where that is rare.",
+    "Serialize the two writes per record in the application, or group the total by a value that doesn't change.",
 )
 .options(&["limits.races_per_year"])
 .reference("https://www.mongodb.com/docs/manual/data-modeling/data-consistency/")
-.example("cassandra", MODEL, LAYOUT);
+.example("mongo", MODEL, LAYOUT);
 
 const MODEL: &str = "\
 entities:
-  User: {count: 1k, fields: {id: uuid, name: string}}
+  User: {count: 1k, fields: {id: uuid, country: {type: string, distinct: 50}}}
   Post: {count: 5M, fields: {id: uuid}}
 relationships:
   - {kind: one-to-many, from: User.posts, to: Post.author}
 reads:
-  post: {from: Post, where: [id = :id], select: [author.name], rate: 100/s}
+  posts: {from: Post, where: [author.country = :country], aggregate: {n: count(*)}, rate: 100/s}
 writes:
-  publish: {insert: Post, rate: 50/s} # reads the name that it copies
-  rename: {update: User, set: [name], rate: 10/h}
+  publish: {insert: Post, rate: 50/s} # reads the country that it counts in
+  emigrate: {update: User, set: [country], rate: 10/h}
 ";
 
 const LAYOUT: &str = "\
 version: 1
 structures:
   - {name: user, entity: User, role: home, partition_key: [id]}
-  - {name: post, entity: Post, role: home, partition_key: [id], stores: [author.name]}
-  - {name: by_author, entity: Post, partition_key: [author.id], sort_key: [id]}
+  - {name: post, entity: Post, role: home, partition_key: [author.id], sort_key: [id]}
+  - {name: by_country, entity: Post, partition_key: [author.country], totals: [count(*)]}
 ";
 
 const YEAR_SECONDS: f64 = 365.0 * 86_400.0;
@@ -65,18 +65,18 @@ fn rivals<'a>(
     unguarded: &UnguardedReads,
     report: &PatternReport,
 ) -> Vec<(&'a str, f64)> {
-    let (model, UnguardedReads { values, relatives: lists, own_link, .. }) = (context.model, unguarded);
-    let disturbs = |other: &Write, action: &Action| match action.change {
+    let (model, UnguardedReads { values, relatives: lists, .. }) = (context.model, unguarded);
+    let disturbs = |action: &Action| match action.change {
         Change::Update { .. } => values.iter().any(|(entity, part)| *entity == action.entity && action.changes(*part)),
         Change::Link(hop) | Change::Unlink(hop) => {
-            lists.contains(&hop) || lists.contains(&hop.reversed()) || (*own_link && other.name == write.name)
+            lists.contains(&hop) || lists.contains(&hop.reversed())
         }
         _ => lists.iter().any(|hop| {
             model.target(*hop) == action.entity && (action.change == Change::Delete || !model.is_link(*hop))
         }),
     };
     let rivals = model.writes().iter().filter_map(|other| {
-        let action = other.actions().find(|action| disturbs(other, action))?;
+        let action = other.actions().find(|action| disturbs(action))?;
         // Two calls meet if they are about the same record; skew makes that likelier than this.
         let records = context.records[action.entity.index()].min(context.records[write.action.entity.index()]).max(1.0);
         let overlaps = write.traffic.rate.get() * other.traffic.rate.get() * report.latency_ms / 1e3;

@@ -49,6 +49,8 @@ pub(crate) struct Residence {
     pub(crate) locator: Vec<Path>,
     /// Whether the place of a record tells its whole key. That of an only child inside its parent may not.
     pub(crate) tells_key: bool,
+    /// The hop to the record that they are embedded in.
+    pub(crate) container: Option<Hop>,
 }
 
 #[derive(Debug)]
@@ -92,7 +94,7 @@ impl CatalogEntry {
         let mut views = if structure.counter {
             vec![EntityView::of_counter(statistics, shape)]
         } else {
-            EntityView::all(statistics, shape)
+            EntityView::all(statistics, shape, base.map_or(structure.role, |base| base.structure.role))
         };
         views.retain(|view| must_bind == 0 || view.is_direct);
         let mut entry = Self {
@@ -148,7 +150,7 @@ fn residences(model: &Model, structure: &Structure) -> Vec<Residence> {
         return Vec::new();
     }
     let locator = shape.columns[..shape.key_len()].iter().flat_map(paths).cloned().collect();
-    let mut pending = vec![(shape, Residence { entity: shape.entity, locator, tells_key: true })];
+    let mut pending = vec![(shape, Residence { entity: shape.entity, locator, tells_key: true, container: None })];
     let mut found = Vec::new();
     while let Some((shape, parent)) = pending.pop() {
         let embeds = shape.columns.iter().filter_map(|column| column.embed());
@@ -157,7 +159,7 @@ fn residences(model: &Model, structure: &Structure) -> Vec<Residence> {
             let is_implied = model[entity].key.iter().all(|path| path.hops.first() == Some(&back));
             let locator = parent.locator.iter().map(|path| path.under(&[back])).collect();
             let tells_key = parent.tells_key && (model.is_many(embed.hop) || is_implied);
-            pending.push((&embed.shape, Residence { entity, locator, tells_key }));
+            pending.push((&embed.shape, Residence { entity, locator, tells_key, container: Some(back) }));
         }
         found.push(parent);
     }

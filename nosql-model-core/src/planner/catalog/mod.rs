@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::estimate::Statistics;
-use crate::model::{Change, EntityId, FieldId, KeyPart, Model, Path, Write};
+use crate::model::{EntityId, FieldId, Hop, KeyPart, Model, Path, Write};
 use crate::storage::engine::Engine;
 use crate::storage::structure::{Schema, StructureId};
 pub(crate) use entry::CatalogEntry;
@@ -130,11 +130,16 @@ impl Catalog {
         self.residence(entity).map_or(&[], |residence| &residence.locator)
     }
 
-    /// Whether a write can't tell in one step that a new record's key is taken, as `if_absent` demands: that shows
+    /// Whether a write can't tell in one step that a new record's key is taken: that shows
     /// only in a home that is keyed by nothing else.
     pub(crate) fn hides_taken_key(&self, model: &Model, write: &Write) -> bool {
-        let mut checking = write.actions().filter(|action| action.change == Change::Insert { if_absent: true });
-        checking.any(|action| !self.key_finds_home(model, action.entity))
+        let mut checking = write.actions().filter(|action| model.checks_key(action) && !model.is_under_new(write, action));
+        !write.is_loader() && checking.any(|action| !self.key_finds_home(model, action.entity))
+    }
+
+    /// Whether the records at the start of `hop` live inside the one at its end.
+    pub(crate) fn is_embedded(&self, model: &Model, hop: Hop) -> bool {
+        self.residence(model.source(hop)).is_some_and(|residence| residence.container == Some(hop))
     }
 
     /// Whether the place of a record's home tells its whole key.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::estimate::Statistics;
 use crate::model::{Condition, EntityId, Hop, Model, Path, Term, rerooted};
 use crate::planner::PlanRequest;
-use crate::storage::structure::{Embed, Shape, Source, Total, is_perishable, may_be_absent};
+use crate::storage::structure::{Embed, Role, Shape, Source, Total, is_perishable, may_be_absent};
 
 #[derive(Clone, Debug)]
 pub(crate) enum ColumnSource {
@@ -36,6 +36,8 @@ pub(crate) struct ViewColumn {
     pub(crate) holds: ColumnSource,
     /// Whether it is a copy, which a stream may refresh late.
     pub(crate) is_copy: bool,
+    /// Whether its value lives there, or the engine keeps it from where it lives.
+    pub(crate) is_original: bool,
     pub(crate) nullable: bool,
 }
 
@@ -61,8 +63,8 @@ pub(crate) struct EntityView {
 
 impl EntityView {
     /// Every view of a shape whose records have their whole key in it.
-    pub(crate) fn all(statistics: &Statistics<'_>, shape: &Shape) -> Vec<EntityView> {
-        let direct = EntityView::direct(statistics, shape, 1.0);
+    pub(crate) fn all(statistics: &Statistics<'_>, shape: &Shape, role: Role) -> Vec<EntityView> {
+        let direct = EntityView::direct(statistics, shape, role, 1.0);
         if shape.grouped {
             return vec![direct];
         }
@@ -87,8 +89,9 @@ impl EntityView {
 
     /// A counter's rows once their shards are summed: records, with the fields that live there.
     pub(crate) fn of_counter(statistics: &Statistics<'_>, shape: &Shape) -> EntityView {
-        let mut view = EntityView { grouped: false, ..EntityView::direct(statistics, shape, 1.0) };
+        let mut view = EntityView { grouped: false, ..EntityView::direct(statistics, shape, Role::Home, 1.0) };
         for column in &mut view.columns {
+            column.is_original = true;
             if let ColumnSource::Total(total) = &column.holds {
                 column.holds =
                     total.path().map_or(ColumnSource::Nothing, |path| ColumnSource::Term(path.clone().into()));
@@ -97,7 +100,9 @@ impl EntityView {
         view
     }
 
-    fn direct(statistics: &Statistics<'_>, shape: &Shape, multiple: f64) -> EntityView {
+    fn direct(statistics: &Statistics<'_>, shape: &Shape, role: Role, multiple: f64) -> EntityView {
+        let model = statistics.model;
+        let own = if role == Role::Home && shape.expands.is_empty() { model.record_paths(shape.entity) } else { Vec::new() };
         let columns = shape.columns.iter().map(|column| ViewColumn {
             holds: match &column.source {
                 _ if column.unread => ColumnSource::Nothing,
@@ -107,11 +112,12 @@ impl EntityView {
                 Source::Total(total) => ColumnSource::Total(total.clone()),
                 Source::Embed(embed) => {
                     let view =
-                        Arc::new(EntityView::direct(statistics, &embed.shape, statistics.embedded_rows(embed).0));
+                        Arc::new(EntityView::direct(statistics, &embed.shape, role_of(model, embed), statistics.embedded_rows(embed).0));
                     ColumnSource::Embed { route: Vec::new(), hop: embed.hop, limit: embed.limit, view }
                 }
             },
             is_copy: column.path().is_some_and(|path| !path.hops.is_empty()),
+            is_original: column.path().is_some_and(|path| own.contains(path)),
             nullable: column.nullable,
         });
         EntityView {
@@ -137,7 +143,7 @@ impl EntityView {
         embed: &Embed,
         route: &[Hop],
     ) -> EntityView {
-        let inner = EntityView::direct(statistics, &embed.shape, 1.0).mapped(|hops| [route, hops].concat());
+        let inner = EntityView::direct(statistics, &embed.shape, role_of(statistics.model, embed), 1.0).mapped(|hops| [route, hops].concat());
         let mut view = self.clone();
         view.columns[first + at].holds = ColumnSource::Nothing;
         view.columns.extend(inner.columns);
@@ -233,6 +239,11 @@ impl EntityView {
         });
         joined && self.filter.iter().all(|filter| conditions.iter().any(|condition| condition.implies(filter)))
     }
+}
+
+/// An embed that is the home of links holds only copies of the records at their far ends.
+fn role_of(model: &Model, embed: &Embed) -> Role {
+    if model.is_link(embed.hop) { Role::Derived } else { embed.role }
 }
 
 /// Whether every record has a relative along `hop`.

@@ -74,7 +74,8 @@ impl Planner<'_> {
         let views = catalog_keys.flat_map(|catalog_key| catalog.views(catalog_key));
         let mut views: Vec<_> = views
             .filter(|(entry, view)| {
-                (request.raw || !entry.structure.unread) && entry.views[*view].has_all(self.model, request)
+                let is_home = entry.structure.role == Role::Home && !entry.structure.counter;
+ (is_home || !request.at_home) && (request.raw || !entry.structure.unread) && entry.views[*view].has_all(self.model, request)
             })
             .collect();
         views.sort_by_key(|(entry, view)| (&entry.precedence, entry.id, *view));

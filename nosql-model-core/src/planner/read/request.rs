@@ -26,6 +26,8 @@ pub(crate) struct PlanRequest {
     pub(crate) freshness: Freshness,
     /// Whether a reference counts even if its record has expired, as it does in stored keys.
     pub(crate) raw: bool,
+    /// Whether it has to start at the records' home, as only that proves them to be there.
+    pub(crate) at_home: bool,
     /// How many more times the planner may go from a row to another row of the same record.
     pub(crate) self_joins: u8,
     /// The counter that alone may serve it.
@@ -47,6 +49,7 @@ impl PlanRequest {
             paged: false,
             freshness,
             raw: false,
+            at_home: false,
             self_joins: SELF_JOINS,
             counter: None,
             hints,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::maintenance::AffectedRows;
 use crate::estimate::{Hints, Statistics};
-use crate::model::{Hop, Model, Path, Term, Test, reversed};
+use crate::model::{EntityId, Hop, Model, Path, Term, Test, reversed};
 use crate::planner::CatalogEntry;
 use crate::storage::structure::{Shape, Source, paths};
 
@@ -49,7 +49,17 @@ pub(crate) struct Effect {
     pub(crate) most: f64,
     /// The columns that an update or patch changes.
     pub(crate) columns: BTreeSet<usize>,
-    /// Whether the model demands that it be checked against the stored row.
+    /// The action that has it.
+    pub(crate) action: usize,
+    /// The way from the written record to the one whose rows they are.
+    pub(crate) route: Vec<Hop>,
+    /// The entity that its totals count, if it changes any.
+    pub(crate) total_of: Option<EntityId>,
+    /// Whether it removes rows that can't be found once the record has changed.
+    pub(crate) rests_on_record: bool,
+    /// Whether it therefore removes them before the commit, as well as after it.
+    pub(crate) is_early: bool,
+    /// Whether it is checked against the stored row.
     pub(crate) is_demanded: bool,
     /// Whether it has a commit of its own, as it can't share that of the write.
     pub(crate) is_alone: bool,
@@ -117,7 +127,9 @@ pub(super) struct ChangedRecords {
     pub(super) most: f64,
     /// The written records.
     pub(super) written: f64,
-    pub(super) is_demanded: bool,
+    pub(super) action: usize,
+    /// Whether they are the action's own, and don't just go with those.
+    pub(super) is_direct: bool,
 }
 
 /// The rows of one structure that an action changes.
@@ -221,6 +233,10 @@ impl Effect {
                 .chain
                 .first()
                 .map_or_else(|| (shape.key_len()..shape.columns.len()).filter(changed).collect(), |at| [*at].into()),
+            action: changed_records.action,
+            total_of: affected.total_of,
+            rests_on_record: false,
+            is_early: false,
             is_alone: false,
             opens_partition: false,
             fill: 1.0,
@@ -229,8 +245,9 @@ impl Effect {
             embed: EmbedChange::at(statistics, entry, affected),
             entering: entering(statistics, shape, affected),
             skew: crowded.map(|hop| statistics.fan_skew(hop)).fold(1.0, f64::max),
-            is_demanded: (affected.is_home && changed_records.is_demanded && !is_counter) || is_claim,
+            is_demanded: (affected.is_home && changed_records.is_direct && !is_counter) || is_claim,
             partition: partition.collect::<Option<_>>().filter(|_| changed_records.written <= 1.0),
+            route: to_row,
         }
     }
 
@@ -240,6 +257,8 @@ impl Effect {
         (self.kind, self.timing) = (self.kind.max(other.kind), self.timing.min(other.timing));
         (self.rows, self.most) = (self.rows.max(other.rows), self.most.max(other.most));
         self.is_demanded |= other.is_demanded;
+        self.rests_on_record |= other.rests_on_record;
+        self.total_of = self.total_of.or(other.total_of);
         self.embed = self.embed.zip(other.embed).map(|(a, b)| if a.held >= b.held { a } else { b });
     }
 
@@ -256,7 +275,7 @@ impl Effect {
 
     /// The mutations of a usual call.
     pub(crate) fn mutations(&self) -> f64 {
-        self.rows * if self.kind == EffectKind::Move { 2.0 } else { 1.0 }
+        self.rows * (if self.kind == EffectKind::Move { 2.0 } else { 1.0 } + f64::from(self.is_early))
     }
 
     /// The entries that the engine writes in one of the structure's indexes.

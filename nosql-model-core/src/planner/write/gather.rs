@@ -10,6 +10,26 @@ use crate::plan::RequiredFields;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Effect, EffectKind, Planner, Timing};
 use crate::storage::structure::{Role, StructureId, paths};
 
+/// One place that an action reaches.
+pub(super) struct Reached {
+    pub(super) action: usize,
+    pub(super) entry: Arc<CatalogEntry>,
+    /// The entity of the changed record, with the hop of the changed link or reference.
+    pub(super) entity: EntityId,
+    pub(super) link: Option<Hop>,
+    /// Whether that record is the action's own.
+    pub(super) is_direct: bool,
+    /// The hop from the owner that it is deleted with.
+    pub(super) owner: Option<Hop>,
+    pub(super) rows: AffectedRows,
+}
+
+impl Reached {
+    pub(super) fn is_total(&self) -> bool {
+        self.rows.total_of.is_some() || self.entry.structure.counter
+    }
+}
+
 pub(super) struct Gathered<'a> {
     planner: &'a Planner<'a>,
     catalog: &'a Catalog,
@@ -24,6 +44,13 @@ pub(super) struct Gathered<'a> {
     pub(super) refills: BTreeSet<(StructureId, Vec<usize>)>,
     pub(super) structures: BTreeSet<StructureId>,
     pub(super) effects: Vec<Effect>,
+    pub(super) reached: Vec<Reached>,
+    /// The parents that must be there, by action and the hop that leads to them.
+    pub(super) parents: BTreeSet<(usize, Hop)>,
+    /// What is needed of a deleted record's relatives, and how many such records there are.
+    pub(super) leftovers: BTreeMap<Hop, (RequiredFields, f64)>,
+    /// Whether each written record may have a commit of its own.
+    pub(super) is_separable: bool,
     /// The effects of the action in hand, by the rows that they fall on.
     pending: BTreeMap<(StructureId, Vec<Hop>), Effect>,
     /// Likewise, the positions of the effects that patch the rows of one record.
@@ -33,13 +60,23 @@ pub(super) struct Gathered<'a> {
 impl<'a> Gathered<'a> {
     fn new(planner: &'a Planner<'a>, catalog: &'a Catalog, actions: Vec<&'a Action>) -> Self {
         let (main, seeds, probes, refills, structures, effects, pending, patched) = Default::default();
-        Self { planner, catalog, actions, main, seeds, probes, refills, structures, effects, pending, patched }
+        let (reached, parents, leftovers, is_separable) = Default::default();
+        Self { planner, catalog, actions, reached, parents, leftovers, is_separable, main, seeds, probes, refills, structures, effects, pending, patched }
     }
 
     pub(super) fn of_write(planner: &'a Planner<'a>, catalog: &'a Catalog, write: &'a Write) -> Self {
         let mut gathered = Self::new(planner, catalog, write.actions().collect());
+        let (model, main) = (planner.model, &write.action);
+        let is_unique = |path: &Path| main.changes(path.hops.first().map_or(KeyPart::Field(path.field), |hop| KeyPart::Reference(*hop)));
+        gathered.is_separable = !main.conditions.is_empty()
+            && write.also.is_empty()
+            && !write.atomic
+            && !model[main.entity].unique.iter().flatten().any(is_unique);
         for index in 0..gathered.actions.len() {
             gathered.action(index);
+            if !write.is_loader() {
+                gathered.check_parents(index);
+            }
             gathered.settle();
         }
         gathered
@@ -54,11 +91,10 @@ impl<'a> Gathered<'a> {
     ) -> Self {
         let mut gathered = Self::new(planner, catalog, Vec::new());
         let changed_records =
-            ChangedRecords { route: Vec::new(), link: None, count: 1.0, most: 1.0, written: 1.0, is_demanded: false };
+            ChangedRecords { route: Vec::new(), link: None, count: 1.0, most: 1.0, written: 1.0, action: 0, is_direct: false };
         gathered.main.fields.extend(fields);
-        for affected in gathered.affected_rows(entity, Trigger::Refresh(fields), &changed_records) {
-            gathered.main.merge(&affected.near);
-        }
+        let required = gathered.needs(entity, Trigger::Refresh(fields), &changed_records);
+        gathered.main.merge(&required);
         gathered.settle();
         gathered
     }
@@ -75,31 +111,29 @@ impl<'a> Gathered<'a> {
             Change::Link(hop) | Change::Unlink(hop) if index > 0 => Some(hop),
             _ => None,
         });
-        let most_written = if written > 1.0 { f64::INFINITY } else { 1.0 };
+        let most_written = if written > 1.0 && !self.is_separable { f64::INFINITY } else { 1.0 };
         let changed_records = ChangedRecords {
             route: action.route.clone(),
             link: None,
             count: statistics.records_per_call(main, action),
             most: most_written * bounds.map(|hop| statistics.bound(*hop).unwrap_or(f64::INFINITY)).product::<f64>(),
             written,
-            is_demanded: action.must_be_guarded(),
+            action: index,
+            is_direct: true,
         };
         let mut required = RequiredFields::of(action.require.iter().map(|condition| &condition.term.path));
-        let checked = action.conditions.iter().filter(|condition| index > 0 || model.can_perish(&condition.term.path));
+        let checked = action.conditions.iter().filter(|condition| index > 0 || model.is_rechecked(action, condition));
         required.merge(&RequiredFields::of(checked.map(|condition| &condition.term.path)).living());
         match &action.change {
             Change::Insert { .. } => return self.insert(index, &changed_records),
             Change::Update { set, increment } => {
                 self.planner.record_dependency(increment.iter().copied().map(CatalogKey::Counter));
                 required.fields.extend(increment.iter().filter(|field| self.catalog.counter(**field).is_none()));
-                let fields =
-                    set.iter().filter_map(|part| if let KeyPart::Field(field) = part { Some(field) } else { None });
-                let changed: Vec<FieldId> = fields.chain(increment).copied().collect();
+                let fields = set.iter().filter_map(|part| part.field());
+                let changed: Vec<FieldId> = fields.chain(increment.iter().copied()).collect();
                 self.planner.record_dependency(changed.iter().copied().map(CatalogKey::Streamed));
                 let trigger = Trigger::Fields { changed: &changed, streamed: &self.catalog.streamed };
-                self.affected_rows(action.entity, trigger, &changed_records)
-                    .iter()
-                    .for_each(|affected| required.merge(&affected.near));
+                required.merge(&self.needs(action.entity, trigger, &changed_records));
                 for part in set {
                     let KeyPart::Reference(hop) = part else { continue };
                     let far = self.relink(*hop, (true, true), &changed_records, &mut required);
@@ -124,10 +158,7 @@ impl<'a> Gathered<'a> {
 
     fn insert(&mut self, index: usize, changed_records: &ChangedRecords) {
         let (model, action) = (self.model(), self.actions[index]);
-        let mut required = RequiredFields::default();
-        self.affected_rows(action.entity, Trigger::Insert, changed_records)
-            .iter()
-            .for_each(|affected| required.merge(&affected.near));
+        let mut required = self.needs(action.entity, Trigger::Insert, changed_records);
         if let Some((last, upper)) = action.route.split_last() {
             let mut parent = if model.holds(last.reversed()) {
                 required.hops.remove(&last.reversed()).unwrap_or_default()
@@ -135,7 +166,7 @@ impl<'a> Gathered<'a> {
                 RequiredFields::default()
             };
             if !model.holds(last.reversed()) {
-                let tie = ChangedRecords { route: upper.to_vec(), is_demanded: false, ..changed_records.clone() };
+                let tie = ChangedRecords { route: upper.to_vec(), is_direct: false, ..changed_records.clone() };
                 required.merge(&self.relink(*last, (true, model.holds(*last)), &tie, &mut parent));
             }
             self.reach(upper);
@@ -157,13 +188,12 @@ impl<'a> Gathered<'a> {
     ) -> RequiredFields {
         let (changed_records, mut far) =
             (ChangedRecords { link: Some(hop), ..changed_records.clone() }, RequiredFields::default());
-        for affected in
-            self.affected_rows(self.model().source(hop), Trigger::Link { hop, adds, removes }, &changed_records)
-        {
+        let first = self.visit(self.model().source(hop), Trigger::Link { hop, adds, removes }, &changed_records);
+        for affected in self.reached[first..].iter().map(|reached| &reached.rows) {
             near.merge(&affected.near);
             far.merge(&affected.far);
-            if let Some(old) = affected.old_far.filter(|_| self.model().holds(hop)) {
-                near.at(&[hop]).merge(&old);
+            if let Some(old) = affected.old_far.as_ref().filter(|_| self.model().holds(hop)) {
+                near.at(&[hop]).merge(old);
             }
         }
         far
@@ -171,17 +201,16 @@ impl<'a> Gathered<'a> {
 
     fn delete(&mut self, entity: EntityId, owner: Option<Hop>, changed_records: &ChangedRecords) -> RequiredFields {
         let (model, statistics) = (self.model(), self.planner.statistics);
-        let affected_rows = self.affected_rows(entity, Trigger::Delete(owner), changed_records);
-        let mut required = RequiredFields::default();
-        affected_rows.iter().for_each(|affected| required.merge(&affected.near));
+        let first = self.reached.len();
+        let mut required = self.needs(entity, Trigger::Delete(owner), changed_records);
         // Marks that these records have to be found, even if their keys are all that is needed.
-        required.alive = owner.is_some() && !affected_rows.is_empty();
+        required.alive = owner.is_some() && self.reached.len() > first;
         for hop in model[entity].hops.iter().filter(|hop| model.owns(**hop)) {
             let owned = ChangedRecords {
                 route: [&changed_records.route[..], &[*hop]].concat(),
                 count: changed_records.count * statistics.fan(*hop),
                 most: changed_records.most * statistics.bound(*hop).unwrap_or(f64::INFINITY),
-                is_demanded: false,
+                is_direct: false,
                 ..changed_records.clone()
             };
             self.settle();
@@ -190,20 +219,71 @@ impl<'a> Gathered<'a> {
                 required.at(&[*hop]).merge(&below);
             }
         }
+        for (hop, below) in required.hops.iter().filter(|(hop, _)| !model.holds(**hop)) {
+            let (known, records) = self.leftovers.entry(*hop).or_default();
+            known.merge(below);
+            *records += changed_records.count;
+        }
         required
     }
 
-    /// The affected rows of a trigger in every structure that the application maintains. Their effects are noted.
-    fn affected_rows(
-        &mut self,
-        entity: EntityId,
-        trigger: Trigger<'_>,
-        changed_records: &ChangedRecords,
-    ) -> Vec<AffectedRows> {
+    /// Notes the parents that an action's new records and links must have.
+    fn check_parents(&mut self, index: usize) {
+        let (model, action) = (self.model(), self.actions[index]);
+        let is_new = matches!(self.actions[0].change, Change::Insert { .. });
+        let hops = match action.change {
+            Change::Insert { .. } => model[action.entity].hops.iter().copied().filter(|hop| model.holds(*hop)).collect(),
+            Change::Link(hop) => vec![hop, hop.reversed()],
+            _ => Vec::new(),
+        };
+        for hop in hops.into_iter().filter(|hop| model.checks_parent(*hop)) {
+            self.planner.record_dependency([CatalogKey::Home(model.source(hop)), CatalogKey::Home(model.target(hop))]);
+            let is_near = action.change == Change::Link(hop.reversed());
+            let is_reached = is_near || action.route.last() == Some(&hop.reversed());
+            // A patch finds out by itself that its row has gone.
+            let is_inside = |it: &Reached| it.action == index && it.rows.is_home && it.rows.route.last() == Some(&hop.reversed()) && !it.rows.chain.is_empty();
+            let is_own = is_new && is_reached && action.route.len() == usize::from(!is_near);
+            if !is_own && !self.reached.iter().any(is_inside) {
+                self.parents.insert((index, hop));
+                if !is_reached {
+                    self.seed(index, hop, &RequiredFields::default());
+                }
+            }
+        }
+    }
+
+    /// What a trigger needs of its record. Its effects are noted.
+    fn needs(&mut self, entity: EntityId, trigger: Trigger<'_>, changed_records: &ChangedRecords) -> RequiredFields {
+        let (first, mut required) = (self.visit(entity, trigger, changed_records), RequiredFields::default());
+        self.reached[first..].iter().for_each(|reached| required.merge(&reached.rows.near));
+        required
+    }
+
+    /// Adds the places that a trigger reaches, notes its effects, and returns the position of the first.
+    fn visit(&mut self, entity: EntityId, trigger: Trigger<'_>, changed_records: &ChangedRecords) -> usize {
+        let first = self.reached.len();
+        let ChangedRecords { action, link, is_direct, .. } = *changed_records;
+        let owner = if let Trigger::Delete(owner) = trigger { owner } else { None };
+        for (entry, rows) in self.affected_rows(entity, trigger) {
+            let reached = Reached { action, entry: entry.clone(), entity, link, is_direct, owner, rows };
+            self.note(&reached, trigger, changed_records);
+            self.reached.push(reached);
+        }
+        first
+    }
+
+    /// The places where the rows that a delete or unlink removes would be put back.
+    pub(super) fn restored(&self, action: &Action) -> impl Iterator<Item = AffectedRows> {
+        let affected = self.affected_rows(action.entity, Trigger::undoing(action)).into_iter();
+        affected.filter(|(entry, rows)| rows.total_of.is_none() && !rows.is_home && !(rows.chain.is_empty() && entry.structure.shape.has_embeds())).map(|(_, rows)| rows)
+    }
+
+    /// The affected rows of a trigger in every structure that the application maintains.
+    fn affected_rows(&self, entity: EntityId, trigger: Trigger<'_>) -> Vec<(&'a Arc<CatalogEntry>, AffectedRows)> {
         let (model, catalog) = (self.model(), self.catalog);
-        let mut affected_rows = Vec::new();
+        let (mut all, mut affected_rows) = (Vec::new(), Vec::new());
         let catalog_keys: Vec<CatalogKey> = match trigger {
-            Trigger::Insert | Trigger::Delete(_) => vec![CatalogKey::Rows(entity)],
+            Trigger::Insert | Trigger::Delete(_) | Trigger::Restore => vec![CatalogKey::Rows(entity)],
             Trigger::Fields { changed: fields, .. } | Trigger::Refresh(fields) => {
                 fields.iter().copied().map(CatalogKey::Field).collect()
             }
@@ -215,7 +295,6 @@ impl<'a> Gathered<'a> {
         self.planner.record_dependency(catalog_keys);
         for entry in reached.into_iter().filter(|held| held.index.is_none() && held.level.entities.contains(&entity)) {
             self.planner.record_dependency([CatalogKey::Indexes(entry.id)]);
-            let first = affected_rows.len();
             let coupled = coupled(catalog, entry);
             let setting =
                 Setting { is_home: entry.structure.role == Role::Home, coupled: &coupled, ..Setting::default() };
@@ -224,14 +303,13 @@ impl<'a> Gathered<'a> {
             } else {
                 entry.level.affected_rows(model, entity, trigger, &setting, &mut affected_rows);
             }
-            for affected in &affected_rows[first..] {
-                self.note(entry, affected, changed_records);
-            }
+            all.extend(affected_rows.drain(..).map(|rows| (entry, rows)));
         }
-        affected_rows
+        all
     }
 
-    fn note(&mut self, entry: &Arc<CatalogEntry>, affected: &AffectedRows, changed_records: &ChangedRecords) {
+    fn note(&mut self, reached: &Reached, trigger: Trigger<'_>, changed_records: &ChangedRecords) {
+        let (model, entry, affected) = (self.model(), &reached.entry, &reached.rows);
         self.structures.insert(entry.id);
         if affected.drains {
             self.refills.insert((entry.id, affected.chain.clone()));
@@ -244,6 +322,17 @@ impl<'a> Gathered<'a> {
         }
         let accumulates = self.planner.engine.profile().capabilities.accumulates(&entry.structure.shape);
         let mut effect = Effect::at(self.planner.statistics, entry, affected, changed_records, accumulates);
+        let is_removed = match affected.kind {
+            // Within one row, an embed finds a record's old place by itself.
+            EffectKind::Move => affected.chain.is_empty() || reached.link.is_some(),
+            EffectKind::Replace => !entry.structure.shape.filter.is_empty() || !affected.chain.is_empty(),
+            kind => kind == EffectKind::Delete,
+        };
+        effect.rests_on_record = is_removed && reached.is_direct && !reached.is_total() && !entry.is_directory() && match trigger {
+            Trigger::Delete(_) => affected.near.outlives_key(model, reached.entity),
+            Trigger::Link { hop, .. } => !model.is_link(hop),
+            _ => true,
+        };
         if let Some(main) = self.actions.first().filter(|main| matches!(main.change, Change::Insert { .. })) {
             let identifies = |terms: &Vec<Term>| {
                 self.model().identifies(main.entity, |path| {

@@ -13,6 +13,8 @@ pub(super) enum Trigger<'a> {
     Insert,
     /// With the hop from the owner whose deletion it follows.
     Delete(Option<Hop>),
+    /// The rows that a delete removes come back.
+    Restore,
     /// New values. Those that are `streamed` reach only rows of the record itself.
     Fields {
         changed: &'a [FieldId],
@@ -41,7 +43,9 @@ pub(super) struct AffectedRows {
     pub(super) changed: Vec<Path>,
     /// Whether the changed record or link lives here.
     pub(super) is_home: bool,
-    /// Whether a subset may lose a row, and so need the next one.
+    /// In a group, the entity that is counted.
+    pub(super) total_of: Option<EntityId>,
+    /// Whether it is in a subset that some write can take a row out of, and so needs the next one.
     pub(super) drains: bool,
     /// What is needed of the changed record; for a link, without the link's other end.
     pub(super) near: RequiredFields,
@@ -51,6 +55,11 @@ pub(super) struct AffectedRows {
 }
 
 impl AffectedRows {
+    /// Whether the rows depend on anything but the changed record itself.
+    pub(super) fn has_copies(&self) -> bool {
+        !self.near.hops.is_empty() || self.far != RequiredFields::default()
+    }
+
     /// What `trigger` on a record of `entity` does to a counter. Only a delete has to know the values there.
     pub(super) fn in_counter(counter: &Structure, entity: EntityId, trigger: Trigger<'_>) -> Option<AffectedRows> {
         let (kind, fields) = match trigger {
@@ -69,6 +78,7 @@ impl AffectedRows {
             kind,
             changed: Vec::new(),
             is_home: true,
+            total_of: None,
             drains: false,
             near: RequiredFields { fields, ..RequiredFields::default() },
             far: RequiredFields::default(),
@@ -156,8 +166,15 @@ impl NestingLevel {
             }
             Trigger::Delete(owner) => {
                 let goes_with_row = node.is_empty() && owner.is_some() && owner == entering;
-                (entering.is_none_or(|hop| !model.holds(hop)) && !goes_with_row).then(|| (beneath(), false, true))?
+                let mut changed = beneath();
+                if let Some(hop) = entering.filter(|hop| model.holds(*hop)) {
+                    model.may_dangle(hop).then_some(())?;
+                    // The reference itself stays.
+                    changed.retain(|path| path.beyond(node).is_none_or(|rest| !model[model.target(hop)].key.contains(&rest)));
+                }
+                (!goes_with_row).then_some((changed, false, true))?
             }
+            Trigger::Restore => entering.is_none_or(|hop| !model.holds(hop) || model.may_dangle(hop)).then(|| (beneath(), true, false))?,
             Trigger::Fields { changed, streamed } => (
                 of_fields(&|field| changed.contains(&field) && (node.is_empty() || !streamed.contains(&field))),
                 false,
@@ -224,11 +241,16 @@ impl NestingLevel {
             kind,
             changed,
             is_home: setting.is_home && is_own,
-            drains: setting.is_subset && !matches!(kind, EffectKind::Put | EffectKind::Update),
+            total_of: self.has_totals.then_some(self.entity),
+            drains: setting.is_subset && (!matches!(kind, EffectKind::Put | EffectKind::Update) || self.loses_rows(model, setting)),
             near,
             far,
             old_far,
         })
+    }
+
+    fn loses_rows(&self, model: &Model, setting: &Setting<'_>) -> bool {
+        setting.route.last().is_some_and(|hop| model.is_unlinked(*hop)) || self.keys.iter().any(|path| model.is_mutable(path))
     }
 
     /// What is needed at and below `node`, and what is needed of the record above it.

@@ -1,43 +1,67 @@
 //! Planning a write: the reads that it makes first, and the structures that it keeps up.
 
 mod effect;
+mod gaps;
 mod gather;
+mod guards;
 mod maintenance;
 mod pre_read;
+mod rereads;
 mod schedule;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::PlannedRead;
-use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, Planner};
+use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, PlannedRead, Planner};
+use crate::design::rule::UnguardedReads;
 use crate::estimate::Work;
-use crate::model::value::Type;
-use crate::model::{Change, EntityId, FieldId, Hop, KeyPart, Path, Write};
-use crate::plan::RequiredFields;
+use crate::model::{EntityId, FieldId, Hop, KeyPart, Path, Write};
+use crate::plan::{RequiredFields, Subject};
 use crate::storage::engine::Engine;
-use crate::storage::profile::Transactions;
-use crate::storage::structure::{StructureId, expiry_sources};
+use crate::storage::structure::StructureId;
 pub(crate) use effect::{Effect, EffectKind, Shares, Timing};
 use gather::Gathered;
+use guards::Guards;
 pub(crate) use pre_read::PlannedPreRead;
 use pre_read::PreReads;
-use schedule::CommitSchedule;
+use rereads::{PlannedReread, Rereads};
+use schedule::{CommitSchedule, commit_work};
 
-/// A write's plan with its estimates. The fields that a [`WritePlan`](crate::plan::Procedure) has are described there.
+/// The least share of an upsert's calls that is taken to create its record, where the entity's growth says less.
+/// Our own judgement.
+const LEAST_CREATED: f64 = 0.01;
+
+/// A write's plan with its estimates. The fields that a [`WritePlan`](crate::plan::WritePlan) has are described there.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PlannedWrite {
     pub(crate) target: Option<PlannedPreRead>,
     pub(crate) holders: Option<PlannedPreRead>,
     pub(crate) seeds: BTreeMap<(usize, Hop), PlannedPreRead>,
     pub(crate) probes: BTreeMap<usize, PlannedPreRead>,
-    pub(crate) vacancies: BTreeMap<EntityId, PlannedPreRead>,
+    pub(crate) vacancies: BTreeMap<usize, PlannedPreRead>,
     pub(crate) refills: BTreeMap<(StructureId, Vec<usize>), PlannedPreRead>,
     pub(crate) structures: BTreeMap<StructureId, bool>,
     pub(crate) added: Vec<usize>,
+    pub(crate) guarded: BTreeSet<usize>,
+    pub(crate) assumes: bool,
+    pub(crate) is_separable: bool,
+    pub(crate) is_split: bool,
+    pub(crate) rereads: BTreeMap<Subject, PlannedReread>,
+    pub(crate) leftovers: BTreeMap<Hop, PlannedPreRead>,
+    pub(crate) sources: BTreeSet<StructureId>,
+    pub(crate) restocks: Vec<(StructureId, usize)>,
+    pub(crate) overwrites: bool,
+    /// With the share of calls that come to it.
+    pub(crate) creation: Option<(Box<PlannedWrite>, f64)>,
+    /// What it knows of the written record and its relatives when it commits.
+    pub(crate) known: RequiredFields,
+    /// The actions that should look at their sources again, and have no key to do it by.
+    unsettled: Vec<usize>,
     pub(crate) effects: Vec<Effect>,
     /// The reads of a usual call.
     pub(crate) estimate: PlanEstimate,
+    /// How many of their lookups come before the commit.
+    pub(crate) lookups_before: usize,
     /// The plans that make up those reads, in order, each with how often it runs.
     pub(crate) usual_reads: Vec<(Arc<PlannedRead>, f64)>,
     pub(crate) schedule: CommitSchedule,
@@ -60,12 +84,16 @@ impl PlannedWrite {
             .chain(&self.holders)
             .chain(self.seeds.values())
             .chain(self.probes.values())
+            .chain(self.vacancies.values())
             .chain(self.refills.values())
+            .chain(self.rereads.values().map(|reread| &reread.read))
+            .chain(self.leftovers.values())
     }
 
-    /// Itself once, and what it defers, each with how often it runs per call.
+    /// Itself once, its insert if it is an upsert, and what it defers, each with how often it runs per call.
     pub(crate) fn parts(&self) -> impl Iterator<Item = (&PlannedWrite, f64)> {
-        std::iter::once((self, 1.0)).chain(self.deferred.iter().map(|(plan, runs)| (plan, *runs)))
+        let creation = self.creation.iter().map(|(plan, share)| (&**plan, *share));
+        std::iter::once((self, 1.0)).chain(creation).chain(self.deferred.iter().map(|(plan, runs)| (plan, *runs)))
     }
 }
 
@@ -81,23 +109,45 @@ impl Planner<'_> {
         Gathered::of_write(self, catalog, write).effects
     }
 
+    /// What a write relies on that no guard covers and no second look checks.
+    pub(crate) fn unguarded_reads(&self, catalog: &Catalog, write: &Write, plan: &PlannedWrite) -> UnguardedReads {
+        let write = write.creation.as_deref().filter(|_| plan.overwrites).unwrap_or(write);
+        UnguardedReads::of(self.model, write, &Gathered::of_write(self, catalog, write), &plan.unsettled)
+    }
+
     fn new_write(&self, catalog: &Catalog, write: &Write) -> Option<PlannedWrite> {
-        let mut gathered = Gathered::of_write(self, catalog, write);
-        let mut plan = PlannedWrite::default();
-        if let (Change::Update { increment, .. }, true) =
-            (&write.action.change, self.adds_blindly(catalog, write, &gathered))
-        {
-            let shape = &gathered.effects[0].entry.structure.shape;
-            plan.added = increment.iter().filter_map(|field| shape.find(&Path::own(*field))).collect();
-            gathered.main = RequiredFields::default();
+        let gathered = Gathered::of_write(self, catalog, write);
+        let Some(insert) = &write.creation else { return self.plan_gathered(catalog, write, gathered, false) };
+        let inserted = Gathered::of_write(self, catalog, insert);
+        if (Guards { planner: self, catalog, write, gathered: &inserted }).can_overwrite() {
+            return self.plan_gathered(catalog, insert, inserted, true);
         }
+        let (plan, creation) = (self.plan_gathered(catalog, write, gathered, false)?, self.plan_gathered(catalog, insert, inserted, false)?);
+        let growth = self.model[write.action.entity].growth.map_or(0.0, |rate| rate.get() / write.traffic.rate.get());
+        // An update can't tell a stored record from one whose insert was cut off, so it writes that one's rows as well.
+        let share = if creation.is_split || growth.is_nan() { 1.0 } else { growth.clamp(LEAST_CREATED, 1.0) };
+        Some(PlannedWrite { creation: Some((Box::new(creation), share)), ..plan })
+    }
+
+    fn plan_gathered(&self, catalog: &Catalog, write: &Write, mut gathered: Gathered<'_>, overwrites: bool) -> Option<PlannedWrite> {
+        let mut plan = PlannedWrite { overwrites, is_separable: gathered.is_separable, ..PlannedWrite::default() };
+        if (Guards { planner: self, catalog, write, gathered: &gathered }).can_add() {
+            let (increments, shape) = (write.action.increments(), &gathered.effects[0].entry.structure.shape);
+            plan.added = increments.iter().filter_map(|field| shape.find(&Path::own(*field))).collect();
+            gathered.main.fields.retain(|field| !increments.contains(field));
+        }
+        let guards = Guards { planner: self, catalog, write, gathered: &gathered };
+        let (guarded, vacancies) = if overwrites { Default::default() } else { (guards.guarded(), guards.vacancies()) };
+        let spares_presence = guards.spare_presence(&guarded);
+        (plan.assumes, plan.guarded) = (guards.can_assume(&guarded), guarded);
+
         let mut reads = PreReads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan, start: 0.0 };
-        reads.target()?;
+        reads.target(spares_presence)?;
         reads.seeds()?;
         // The caller gives the keys of those. The rest take keys from what they find, so they wait for them.
         reads.start = reads.plan.estimate.round_trips;
         reads.probes()?;
-        reads.vacancies()?;
+        reads.vacancies(vacancies)?;
         reads.refills()?;
         for action in write.actions() {
             let is_refreshed = |field: &FieldId| action.changes(KeyPart::Field(*field)) && catalog.is_streamed(*field);
@@ -106,8 +156,13 @@ impl Planner<'_> {
                 plan.deferred.push((self.plan_refresh(catalog, action.entity)?, runs));
             }
         }
-        plan.finish(self, catalog, gathered, Some(write));
-        Some(plan)
+        plan.schedule(self, &mut gathered);
+        if !write.is_loader() {
+            plan.order_removals(&gathered);
+            Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
+        }
+        plan.is_split &= !write.is_loader();
+        Some(plan.finish(self, catalog, gathered))
     }
 
     /// The plan that brings one record's streamed copies up to date.
@@ -125,44 +180,13 @@ impl Planner<'_> {
         let mut plan = PlannedWrite::default();
         plan.read(&values, 1.0, 0.0);
         plan.read(&holders, 1.0, 0.0);
+        plan.schedule(self, &mut gathered);
+        plan.effects.iter_mut().for_each(|effect| effect.timing = Timing::Deferred);
+        // Two refreshes of one record can overlap.
+        plan.read(&values, 1.0, plan.estimate.round_trips);
+        plan.rereads.insert(Subject::Record(0), PlannedReread { read: values.clone(), is_usual: true });
         (plan.target, plan.holders) = (Some(values), Some(holders));
-        plan.finish(self, catalog, gathered, None);
-        Some(plan)
-    }
-
-    /// Whether a guard can stand in for reading that the record is there.
-    fn can_guard_existence(&self, catalog: &Catalog, write: &Write) -> bool {
-        let action = &write.action;
-        self.engine.profile().capabilities.transactions != Transactions::Unguarded
-            && action.conditions.is_empty()
-            && action.require.is_empty()
-            && expiry_sources(self.model, action.entity).is_empty()
-            && catalog.home_tells_key(action.entity)
-    }
-
-    /// Whether the write's increments change nothing but columns of the record's own row.
-    fn adds_blindly(&self, catalog: &Catalog, write: &Write, gathered: &Gathered<'_>) -> bool {
-        let capabilities = &self.engine.profile().capabilities;
-        let Change::Update { increment, .. } = &write.action.change else { return false };
-        let addable = |field: &FieldId| {
-            !self.model[*field].optional && (self.model[*field].ty != Type::Float || capabilities.float_counters)
-        };
-        let mut rest = gathered.main.clone();
-        rest.fields.retain(|field| !increment.contains(field));
-        let [effect] = &gathered.effects[..] else { return false };
-        let shape = &effect.entry.structure.shape;
-        let is_composed = |at: &usize| shape.columns[*at].path().is_some_and(|path| increment.contains(&path.field));
-        let composed =
-            catalog.indexes(effect.entry.id).filter(|index| index.index.is_some_and(|access| access.composed_key));
-        capabilities.increments
-            && !increment.is_empty()
-            && increment.iter().all(addable)
-            && write.also.is_empty()
-            && self.can_guard_existence(catalog, write)
-            && gathered.structures.len() == 1
-            && (effect.kind, effect.timing) == (EffectKind::Update, Timing::Essential)
-            && !composed.flat_map(|index| index.structure.shape.inputs(shape)).any(|at| is_composed(&at))
-            && rest.follows_from_key(self.model, write.action.entity)
+        Some(plan.finish(self, catalog, gathered))
     }
 }
 
@@ -176,12 +200,44 @@ impl PlannedWrite {
         }
     }
 
-    fn finish(&mut self, planner: &Planner<'_>, catalog: &Catalog, gathered: Gathered<'_>, write: Option<&Write>) {
-        self.effects = gathered.effects;
-        self.schedule = CommitSchedule::new(planner.engine, catalog, &mut self.effects, write, !self.added.is_empty());
+    /// Likewise for a read that usually finds nothing, and so ends after its first lookup.
+    fn read_first(&mut self, pre_read: &PlannedPreRead, runs: f64, start: f64) {
+        let (first, round_trips) = (self.estimate.lookups.len(), self.estimate.round_trips);
+        self.read(pre_read, runs, start);
+        self.estimate.round_trips = round_trips.max(start + 1.0);
+        self.estimate.lookups.iter_mut().skip(first + 1).for_each(|lookup| lookup.needed = 0.0);
+    }
+
+    fn schedule(&mut self, planner: &Planner<'_>, gathered: &mut Gathered<'_>) {
+        self.lookups_before = self.estimate.lookups.len();
+        self.effects = std::mem::take(&mut gathered.effects);
+        for effect in self.effects.iter_mut().filter(|effect| !effect.is_claim()) {
+            effect.is_demanded &= self.guarded.contains(&effect.action);
+        }
+        self.schedule = CommitSchedule::new(planner.engine, &mut self.effects);
+        let is_late = |effect: &Effect| effect.timing > Timing::Together && effect.total_of.is_none() && !effect.entry.structure.counter;
+        let is_cascade = |effect: &Effect| effect.kind == EffectKind::Delete && !effect.is_demanded && effect.timing == Timing::Essential;
+        let may_overflow = |effect: &Effect| self.schedule.split.is_some() || effect.most.is_infinite();
+        self.is_split = self.effects.iter().any(|effect| is_late(effect) || (is_cascade(effect) && may_overflow(effect)));
+    }
+
+    /// Has rows removed early where that is needed and safe. It is not safe for those by which the record is found,
+    /// nor for those of records that only go with it, which could not be put back.
+    fn order_removals(&mut self, gathered: &Gathered<'_>) {
+        let finding = self.target.iter().flat_map(|target| &target.planned.estimate.lookups).map(|lookup| lookup.entry.id);
+        let cascading = gathered.reached.iter().filter(|reached| !reached.is_direct).map(|reached| reached.entry.id);
+        let kept: BTreeSet<StructureId> = finding.chain(cascading).collect();
+        for effect in &mut self.effects {
+            effect.is_early = effect.rests_on_record && effect.timing > Timing::Together && !kept.contains(&effect.entry.id);
+        }
+    }
+
+    fn finish(mut self, planner: &Planner<'_>, catalog: &Catalog, gathered: Gathered<'_>) -> Self {
+        self.schedule.work = commit_work(planner.engine, catalog, &self.effects, self.is_separable);
         let is_late = |id: &StructureId| {
             self.effects.iter().any(|effect| effect.entry.id == *id && effect.timing > Timing::Together)
         };
         self.structures = gathered.structures.iter().map(|id| (*id, !is_late(id))).collect();
+        Self { known: gathered.main, ..self }
     }
 }

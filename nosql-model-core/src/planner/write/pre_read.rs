@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::PlannedWrite;
-use super::gather::Gathered;
+use super::{EffectKind, PlannedWrite};
+use super::gather::{Gathered, Reached};
 use crate::estimate::HotRecord;
 use crate::model::{Action, Change, Order, SortBy, Write};
 use crate::model::{EntityId, Hop, Include, Model, Path, Query};
@@ -20,7 +20,14 @@ pub(crate) struct PlannedPreRead {
     pub(crate) planned: Arc<PlannedRead>,
     /// The outer values that take a record's key.
     pub(crate) outer: Vec<u32>,
+    pub(crate) locator: Vec<Path>,
     pub(crate) mapping: RowMapping,
+}
+
+impl PlannedPreRead {
+    pub(super) fn scans(&self) -> bool {
+        !self.planned.estimate.scanned.is_empty()
+    }
 }
 
 /// Adds a write's reads to its plan. Each method gives `None` if something has to be known that can't be read.
@@ -49,21 +56,20 @@ impl<'a> PreReads<'a> {
     }
 
     /// Reads the written records, unless the key tells all that is needed and a guard can check that they are there.
-    pub(super) fn target(&mut self) -> Option<()> {
-        let (model, write, main) = (self.planner.model, self.write, &self.write.action);
+    pub(super) fn target(&mut self, spares_presence: bool) -> Option<()> {
+        let (model, main) = (self.planner.model, &self.write.action);
         let key_suffices = self.gathered.main.follows_from_key(model, main.entity);
         // Adding to a counter can't be guarded, so one of its shards is asked whether the record is there.
-        let counter = match &main.change {
-            Change::Update { increment, .. } => increment.iter().find_map(|field| self.catalog.counter(*field)),
-            _ => None,
-        };
-        let is_blind = match main.change {
-            _ if counter.is_some() => false,
+        let counter = main.increments().iter().find_map(|field| self.catalog.counter(*field));
+        let is_unread = match main.change {
             Change::Insert { .. } => true,
-            Change::Link(_) | Change::Unlink(_) => key_suffices,
-            _ => key_suffices && write.also.is_empty() && self.planner.can_guard_existence(self.catalog, write),
+            Change::Link(hop) => key_suffices && !self.gathered.parents.contains(&(0, hop.reversed())),
+            Change::Unlink(_) => key_suffices,
+            // What is added for a missing record would count for a later one with its key.
+            _ if counter.is_some() && !(main.blind && model.has_generated_key(main.entity)) => false,
+            _ => key_suffices && spares_presence && main.conditions.is_empty() && main.require.is_empty(),
         };
-        if is_blind {
+        if is_unread {
             return Some(());
         }
         let by_key = main.conditions.is_empty();
@@ -76,7 +82,7 @@ impl<'a> PreReads<'a> {
                 request.matches = main.count.map(|count| count.get().ceil() as u64);
                 if by_key { request.bind(model[main.entity].key.clone()) } else { Vec::new() }
             })?;
-        self.plan.read(&target, 1.0, self.start);
+        self.plan.read(&target, if self.plan.assumes { 0.0 } else { 1.0 }, self.start);
         self.plan.target = Some(target);
         Some(())
     }
@@ -85,7 +91,7 @@ impl<'a> PreReads<'a> {
     pub(super) fn seeds(&mut self) -> Option<()> {
         let (model, statistics) = (self.planner.model, self.planner.statistics);
         for ((index, hop), required) in &self.gathered.seeds {
-            if !required.follows_from_key(model, model.target(*hop)) {
+            if !required.follows_from_key(model, model.target(*hop)) || self.gathered.parents.contains(&(*index, *hop)) {
                 let seed = self.by_key(model.target(*hop), required)?;
                 let (runs, first) = (self.runs(self.action(*index)), self.plan.estimate.lookups.len());
                 self.plan.read(&seed, runs, self.start);
@@ -99,14 +105,10 @@ impl<'a> PreReads<'a> {
 
     /// Looks for each link that a total counts, since linking twice must not count twice.
     pub(super) fn probes(&mut self) -> Option<()> {
-        let model = self.planner.model;
         for index in &self.gathered.probes {
             let action = self.action(*index);
             let (Change::Link(hop) | Change::Unlink(hop)) = action.change else { continue };
-            let (far, nothing) = (model.target(hop), RequiredFields::default());
-            let probe = self.planner.pre_read(self.catalog, far, &nothing, Freshness::Strong, |request| {
-                [request.correlate(model, hop), request.bind(model[far].key.clone())].concat()
-            })?;
+            let probe = self.planner.probe(self.catalog, hop)?;
             // A new record has no links yet.
             let is_new = matches!(self.write.action.change, Change::Insert { .. }) && action.route.is_empty();
             self.plan.read(&probe, if is_new { 0.0 } else { self.runs(action) }, self.start);
@@ -115,17 +117,14 @@ impl<'a> PreReads<'a> {
         Some(())
     }
 
-    /// Checks that an `if_absent` key is free, where the home's own guard would come too late or can't tell.
-    pub(super) fn vacancies(&mut self) -> Option<()> {
-        // Later actions must not work on a record that is taken to be new, and is not.
-        let is_built_on =
-            self.write.also.iter().any(|other| matches!(other.change, Change::Update { .. } | Change::Delete));
-        for action in self.write.actions().filter(|action| action.change == Change::Insert { if_absent: true }) {
-            if is_built_on || !self.catalog.key_finds_home(self.planner.model, action.entity) {
-                let vacancy = self.by_key(action.entity, &RequiredFields::default())?;
-                self.plan.read(&vacancy, self.runs(action), self.start);
-                self.plan.vacancies.insert(action.entity, vacancy);
-            }
+    /// Looks for the new key of each of `inserts`: at the new record's own place, or else anywhere.
+    pub(super) fn vacancies(&mut self, inserts: Vec<(usize, bool)>) -> Option<()> {
+        for (index, is_located) in inserts {
+            let (action, nothing) = (self.action(index), RequiredFields::default());
+            let at_home = is_located.then(|| self.planner.at_home(self.catalog, action.entity, &nothing, true));
+            let vacancy = at_home.flatten().or_else(|| self.by_key(action.entity, &nothing))?;
+            self.plan.read(&vacancy, self.runs(action), self.start);
+            self.plan.vacancies.insert(index, vacancy);
         }
         Some(())
     }
@@ -135,7 +134,8 @@ impl<'a> PreReads<'a> {
         for (structure, chain) in &self.gathered.refills {
             let refill = self.planner.refill(self.catalog, *structure, chain)?;
             let first = self.plan.estimate.lookups.len();
-            self.plan.read(&refill, 1.0, self.start);
+            let takes_out = |it: &Reached| it.entry.id == *structure && it.rows.chain == *chain && !matches!(it.rows.kind, EffectKind::Put | EffectKind::Update);
+            self.plan.read(&refill, f64::from(self.gathered.reached.iter().any(takes_out)), self.start);
             let drained = self.gathered.effects.iter().filter(|effect| effect.entry.id == *structure);
             let needed = drained.map(|effect| effect.written().overall).reduce(f64::max).unwrap_or(1.0);
             // Only a full subset is refilled, so the range is long.
@@ -166,7 +166,19 @@ impl Planner<'_> {
         let (query, mapping) = required.query(self.model, entity);
         let mut request = PlanRequest { raw: true, ..PlanRequest::new(query, freshness) };
         let outer = aim(&mut request);
-        Some(PlannedPreRead { planned: self.plan(catalog, &request)?, outer, mapping })
+        Some(PlannedPreRead { planned: self.plan(catalog, &request)?, outer, locator: Vec::new(), mapping })
+    }
+
+    /// A read of whether two records are linked, at the links' home if their keys find that.
+    pub(super) fn probe(&self, catalog: &Catalog, hop: Hop) -> Option<PlannedPreRead> {
+        let (model, far) = (self.model, self.model.target(hop));
+        let read = |at_home| {
+            self.pre_read(catalog, far, &RequiredFields::default(), Freshness::Strong, |request| {
+                request.at_home = at_home;
+                [request.correlate(model, hop), request.bind(model[far].key.clone())].concat()
+            })
+        };
+        read(true).filter(|read| !read.scans()).or_else(|| read(false))
     }
 
     /// A read of a subset's rows, and of one more.

@@ -1,8 +1,8 @@
 //! Which of a write's changes commit together on an engine, and the work that the commits take.
 
 use crate::estimate::Work;
-use crate::model::{Action, Term};
-use crate::model::{Change, Write};
+use crate::model::Term;
+use crate::plan::RECORDS_AT_ONCE;
 use crate::planner::{Catalog, Effect, EffectKind, Timing};
 use crate::storage::engine::Engine;
 use crate::storage::profile::Profile;
@@ -39,26 +39,14 @@ impl Effect {
 }
 
 impl CommitSchedule {
-    /// Settles each effect's timing. Without a write, they are a refresh's. `adds` says that the write's increments go
-    /// to the engine as they are.
-    pub(super) fn new(
-        engine: &dyn Engine,
-        catalog: &Catalog,
-        effects: &mut [Effect],
-        write: Option<&Write>,
-        adds: bool,
-    ) -> Self {
+    /// Settles each effect's timing.
+    pub(super) fn new(engine: &dyn Engine, effects: &mut [Effect]) -> Self {
         // Claims go first, so that a duplicate stops the write. The least derived effects get the room that is left.
         effects
             .sort_by(|a, b| (a.timing, !a.is_claim()).cmp(&(b.timing, !b.is_claim())).then(a.most.total_cmp(&b.most)));
         let homes = Homes::of(engine, effects);
         let essential = homes.pack(effects);
-        if write.is_none() {
-            effects.iter_mut().for_each(|effect| effect.timing = Timing::Deferred);
-        }
-        let changes_stored = |action: &Action| matches!(action.change, Change::Update { .. } | Change::Delete);
-        let checks_presence = !adds && write.is_some_and(|write| write.actions().any(changes_stored));
-        Self { work: commit_work(engine, catalog, effects, checks_presence), split: homes.why_split(essential) }
+        Self { work: Work::default(), split: homes.why_split(essential) }
     }
 }
 
@@ -162,13 +150,14 @@ impl<'a> Homes<'a> {
 #[derive(Default)]
 struct Rounds {
     read_for_commit: bool,
+    early: bool,
     commit: bool,
     read_for_rest: bool,
     rest: bool,
 }
 
-/// `checks_presence` says that the commit is refused if the record has gone.
-fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Effect], checks_presence: bool) -> Work {
+/// The work of the commits, and of the reads of rows that are patched.
+pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Effect], is_separable: bool) -> Work {
     let Profile { capabilities, limits, .. } = engine.profile();
     let committed: f64 = effects.iter().filter(|effect| effect.is_in_commit()).map(Effect::mutations).sum();
     let (mut work, mut rounds, mut batched) = (Work::default(), Rounds::default(), 0.0);
@@ -180,11 +169,13 @@ fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Effect], check
         }
         rounds.commit |= effect.is_in_commit();
         rounds.rest |= is_late;
+        rounds.early |= effect.is_early;
         if is_late && effect.kind != EffectKind::Patch {
             batched += mutations;
         } else if !effect.is_in_commit() {
             // Essential rows that commit alone go one after the other, so that a refusal stops the rest.
-            work.round_trips += if is_late { 0.0 } else { mutations };
+            let turns = if is_separable { (mutations / RECORDS_AT_ONCE as f64).ceil().min(mutations) } else { mutations };
+            work.round_trips += if is_late { 0.0 } else { turns };
             work.commits += mutations;
             work.guards += if effect.needs_guard() { mutations } else { 0.0 };
         }
@@ -195,13 +186,13 @@ fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Effect], check
     if rounds.commit {
         work.commits += (committed / limits.atomic_rows.get()).ceil().max(1.0);
         work.transactions += (committed - 1.0).clamp(0.0, 1.0);
-        let is_guarded = checks_presence || effects.iter().any(|effect| effect.is_in_commit() && effect.needs_guard());
+        let is_guarded = effects.iter().any(|effect| effect.is_in_commit() && effect.needs_guard());
         work.guards += f64::from(is_guarded && capabilities.transactions != Transactions::Unguarded);
     }
     work.commits += (batched / capabilities.mutations_per_batch.max(1) as f64).ceil();
     work.requests += work.commits;
-    let Rounds { read_for_commit, commit, read_for_rest, rest } = rounds;
-    work.round_trips += [read_for_commit, commit, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
+    let Rounds { read_for_commit, early, commit, read_for_rest, rest } = rounds;
+    work.round_trips += [read_for_commit, early, commit, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
     work
 }
 

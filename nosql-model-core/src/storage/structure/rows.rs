@@ -8,6 +8,10 @@ use crate::model::{Path, Term};
 use crate::storage::checksum::checksum;
 
 impl Shape {
+    pub(crate) fn has_embeds(&self) -> bool {
+        self.columns.iter().any(|column| column.embed().is_some())
+    }
+
     /// How many columns make up the whole key.
     pub fn key_len(&self) -> usize {
         self.partition_len + self.descending.len()

@@ -1,0 +1,164 @@
+//! The requests of a write's usual call, as templates.
+
+use super::steps::read_step;
+use crate::model::value::Value;
+use crate::model::{Change, Consistency, Model, Path, Write};
+use crate::plan::RequiredFields;
+use crate::planner::{Effect, EffectKind, PlannedWrite, Timing};
+use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request};
+use crate::storage::structure::{Row, Shape};
+
+type Steps = Vec<(String, Request)>;
+
+/// A write's requests, then those of an upsert's insert, and then those that it leaves to a stream's worker.
+pub(crate) fn write_requests(model: &Model, write: &Write, plan: &PlannedWrite) -> Steps {
+    let under = |heading: &'static str, write, plan| {
+        Shown { model, write, plan }.steps().into_iter().map(move |(summary, request)| (format!("{heading}{summary}"), request))
+    };
+    let creation = plan.creation.iter().zip(&write.creation).flat_map(|((plan, _), write)| under("if there is no record: ", write, plan));
+    let later = plan.deferred.iter().flat_map(|(refresh, _)| under("later, from the stream: ", write, refresh));
+    under("", write, plan).chain(creation).chain(later).collect()
+}
+
+fn holes(shape: &Shape, prefix: &str) -> Row {
+    shape.columns.iter().map(|column| Value::Unbound(format!("{prefix}{}", column.name))).collect()
+}
+
+/// Reads these columns of an effect's row.
+fn get(effect: &Effect, columns: impl Iterator<Item = usize>) -> Request {
+    let (structure, shape) = (effect.entry.id, &effect.entry.structure.shape);
+    let times = shape.expiry.iter().map(|expiry| expiry.column);
+    let mut columns: Vec<usize> = (shape.partition_len..shape.key_len()).chain(columns).chain(times).collect();
+    columns.sort_unstable();
+    columns.dedup();
+    let keys = vec![holes(shape, "")[..shape.key_len()].to_vec()];
+    Request::Get { fetch: Fetch { structure, columns, consistency: Consistency::Strong }, keys }
+}
+
+fn read_to_patch(effect: &Effect) -> Option<(String, Request)> {
+    let summary = || format!("get the row of {} to change", effect.entry.structure.name);
+    (effect.kind == EffectKind::Patch).then(|| (summary(), get(effect, effect.columns.iter().copied())))
+}
+
+struct Shown<'a> {
+    model: &'a Model,
+    write: &'a Write,
+    plan: &'a PlannedWrite,
+}
+
+impl Shown<'_> {
+    fn steps(&self) -> Steps {
+        let (plan, effects) = (self.plan, || self.plan.effects.iter());
+        let (before, after) = plan.estimate.lookups.split_at(plan.lookups_before);
+        let mut steps: Steps = before.iter().map(read_step).collect();
+        for effect in effects().filter(|effect| effect.is_early) {
+            let is_removal = |(_, request): &(String, Request)| {
+                !matches!(request, Request::Commit { mutations, .. } if matches!(mutations[0].edit, Edit::Put { .. }))
+            };
+            steps.extend(self.alone(effect).into_iter().filter(is_removal).map(|(summary, request)| (format!("first, {summary}"), request)));
+        }
+        let (together, apart): (Vec<&Effect>, Vec<&Effect>) = effects().partition(|effect| effect.is_in_commit());
+        let (first, last): (Vec<&Effect>, Vec<&Effect>) = apart.into_iter().partition(|it| it.timing == Timing::Essential);
+        // A claim that commits on its own is given up last, once nothing has its value any more.
+        let is_release = |(_, request): &(String, Request)| {
+            let Request::Commit { mutations, .. } = request else { return false };
+            let is_claim = |id| effects().any(|effect| effect.entry.id == id && effect.is_claim());
+            mutations.iter().all(|mutation| mutation.edit == Edit::Delete && is_claim(mutation.structure))
+        };
+        let (releases, first): (Steps, Steps) = first.into_iter().flat_map(|effect| self.alone(effect)).partition(is_release);
+        steps.extend(first.into_iter().chain(self.commit(&together)));
+        steps.extend(last.into_iter().flat_map(|effect| self.alone(effect)).chain(releases));
+
+        let subsets = plan.restocks.iter().filter_map(|(structure, column)| {
+            let effect = effects().find(|effect| effect.entry.id == *structure)?;
+            Some((format!("get the subset in {}", effect.entry.structure.name), get(effect, [*column].into_iter())))
+        });
+        let checks = after.iter().filter(|lookup| lookup.needed > 0.0).map(read_step).chain(subsets);
+        steps.extend(checks.map(|(summary, request)| (format!("to check, {summary}"), request)));
+        steps
+    }
+
+    fn commit(&self, together: &[&Effect]) -> Steps {
+        match together {
+            [] => Vec::new(),
+            [effect] if effect.kind != EffectKind::Move && effect.rows.round() <= 1.0 => self.alone(effect),
+            _ => {
+                let mut names: Vec<&str> = together.iter().map(|effect| &*effect.entry.structure.name).collect();
+                names.dedup();
+                let mutations = together.iter().flat_map(|effect| self.mutations(effect)).collect();
+                let commit = (format!("commit to {} at once", names.join(", ")), Request::Commit { mutations, atomic: true });
+                together.iter().filter_map(|effect| read_to_patch(effect)).chain([commit]).collect()
+            }
+        }
+    }
+
+    fn alone(&self, effect: &Effect) -> Steps {
+        let rows = Some(effect.rows.round()).filter(|rows| *rows > 1.0).map(|rows| format!(", {} rows", super::rounded(rows)));
+        let commits = self.mutations(effect).into_iter().map(|mutation| {
+            let verb = match mutation.edit {
+                Edit::Put { .. } => "put in",
+                Edit::Update { .. } => "update",
+                Edit::Accumulate => "add to",
+                Edit::Delete => "delete from",
+            };
+            let summary = format!("{verb} {}{}", effect.entry.structure.name, rows.as_deref().unwrap_or_default());
+            (summary, Request::Commit { mutations: vec![mutation], atomic: false })
+        });
+        read_to_patch(effect).into_iter().chain(commits).collect()
+    }
+
+    /// The columns of a record's row that its guard compares: those that were read and can change, or were assumed.
+    fn compared(&self, effect: &Effect) -> Vec<usize> {
+        let (model, shape) = (self.model, &effect.entry.structure.shape);
+        let Some(action) = self.write.actions().nth(effect.action) else { return Vec::new() };
+        let is_own = effect.is_demanded && !effect.is_claim() && shape.expands.is_empty() && shape.entity == action.entity;
+        if !is_own || !matches!(action.change, Change::Update { .. } | Change::Delete) {
+            return Vec::new();
+        }
+        let known = effect.route.iter().try_fold(&self.plan.known, |known, hop| known.hops.get(hop));
+        let has = |known: &RequiredFields, path: &Path| path.hops.first().map_or(known.fields.contains(&path.field), |hop| known.hops.contains_key(hop));
+        let is_assumed = |path: &Path| self.plan.assumes && action.conditions.iter().chain(&action.require).any(|it| it.term.path == *path);
+        let own = model.record_paths(shape.entity);
+        let is_compared = |path: &Path| own.contains(path) && (is_assumed(path) || (model.is_mutable(path) && known.is_some_and(|known| has(known, path))));
+        (shape.key_len()..shape.columns.len()).filter(|at| shape.columns[*at].path().is_some_and(is_compared)).collect()
+    }
+
+    fn mutations(&self, effect: &Effect) -> Vec<Mutation> {
+        let (id, structure) = (effect.entry.id, &effect.entry.structure);
+        let shape = &structure.shape;
+        let (new, old) = (holes(shape, ""), holes(shape, "old."));
+        let as_read = |columns: Vec<usize>| Guard::Matches(columns.into_iter().map(|at| (at, old[at].clone())).collect());
+        let present = match effect.is_claim() {
+            true if effect.is_alone => {
+                let identity = self.model[shape.entity].key.iter().filter_map(|path| shape.find(path));
+                as_read(identity.filter(|at| *at >= shape.key_len()).collect())
+            }
+            false if effect.is_demanded => as_read(self.compared(effect)),
+            _ => Guard::None,
+        };
+        let vacant = if effect.is_demanded { Guard::Absent } else { Guard::None };
+        let put = |replaces, guard| Mutation::new(id, new.clone(), Edit::Put { replaces }, guard);
+        let insert = put(!shape.expiry.is_empty() || self.plan.overwrites, vacant);
+        let is_home = structure.role == crate::storage::structure::Role::Home;
+        let delete = Mutation::new(id, if is_home { new.clone() } else { old.clone() }, Edit::Delete, present.clone());
+        let columns = || effect.columns.iter().copied();
+        match effect.kind {
+            _ if structure.counter => vec![Mutation::new(id, new, Edit::Accumulate, Guard::None)],
+            EffectKind::Put => vec![insert],
+            EffectKind::Replace if shape.filter.is_empty() => vec![put(true, if effect.is_claim() { Guard::None } else { present })],
+            EffectKind::Delete => vec![delete],
+            EffectKind::Move | EffectKind::Replace => vec![insert, delete],
+            EffectKind::Add => vec![Mutation::new(id, new, Edit::Accumulate, Guard::None)],
+            EffectKind::Patch if shape.grouped => vec![put(true, as_read((shape.key_len()..new.len()).collect()))],
+            EffectKind::Patch => {
+                let embeds = columns().filter(|at| shape.columns[*at].embed().is_some());
+                let guard = as_read(self.compared(effect).into_iter().chain(embeds).collect());
+                vec![Mutation::new(id, new, Edit::Update { set: columns().collect(), add: Vec::new() }, guard)]
+            }
+            EffectKind::Update => {
+                let (add, set) = columns().partition(|at| self.plan.added.contains(at));
+                vec![Mutation::new(id, new, Edit::Update { set, add }, present)]
+            }
+        }
+    }
+}

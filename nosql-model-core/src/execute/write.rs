@@ -1,0 +1,204 @@
+//! Running a write from start to end: its attempts, and what each refusal means.
+
+use std::collections::BTreeSet;
+
+use super::apply::{Attempt, Reading, Stop};
+use super::call::Outcome;
+use super::commit::ATTEMPTS;
+use super::diff::Copies;
+use super::inputs::Inputs;
+use super::patch::Obstacle;
+use super::scheduler::{Session, Task, all};
+use super::working_set::{Event, Identity};
+use super::{ExecutionError, Refresh, Result, Written};
+use crate::model::{Change, Write};
+use crate::plan::{RECORDS_AT_ONCE, WritePlan};
+use crate::storage::profile::Transactions;
+use crate::storage::structure::Row;
+
+/// A call of one write.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub(super) session: &'a Session<'a>,
+    pub(super) write: &'a Write,
+    pub(super) plan: &'a WritePlan,
+    pub(super) inputs: &'a Inputs,
+}
+
+/// How an attempt on some of the written records ended.
+enum Tried {
+    /// With the written records, and what is left to a worker.
+    Applied(Vec<Identity>, Vec<Refresh>),
+    Stopped(Stop),
+    /// With the written records.
+    Refused(Obstacle, Vec<Identity>),
+}
+
+/// What a call has done so far. Only a write of several records can have done a part.
+#[derive(Default)]
+struct Tally {
+    /// The records that it has changed, or found to be gone.
+    finished: BTreeSet<Identity>,
+    has_applied: bool,
+    deferred: BTreeSet<Refresh>,
+    was_missing: bool,
+}
+
+impl<'a> Job<'a> {
+    pub(super) async fn run(self) -> Result<Written> {
+        let mut tally = Tally::default();
+        let stop = match (self.write.creation.as_deref(), self.plan.creation.as_deref()) {
+            (Some(write), Some(plan)) => self.upsert(Job { write, plan, ..self }, &mut tally).await?,
+            (Some(write), None) => Job { write, ..self }.retry(&mut tally).await?,
+            (None, _) => self.retry(&mut tally).await?,
+        };
+        let outcome = match stop {
+            None => Outcome::Applied,
+            Some(Stop::NoMatch) if tally.has_applied || self.write.action.blind => Outcome::Applied,
+            Some(_) if tally.has_applied => {
+                let problem = "some records were changed, and then another write made one fail its `require`";
+                return Err(ExecutionError::PartlyApplied(problem.to_owned()));
+            }
+            Some(Stop::NoMatch) => Outcome::NoMatch,
+            Some(Stop::Unmet) => Outcome::RequirementFailed,
+            Some(Stop::KeyTaken | Stop::ValueTaken) => Outcome::Duplicate,
+            Some(Stop::NoParent) => Outcome::MissingParent,
+        };
+        Ok(Written { outcome, deferred: tally.deferred.into_iter().collect() })
+    }
+
+    async fn upsert(self, creation: Job<'a>, tally: &mut Tally) -> Result<Option<Stop>> {
+        for attempt in 0..ATTEMPTS {
+            self.session.back_off(attempt);
+            match self.retry(tally).await? {
+                Some(Stop::NoMatch) => tally.finished.clear(),
+                // This very call may have created the record, and been cut off.
+                None if creation.plan.is_split => return Attempt::of_key(creation)?.mend().await.map(|()| None),
+                stop => return Ok(stop),
+            }
+            match creation.retry(tally).await? {
+                Some(Stop::KeyTaken) => {}
+                stop => return Ok(stop),
+            }
+        }
+        Err(ExecutionError::Contended(ATTEMPTS))
+    }
+
+    /// Reads and commits until no other write gets in between. `None` if it applied.
+    async fn retry(self, tally: &mut Tally) -> Result<Option<Stop>> {
+        // Most calls meet their conditions, so only one that is refused reads to learn why.
+        if self.plan.assumes
+            && let Some(attempt) = Attempt::assuming(self)?
+            && let Tried::Applied(_, deferred) = self.attempt(attempt).await?
+        {
+            tally.deferred.extend(deferred);
+            return Ok(None);
+        }
+        let mut conflicts = 0;
+        while conflicts < ATTEMPTS {
+            self.session.back_off(conflicts);
+            let finished = tally.finished.len();
+            if let Some(ending) = self.pass(&Reading::of(self).await?, tally).await? {
+                return Ok(ending);
+            }
+            conflicts = if tally.finished.len() > finished { 0 } else { conflicts + 1 };
+        }
+        Err(match tally.has_applied {
+            true => ExecutionError::PartlyApplied("other writes kept some of its records busy".to_owned()),
+            false => ExecutionError::Contended(ATTEMPTS),
+        })
+    }
+
+    /// Tries every record that was read, in as few commits as hold them. `None` if they have to be read again.
+    async fn pass(self, reading: &Reading<'a>, tally: &mut Tally) -> Result<Option<Option<Stop>>> {
+        let is_by_record = self.session.executor.profile.capabilities.transactions != Transactions::Anywhere;
+        let (mut pending, mut is_stale): (Vec<&[Row]>, bool) = (vec![&reading.rows], false);
+        let mut is_first = true;
+        while !pending.is_empty() {
+            let at_once = if is_by_record { RECORDS_AT_ONCE } else { 1 };
+            let groups = pending.split_off(pending.len().saturating_sub(at_once));
+            let mut tasks: Vec<Task<'_, Tried>> = Vec::new();
+            for rows in &groups {
+                tasks.push(Box::pin(self.attempt(Attempt::on(self, reading, rows, &tally.finished)?)));
+            }
+            for (tried, rows) in all(tasks).await?.into_iter().zip(groups) {
+                match tried {
+                    Tried::Applied(records, deferred) => {
+                        tally.has_applied = true;
+                        tally.finished.extend(records);
+                        tally.deferred.extend(deferred);
+                    }
+                    Tried::Stopped(Stop::NoMatch) if !is_first => {}
+                    Tried::Stopped(stop) => return Ok(Some(Some(stop))),
+                    Tried::Refused(Obstacle::Several | Obstacle::Missing, _) if self.plan.is_separable && rows.len() > 1 => {
+                        pending.extend(rows.chunks(if is_by_record { 1 } else { rows.len().div_ceil(2) }).rev())
+                    }
+                    Tried::Refused(Obstacle::Missing, records) => match self.missing(records, tally)? {
+                        Some(ending) => return Ok(Some(ending)),
+                        None => is_stale |= !self.plan.is_separable,
+                    },
+                    Tried::Refused(..) => is_stale = true,
+                }
+            }
+            is_first = false;
+        }
+        Ok((!is_stale).then_some((!tally.has_applied).then_some(Stop::NoMatch)))
+    }
+
+    /// What it means that a commit found a record gone, if that ends the call.
+    fn missing(self, written: Vec<Identity>, tally: &mut Tally) -> Result<Option<Option<Stop>>> {
+        let (model, main) = (self.session.executor.schema.model(), &self.write.action);
+        let is_lone = self.write.also.is_empty() && written.len() == 1;
+        let checks_parents = || match main.change {
+            Change::Link(hop) => model.checks_parent(hop.reversed()) || model.checks_parent(hop),
+            _ => model[main.entity].hops.iter().any(|hop| model.holds(*hop) && model.checks_parent(*hop)),
+        };
+        Ok(match main.change {
+            _ if self.plan.is_separable => {
+                tally.finished.extend(written);
+                None
+            }
+            Change::Update { .. } | Change::Delete if is_lone => Some(Some(Stop::NoMatch)),
+            // Once may be a race with a delete; twice, the record was never there.
+            _ if !std::mem::replace(&mut tally.was_missing, true) => None,
+            Change::Update { .. } | Change::Delete => Some(Some(Stop::NoMatch)),
+            Change::Unlink(_) => Some(None),
+            _ if checks_parents() => Some(Some(Stop::NoParent)),
+            _ => return Err(ExecutionError::bad_call(&self.write.name, "a record that it belongs to is not there")),
+        })
+    }
+
+    async fn attempt(self, mut attempt: Attempt<'a>) -> Result<Tried> {
+        if let Some(stop) = attempt.run().await? {
+            // An earlier sending of this call may be why it stops, and may have left its derived rows undone.
+            let is_gone = stop == Stop::NoMatch && self.write.action.conditions.is_empty();
+            if !attempt.is_assumed && !(is_gone && self.write.action.change != Change::Delete) {
+                attempt.mend().await?;
+            }
+            return Ok(Tried::Stopped(stop));
+        }
+        let streamed = self.session.executor.schema.streamed();
+        let patcher = attempt.patcher();
+        let changes = patcher.changes(Copies::AllBut(streamed), false)?;
+        let obstacle = patcher.commit(&changes, attempt.terms()).await?;
+        match obstacle {
+            None => attempt.settle(&changes).await?,
+            Some(Obstacle::Several) => {}
+            Some(Obstacle::Stale) if self.plan.early.is_empty() => {}
+            Some(_) if attempt.is_assumed => {}
+            Some(_) => attempt.mend().await?,
+        }
+        let changed = attempt.working_set.events.iter().filter_map(|event| match event {
+            Event::Field((entity, key), field) if streamed.contains(field) => {
+                Some(Refresh { entity: *entity, key: key.clone() })
+            }
+            _ => None,
+        });
+        Ok(match obstacle {
+            None | Some(Obstacle::Repeated) => Tried::Applied(attempt.written, changed.collect()),
+            Some(Obstacle::KeyTaken) => Tried::Stopped(Stop::KeyTaken),
+            Some(Obstacle::ValueTaken) => Tried::Stopped(Stop::ValueTaken),
+            Some(obstacle) => Tried::Refused(obstacle, attempt.written),
+        })
+    }
+}

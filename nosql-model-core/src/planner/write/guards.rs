@@ -1,0 +1,169 @@
+//! Which of a write's changes are checked against the stored record, and which reads that saves or takes.
+
+use std::collections::BTreeSet;
+
+use super::gather::{Gathered, Reached};
+use super::{EffectKind, Timing};
+use crate::model::value::Type;
+use crate::model::{Action, Change, Condition, FieldId, KeyPart, Write};
+use crate::planner::{Catalog, Planner};
+use crate::storage::profile::Transactions;
+use crate::storage::structure::expiry_sources;
+
+pub(super) struct Guards<'a> {
+    pub(super) planner: &'a Planner<'a>,
+    pub(super) catalog: &'a Catalog,
+    pub(super) write: &'a Write,
+    pub(super) gathered: &'a Gathered<'a>,
+}
+
+impl Guards<'_> {
+    fn are_cheap(&self) -> bool {
+        self.planner.engine.profile().capabilities.transactions != Transactions::Unguarded
+    }
+
+    fn reached(&self, index: usize) -> impl Iterator<Item = &Reached> {
+        self.gathered.reached.iter().filter(move |reached| reached.action == index)
+    }
+
+    /// The actions whose records are written under a guard.
+    pub(super) fn guarded(&self) -> BTreeSet<usize> {
+        let is_guarded = |(index, action): &(usize, &Action)| match action.change {
+            Change::Insert { .. } => {
+                self.checks_key(action) || (self.are_cheap() && self.fears_resend(*index, action))
+            }
+            Change::Update { .. } | Change::Delete => self.are_cheap() || self.needs_guard(*index, action),
+            Change::Link(_) | Change::Unlink(_) => self.gathered.probes.contains(index),
+        };
+        self.write.actions().enumerate().filter(is_guarded).map(|(index, _)| index).collect()
+    }
+
+    /// The inserts that first look for their key, each with whether its home is all that has to be asked.
+    pub(super) fn vacancies(&self) -> Vec<(usize, bool)> {
+        // Later actions must not work on a record that is taken to be new, and is not.
+        let is_built_on = self.write.also.iter().any(|other| matches!(other.change, Change::Update { .. } | Change::Delete));
+        let actions = || self.write.actions().enumerate();
+        let checked = actions().filter(|(_, action)| {
+            self.checks_key(action) && (is_built_on || !self.catalog.key_finds_home(self.planner.model, action.entity))
+        });
+        // A call is sent again only once it has ended, so a read tells that as well as a slow guard would.
+        let resent = actions().find(|(index, action)| !self.are_cheap() && self.fears_resend(*index, action));
+        checked.map(|(index, _)| (index, false)).chain(resent.map(|(index, _)| (index, true))).collect()
+    }
+
+    fn checks_key(&self, action: &Action) -> bool {
+        self.planner.model.checks_key(action) && !self.write.is_loader() && !self.planner.model.is_under_new(self.write, action)
+    }
+
+    /// Whether an insert of a generated key does harm if it is applied twice.
+    fn fears_resend(&self, index: usize, action: &Action) -> bool {
+        let (model, entity) = (self.planner.model, action.entity);
+        let is_exact = |reached: &Reached| self.are_cheap() || !model.has_approximate_totals(reached.entry.structure.shape.entity);
+        let is_harmed = |reached: &Reached| {
+            let structure = &reached.entry.structure;
+            let holds_more = reached.entry.level.embeds.iter().any(|embed| model.relatives_change(embed.hop));
+            (reached.is_total() && !structure.counter && is_exact(reached)) || (reached.rows.chain.is_empty() && holds_more)
+        };
+        let is_changed = model.is_revised(entity) || (self.are_cheap() && model.is_changed(entity));
+        let is_counted = || self.reached(index).any(|reached| reached.entry.structure.counter);
+        matches!(action.change, Change::Insert { .. })
+            && !(model.checks_key(action) || self.write.is_loader() || model.is_under_new(self.write, action))
+            && (is_changed || !model[entity].unique.is_empty() || is_counted() || self.reached(index).any(is_harmed))
+    }
+
+    /// Where guards are slow, whether an update or delete takes one all the same. Either all of an entity's do, or only
+    /// those that act on what they read: a plain write and a lightweight transaction must not share cells.
+    fn needs_guard(&self, index: usize, action: &Action) -> bool {
+        let model = self.planner.model;
+        let acts_on_reading = |reached: &Reached| {
+            let near = &reached.rows.near;
+            reached.is_total()
+                || (reached.rows.is_home && reached.rows.kind == EffectKind::Replace)
+                || near.fields.iter().any(|field| model.is_updated(*field))
+                || near.hops.keys().any(|hop| model.holds(*hop) && model.is_repointed(*hop))
+        };
+        model.is_watched(action.entity) || self.reached(index).any(acts_on_reading)
+    }
+
+    /// Whether the record need not be read to learn that it is there: a guard tells that, or nobody asks.
+    pub(super) fn spare_presence(&self, guarded: &BTreeSet<usize>) -> bool {
+        let action = &self.write.action;
+        let is_void = matches!(&action.change, Change::Update { set, increment } if set.is_empty() && increment.is_empty());
+        (guarded.contains(&0) || action.blind)
+            && !is_void
+            && self.write.also.is_empty()
+            && expiry_sources(self.planner.model, action.entity).is_empty()
+            && self.catalog.home_tells_key(action.entity)
+    }
+
+    /// Whether the call gives the record's key and all else that the write needs, as its conditions are equalities.
+    pub(super) fn can_assume(&self, guarded: &BTreeSet<usize>) -> bool {
+        let (model, main) = (self.planner.model, &self.write.action);
+        let conditions = || main.conditions.iter().chain(&main.require);
+        let is_given = |path: &crate::model::Path| conditions().any(|condition| condition.equates(path).is_some());
+        let own = model.record_paths(main.entity);
+        let is_plain = |condition: &Condition| {
+            let path = &condition.term.path;
+            own.contains(path)
+                && condition.equates(path).is_some()
+                && !model.can_perish(path)
+                && !main.increments().contains(&path.field)
+                && self.catalog.counter(path.field).is_none()
+                && path.hops.first().is_none_or(|hop| model.reference(*hop).iter().all(is_given))
+        };
+        if conditions().next().is_none() || !conditions().all(is_plain) || !guarded.contains(&0) {
+            return false;
+        }
+        let mut rest = self.gathered.main.clone();
+        rest.fields.retain(|field| !is_given(&crate::model::Path::own(*field)));
+        rest.hops.retain(|hop, far| {
+            !(model.holds(*hop) && model.reference(*hop).iter().all(is_given) && far.follows_from_key(model, model.target(*hop)))
+        });
+        let names_key = |path| main.conditions.iter().any(|condition| condition.equates(path).is_some());
+        (main.conditions.is_empty() || model[main.entity].key.iter().all(names_key))
+            && rest.follows_from_key(model, main.entity)
+            && self.spare_presence(guarded)
+            && self.gathered.effects.iter().all(|it| !it.entry.structure.counter && !(it.rests_on_record && it.kind != EffectKind::Update))
+    }
+
+    /// Whether the write's increments change nothing but columns of the record's own row, and so could go to the
+    /// engine as they are.
+    pub(super) fn can_add(&self) -> bool {
+        let (model, capabilities) = (self.planner.model, &self.planner.engine.profile().capabilities);
+        let (main, [effect]) = (&self.write.action, &self.gathered.effects[..]) else { return false };
+        let is_tested = |field: &FieldId| main.conditions.iter().chain(&main.require).any(|it| it.term.path.field == *field);
+        let is_addable = |field: &FieldId| {
+            !model[*field].optional && !is_tested(field) && (model[*field].ty != Type::Float || capabilities.float_counters)
+        };
+        let (increments, shape) = (main.increments(), &effect.entry.structure.shape);
+        let is_added = |at: &usize| shape.columns[*at].path().is_some_and(|path| increments.contains(&path.field));
+        let indexes = self.catalog.indexes(effect.entry.id);
+        let composed = indexes.filter(|index| index.index.is_some_and(|access| access.composed_key));
+        capabilities.increments
+            && !increments.is_empty()
+            && increments.iter().all(is_addable)
+            && self.write.also.is_empty()
+            && self.gathered.structures.len() == 1
+            && (effect.kind, effect.timing) == (EffectKind::Update, Timing::Essential)
+            && !composed.flat_map(|index| index.structure.shape.inputs(shape)).any(|at| is_added(&at))
+    }
+
+    /// Whether an upsert is one put of a row that holds nothing but what the call gives.
+    pub(super) fn can_overwrite(&self) -> bool {
+        let (model, entity) = (self.planner.model, self.write.action.entity);
+        let Change::Update { set, .. } = &self.write.action.change else { return false };
+        let held = model[entity].hops.iter().filter(|hop| model.holds(**hop)).copied().map(KeyPart::Reference);
+        let mut parts = model[entity].fields.iter().copied().map(KeyPart::Field).chain(held);
+        let mut rows = self.catalog.under(crate::planner::CatalogKey::Rows(entity)).filter(|entry| entry.index.is_none());
+        let is_bare = |entry: &std::sync::Arc<crate::planner::CatalogEntry>| {
+            entry.level.entity == entity && entry.level.embeds.is_empty() && !entry.structure.counter && !entry.structure.shape.grouped
+                && entry.structure.role == crate::storage::structure::Role::Home
+        };
+        parts.all(|part| set.contains(&part) || model[entity].key_parts.contains(&part))
+            && (self.are_cheap() || !model.is_watched(entity))
+            && self.gathered.structures.len() <= 1
+            && self.catalog.key_finds_home(model, entity)
+            && model[entity].unique.is_empty()
+            && rows.all(is_bare)
+    }
+}

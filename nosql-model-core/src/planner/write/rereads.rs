@@ -1,0 +1,271 @@
+//! The reads that follow a commit, where it can't guard all that the write's derived rows depend on.
+
+use std::collections::BTreeMap;
+
+use super::gather::{Gathered, Reached};
+use super::maintenance::Trigger;
+use super::{EffectKind, PlannedPreRead, PlannedWrite, Timing};
+use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Write};
+use crate::plan::{RequiredFields, Subject};
+use crate::planner::{Catalog, Freshness, PlanRequest, Planner};
+use crate::storage::structure::may_be_absent;
+
+#[derive(Clone, Debug)]
+pub(crate) struct PlannedReread {
+    pub(crate) read: PlannedPreRead,
+    pub(crate) is_usual: bool,
+}
+
+/// Adds those reads to a plan whose effects have their timing.
+pub(super) struct Rereads<'a> {
+    pub(super) planner: &'a Planner<'a>,
+    pub(super) catalog: &'a Catalog,
+    pub(super) write: &'a Write,
+    pub(super) gathered: &'a Gathered<'a>,
+    pub(super) plan: &'a mut PlannedWrite,
+}
+
+/// What the derived rows of one action come from.
+#[derive(Default)]
+struct Sources {
+    own: RequiredFields,
+    /// Of each relative that the caller names.
+    named: BTreeMap<Hop, RequiredFields>,
+    /// Whether any of the rows is written outside the commit.
+    is_late: bool,
+}
+
+impl Rereads<'_> {
+    pub(super) fn plan(mut self) {
+        let first = self.plan.estimate.round_trips;
+        for (index, action) in self.write.actions().enumerate() {
+            self.action(index, action, first);
+        }
+        self.leftovers(first);
+        self.restocks();
+    }
+
+    fn is_late(&self, reached: &Reached) -> bool {
+        let effects = self.plan.effects.iter().filter(|effect| effect.entry.id == reached.entry.id);
+        // A claim is given up after the commit, and by then the record may want it back.
+        effects.into_iter().any(|effect| match effect.timing {
+            Timing::Essential => effect.is_alone && effect.is_claim() && effect.kind == EffectKind::Move,
+            timing => timing > Timing::Together,
+        })
+    }
+
+    fn sources(&self, index: usize, action: &Action) -> Sources {
+        let (model, mut sources) = (self.planner.model, Sources::default());
+        let reached = self.gathered.reached.iter().filter(|it| it.action == index && it.is_direct && !it.is_total());
+        for reached in reached {
+            sources.is_late |= self.is_late(reached);
+            sources.own.merge(&reached.rows.near);
+            let Some(hop) = reached.link.filter(|hop| model.source(*hop) == action.entity) else { continue };
+            if model.is_link(hop) {
+                sources.named.entry(hop).or_default().merge(&reached.rows.far);
+            } else {
+                sources.own.at(&[hop]).merge(&reached.rows.far);
+            }
+        }
+        match &action.change {
+            Change::Insert { .. } => {
+                // Nothing refers to a new record, and what it refers to can be read at the same time as itself.
+                sources.own.hops.retain(|hop, _| model.holds(*hop));
+                for hop in model[action.entity].hops.iter().filter(|hop| self.gathered.parents.contains(&(index, **hop))) {
+                    sources.own.at(&[*hop]);
+                }
+                for (hop, far) in sources.own.hops.iter_mut().filter(|(hop, _)| !model.is_repointed(**hop)) {
+                    sources.named.insert(*hop, std::mem::take(far));
+                }
+            }
+            Change::Update { set, increment } => {
+                let fields = set.iter().filter_map(|part| part.field()).chain(increment.iter().copied());
+                sources.own.fields.extend(fields.filter(|field| self.catalog.counter(*field).is_none()));
+            }
+            Change::Link(hop) | Change::Unlink(hop) => _ = sources.named.entry(*hop).or_default(),
+            Change::Delete => {}
+        }
+        sources
+    }
+
+    /// Whether a row that the action removes may have to be put back: its record can return, or never goes.
+    fn may_restore(&self, index: usize, action: &Action) -> bool {
+        let model = self.planner.model;
+        match action.change {
+            Change::Delete => {
+                model.is_reinserted(action.entity) || self.plan.effects.iter().any(|it| it.action == index && it.is_early)
+            }
+            Change::Unlink(hop) => model.is_linked(hop),
+            _ => false,
+        }
+    }
+
+    fn action(&mut self, index: usize, action: &Action, start: f64) {
+        let (model, entity) = (self.planner.model, action.entity);
+        let checks = |hop: Hop| self.gathered.parents.contains(&(index, hop));
+        let has_parents = self.gathered.parents.iter().any(|(at, _)| *at == index);
+        let is_derived = |it: &Reached| it.action == index && !it.rows.is_home && !it.is_total();
+        if !has_parents && !self.gathered.reached.iter().any(|it| is_derived(it) || it.action == index && it.rows.has_copies()) {
+            return;
+        }
+        let Sources { mut own, mut named, is_late } = self.sources(index, action);
+        let restores = is_late && self.may_restore(index, action);
+        if restores {
+            for rows in self.gathered.restored(action) {
+                own.merge(&rows.near);
+                named.values_mut().for_each(|far| far.merge(&rows.far));
+            }
+        }
+        let is_foreign = |hop: Hop, far: &RequiredFields| {
+            let is_gone = model.may_dangle(hop) && !far.follows_from_key(model, model.target(hop));
+            checks(hop) || is_gone || far.can_change(model)
+        };
+        let link = match action.change {
+            Change::Link(hop) | Change::Unlink(hop) => Some(hop),
+            _ => None,
+        };
+        let is_exposed = match action.change {
+            // What a delete leaves behind is found by listing it.
+            Change::Delete => is_late && model.is_reinserted(entity),
+            Change::Update { .. } => is_late || own.others_can_change(model),
+            Change::Insert { .. } => {
+                own.others_can_change(model) || (is_late && (model.is_deleted(entity) || own.can_change(model)))
+            }
+            Change::Link(hop) => {
+                checks(hop.reversed()) || own.can_change(model) || (is_late && model.is_unlinked(hop))
+            }
+            Change::Unlink(_) => own.can_change(model) && is_late || restores,
+        } || named.iter().any(|(hop, far)| is_foreign(*hop, far) && (link.is_none() || is_late || action.change != Change::Unlink(*hop)));
+        if !is_exposed && !self.plan.is_split {
+            return;
+        }
+
+        let is_moving = own.can_change(model) || model.is_deleted(entity);
+        let mut wanted = Vec::new();
+        if link.is_none_or(|hop| !own.follows_from_key(model, entity) || checks(hop.reversed())) {
+            let read = self.planner.at_home(self.catalog, entity, &own, link.is_none());
+            wanted.push((Subject::Record(index), read, is_moving));
+        }
+        for (hop, far) in named.iter().filter(|(hop, far)| checks(**hop) || !far.follows_from_key(model, model.target(**hop))) {
+            let read = self.planner.at_home(self.catalog, model.target(*hop), far, false);
+            wanted.push((Subject::Relative(index, *hop), read, is_foreign(*hop, far)));
+        }
+        if let Some(hop) = link.filter(|_| is_late || self.plan.is_split) {
+            let can_flip = if action.change == Change::Link(hop) { model.is_unlinked(hop) } else { restores };
+            wanted.push((Subject::Link(index), self.planner.probe(self.catalog, hop), can_flip));
+        }
+        if wanted.iter().any(|(_, read, _)| read.as_ref().is_none_or(PlannedPreRead::scans)) {
+            self.plan.unsettled.extend(is_exposed.then_some(index));
+            self.plan.effects.iter_mut().filter(|it| it.action == index).for_each(|effect| effect.is_early = false);
+            return;
+        }
+        let runs = self.planner.statistics.records_per_call(&self.write.action, action);
+        for (subject, read, can_differ) in wanted {
+            let (Some(read), is_usual) = (read, is_exposed && can_differ) else { continue };
+            self.plan.read(&read, if is_usual { runs } else { 0.0 }, start);
+            self.plan.rereads.insert(subject, PlannedReread { read, is_usual });
+        }
+    }
+
+    /// Lists what belongs or refers to a deleted record once more, since some may have come after the first listing.
+    fn leftovers(&mut self, start: f64) {
+        let model = self.planner.model;
+        for (hop, (required, runs)) in &self.gathered.leftovers {
+            let is_embedded = model.owns(*hop) && self.catalog.is_embedded(model, hop.reversed());
+            let is_open = model.can_gain(*hop) && !model[hop.relationship].trusted;
+            if is_embedded || !(is_open || self.plan.is_split) {
+                continue;
+            }
+            let mut required = required.clone();
+            if model.holds(hop.reversed()) {
+                required.hops.remove(&hop.reversed());
+            }
+            let of_parent = |request: &mut PlanRequest| request.correlate(model, *hop);
+            let read = self.planner.pre_read(self.catalog, model.target(*hop), &required, Freshness::Strong, of_parent);
+            let Some(read) = read.filter(|read| !read.scans()) else { continue };
+            // It usually finds nothing, so nothing is joined to it.
+            self.plan.read_first(&read, *runs, start);
+            self.plan.sources.extend(read.planned.estimate.lookups.iter().map(|lookup| lookup.entry.id));
+            self.plan.leftovers.insert(*hop, read);
+        }
+    }
+
+    /// Compares each subset with its records, unless the write can only have pushed a row into it.
+    fn restocks(&mut self) {
+        let start = self.plan.estimate.round_trips;
+        for ((structure, chain), refill) in self.plan.refills.clone() {
+            let [column] = chain[..] else { continue };
+            let reached = self.gathered.reached.iter().filter(|it| it.entry.id == structure && it.rows.chain == chain);
+            if reached.into_iter().any(|it| it.rows.kind != EffectKind::Put || self.is_late(it)) {
+                let rows = self.plan.effects.iter().filter(|it| it.entry.id == structure).map(|it| it.rows).sum();
+                self.plan.read(&refill, rows, start);
+                self.plan.restocks.push((structure, column));
+            }
+        }
+    }
+}
+
+impl Planner<'_> {
+    /// A read of one record, which starts at its home if the key finds that. With `is_located`, the caller also knows
+    /// what else places the home.
+    pub(super) fn at_home(
+        &self,
+        catalog: &Catalog,
+        entity: EntityId,
+        required: &RequiredFields,
+        is_located: bool,
+    ) -> Option<PlannedPreRead> {
+        let (model, key) = (self.model, &self.model[entity].key);
+        self.record_dependency([crate::planner::CatalogKey::Home(entity)]);
+        let locator = catalog.locator(entity).iter().filter(|path| is_located && !key.contains(path));
+        let locator: Vec<_> = locator.filter(|path| !may_be_absent(model, path)).cloned().collect();
+        let read = |at_home: bool, locator: &[crate::model::Path]| {
+            let read = self.pre_read(catalog, entity, required, Freshness::Strong, |request| {
+                (request.at_home, request.matches) = (at_home, Some(1));
+                request.bind(key.iter().chain(locator).cloned())
+            });
+            read.map(|read| PlannedPreRead { locator: locator.to_vec(), ..read })
+        };
+        // A record's own derived rows can't vouch for it: they are what is being checked.
+        read(true, &locator).filter(|read| !read.scans()).or_else(|| if is_located { None } else { read(false, &[]) })
+    }
+}
+
+impl RequiredFields {
+    /// Whether some write can change any of it.
+    pub(super) fn can_change(&self, model: &Model) -> bool {
+        self.fields.iter().any(|field| model.is_updated(*field))
+            || self.hops.keys().any(|hop| model.is_repointed(*hop))
+            || self.others_can_change(model)
+    }
+
+    /// Whether some write can change the part of it that is not in the record itself.
+    pub(super) fn others_can_change(&self, model: &Model) -> bool {
+        self.hops.iter().any(|(hop, far)| {
+            let comes_and_goes = match model.holds(*hop) {
+                true => model.may_dangle(*hop) && !far.follows_from_key(model, model.target(*hop)),
+                false => model.relatives_change(*hop),
+            };
+            comes_and_goes || far.can_change(model)
+        })
+    }
+
+    /// Whether it has a value of the record itself that is not in its key.
+    pub(super) fn outlives_key(&self, model: &Model, entity: EntityId) -> bool {
+        let in_key = |part| model[entity].key_parts.contains(&part);
+        let is_lost = |(hop, far): (&Hop, &Self)| {
+            model.holds(*hop) && !(in_key(KeyPart::Reference(*hop)) && far.follows_from_key(model, model.target(*hop)))
+        };
+        self.fields.iter().any(|field| !in_key(KeyPart::Field(*field))) || self.hops.iter().any(is_lost)
+    }
+}
+
+impl Trigger<'_> {
+    /// What puts back the rows that `action` removes.
+    pub(super) fn undoing(action: &Action) -> Self {
+        match action.change {
+            Change::Unlink(hop) => Trigger::Link { hop, adds: true, removes: false },
+            _ => Trigger::Restore,
+        }
+    }
+}

@@ -83,9 +83,9 @@ reads:
 writes:
   register_item_insert: {insert: items, rate: 0.53}
   register_user_insert: {insert: users, rate: 1.07}
-  store_buy_now_update: {update: items, set: [quantity, nb_of_bids, end_date], rate: 1.1}
+  store_buy_now_update: {update: items, set: [quantity, nb_of_bids, end_date], blind: true, rate: 1.1}
   store_buy_now_insert: {insert: buynow, rate: 1.1}
   store_bid_insert: {insert: bids, rate: 3.74}
-  store_bid_update: {update: items, set: [nb_of_bids, max_bid], rate: 3.74}
-  store_comment_update: {update: users, set: [rating], rate: 0.45}
+  store_bid_update: {update: items, set: [nb_of_bids, max_bid], blind: true, rate: 3.74}
+  store_comment_update: {update: users, set: [rating], blind: true, rate: 0.45}
   store_comment_insert: {insert: comments, rate: 0.45}

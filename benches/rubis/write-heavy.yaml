@@ -83,9 +83,9 @@ reads:
 writes:
   register_item_insert: {insert: items, rate: 53}
   register_user_insert: {insert: users, rate: 107}
-  store_buy_now_update: {update: items, set: [quantity, nb_of_bids, end_date], rate: 110}
+  store_buy_now_update: {update: items, set: [quantity, nb_of_bids, end_date], blind: true, rate: 110}
   store_buy_now_insert: {insert: buynow, rate: 110}
   store_bid_insert: {insert: bids, rate: 374}
-  store_bid_update: {update: items, set: [nb_of_bids, max_bid], rate: 374}
-  store_comment_update: {update: users, set: [rating], rate: 45}
+  store_bid_update: {update: items, set: [nb_of_bids, max_bid], blind: true, rate: 374}
+  store_comment_update: {update: users, set: [rating], blind: true, rate: 45}
   store_comment_insert: {insert: comments, rate: 45}

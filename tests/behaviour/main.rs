@@ -5,6 +5,7 @@ mod capacity;
 mod choices;
 mod comparison;
 mod counters;
+mod facts;
 mod findings;
 #[cfg(feature = "import")]
 mod fuzzed;

@@ -62,11 +62,12 @@ struct Case {
 }
 
 macro_rules! demand {
-    ($faults:expr, $holds:expr, $($fault:tt)*) => {
-        if !$holds {
+    ($faults:expr, $holds:expr, $($fault:tt)*) => {{
+        let holds: bool = $holds;
+        if !holds {
             $faults.push(format!($($fault)*));
         }
-    };
+    }};
 }
 
 impl Case {

@@ -8,4 +8,5 @@ mod designs;
 mod regressions;
 mod samples;
 mod search;
+mod simulation;
 mod targets;

@@ -7,6 +7,7 @@ use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::request::{Reply, Request, Store, StoreError};
 use nosql_model_core::sample::Samples;
+use nosql_model_core::simulation::{Options, Simulation, simulate};
 use nosql_model_core::testing::{AnswerOptions, AnswerReport, Mismatch, check_answers, check_backend};
 use nosql_model_core::value::Timestamp;
 use nosql_model_core::{Designer, Model, Modeler};
@@ -26,6 +27,7 @@ pub trait Target {
     fn evaluate(&self, model: &Model, design: &Design) -> Design;
     fn executor(&self, model: &Model, design: &Design) -> Executor;
     fn conform(&self, model: &Model, options: AnswerOptions) -> Result<AnswerReport, Mismatch>;
+    fn simulate(&self, model: &Model, design: &Design, schedules: usize) -> Simulation;
     /// The samples, which are also printed, to see that they can be.
     fn samples(&self, model: &Model, design: &Design) -> Samples;
     /// Runs the design in memory. The seed also picks whether runs are cut short and expired rows are dropped.
@@ -55,6 +57,11 @@ impl<B: Backend> Target for Designer<B> {
         check_backend(self, model, options, |loaded| {
             Ok(MemoryStore::for_engine(loaded.executor.schema(), &loaded.backend))
         })
+    }
+
+    fn simulate(&self, model: &Model, design: &Design, schedules: usize) -> Simulation {
+        let deployment = self.deploy(model, &design.layout().unwrap()).unwrap();
+        simulate(&deployment.executor, &deployment.backend, Options::default().schedules(schedules))
     }
 
     fn samples(&self, model: &Model, design: &Design) -> Samples {

@@ -58,7 +58,7 @@ fn table(
         if at < shape.key_len() {
             bound.presence_column = column.nullable.then(|| names.column(&format!("has_{}", bound.name)));
         } else {
-            let is_steady = column.path().is_some_and(|path| !model.is_mutable(path));
+            let is_steady = column.path().is_some_and(|path| !model.can_change(path));
             bound.is_static = statics::is_shared(model, shape, at);
             bound.never_updated = column.nullable && is_steady && !usage.updated.contains(&at);
         }

@@ -101,7 +101,7 @@ impl Resolver<'_> {
                     column.holds
                 )
             })?;
-            column.never_updated &= logical.path().is_some_and(|path| !model.is_mutable(path));
+            column.never_updated &= logical.path().is_some_and(|path| !model.can_change(path));
             if has_counters && at >= shape.key_len() {
                 column.form = Form::Counter;
             } else if column.form == Form::Plain {

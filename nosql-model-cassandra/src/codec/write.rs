@@ -80,7 +80,7 @@ impl Change<'_> {
 
     /// The columns outside the key that keep their first value.
     fn fixed(&self, model: &Model) -> Vec<String> {
-        let is_fixed = |at: &usize| self.table.shape.columns[*at].path().is_some_and(|path| !model.is_mutable(path));
+        let is_fixed = |at: &usize| self.table.shape.columns[*at].path().is_some_and(|path| !model.can_change(path));
         self.attributes().filter(is_fixed).map(|at| self.table.columns[at].name.clone()).collect()
     }
 

@@ -19,9 +19,9 @@ pub(crate) use growth::forecast;
 pub(crate) use heat::{Load, Loads};
 pub(crate) use patterns::{read_report, write_report};
 pub(crate) use steps::{commands, read_requests};
-pub(crate) use write_steps::write_requests;
 use structures::is_partitioned;
 pub(crate) use structures::{structure_report, usage};
 pub(crate) use summaries::plan_summaries;
+pub(crate) use write_steps::write_requests;
 
 pub(crate) use crate::design::rounded;

@@ -99,7 +99,10 @@ pub(crate) fn write_report(
             Access::Key
         }),
         records_written: Some(rounded(work.records_written + deferred.records_written)),
-        retry_safe: Some(!plan.parts().any(|(part, _)| part.may_count_twice(write)) && plan.cut_faults(planner.model, write).is_empty()),
+        retry_safe: Some(
+            !plan.parts().any(|(part, _)| part.may_count_twice(write))
+                && plan.cut_faults(planner.model, write).is_empty(),
+        ),
         ..unserved(&write.name, &write.traffic)
     };
     let used = plan.parts().flat_map(|(part, _)| {

@@ -193,7 +193,7 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
     }
     // Any column that can change may be updated, however seldom a usual call does it.
     let can_change = |at: &usize| match &shape.columns[*at].source {
-        Source::Term(term) => model.is_mutable(&term.path),
+        Source::Term(term) => model.can_change(&term.path),
         _ => true,
     };
     usage.updated = (shape.key_len()..shape.columns.len()).filter(can_change).collect();

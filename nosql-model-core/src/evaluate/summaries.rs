@@ -22,7 +22,7 @@ pub(crate) fn plan_summaries(planner: &Planner<'_>, catalog: &Catalog, assessmen
         not_atomic: plan.as_ref().and_then(|plan| plan.schedule.split.clone()),
         misses_taken_key: catalog.hides_taken_key(model, write),
         unguarded: plan.as_ref().map(|plan| planner.unguarded_reads(catalog, write, plan)).unwrap_or_default(),
- cut_faults: plan.iter().flat_map(|plan| plan.cut_faults(model, write)).collect(),
+        cut_faults: plan.iter().flat_map(|plan| plan.cut_faults(model, write)).collect(),
         ..summary(planner, &write.name, plan.as_ref().map(|plan| &plan.estimate))
     });
     reads.chain(writes).collect()

@@ -8,14 +8,24 @@ use crate::planner::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request};
 use crate::storage::structure::{Row, Shape};
 
+#[cfg(test)]
+mod tests;
+
 type Steps = Vec<(String, Request)>;
 
 /// A write's requests, then those of an upsert's insert, and then those that it leaves to a stream's worker.
 pub(crate) fn write_requests(model: &Model, write: &Write, plan: &PlannedWrite) -> Steps {
     let under = |heading: &'static str, write, plan| {
-        Shown { model, write, plan }.steps().into_iter().map(move |(summary, request)| (format!("{heading}{summary}"), request))
+        Shown { model, write, plan }
+            .steps()
+            .into_iter()
+            .map(move |(summary, request)| (format!("{heading}{summary}"), request))
     };
-    let creation = plan.creation.iter().zip(&write.creation).flat_map(|((plan, _), write)| under("if there is no record: ", write, plan));
+    let creation = plan
+        .creation
+        .iter()
+        .zip(&write.creation)
+        .flat_map(|((plan, _), write)| under("if there is no record: ", write, plan));
     let later = plan.deferred.iter().flat_map(|(refresh, _)| under("later, from the stream: ", write, refresh));
     under("", write, plan).chain(creation).chain(later).collect()
 }
@@ -52,20 +62,25 @@ impl Shown<'_> {
         let (before, after) = plan.estimate.lookups.split_at(plan.lookups_before);
         let mut steps: Steps = before.iter().map(read_step).collect();
         for effect in effects().filter(|effect| effect.is_early) {
-            let is_removal = |(_, request): &(String, Request)| {
-                !matches!(request, Request::Commit { mutations, .. } if matches!(mutations[0].edit, Edit::Put { .. }))
-            };
-            steps.extend(self.alone(effect).into_iter().filter(is_removal).map(|(summary, request)| (format!("first, {summary}"), request)));
+            let is_removal = |(_, request): &(String, Request)| !matches!(request, Request::Commit { mutations, .. } if matches!(mutations[0].edit, Edit::Put { .. }));
+            steps.extend(
+                self.alone(effect)
+                    .into_iter()
+                    .filter(is_removal)
+                    .map(|(summary, request)| (format!("first, {summary}"), request)),
+            );
         }
         let (together, apart): (Vec<&Effect>, Vec<&Effect>) = effects().partition(|effect| effect.is_in_commit());
-        let (first, last): (Vec<&Effect>, Vec<&Effect>) = apart.into_iter().partition(|it| it.timing == Timing::Essential);
+        let (first, last): (Vec<&Effect>, Vec<&Effect>) =
+            apart.into_iter().partition(|it| it.timing == Timing::Essential);
         // A claim that commits on its own is given up last, once nothing has its value any more.
         let is_release = |(_, request): &(String, Request)| {
             let Request::Commit { mutations, .. } = request else { return false };
             let is_claim = |id| effects().any(|effect| effect.entry.id == id && effect.is_claim());
             mutations.iter().all(|mutation| mutation.edit == Edit::Delete && is_claim(mutation.structure))
         };
-        let (releases, first): (Steps, Steps) = first.into_iter().flat_map(|effect| self.alone(effect)).partition(is_release);
+        let (releases, first): (Steps, Steps) =
+            first.into_iter().flat_map(|effect| self.alone(effect)).partition(is_release);
         steps.extend(first.into_iter().chain(self.commit(&together)));
         steps.extend(last.into_iter().flat_map(|effect| self.alone(effect)).chain(releases));
 
@@ -86,14 +101,16 @@ impl Shown<'_> {
                 let mut names: Vec<&str> = together.iter().map(|effect| &*effect.entry.structure.name).collect();
                 names.dedup();
                 let mutations = together.iter().flat_map(|effect| self.mutations(effect)).collect();
-                let commit = (format!("commit to {} at once", names.join(", ")), Request::Commit { mutations, atomic: true });
+                let commit =
+                    (format!("commit to {} at once", names.join(", ")), Request::Commit { mutations, atomic: true });
                 together.iter().filter_map(|effect| read_to_patch(effect)).chain([commit]).collect()
             }
         }
     }
 
     fn alone(&self, effect: &Effect) -> Steps {
-        let rows = Some(effect.rows.round()).filter(|rows| *rows > 1.0).map(|rows| format!(", {} rows", super::rounded(rows)));
+        let rows =
+            Some(effect.rows.round()).filter(|rows| *rows > 1.0).map(|rows| format!(", {} rows", super::rounded(rows)));
         let commits = self.mutations(effect).into_iter().map(|mutation| {
             let verb = match mutation.edit {
                 Edit::Put { .. } => "put in",
@@ -111,15 +128,23 @@ impl Shown<'_> {
     fn compared(&self, effect: &Effect) -> Vec<usize> {
         let (model, shape) = (self.model, &effect.entry.structure.shape);
         let Some(action) = self.write.actions().nth(effect.action) else { return Vec::new() };
-        let is_own = effect.is_demanded && !effect.is_claim() && shape.expands.is_empty() && shape.entity == action.entity;
+        let is_own =
+            effect.is_demanded && !effect.is_claim() && shape.expands.is_empty() && shape.entity == action.entity;
         if !is_own || !matches!(action.change, Change::Update { .. } | Change::Delete) {
             return Vec::new();
         }
         let known = effect.route.iter().try_fold(&self.plan.known, |known, hop| known.hops.get(hop));
-        let has = |known: &RequiredFields, path: &Path| path.hops.first().map_or(known.fields.contains(&path.field), |hop| known.hops.contains_key(hop));
-        let is_assumed = |path: &Path| self.plan.assumes && action.conditions.iter().chain(&action.require).any(|it| it.term.path == *path);
+        let has = |known: &RequiredFields, path: &Path| {
+            path.hops.first().map_or(known.fields.contains(&path.field), |hop| known.hops.contains_key(hop))
+        };
+        let is_assumed = |path: &Path| {
+            self.plan.assumes && action.conditions.iter().chain(&action.require).any(|it| it.term.path == *path)
+        };
         let own = model.record_paths(shape.entity);
-        let is_compared = |path: &Path| own.contains(path) && (is_assumed(path) || (model.is_mutable(path) && known.is_some_and(|known| has(known, path))));
+        let is_compared = |path: &Path| {
+            own.contains(path)
+                && (is_assumed(path) || (model.is_mutable(path) && known.is_some_and(|known| has(known, path))))
+        };
         (shape.key_len()..shape.columns.len()).filter(|at| shape.columns[*at].path().is_some_and(is_compared)).collect()
     }
 
@@ -127,7 +152,8 @@ impl Shown<'_> {
         let (id, structure) = (effect.entry.id, &effect.entry.structure);
         let shape = &structure.shape;
         let (new, old) = (holes(shape, ""), holes(shape, "old."));
-        let as_read = |columns: Vec<usize>| Guard::Matches(columns.into_iter().map(|at| (at, old[at].clone())).collect());
+        let as_read =
+            |columns: Vec<usize>| Guard::Matches(columns.into_iter().map(|at| (at, old[at].clone())).collect());
         let present = match effect.is_claim() {
             true if effect.is_alone => {
                 let identity = self.model[shape.entity].key.iter().filter_map(|path| shape.find(path));
@@ -145,7 +171,9 @@ impl Shown<'_> {
         match effect.kind {
             _ if structure.counter => vec![Mutation::new(id, new, Edit::Accumulate, Guard::None)],
             EffectKind::Put => vec![insert],
-            EffectKind::Replace if shape.filter.is_empty() => vec![put(true, if effect.is_claim() { Guard::None } else { present })],
+            EffectKind::Replace if shape.filter.is_empty() => {
+                vec![put(true, if effect.is_claim() { Guard::None } else { present })]
+            }
             EffectKind::Delete => vec![delete],
             EffectKind::Move | EffectKind::Replace => vec![insert, delete],
             EffectKind::Add => vec![Mutation::new(id, new, Edit::Accumulate, Guard::None)],

@@ -10,7 +10,7 @@ use super::patch::{Obstacle, Patcher};
 use super::read::{Parameters, Scope};
 use super::rows::zero;
 use super::scheduler::{Session, Task, all};
-use super::settle::{Pair, Settler, Subjects};
+use super::settle::{Pair, Settled, Settler, Subjects};
 use super::working_set::{Event, Identity, Time, WorkingSet};
 use super::write::Job;
 use super::{ExecutionError, Result};
@@ -53,7 +53,12 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Session<'_> {
-    pub(super) fn pre_read<'a>(&'a self, read: &'a PreRead, parameters: &'a Parameters, key: &[Value]) -> Task<'a, Vec<Row>> {
+    pub(super) fn pre_read<'a>(
+        &'a self,
+        read: &'a PreRead,
+        parameters: &'a Parameters,
+        key: &[Value],
+    ) -> Task<'a, Vec<Row>> {
         let outer = read.outer.iter().copied().zip(key.iter().cloned()).collect();
         self.query(&read.plan, Scope { parameters, outer }, None)
     }
@@ -66,7 +71,8 @@ impl<'a> Job<'a> {
 
     /// The value that one of `conditions` demands of `path`, as it would be stored.
     fn demanded(self, conditions: &[Condition], path: &Path) -> Option<Value> {
-        let (model, scope) = (self.session.executor.schema.model(), Scope { parameters: &self.call().parameters, outer: Vec::new() });
+        let (model, scope) =
+            (self.session.executor.schema.model(), Scope { parameters: &self.call().parameters, outer: Vec::new() });
         let value = scope.value(conditions.iter().find_map(|condition| condition.equates(path))?);
         value.fit(&model[path.field].ty).ok().filter(|fitted| fitted == value && !value.is_null())
     }
@@ -97,7 +103,8 @@ impl<'a> Reading<'a> {
         let tasks = targets.chain(seeds.iter().map(|((.., key), read)| session.pre_read(read, parameters, key)));
         let mut found = all(tasks.collect()).await?.into_iter();
         let rows = plan.target.as_ref().and_then(|_| found.next()).unwrap_or_default();
-        let seeds = seeds.into_iter().zip(found).map(|(((_, hop, key), read), rows)| (read, (model.target(hop), key), rows));
+        let seeds =
+            seeds.into_iter().zip(found).map(|(((_, hop, key), read), rows)| (read, (model.target(hop), key), rows));
         Ok(Self { rows, seeds: seeds.collect() })
     }
 }
@@ -109,7 +116,16 @@ impl<'a> Attempt<'a> {
         let written = Vec::from_iter(job.key()?.map(|key| working_set.name(job.write.action.entity, key)));
         let records = written.iter().map(|record| (Subject::Record(0), record.clone())).collect();
         let (subjects, named) = (Subjects { records, ..Subjects::default() }, Vec::new());
-        Ok(Self { job, working_set, written, subjects, named, is_assumed: false, is_repeat: false, has_idle_link: false })
+        Ok(Self {
+            job,
+            working_set,
+            written,
+            subjects,
+            named,
+            is_assumed: false,
+            is_repeat: false,
+            has_idle_link: false,
+        })
     }
 
     /// An attempt on the records of `rows` that are not `finished`.
@@ -158,13 +174,23 @@ impl<'a> Attempt<'a> {
     }
 
     /// What follows a commit of `changes`.
-    pub(super) async fn settle(&self, changes: &Changes) -> Result<()> {
-        if self.job.plan.settles() {
+    pub(super) async fn settle(&self, changes: &Changes) -> Result<Settled> {
+        let (Job { write, plan, .. }, mut settled) = (self.job, Settled::default());
+        if plan.settles() {
             let mut settler = self.settler();
             settler.note(changes);
-            settler.settle(self.working_set.clone()).await?;
+            settled = settler.settle(self.working_set.clone()).await?;
         }
-        if self.has_idle_link { self.mend().await } else { Ok(()) }
+        // With no guard, an update may have gone to rows that another write had just moved.
+        let is_unguarded = |(index, action): (usize, &Action)| {
+            matches!(action.change, Change::Update { .. }) && !plan.guarded.contains(&index)
+        };
+        if (self.has_idle_link && plan.is_split)
+            || (settled.met_others && write.actions().enumerate().any(is_unguarded))
+        {
+            self.settler().mend(write, &self.working_set).await?;
+        }
+        Ok(settled)
     }
 
     /// What follows a refusal.
@@ -199,9 +225,10 @@ impl<'a> Attempt<'a> {
             let mut reached = self.working_set.onward(&written, route, session.now);
             reached.retain(|record| self.working_set.exists(Time::After, record) || (index == 0 && is_insert));
             let stopped = match &action.change {
-                Change::Insert { .. } => {
-                    entries.iter().find_map(|entry| self.insert(index, action, entry, &reached).transpose()).transpose()?
-                }
+                Change::Insert { .. } => entries
+                    .iter()
+                    .find_map(|entry| self.insert(index, action, entry, &reached).transpose())
+                    .transpose()?,
                 Change::Link(hop) | Change::Unlink(hop) => {
                     self.link(index, action, *hop, entries, &reached).await.map(|()| None)?
                 }
@@ -295,6 +322,15 @@ impl<'a> Attempt<'a> {
         record
     }
 
+    /// Notes what a record that is deleted refers to, as it can't be asked afterwards.
+    fn note_relatives(&mut self, index: usize, record: &Identity) {
+        let model = self.working_set.model;
+        for hop in model[record.0].hops.iter().filter(|hop| model.holds(**hop)) {
+            let relatives = self.working_set.relatives(Time::After, record, *hop);
+            self.subjects.records.extend(relatives.map(|relative| (Subject::Relative(index, *hop), relative.clone())));
+        }
+    }
+
     fn value(&self, entry: &Entry, field: FieldId, may_omit: bool) -> Result<Value> {
         let (model, path) = (self.working_set.model, Path::own(field));
         let value = entry.values.get(&path).cloned().or(may_omit.then_some(Value::Null));
@@ -366,6 +402,7 @@ impl<'a> Attempt<'a> {
             self.working_set.guarded.insert(record.clone());
         }
         let Change::Update { set, increment } = &action.change else {
+            self.note_relatives(index, record);
             self.working_set.delete(record);
             return Ok(None);
         };

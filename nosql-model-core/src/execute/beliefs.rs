@@ -9,7 +9,8 @@ use crate::storage::structure::Row;
 impl<'m> WorkingSet<'m> {
     /// Learns the rows of a read, and returns their records.
     pub(super) fn learn_rows(&mut self, read: &PreRead, rows: &[Row]) -> Vec<Identity> {
-        let records = rows.iter().filter_map(|row| self.take_in(&read.mapping, row, row.len() - read.mapping.includes()));
+        let records =
+            rows.iter().filter_map(|row| self.take_in(&read.mapping, row, row.len() - read.mapping.includes()));
         let records = records.collect();
         self.learn_expired();
         records
@@ -119,7 +120,8 @@ impl<'m> WorkingSet<'m> {
     }
 
     fn set_existence(&mut self, record: &Identity, exists: bool) {
-        let is_changed = if exists { self.after.missing.remove(record) } else { self.after.missing.insert(record.clone()) };
+        let is_changed =
+            if exists { self.after.missing.remove(record) } else { self.after.missing.insert(record.clone()) };
         self.events.extend(is_changed.then(|| Event::Existence(record.clone())));
     }
 

@@ -28,10 +28,45 @@ impl Session<'_> {
         Ok(self.get(fetch, vec![mutation.row[..shape.key_len()].to_vec()]).await?.pop().flatten())
     }
 
-    /// Whether a claim that was refused is held for the same record, by a call that was cut off or is under way.
-    pub(super) async fn is_own_claim(&self, mutation: &Mutation) -> Result<bool> {
-        let stored = self.stored_row(mutation).await?;
-        Ok(stored.is_some_and(|stored| self.claimant(mutation).iter().all(|(at, value)| stored[*at] == *value)))
+    /// What is in the way of a claim that was refused. Nothing is, if a call that was cut off or is under way holds it
+    /// for the same record.
+    pub(super) async fn rival_of(&self, claim: &Mutation) -> Result<Option<Obstacle>> {
+        let Some(stored) = self.stored_row(claim).await? else { return Ok(Some(Obstacle::Stale)) };
+        Ok(self.claimant(claim).iter().any(|(at, value)| stored[*at] != *value).then_some(Obstacle::ValueTaken))
+    }
+
+    /// Makes sure of a claim that was taken over, which the other call may have given up since.
+    pub(super) async fn secure(&self, claim: &Ready) -> Result<Option<Obstacle>> {
+        let (edit, guard) = (Edit::Put { replaces: true }, Guard::Matches(self.claimant(&claim.mutation)));
+        let own = Ready { mutation: Mutation { edit, guard, ..claim.mutation.clone() }, ..claim.clone() };
+        if self.send(&[own]).await?.is_none() {
+            return Ok(None);
+        }
+        match self.send(std::slice::from_ref(claim)).await? {
+            Some(Obstacle::ValueTaken) => self.rival_of(&claim.mutation).await,
+            sent => Ok(sent),
+        }
+    }
+
+    /// Whether the stored record has the value of its claim, through another call. `steps` tell where it lives.
+    async fn is_confirmed(&self, claim: &Mutation, steps: &[Vec<Ready>]) -> Result<bool> {
+        let schema = &self.executor.schema;
+        let shape = &schema[claim.structure].shape;
+        let same_in = |home: &Mutation, row: &Row, columns: &[usize]| {
+            let at_home = |at: usize| schema[home.structure].shape.find(shape.columns[at].path()?);
+            columns.iter().all(|at| at_home(*at).is_some_and(|there| row[there] == claim.row[*at]))
+        };
+        let identity: Vec<usize> =
+            schema.model()[shape.entity].key.iter().filter_map(|path| shape.find(path)).collect();
+        let is_home = |it: &&Mutation| {
+            schema[it.structure].role == Role::Home && schema[it.structure].shape.entity == shape.entity
+        };
+        let mut homes = steps.iter().flatten().map(|ready| &ready.mutation).filter(is_home);
+        let Some(home) = homes.find(|home| same_in(home, &home.row, &identity)) else { return Ok(false) };
+        Ok(self
+            .stored_row(home)
+            .await?
+            .is_some_and(|stored| same_in(home, &stored, &Vec::from_iter(0..shape.key_len()))))
     }
 
     /// Whether the rows have none of the values that a step was to give them, so that its claims are of no use.
@@ -49,8 +84,9 @@ impl Session<'_> {
         Ok(true)
     }
 
-    pub(super) async fn undo(&self, done: &[&Ready]) -> Result<()> {
-        for ready in done.iter().rev() {
+    /// Takes back what was `done` of `steps`.
+    pub(super) async fn undo(&self, done: &[&Ready], steps: &[Vec<Ready>]) -> Result<()> {
+        for ready in done.iter().rev().copied() {
             let name = &self.executor.schema[ready.mutation.structure].name;
             let stuck = || {
                 ExecutionError::PartlyApplied(format!(
@@ -58,12 +94,14 @@ impl Session<'_> {
                 ))
             };
             let mut mutation = reversal(&ready.mutation).ok_or_else(stuck)?;
-            let is_claim = self.is_claim(&mutation);
-            if is_claim {
+            if !self.is_claim(&mutation) {
+                self.send(&[Ready { mutation, ..ready.clone() }]).await?.map_or(Ok(()), |_| Err(stuck()))?;
+            } else if !self.is_confirmed(&ready.mutation, steps).await? {
                 mutation.guard = Guard::Matches(self.claimant(&mutation));
-            }
-            if self.send(&[Ready { mutation, ..(*ready).clone() }]).await?.is_some() && !is_claim {
-                return Err(stuck());
+                self.send(&[Ready { mutation, ..ready.clone() }]).await?;
+                if self.is_confirmed(&ready.mutation, steps).await? {
+                    self.send(std::slice::from_ref(ready)).await?;
+                }
             }
         }
         Ok(())
@@ -74,7 +112,9 @@ impl Session<'_> {
         for ready in rest.filter(|ready| ready.is_essential && !self.is_claim(&ready.mutation)) {
             let mut ready = ready.clone();
             match (&ready.mutation.edit, &ready.mutation.guard) {
-                (Edit::Put { .. }, Guard::None) => (ready.mutation.guard, ready.refusal) = (Guard::Absent, Obstacle::Repeated),
+                (Edit::Put { .. }, Guard::None) => {
+                    (ready.mutation.guard, ready.refusal) = (Guard::Absent, Obstacle::Repeated)
+                }
                 (Edit::Accumulate, _) if !self.opens_counter(&ready.mutation).await? => continue,
                 _ => {}
             }

@@ -1,7 +1,7 @@
 //! Committing a write's changes in the way that the engine's transactions allow.
 
 use super::claims::reversal;
-use super::diff::{Changes, Copies, Difference, Mode, RowChange, changes};
+use super::diff::{Changes, Copies, Difference, Expect, Mode, RowChange, changes};
 use super::patch::{Obstacle, Patcher, Ready};
 use super::scheduler::{Session, Task, all};
 use super::{ExecutionError, Result};
@@ -36,8 +36,8 @@ struct Schedule {
     steps: Vec<Vec<Ready>>,
     /// What follows, unguarded.
     loose: Vec<Ready>,
-    /// What is done to claims last, if they are still the record's own.
-    claims: Vec<Mutation>,
+    /// Claims to give up, once nothing has their values any more.
+    releases: Vec<Mutation>,
 }
 
 impl Patcher<'_> {
@@ -45,7 +45,10 @@ impl Patcher<'_> {
     pub(super) fn changes(self, copies: Copies<'_>, is_lenient: bool) -> Result<Changes> {
         let (executor, mut all) = (self.session.executor, Changes::new());
         for (id, together) in &self.plan.structures {
-            let (structure, mode) = (&executor.schema[*id], Mode { copies, rewrites: !together, is_lenient });
+            let (structure, mode) = (
+                &executor.schema[*id],
+                Mode { copies, rewrites: !together || is_lenient || self.plan.settles(), is_lenient },
+            );
             let changes = match structure.counter {
                 true => mode.tolerating(self.session.counts(self.working_set, &structure.shape))?.unwrap_or_default(),
                 false => changes(self.working_set, structure, &executor.levels[id.index()], mode)?,
@@ -61,9 +64,14 @@ impl Patcher<'_> {
         let transactions = session.executor.profile.capabilities.transactions;
         let (first, mut later): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|(id, change)| {
             let may_join = transactions == Transactions::Anywhere || !self.reads_first(*id, change);
-            change.is_essential || (self.plan.structures[id] && may_join)
+            // An owned record outlasts its derived rows, since a call that is sent again finds those through it.
+            let is_cascaded = matches!((&change.difference, &change.expect), (Difference::Delete, Expect::Anything));
+            let waits = is_cascaded && !self.plan.structures[id] && self.plan.sources.contains(id);
+            (change.is_essential && !waits) || (self.plan.structures[id] && may_join)
         });
-        let tasks = first.iter().map(|(id, change)| Box::pin(self.ready(*id, change)) as Task<'_, Result<Option<Ready>, Obstacle>>);
+        let tasks = first
+            .iter()
+            .map(|(id, change)| Box::pin(self.ready(*id, change)) as Task<'_, Result<Option<Ready>, Obstacle>>);
         let mut ready = Vec::new();
         for (attempt, change) in all(tasks.collect()).await?.into_iter().zip(first) {
             match attempt {
@@ -75,7 +83,7 @@ impl Patcher<'_> {
         if !fits {
             later.extend(ready.extract_if(.., |(ready, _)| !ready.is_essential).map(|(_, change)| change));
         }
-        let mut schedule = session.schedule(ready.into_iter().map(|(ready, _)| ready).collect(), terms.is_atomic)?;
+        let schedule = session.schedule(ready.into_iter().map(|(ready, _)| ready).collect(), terms.is_atomic)?;
         let pieces = schedule.steps.len() + schedule.loose.iter().filter(|ready| ready.is_essential).count();
         if terms.is_separable && (pieces > 1 || !fits) {
             return Ok(Some(Obstacle::Several));
@@ -87,11 +95,12 @@ impl Patcher<'_> {
         // Once the record has changed, a call that is sent again could no longer work out where these rows are.
         let early = later.iter().filter(|(id, change)| self.plan.early.contains(id) && change.is_removal());
         self.deliver(early.copied().collect(), Vec::new()).await?;
-        if let Some(obstacle) = session.take_steps(&mut schedule).await? {
+        if let Some(obstacle) = session.take_steps(&schedule.steps, &schedule.loose).await? {
             return Ok(Some(obstacle));
         }
         self.deliver(later, schedule.loose).await?;
-        let claims = schedule.claims.into_iter().map(|claim| {
+        // A claim that is gone already needs no release.
+        let claims = schedule.releases.into_iter().map(|claim| {
             Box::pin(async move { Ok(session.ask(Request::Commit { mutations: vec![claim], atomic: false }).await) })
                 as Task<'_, _>
         });
@@ -103,7 +112,8 @@ impl Patcher<'_> {
     pub(super) async fn deliver(self, changes: Vec<&Change>, mut loose: Vec<Ready>) -> Result<()> {
         let mut tasks: Vec<Task<'_, ()>> = Vec::new();
         for (id, change) in changes {
-            let ready = if self.reads_first(*id, change) { None } else { self.ready(*id, change).await?.ok().flatten() };
+            let ready =
+                if self.reads_first(*id, change) { None } else { self.ready(*id, change).await?.ok().flatten() };
             match ready.filter(|ready| ready.mutation.guard == Guard::None) {
                 Some(ready) => loose.push(ready),
                 None => tasks.push(Box::pin(self.insist(*id, change))),
@@ -130,6 +140,14 @@ impl Patcher<'_> {
 }
 
 impl RowChange {
+    /// Whether it changes a total, at any depth.
+    pub(super) fn adds(&self) -> bool {
+        match &self.difference {
+            Difference::Edit { patches, .. } => patches.iter().flat_map(|(_, changes)| changes).any(Self::adds),
+            difference => matches!(difference, Difference::Add),
+        }
+    }
+
     /// Whether it only takes a row away, or rows out of its embeds.
     fn is_removal(&self) -> bool {
         match &self.difference {
@@ -148,30 +166,38 @@ impl Session<'_> {
         ExecutionError::PartlyApplied(format!("other writes kept a row of `{name}` busy"))
     }
 
-    async fn take_steps(&self, Schedule { steps, loose, claims }: &mut Schedule) -> Result<Option<Obstacle>> {
-        let mut done: Vec<&Ready> = Vec::new();
+    async fn take_steps(&self, steps: &[Vec<Ready>], loose: &[Ready]) -> Result<Option<Obstacle>> {
+        let (mut done, mut adopted): (Vec<&Ready>, Vec<&Ready>) = Default::default();
         for (at, step) in steps.iter().enumerate() {
-            match (self.send(step).await, &step[..]) {
-                (Ok(None), _) => done.extend(step),
-                (Ok(Some(Obstacle::ValueTaken)), [Ready { mutation, .. }])
-                    if self.is_claim(mutation) && self.is_own_claim(mutation).await? =>
-                {
-                    let (edit, guard) = (Edit::Put { replaces: true }, Guard::Matches(self.claimant(mutation)));
-                    claims.push(Mutation { edit, guard, ..mutation.clone() });
-                }
-                (Ok(Some(Obstacle::Repeated)), _) => {
-                    done.retain(|ready| self.is_claim(&ready.mutation));
-                    self.undo(&done).await?;
-                    return self.finish(steps[at + 1..].iter().flatten().chain(&*loose)).await;
-                }
-                (Ok(Some(obstacle)), _) => return self.undo(&done).await.map(|()| Some(obstacle)),
-                (Err(error), _) => {
+            let mut obstacle = match self.send(step).await {
+                Ok(obstacle) => obstacle,
+                Err(error) => {
                     let is_uncertain = matches!(&error, ExecutionError::Store(cause) if cause.is::<Uncertain>());
                     if is_uncertain && !done.is_empty() && self.left_no_trace(step).await? {
-                        self.undo(&done).await?;
+                        self.undo(&done, steps).await?;
                     }
                     return Err(error);
                 }
+            };
+            if let (Some(Obstacle::ValueTaken), [claim]) = (obstacle, &step[..])
+                && self.is_claim(&claim.mutation)
+            {
+                obstacle = self.rival_of(&claim.mutation).await?;
+                adopted.push(claim);
+            }
+            match obstacle {
+                None => done.extend(step),
+                Some(Obstacle::Repeated) => {
+                    done.retain(|ready| self.is_claim(&ready.mutation));
+                    self.undo(&done, steps).await?;
+                    return self.finish(steps[at + 1..].iter().flatten().chain(loose)).await;
+                }
+                Some(_) => return self.undo(&done, steps).await.map(|()| obstacle),
+            }
+        }
+        for claim in adopted {
+            if let Some(obstacle) = self.secure(claim).await? {
+                return self.undo(&done, steps).await.map(|()| Some(obstacle));
             }
         }
         Ok(None)
@@ -222,7 +248,7 @@ impl Session<'_> {
             };
             if self.is_claim(&ready.mutation) && ready.mutation.edit == Edit::Delete {
                 ready.mutation.guard = Guard::Matches(self.claimant(&ready.mutation));
-                schedule.claims.push(ready.mutation);
+                schedule.releases.push(ready.mutation);
             } else if joins && fits {
                 shared.push(ready);
             } else if is_guarded {

@@ -45,7 +45,13 @@ impl Session<'_> {
             rows.push(change);
         }
         let adds = |row: &Row| shape.columns.iter().zip(row).skip(shape.key_len()).any(|(c, v)| *v != zero(&c.ty));
-        let change = |row| RowChange { tuple: Vec::new(), row, difference: Difference::Add, expect: Expect::Anything, is_essential: true };
+        let change = |row| RowChange {
+            tuple: Vec::new(),
+            row,
+            difference: Difference::Add,
+            expect: Expect::Anything,
+            is_essential: true,
+        };
         Ok(rows.into_iter().filter(adds).map(change).collect())
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::patch::Obstacle;
-use super::{ExecutionError, Result};
 use super::rows::{Tuple, View, combine, withdrawn, zero};
 use super::working_set::{Event, Identity, Time, WorkingSet};
+use super::{ExecutionError, Result};
 use crate::model::value::Value;
 use crate::model::{FieldId, Hop, Path};
 use crate::plan::NestingLevel;
@@ -68,7 +68,7 @@ pub(super) enum Copies<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Mode<'a> {
     pub(super) copies: Copies<'a>,
-    /// Whether derived rows are written even where an event leaves them as they were. Outside a commit they may be
+    /// Whether derived rows are written even where an event leaves them as they were. They may be
     /// behind their records, as after a call that was cut off.
     pub(super) rewrites: bool,
     /// Whether a row is left out if not all of it is known.
@@ -102,8 +102,14 @@ pub(super) fn changes(
             }
         }
     }
-    let place =
-        Place { working_set, shape: &structure.shape, role: structure.role, unique: structure.unique, parent: None, mode };
+    let place = Place {
+        working_set,
+        shape: &structure.shape,
+        role: structure.role,
+        unique: structure.unique,
+        parent: None,
+        mode,
+    };
     place.compare(&focus)
 }
 
@@ -220,7 +226,9 @@ impl<'a> Place<'a> {
                 (Some(old), [.., new]) if old != *new || self.expiry_changes(old) => {
                     changes.extend(put(new, true, self.if_old(old))?)
                 }
-                (Some(tuple), _) => changes.extend(self.mode.tolerating(self.kept(tuple, &key, &focus.0[tuple]))?.flatten()),
+                (Some(tuple), _) => {
+                    changes.extend(self.mode.tolerating(self.kept(tuple, &key, &focus.0[tuple]))?.flatten())
+                }
                 (None, []) => {}
             }
         }
@@ -250,7 +258,8 @@ impl<'a> Place<'a> {
 
     /// Whether an event is one that could have made the tuple's row.
     fn may_be_missing(&self, tuple: &Tuple) -> bool {
-        let (shape, is_in) = (self.shape, |record| tuple.contains(record) || self.parent.is_some_and(|(it, _)| it == record));
+        let (shape, is_in) =
+            (self.shape, |record| tuple.contains(record) || self.parent.is_some_and(|(it, _)| it == record));
         let times = shape.expiry.iter().map(|expiry| &shape.columns[expiry.column]);
         let placing = shape.columns[..shape.key_len()].iter().chain(times).flat_map(paths);
         placing.chain(shape.filter.iter().map(|condition| &condition.term.path)).any(|path| self.touches(tuple, path))
@@ -266,7 +275,7 @@ impl<'a> Place<'a> {
     fn is_rewritten(&self, tuple: &Tuple, at: usize, path: &Path) -> bool {
         let model = self.working_set.model;
         let is_own = || self.holds_records() && model.record_paths(self.shape.entity).contains(path);
-        model.is_mutable(path)
+        model.can_change(path)
             && self.shape.expiry.iter().all(|expiry| expiry.column != at)
             && self.touches(tuple, path)
             && (self.mode.rewrites || is_own())
@@ -359,8 +368,11 @@ impl<'a> Place<'a> {
             return if self.was_probed(tuple) { Expect::Presence(Vec::new()) } else { Expect::Anything };
         }
         let model = self.working_set.model;
-        let own: BTreeSet<_> =
-            model.record_paths(self.shape.entity).into_iter().filter(|path| model.is_mutable(path) || self.working_set.assumed_paths.contains(path)).collect();
+        let own: BTreeSet<_> = model
+            .record_paths(self.shape.entity)
+            .into_iter()
+            .filter(|path| model.is_mutable(path) || self.working_set.assumed_paths.contains(path))
+            .collect();
         let read = self.shape.columns.iter().enumerate().skip(self.shape.key_len()).filter_map(|(at, column)| {
             Some((at, self.view(Time::Before).value(tuple, column.path().filter(|path| own.contains(path))?)?))
         });

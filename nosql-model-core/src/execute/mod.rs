@@ -197,7 +197,9 @@ impl Executor {
     pub fn write(&self, name: &str, call: &Call, now: Timestamp) -> Result<Execution<'_, Written>> {
         let (write, plan) = find(self.writes.get(name), &self.plans.writes, name)?;
         let inputs = inputs::Inputs::of_write(self.schema.model(), write.creation.as_deref().unwrap_or(write), call)?;
-        Ok(Execution::start(self, now, move |session| async move { write::Job { session: &session, write, plan, inputs: &inputs }.run().await }))
+        Ok(Execution::start(self, now, move |session| async move {
+            write::Job { session: &session, write, plan, inputs: &inputs }.run().await
+        }))
     }
 
     /// Starts to recompute a record's streamed copies from its home. Doing so twice is harmless.

@@ -9,8 +9,8 @@ use super::read::Scope;
 use super::rows::{View, arranged, combine};
 use super::scheduler::{Session, Task, all};
 use super::working_set::{Identity, Time, WorkingSet};
-use crate::model::{Consistency, Model};
 use crate::model::value::Value;
+use crate::model::{Consistency, Model};
 use crate::plan::{PreRead, WritePlan};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation};
 use crate::storage::structure::{Embed, Row, Shape, Source, StructureId, Total};
@@ -105,7 +105,8 @@ impl<'a> Patcher<'a> {
                 }
             }
             Difference::Edit { set, patches, record } => {
-                let Some(stored) = self.stored(structure, change, patches.iter().map(|(at, _)| *at).collect()).await? else {
+                let Some(stored) = self.stored(structure, change, patches.iter().map(|(at, _)| *at).collect()).await?
+                else {
                     return Ok(if change.is_essential { Err(Obstacle::Missing) } else { Ok(None) });
                 };
                 let (mut set, mut expected) =
@@ -122,7 +123,11 @@ impl<'a> Patcher<'a> {
                     }
                 }
                 // Writing an embed back as it was holds the write to what it found there.
-                if set.is_empty() && change.is_essential {
+                let is_unchecked = |(at, _): &(usize, _)| {
+                    PreRead::find(&self.plan.refills, &(structure, vec![*at])).is_some()
+                        && !self.plan.restocks.contains(&(structure, *at))
+                };
+                if set.is_empty() && (change.is_essential || patches.iter().any(is_unchecked)) {
                     set.extend(patches.iter().map(|(at, _)| *at));
                     expected.extend(set.iter().map(|at| (*at, stored[*at].clone())));
                 }
@@ -199,8 +204,9 @@ impl<'a> Patcher<'a> {
                         set.iter().for_each(|at| row[*at] = change.row[*at].clone());
                         for (at, changes) in patches {
                             let Some(nested) = shape.columns[*at].embed() else { continue };
-                            let patched =
-                                self.patch(nested, (place.0, [&place.1[..], &[*at]].concat()), record, &row[*at], changes).await?;
+                            let patched = self
+                                .patch(nested, (place.0, [&place.1[..], &[*at]].concat()), record, &row[*at], changes)
+                                .await?;
                             match patched {
                                 Ok(patched) => row[*at] = patched,
                                 obstacle => return Ok(obstacle),
@@ -242,15 +248,21 @@ impl<'a> Patcher<'a> {
         changed: usize,
     ) -> Result<Vec<Row>> {
         let read = PreRead::find(&self.plan.refills, place);
-        let read = read.ok_or_else(|| super::ExecutionError::Internal("a subset has no plan to refill it".to_owned()))?;
+        let read =
+            read.ok_or_else(|| super::ExecutionError::Internal("a subset has no plan to refill it".to_owned()))?;
         let parameters = BTreeMap::new();
-        let scope = Scope { parameters: &parameters, outer: read.outer.iter().copied().zip(parent.1.iter().cloned()).collect() };
+        let scope = Scope {
+            parameters: &parameters,
+            outer: read.outer.iter().copied().zip(parent.1.iter().cloned()).collect(),
+        };
         let found = self.session.query(&read.plan, scope, embed.limit.map(|limit| limit + changed)).await?;
         let (parent, mut rows) = (working_set.name(parent.0, parent.1.clone()), Vec::new());
         let relatives = working_set.learn_rows(read, &found);
         relatives.iter().for_each(|relative| working_set.learn_link(&parent, embed.hop, relative));
         let view = View { working_set: &working_set, shape: &embed.shape, time: Time::After };
-        for relative in relatives.iter().filter(|relative| working_set.is_linked(Time::After, &parent, embed.hop, relative)) {
+        for relative in
+            relatives.iter().filter(|relative| working_set.is_linked(Time::After, &parent, embed.hop, relative))
+        {
             let tuple = std::slice::from_ref(relative);
             for key in view.keys(tuple)? {
                 rows.push(view.row(tuple, &key)?);
@@ -262,7 +274,8 @@ impl<'a> Patcher<'a> {
     /// Compares a subset with the records that it comes from, and rewrites it until the two agree.
     pub(super) fn restock(self, structure: StructureId, change: &'a RowChange, column: usize) -> Task<'a, ()> {
         Box::pin(async move {
-            let (Some(embed), Some(parent)) = (self.shape(structure).columns[column].embed(), change.tuple.first()) else {
+            let (Some(embed), Some(parent)) = (self.shape(structure).columns[column].embed(), change.tuple.first())
+            else {
                 return Ok(());
             };
             let place = (structure, vec![column]);
@@ -275,14 +288,16 @@ impl<'a> Patcher<'a> {
                     return Ok(());
                 };
                 let wanted: Vec<Value> = arranged(embed, wanted).into_iter().map(Value::List).collect();
-                let held = stored[column].elements().iter().filter(|row| self.session.is_live(&embed.shape, row.elements()));
+                let held =
+                    stored[column].elements().iter().filter(|row| self.session.is_live(&embed.shape, row.elements()));
                 if held.eq(&wanted) {
                     return Ok(());
                 }
                 let mut row = change.row.clone();
                 row[column] = Value::List(wanted);
                 let edit = Edit::Update { set: vec![column], add: Vec::new() };
-                let mutation = Mutation::new(structure, row, edit, Guard::Matches(vec![(column, stored[column].clone())]));
+                let mutation =
+                    Mutation::new(structure, row, edit, Guard::Matches(vec![(column, stored[column].clone())]));
                 self.session.send(&[Ready { mutation, refusal: Obstacle::Stale, is_essential: false }]).await?;
             }
             Err(self.session.busy(structure))

@@ -3,8 +3,8 @@
 //! Plans run as futures that only this module polls, so they read as straight-line code and need no runtime.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
 use std::future::{Future, poll_fn};
+use std::hash::{BuildHasher, RandomState};
 use std::pin::Pin;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -71,7 +71,8 @@ impl Session<'_> {
         let mut changed = HashSet::new();
         let is_free = |(_, request): &mut (u64, Request)| {
             let Request::Commit { mutations, .. } = request else { return true };
-            let key = |it: &Mutation| (it.structure, it.row[..self.executor.schema[it.structure].shape.key_len()].to_vec());
+            let key =
+                |it: &Mutation| (it.structure, it.row[..self.executor.schema[it.structure].shape.key_len()].to_vec());
             let rows: Vec<_> = mutations.iter().map(key).collect();
             let is_free = !rows.iter().any(|row| changed.contains(row));
             changed.extend(rows);

@@ -43,6 +43,15 @@ struct Trace {
     updated: BTreeSet<usize>,
 }
 
+/// What a call found after its commit.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Settled {
+    /// Whether another write had changed its sources.
+    pub(super) met_others: bool,
+    /// Whether it removed its own record or link again, as a parent had gone.
+    pub(super) was_orphaned: bool,
+}
+
 /// A read of one record or pair, with its rows.
 type Found<'a> = (&'a PreRead, Identity, Vec<Row>);
 
@@ -73,12 +82,17 @@ impl Session<'_> {
         let subjects = Subjects { records: [(Subject::Record(0), record)].into(), ..Subjects::default() };
         let mut settler = Settler::new(self, plan, &subjects, Copies::Only);
         settler.deliver(&working_set, settler.patcher(&working_set).changes(Copies::Only, false)?).await?;
-        settler.settle(working_set).await
+        settler.settle(working_set).await.map(|_| ())
     }
 }
 
 impl<'a> Settler<'a> {
-    pub(super) fn new(session: &'a Session<'a>, plan: &'a WritePlan, subjects: &'a Subjects, copies: Copies<'a>) -> Self {
+    pub(super) fn new(
+        session: &'a Session<'a>,
+        plan: &'a WritePlan,
+        subjects: &'a Subjects,
+        copies: Copies<'a>,
+    ) -> Self {
         Self { session, plan, subjects, copies, traces: BTreeMap::new(), subsets: BTreeMap::new() }
     }
 
@@ -122,22 +136,23 @@ impl<'a> Settler<'a> {
     }
 
     /// After the changes of `written`, looks at what they came from until that has stood still.
-    pub(super) async fn settle(mut self, mut written: WorkingSet<'a>) -> Result<()> {
+    pub(super) async fn settle(mut self, mut written: WorkingSet<'a>) -> Result<Settled> {
         self.clear_leftovers(&mut written).await?;
         let is_exposed = self.plan.rereads.iter().any(|reread| reread.is_usual);
-        let mut is_first = true;
+        let (mut is_first, mut settled) = (true, Settled::default());
         for _ in 0..ATTEMPTS {
             if !is_exposed {
-                return self.restock(&written).await;
+                return self.restock(&written).await.map(|()| settled);
             }
             let (fresh, found) = self.reread(&written, |reread| reread.is_usual).await?;
             // A holder that comes later still has its own look at the source.
             let has_caught_up = std::mem::take(&mut is_first) && self.catch_up(&mut written, &found).await?;
             written = written.moved_on(&fresh);
+            settled.met_others |= !written.events.is_empty();
             let corrections = self.corrections(self.patcher(&written).changes(self.copies, true)?);
             let is_corrected = self.deliver(&written, corrections).await?;
-            if !(has_caught_up || is_corrected || self.remove_orphans(&mut written).await?) {
-                return self.restock(&written).await;
+            if !(has_caught_up || is_corrected || self.remove_orphans(&mut written, &mut settled).await?) {
+                return self.restock(&written).await.map(|()| settled);
             }
         }
         Err(ExecutionError::PartlyApplied("other writes kept changing what its derived rows come from".to_owned()))
@@ -204,7 +219,7 @@ impl<'a> Settler<'a> {
         let part = |(id, change): (StructureId, RowChange)| {
             let structure = &self.session.executor.schema[id];
             match change.difference {
-                _ if structure.counter => None,
+                _ if structure.counter || !is_storable(&structure.shape, &change) => None,
                 // A claim is given up only by the write that takes its value away.
                 Difference::Delete if structure.unique => None,
                 Difference::Put { .. } if structure.unique => {
@@ -229,7 +244,9 @@ impl<'a> Settler<'a> {
                 Difference::Put { .. } if trace.put.is_empty() && shape.has_embeds() => {
                     change.expect = Expect::Vacancy(Obstacle::Repeated)
                 }
-                Difference::Edit { set, .. } if !is_put && !set.is_empty() => *set = trace.updated.iter().copied().collect(),
+                Difference::Edit { set, .. } if !is_put && !set.is_empty() => {
+                    *set = trace.updated.iter().copied().collect()
+                }
                 _ => {}
             }
             Some((structure, change))
@@ -238,9 +255,11 @@ impl<'a> Settler<'a> {
     }
 
     /// Removes the new records and links whose parent was deleted meanwhile, as that delete would have.
-    async fn remove_orphans(&mut self, written: &mut WorkingSet<'a>) -> Result<bool> {
+    async fn remove_orphans(&mut self, written: &mut WorkingSet<'a>, settled: &mut Settled) -> Result<bool> {
         let (mut after, is_gone) = (written.advanced(), |record| !written.exists(Time::After, record));
-        for (child, hop, parent) in self.subjects.owned.iter().filter(|(child, _, parent)| is_gone(parent) && !is_gone(child)) {
+        for (child, hop, parent) in
+            self.subjects.owned.iter().filter(|(child, _, parent)| is_gone(parent) && !is_gone(child))
+        {
             if written.is_tied(child, *hop, parent) {
                 after.suppose(parent);
                 after.guarded.insert(child.clone());
@@ -263,7 +282,10 @@ impl<'a> Settler<'a> {
             Some(Obstacle::Stale) => return Ok(true),
             // The delete got there first, but this call may have put derived rows since.
             Some(_) => _ = self.deliver(&after, self.derived(changes)).await?,
-            None => self.note(&changes),
+            None => {
+                self.note(&changes);
+                settled.was_orphaned = true;
+            }
         }
         *written = after;
         Ok(true)
@@ -273,7 +295,8 @@ impl<'a> Settler<'a> {
     async fn clear_leftovers(&mut self, written: &mut WorkingSet<'a>) -> Result<()> {
         let (model, parameters, mut listed) = (self.model(), Parameters::new(), BTreeSet::new());
         for _ in 0..if self.plan.leftovers.is_empty() { 0 } else { ATTEMPTS } {
-            let deleted: Vec<Identity> = written.deleted().filter(|record| !listed.contains(*record)).cloned().collect();
+            let deleted: Vec<Identity> =
+                written.deleted().filter(|record| !listed.contains(*record)).cloned().collect();
             let lists = deleted.iter().flat_map(|record| {
                 let reads = self.plan.leftovers.iter().filter(|(hop, _)| model.source(*hop) == record.0);
                 reads.map(move |(hop, read)| (record, *hop, read))
@@ -296,24 +319,15 @@ impl<'a> Settler<'a> {
                     owned.extend((model.owns(hop) && next.exists(Time::After, &relative)).then_some(relative));
                 }
             }
-            // Totals take only these records' shares out, and only if it is this call that deletes them.
-            let mut cascade = next.clone();
-            cascade.events.clear();
-            cascade.guarded.extend(owned.iter().cloned());
-            owned.iter().for_each(|child| cascade.delete(child));
-            let changes = self.patcher(&cascade).changes(self.copies, true)?;
-            match self.patcher(&cascade).commit(&changes, Terms::default()).await? {
-                Some(Obstacle::Stale) => continue,
-                Some(_) => _ = self.deliver(&cascade, self.derived(changes)).await?,
-                None => {
-                    self.note(&changes);
-                    listed.extend(deleted);
-                }
+            if !self.delete_owned(&next, &owned).await? {
+                continue;
             }
+            listed.extend(deleted);
             owned.iter().for_each(|child| next.delete(child));
             let changes = self.untouched(self.patcher(&next).changes(self.copies, true)?);
             let is_link = |(id, change): &(StructureId, RowChange)| {
-                matches!(change.difference, Difference::Delete) && !self.session.executor.schema[*id].shape.expands.is_empty()
+                matches!(change.difference, Difference::Delete)
+                    && !self.session.executor.schema[*id].shape.expands.is_empty()
             };
             let (links, rest): (Changes, Changes) = changes.into_iter().partition(is_link);
             self.deliver(&next, [links, self.derived(rest)].concat()).await?;
@@ -322,9 +336,38 @@ impl<'a> Settler<'a> {
         Ok(())
     }
 
+    /// Deletes records whose owner has gone. False if one has changed since it was read.
+    async fn delete_owned(&mut self, known: &WorkingSet<'a>, owned: &[Identity]) -> Result<bool> {
+        let without = |records: &[Identity]| {
+            let mut working_set = known.clone();
+            working_set.events.clear();
+            records.iter().for_each(|record| working_set.delete(record));
+            working_set
+        };
+        let after = without(owned);
+        let changes = self.patcher(&after).changes(self.copies, true)?;
+        if !changes.iter().any(|(_, change)| change.adds()) {
+            self.deliver(&after, changes).await?;
+            return Ok(true);
+        }
+        // A record's share leaves a total only if it is this call that deletes the record.
+        for record in owned {
+            let mut after = without(std::slice::from_ref(record));
+            after.guarded.insert(record.clone());
+            let changes = self.patcher(&after).changes(self.copies, true)?;
+            match self.patcher(&after).commit(&changes, Terms::default()).await? {
+                Some(Obstacle::Stale) => return Ok(false),
+                Some(_) => _ = self.deliver(&after, self.derived(changes)).await?,
+                None => self.note(&changes),
+            }
+        }
+        Ok(true)
+    }
+
     async fn restock(self, written: &WorkingSet<'_>) -> Result<()> {
         let patcher = self.patcher(written);
-        let tasks = self.subsets.iter().map(|((structure, _, column), change)| patcher.restock(*structure, change, *column));
+        let tasks =
+            self.subsets.iter().map(|((structure, _, column), change)| patcher.restock(*structure, change, *column));
         all(tasks.collect()).await.map(|_| ())
     }
 
@@ -353,7 +396,9 @@ impl<'a> Settler<'a> {
                         stored.events.extend(relatives.map(|relative| Event::Link(record.clone(), hop, relative)));
                     }
                 }
-                Some(Change::Insert { .. } | Change::Delete) => _ = stored.events.insert(Event::Existence(record.clone())),
+                Some(Change::Insert { .. } | Change::Delete) => {
+                    _ = stored.events.insert(Event::Existence(record.clone()))
+                }
                 _ => {}
             }
         }
@@ -365,8 +410,24 @@ impl<'a> Settler<'a> {
         }
         let changes = self.patcher(&stored).changes(self.streamed_apart(), true)?;
         self.deliver(&stored, self.derived(changes)).await?;
-        self.settle(stored).await
+        self.settle(stored).await.map(|_| ())
     }
+}
+
+/// False for a row that has lost a parent which it can't be without. The delete of that parent removes it.
+fn is_storable(shape: &Shape, change: &RowChange) -> bool {
+    let fits = |at: usize| shape.columns[at].nullable || !change.row[at].is_null();
+    (0..shape.key_len()).all(fits)
+        && match &change.difference {
+            Difference::Put { .. } => (0..change.row.len()).all(fits),
+            Difference::Edit { set, patches, .. } => {
+                let nested =
+                    patches.iter().filter_map(|(at, changes)| Some((&shape.columns[*at].embed()?.shape, changes)));
+                set.iter().copied().all(fits)
+                    && nested.into_iter().all(|(shape, changes)| changes.iter().all(|it| is_storable(shape, it)))
+            }
+            Difference::Delete | Difference::Add => true,
+        }
 }
 
 /// A change without what it does to records, links and totals, and without its guards.
@@ -378,13 +439,19 @@ fn derived_part(model: &Model, shape: &Shape, role: Role, change: RowChange) -> 
         Difference::Put { .. } => Difference::Put { replaces: true },
         Difference::Delete => Difference::Delete,
         Difference::Edit { mut set, patches, record } => {
-            let own = if role == Role::Home && shape.expands.is_empty() { model.record_paths(shape.entity) } else { Vec::new() };
+            let own = if role == Role::Home && shape.expands.is_empty() {
+                model.record_paths(shape.entity)
+            } else {
+                Vec::new()
+            };
             set.retain(|at| shape.columns[*at].path().is_none_or(|path| !own.contains(path)));
             let patches = patches.into_iter().filter_map(|(at, changes)| {
                 let embed = shape.columns[at].embed()?;
                 let kept = changes.into_iter().filter_map(|change| match change.difference {
                     // A link's row holds a copy of its far end, which can't be put right by taking the link away.
-                    Difference::Edit { .. } if model.is_link(embed.hop) => derived_part(model, &embed.shape, Role::Derived, change),
+                    Difference::Edit { .. } if model.is_link(embed.hop) => {
+                        derived_part(model, &embed.shape, Role::Derived, change)
+                    }
                     _ => derived_part(model, &embed.shape, embed.role, change),
                 });
                 Some((at, kept.collect::<Vec<_>>())).filter(|(_, kept)| !kept.is_empty())

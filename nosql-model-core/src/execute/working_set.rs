@@ -84,7 +84,22 @@ impl<'m> WorkingSet<'m> {
     pub(super) fn new(model: &'m Model) -> Self {
         let (before, after, assumed, assumed_paths, lists, pairs, found, overwrites) = Default::default();
         let (seen, events, guarded, claimed, probed) = Default::default();
-        Self { model, before, after, assumed, assumed_paths, lists, pairs, found, overwrites, seen, events, guarded, claimed, probed }
+        Self {
+            model,
+            before,
+            after,
+            assumed,
+            assumed_paths,
+            lists,
+            pairs,
+            found,
+            overwrites,
+            seen,
+            events,
+            guarded,
+            claimed,
+            probed,
+        }
     }
 
     fn at(&self, time: Time) -> &Facts {
@@ -295,7 +310,8 @@ impl<'m> WorkingSet<'m> {
 
     /// Learns that the records which only references name, and which a list of relatives lacks, have expired.
     pub(super) fn learn_expired(&mut self) {
-        let expiring = self.lists.iter().filter(|((_, hop), _)| !self.model.is_link(*hop) && expires_apart(self.model, *hop));
+        let expiring =
+            self.lists.iter().filter(|((_, hop), _)| !self.model.is_link(*hop) && expires_apart(self.model, *hop));
         let unlisted = expiring.flat_map(|((record, hop), live)| {
             self.relatives(Time::Before, record, *hop).filter(|relative| !live.contains(*relative))
         });

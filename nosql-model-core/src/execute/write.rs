@@ -130,7 +130,9 @@ impl<'a> Job<'a> {
                     }
                     Tried::Stopped(Stop::NoMatch) if !is_first => {}
                     Tried::Stopped(stop) => return Ok(Some(Some(stop))),
-                    Tried::Refused(Obstacle::Several | Obstacle::Missing, _) if self.plan.is_separable && rows.len() > 1 => {
+                    Tried::Refused(Obstacle::Several | Obstacle::Missing, _)
+                        if self.plan.is_separable && rows.len() > 1 =>
+                    {
                         pending.extend(rows.chunks(if is_by_record { 1 } else { rows.len().div_ceil(2) }).rev())
                     }
                     Tried::Refused(Obstacle::Missing, records) => match self.missing(records, tally)? {
@@ -182,7 +184,10 @@ impl<'a> Job<'a> {
         let changes = patcher.changes(Copies::AllBut(streamed), false)?;
         let obstacle = patcher.commit(&changes, attempt.terms()).await?;
         match obstacle {
-            None => attempt.settle(&changes).await?,
+            None if attempt.settle(&changes).await?.was_orphaned && self.write.also.is_empty() => {
+                return Ok(Tried::Stopped(Stop::NoParent));
+            }
+            None => {}
             Some(Obstacle::Several) => {}
             Some(Obstacle::Stale) if self.plan.early.is_empty() => {}
             Some(_) if attempt.is_assumed => {}

@@ -12,7 +12,6 @@ impl Action {
         set.contains(&part) || matches!(part, KeyPart::Field(field) if increment.contains(&field))
     }
 
-
     /// The fields that it adds to.
     pub fn increments(&self) -> &[FieldId] {
         if let Change::Update { increment, .. } = &self.change { increment } else { &[] }
@@ -55,7 +54,8 @@ impl Changes {
     fn note(&mut self, model: &Model, write: usize, action: &Action) {
         let is_told = !action.blind && action.label.is_empty() && model.writes[write].creation.is_none();
         let is_tested = |condition: &Condition| !model[action.entity].key.contains(&condition.term.path);
-        let is_checked = !action.require.is_empty() || action.conditions.iter().any(is_tested) || !action.increments().is_empty();
+        let is_checked =
+            !action.require.is_empty() || action.conditions.iter().any(is_tested) || !action.increments().is_empty();
         if matches!(action.change, Change::Update { .. } | Change::Delete) && (is_told || is_checked) {
             self.watched.insert(action.entity);
             self.revised.extend((action.change != Change::Delete).then_some(action.entity));
@@ -152,13 +152,27 @@ impl Model {
     /// Whether a reference can outlive its record, whose copies then become absent.
     pub(crate) fn may_dangle(&self, hop: Hop) -> bool {
         let relationship = &self[hop.relationship];
-        self.holds(hop) && relationship.optional && !relationship.trusted && !self.owns(hop.reversed()) && self.is_deleted(self.target(hop))
+        self.holds(hop)
+            && relationship.optional
+            && !relationship.trusted
+            && !self.owns(hop.reversed())
+            && self.is_deleted(self.target(hop))
     }
 
     /// Whether an action inserts records whose keys have that of the write's own new record in them, and so are new.
     pub(crate) fn is_under_new(&self, write: &Write, action: &Action) -> bool {
         let is_keyed = |hop: &Hop| self[self.target(*hop)].key_parts.contains(&KeyPart::Reference(hop.reversed()));
-        matches!(write.action.change, Change::Insert { .. }) && !action.route.is_empty() && action.route.iter().all(is_keyed)
+        matches!(write.action.change, Change::Insert { .. })
+            && !action.route.is_empty()
+            && action.route.iter().all(is_keyed)
+    }
+
+    /// Whether an action's `where` gives the whole key of its record.
+    pub(crate) fn names_key(&self, action: &Action) -> bool {
+        self[action.entity]
+            .key
+            .iter()
+            .all(|path| action.conditions.iter().any(|condition| condition.equates(path).is_some()))
     }
 
     /// Whether the executor tests a condition of a main action on the record that it has read. Others are left to the
@@ -204,6 +218,16 @@ impl Model {
     /// Whether a caller can have been told that its update of such a record applied.
     pub(crate) fn is_revised(&self, entity: EntityId) -> bool {
         self.changes.revised.contains(&entity)
+    }
+
+    /// Whether a stored value of `path` can change: it is [mutable](Self::is_mutable), or a copy that is cleared when
+    /// its record is deleted.
+    pub fn can_change(&self, path: &Path) -> bool {
+        let is_cleared = |(at, hop): (usize, &Hop)| {
+            self.may_dangle(*hop)
+                && path.beyond(&path.hops[..=at]).is_some_and(|rest| !self[self.target(*hop)].key.contains(&rest))
+        };
+        self.is_mutable(path) || path.hops.iter().enumerate().any(is_cleared)
     }
 
     /// Whether the value of `path` can change for one record and one choice of to-many relatives.

@@ -28,9 +28,11 @@ impl<B: Backend> Designer<B> {
             self.bind(&backend, &statistics, &layout.schema(&model, &backend)?, &layout)?;
         let reads = model.reads().iter().zip(&assessment.reads);
         let reads = reads.filter_map(|(read, planned)| Some((&read.name, read_requests(&planned.as_ref()?.estimate))));
-        let writes = model.writes().iter().zip(&assessment.writes).filter_map(|(write, plan)| {
-            Some((&write.name, write_requests(&model, write, plan.as_ref()?)))
-        });
+        let writes = model
+            .writes()
+            .iter()
+            .zip(&assessment.writes)
+            .filter_map(|(write, plan)| Some((&write.name, write_requests(&model, write, plan.as_ref()?))));
         let typed = reads.chain(writes).map(|(name, requests)| {
             Ok((name.clone(), commands(&codec, &requests)?.into_iter().map(|(_, command)| command).collect()))
         });

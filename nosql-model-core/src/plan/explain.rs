@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{
-    Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, Reread, Subject, QueryPlan, WritePlan,
+    Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, QueryPlan, Reread, Subject,
+    WritePlan,
 };
 use crate::model::{Condition, Consistency, Write};
 use crate::storage::structure::{Schema, Shape};
@@ -244,7 +245,8 @@ impl<'a> Printer<'a> {
 
     fn write(&mut self, plan: &WritePlan) {
         let (schema, model) = (self.schema, self.schema.model());
-        let target = if plan.assumes { "if the guard refuses, read the written records" } else { "read the written records" };
+        let target =
+            if plan.assumes { "if the guard refuses, read the written records" } else { "read the written records" };
         plan.target.iter().for_each(|read| self.pre_read(target.to_owned(), read));
         plan.holders.iter().for_each(|read| self.pre_read("find the copies".to_owned(), read));
         for ((_, hop), read) in &plan.seeds {
@@ -260,7 +262,10 @@ impl<'a> Printer<'a> {
             self.pre_read(format!("refill a subset in {}", schema[*structure].name), read);
         }
         if !plan.early.is_empty() {
-            self.line(format_args!("first remove old rows of {}", list(plan.early.iter().map(|id| schema[*id].name.clone()))));
+            self.line(format_args!(
+                "first remove old rows of {}",
+                list(plan.early.iter().map(|id| schema[*id].name.clone()))
+            ));
         }
         for (verb, together) in [("commit to", true), ("then change", false)] {
             let changed = plan.structures.iter().filter(|(_, is_together)| **is_together == together);

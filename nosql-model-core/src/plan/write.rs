@@ -51,7 +51,7 @@ pub(crate) struct WritePlan {
     pub(crate) assumes: bool,
     /// Whether each of its records may have a commit of its own.
     pub(crate) is_separable: bool,
-    /// Whether some of its changes follow its commit, so that a cut call can leave them undone.
+    /// Whether it has work to do after its commit, which a cut call can leave undone.
     pub(crate) is_split: bool,
     /// The structures whose old rows are removed before the commit as well as after it.
     pub(crate) early: Vec<StructureId>,

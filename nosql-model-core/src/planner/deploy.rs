@@ -34,7 +34,11 @@ impl PlannedWrite {
         let reads = self.parts().flat_map(|(part, _)| part.pre_reads());
         let mut lookups = reads.flat_map(|read| &read.planned.estimate.lookups);
         let early = self.effects.iter().filter(|effect| effect.is_early).map(|effect| effect.entry.id);
-        let rereads = self.rereads.iter().map(|(subject, reread)| Reread { subject: *subject, read: reread.read.bare(), is_usual: reread.is_usual });
+        let rereads = self.rereads.iter().map(|(subject, reread)| Reread {
+            subject: *subject,
+            read: reread.read.bare(),
+            is_usual: reread.is_usual,
+        });
         WritePlan {
             target: self.target.as_ref().map(PlannedPreRead::bare),
             holders: self.holders.as_ref().map(PlannedPreRead::bare),
@@ -62,6 +66,11 @@ impl PlannedWrite {
 
 impl PlannedPreRead {
     fn bare(&self) -> PreRead {
-        PreRead { plan: self.planned.plan.clone(), outer: self.outer.clone(), locator: self.locator.clone(), mapping: self.mapping.clone() }
+        PreRead {
+            plan: self.planned.plan.clone(),
+            outer: self.outer.clone(),
+            locator: self.locator.clone(),
+            mapping: self.mapping.clone(),
+        }
     }
 }

@@ -59,7 +59,9 @@ impl Breach {
             Breach::Bulky(id) => format!("a record of {} could grow past the advised size", model[id].name),
             Breach::HotRecord(id) => format!("a record of {} is written too often", model[id].name),
             Breach::PartitionSize(id) => format!("a partition of {} is too large", model[id].name),
-            Breach::Cut(at) => format!("{} can be left half done, which `approximate` or `generated` may allow", name(at)),
+            Breach::Cut(at) => {
+                format!("{} can be left half done, which `approximate` or `generated` may allow", name(at))
+            }
             Breach::Redeploys => "a deployed structure has to be rebuilt".to_owned(),
         }
     }

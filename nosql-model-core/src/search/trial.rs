@@ -235,7 +235,7 @@ impl<'a> State<'a> {
         let offers: Vec<Offer> = scanned.map(|request| self.space.supporting_indexes(request)).collect();
         let (mut seen, mut is_changed) = (FxHashSet::default(), false);
         for changes in offers.iter().filter(|changes| seen.insert(*changes)) {
-            is_changed |= changes.iter().cloned().filter(|change| tried.insert(change.clone())).any(|change| {
+            is_changed |= changes.iter().filter(|change| tried.insert((*change).clone())).cloned().any(|change| {
                 let group = self.space.groups.of_change(self.assembler.planner.model, &change);
                 group.is_some_and(|group| {
                     let mut amendments = self.assemblies[group].amendments.clone();

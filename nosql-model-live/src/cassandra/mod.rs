@@ -102,7 +102,7 @@ impl CassandraDriver {
         let replication = self.codec.replication().min(self.connection.nodes());
         let create = |dialect| {
             let cql = CassandraCodec::keyspace_statement(&self.keyspace, replication, dialect);
-            self.runtime.block_on(self.connection.run(cql.as_str())).map_err(|error| (cql, error))
+            self.runtime.block_on(self.connection.run(cql.as_str())).map_err(|error| (cql, Box::new(error)))
         };
         let created = match create(self.codec.dialect()) {
             // Cassandra, and ScyllaDB before 6.0, have no tablets to turn off.

@@ -180,7 +180,7 @@ pub(super) fn storing<B: Backend>(deployment: &Deployment<B>, id: StructureId, r
 /// That a row is still as it was found, in all that a write can change.
 pub(super) fn unchanged(model: &Model, shape: &Shape, found: &[Value]) -> Guard {
     let columns = shape.columns.iter().zip(found).enumerate().skip(shape.key_len());
-    let changing = columns.filter(|(_, (column, _))| column.path().is_none_or(|path| model.is_mutable(path)));
+    let changing = columns.filter(|(_, (column, _))| column.path().is_none_or(|path| model.can_change(path)));
     Guard::Matches(changing.map(|(at, (_, value))| (at, value.clone())).collect())
 }
 

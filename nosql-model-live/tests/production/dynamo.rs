@@ -118,7 +118,10 @@ fn a_step_waits_for_as_long_as_a_gsi_is_built() {
     };
     assert!(step(&mut |_| ControlFlow::Break(())).unwrap_err().to_string().contains("run it again"));
     let mut waits = 0;
-    let report = step(&mut |progress| ControlFlow::Continue(waits += usize::from(progress.activity == "building")));
+    let report = step(&mut |progress| {
+        waits += usize::from(progress.activity == "building");
+        ControlFlow::Continue(())
+    });
     assert!(!report.unwrap().was_done && waits > 0, "{rollout}");
 }
 

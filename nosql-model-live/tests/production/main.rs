@@ -6,6 +6,7 @@ mod ledger;
 mod mongo;
 mod place;
 mod proxy;
+mod races;
 mod redis;
 mod resharding;
 mod rollouts;

@@ -55,7 +55,7 @@ struct Shop<D: Maintenance> {
 }
 
 impl<D: Maintenance<Backend: Backend<Codec: Sync>>> Shop<D> {
-    fn new(url: &str, writes: &str, place: fn(&str, Arc<Deployment<D::Backend>>) -> Place<D>) -> Self {
+    fn new(url: &str, writes: &str, place: impl FnOnce(&str, Arc<Deployment<D::Backend>>) -> Place<D>) -> Self {
         let [old, new] =
             [loss!("rollout/old.yaml"), loss!("rollout/new.yaml")].map(|text| text.replace("writes:\n", writes));
         // Some engines would not embed the lines unasked.

@@ -16,7 +16,7 @@ pub(crate) fn decision(schema: &Schema, id: StructureId, bytes: f64) -> Option<D
     if structure.role != Role::Home || bytes < NOTABLE_BYTES || !shape.columns[..shape.key_len()].iter().any(rises) {
         return None;
     }
-    let changes = shape.columns.iter().filter_map(Column::path).find(|path| model.is_mutable(path));
+    let changes = shape.columns.iter().filter_map(Column::path).find(|path| model.can_change(path));
     let mut others = schema.structures().filter(|(other, held)| *other != id && held.shape.entity == shape.entity);
     let companion = others.find(|(_, other)| other.base.is_none() || other.unique);
     let broke = match (changes, companion) {

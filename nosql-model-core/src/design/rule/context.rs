@@ -114,6 +114,8 @@ pub enum CutFault {
     Counter(StructureId),
     /// The claim in this structure on a unique value that the record gives up.
     Claim(StructureId),
+    /// The rows in this structure of records that the call finds by a condition which they no longer meet.
+    Unfound(StructureId),
     /// The records that come with one whose key is checked.
     Records,
 }

@@ -6,8 +6,8 @@ use crate::design::{Finding, Severity};
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "cut-write",
     "A write that is cut off can leave something that sending it again doesn't mend",
-    "If a process dies or a reply is lost between two commits, a total, a claim or some of the write's records stay \
-     wrong. `audit --repair` mends totals and claims.",
+    "If a process dies or a reply is lost between two commits, a total, a claim, a derived row or some of the \
+     write's records stay wrong. `audit --repair` mends all but the last.",
     "State `approximate` on the reads of a total, or `generated` on the key of a record that comes with others. \
      Otherwise use an engine whose transactions hold all of the write.",
 )
@@ -33,10 +33,29 @@ structures:
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let finding = |write: &str, fault: &CutFault| {
         let (severity, message) = match fault {
-            CutFault::Total(id) => (Severity::Warning, format!("it changes the totals in `{}` apart from its record", context.schema[*id].name)),
-            CutFault::Counter(id) => (Severity::Note, format!("it counts its record in `{}` apart from storing it", context.schema[*id].name)),
-            CutFault::Claim(id) => (Severity::Warning, format!("it gives up its old value in `{}` after changing its record", context.schema[*id].name)),
-            CutFault::Records => (Severity::Warning, "its records commit apart, and once one is stored the call is a duplicate".to_owned()),
+            CutFault::Total(id) => (
+                Severity::Warning,
+                format!("it changes the totals in `{}` apart from its record", context.schema[*id].name),
+            ),
+            CutFault::Counter(id) => (
+                Severity::Note,
+                format!("it counts its record in `{}` apart from storing it", context.schema[*id].name),
+            ),
+            CutFault::Claim(id) => (
+                Severity::Warning,
+                format!("it gives up its old value in `{}` after changing its record", context.schema[*id].name),
+            ),
+            CutFault::Unfound(id) => (
+                Severity::Warning,
+                format!(
+                    "it changes `{}` after its records, and could not find those rows again",
+                    context.schema[*id].name
+                ),
+            ),
+            _ => (
+                Severity::Warning,
+                "its records commit apart, and once one is stored the call is a duplicate".to_owned(),
+            ),
         };
         RULE.finding(severity, write, message)
     };

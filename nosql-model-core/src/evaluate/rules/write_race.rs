@@ -6,10 +6,11 @@ use crate::model::{Action, Change, Count, Write};
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "write-race",
-    "A total depends on values that another write may change meanwhile",
-    "If the two overlap, the total is off until `audit --repair`. The same goes for a copy whose record can't be \
-     looked up again. It is only a note where that is rare.",
-    "Serialize the two writes per record in the application, or group the total by a value that doesn't change.",
+    "A write acts on values that it can neither guard nor check again",
+    "These are the values that a total takes from other records, those of owned records that a delete takes along, and \
+     the list of copies in an index that lags. If another write changes them meanwhile, a total or derived row stays \
+     wrong until `audit --repair`. It is only a note where that is rare.",
+    "Serialize the two writes per record in the application, or pin `never_copy` on the field.",
 )
 .options(&["limits.races_per_year"])
 .reference("https://www.mongodb.com/docs/manual/data-modeling/data-consistency/")
@@ -68,9 +69,7 @@ fn rivals<'a>(
     let (model, UnguardedReads { values, relatives: lists, .. }) = (context.model, unguarded);
     let disturbs = |action: &Action| match action.change {
         Change::Update { .. } => values.iter().any(|(entity, part)| *entity == action.entity && action.changes(*part)),
-        Change::Link(hop) | Change::Unlink(hop) => {
-            lists.contains(&hop) || lists.contains(&hop.reversed())
-        }
+        Change::Link(hop) | Change::Unlink(hop) => lists.contains(&hop) || lists.contains(&hop.reversed()),
         _ => lists.iter().any(|hop| {
             model.target(*hop) == action.entity && (action.change == Change::Delete || !model.is_link(*hop))
         }),

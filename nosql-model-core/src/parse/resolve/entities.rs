@@ -59,6 +59,7 @@ pub(super) fn declare<'a>(report: &'a Report<'a>, model: &mut Model, entry: Entr
 pub(super) fn complete(model: &mut Model, entities: &[Declared<'_>]) {
     for entity in entities {
         model.entities[entity.id.index()].key_parts = entity.key_parts(model).unwrap_or_default();
+        entity.check_generated(model);
     }
     // Each round spells out the keys whose references are ready, so none is longer than the rounds allow.
     let mut waiting: Vec<_> = entities.iter().filter(|entity| !model[entity.id].key_parts.is_empty()).collect();
@@ -98,6 +99,17 @@ impl Declared<'_> {
             ..mistake
         });
         report.ok(self.section.head, id.and_then(|id| check_part(model, id, true))).map(|id| vec![id])
+    }
+
+    fn check_generated(&self, model: &Model) {
+        let entity = &model[self.id];
+        let is_stray =
+            |field: &&FieldId| model[**field].generated && !entity.key_parts.is_empty() && !model.is_key_field(**field);
+        for field in entity.fields.iter().filter(is_stray) {
+            let message =
+                format!("`generated` is only for a field of the key, which `{}` is not", model.spell_field(*field));
+            self.section.report.say(self.key_node(), InvalidValue, message, "remove it, or add the field to `key`");
+        }
     }
 
     fn parts(&self, model: &Model, node: &Node, in_key: bool) -> Option<Vec<KeyPart>> {

@@ -72,8 +72,8 @@ fn of_level(model: &Model, level: &NestingLevel, holder: Option<Hop>, catalog_ke
     for node in &level.nodes {
         let entering = node.last().copied().or(holder);
         catalog_keys.extend(entering.map(|hop| CatalogKey::Links(hop.relationship)));
-        // A parent is there before the rows that refer to it, and stays as long as they do.
-        let comes_and_goes = entering.is_none_or(|hop| !model.holds(hop));
+        // A parent is there before the rows that refer to it, and as a rule stays as long as they do.
+        let comes_and_goes = entering.is_none_or(|hop| !model.holds(hop) || model.may_dangle(hop));
         catalog_keys.extend(comes_and_goes.then(|| CatalogKey::Rows(model.end(level.entity, node))));
     }
     let is_pinned = |field: FieldId| model.pins().iter().any(|pin| CatalogKey::of_pin(pin) == CatalogKey::Field(field));

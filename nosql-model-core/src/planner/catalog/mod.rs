@@ -133,7 +133,8 @@ impl Catalog {
     /// Whether a write can't tell in one step that a new record's key is taken: that shows
     /// only in a home that is keyed by nothing else.
     pub(crate) fn hides_taken_key(&self, model: &Model, write: &Write) -> bool {
-        let mut checking = write.actions().filter(|action| model.checks_key(action) && !model.is_under_new(write, action));
+        let mut checking =
+            write.actions().filter(|action| model.checks_key(action) && !model.is_under_new(write, action));
         !write.is_loader() && checking.any(|action| !self.key_finds_home(model, action.entity))
     }
 

@@ -102,7 +102,8 @@ impl EntityView {
 
     fn direct(statistics: &Statistics<'_>, shape: &Shape, role: Role, multiple: f64) -> EntityView {
         let model = statistics.model;
-        let own = if role == Role::Home && shape.expands.is_empty() { model.record_paths(shape.entity) } else { Vec::new() };
+        let own =
+            if role == Role::Home && shape.expands.is_empty() { model.record_paths(shape.entity) } else { Vec::new() };
         let columns = shape.columns.iter().map(|column| ViewColumn {
             holds: match &column.source {
                 _ if column.unread => ColumnSource::Nothing,
@@ -111,8 +112,12 @@ impl EntityView {
                 Source::Shard { count, of } => ColumnSource::Shard { count: *count, of: of.clone() },
                 Source::Total(total) => ColumnSource::Total(total.clone()),
                 Source::Embed(embed) => {
-                    let view =
-                        Arc::new(EntityView::direct(statistics, &embed.shape, role_of(model, embed), statistics.embedded_rows(embed).0));
+                    let view = Arc::new(EntityView::direct(
+                        statistics,
+                        &embed.shape,
+                        role_of(model, embed),
+                        statistics.embedded_rows(embed).0,
+                    ));
                     ColumnSource::Embed { route: Vec::new(), hop: embed.hop, limit: embed.limit, view }
                 }
             },
@@ -143,7 +148,8 @@ impl EntityView {
         embed: &Embed,
         route: &[Hop],
     ) -> EntityView {
-        let inner = EntityView::direct(statistics, &embed.shape, role_of(statistics.model, embed), 1.0).mapped(|hops| [route, hops].concat());
+        let inner = EntityView::direct(statistics, &embed.shape, role_of(statistics.model, embed), 1.0)
+            .mapped(|hops| [route, hops].concat());
         let mut view = self.clone();
         view.columns[first + at].holds = ColumnSource::Nothing;
         view.columns.extend(inner.columns);

@@ -114,11 +114,13 @@ impl<'a> Tuple<'a> {
         self.planner.record_dependency(may_lag.then_some(CatalogKey::Streamed(path.field)));
         let late = may_lag && self.catalog.is_streamed(path.field);
         // What a write derives rows from must not itself be a row that another write has yet to bring up to date.
-        let wants_original = self.request.raw && self.request.freshness == Freshness::Strong && self.planner.model.is_mutable(&path);
+        let wants_original =
+            self.request.raw && self.request.freshness == Freshness::Strong && self.planner.model.can_change(&path);
         let column = self.view.columns.iter().position(|column| {
             column.term().is_some_and(|held| {
                 (held.path == path || held.path == term.path) && tells(held.truncate, term.truncate)
-            }) && !(late && column.is_copy) && (column.is_original || !wants_original)
+            }) && !(late && column.is_copy)
+                && (column.is_original || !wants_original)
         });
         column.or_else(|| Some(self.view.columns.len() + self.parent.iter().position(|held| *held == path)?))
     }

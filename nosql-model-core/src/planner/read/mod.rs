@@ -75,7 +75,9 @@ impl Planner<'_> {
         let mut views: Vec<_> = views
             .filter(|(entry, view)| {
                 let is_home = entry.structure.role == Role::Home && !entry.structure.counter;
- (is_home || !request.at_home) && (request.raw || !entry.structure.unread) && entry.views[*view].has_all(self.model, request)
+                (is_home || !request.at_home)
+                    && (request.raw || !entry.structure.unread)
+                    && entry.views[*view].has_all(self.model, request)
             })
             .collect();
         views.sort_by_key(|(entry, view)| (&entry.precedence, entry.id, *view));

@@ -61,13 +61,31 @@ impl<'a> Gathered<'a> {
     fn new(planner: &'a Planner<'a>, catalog: &'a Catalog, actions: Vec<&'a Action>) -> Self {
         let (main, seeds, probes, refills, structures, effects, pending, patched) = Default::default();
         let (reached, parents, leftovers, is_separable) = Default::default();
-        Self { planner, catalog, actions, reached, parents, leftovers, is_separable, main, seeds, probes, refills, structures, effects, pending, patched }
+        Self {
+            planner,
+            catalog,
+            actions,
+            reached,
+            parents,
+            leftovers,
+            is_separable,
+            main,
+            seeds,
+            probes,
+            refills,
+            structures,
+            effects,
+            pending,
+            patched,
+        }
     }
 
     pub(super) fn of_write(planner: &'a Planner<'a>, catalog: &'a Catalog, write: &'a Write) -> Self {
         let mut gathered = Self::new(planner, catalog, write.actions().collect());
         let (model, main) = (planner.model, &write.action);
-        let is_unique = |path: &Path| main.changes(path.hops.first().map_or(KeyPart::Field(path.field), |hop| KeyPart::Reference(*hop)));
+        let is_unique = |path: &Path| {
+            main.changes(path.hops.first().map_or(KeyPart::Field(path.field), |hop| KeyPart::Reference(*hop)))
+        };
         gathered.is_separable = !main.conditions.is_empty()
             && write.also.is_empty()
             && !write.atomic
@@ -90,8 +108,15 @@ impl<'a> Gathered<'a> {
         fields: &[FieldId],
     ) -> Self {
         let mut gathered = Self::new(planner, catalog, Vec::new());
-        let changed_records =
-            ChangedRecords { route: Vec::new(), link: None, count: 1.0, most: 1.0, written: 1.0, action: 0, is_direct: false };
+        let changed_records = ChangedRecords {
+            route: Vec::new(),
+            link: None,
+            count: 1.0,
+            most: 1.0,
+            written: 1.0,
+            action: 0,
+            is_direct: false,
+        };
         gathered.main.fields.extend(fields);
         let required = gathered.needs(entity, Trigger::Refresh(fields), &changed_records);
         gathered.main.merge(&required);
@@ -232,7 +257,9 @@ impl<'a> Gathered<'a> {
         let (model, action) = (self.model(), self.actions[index]);
         let is_new = matches!(self.actions[0].change, Change::Insert { .. });
         let hops = match action.change {
-            Change::Insert { .. } => model[action.entity].hops.iter().copied().filter(|hop| model.holds(*hop)).collect(),
+            Change::Insert { .. } => {
+                model[action.entity].hops.iter().copied().filter(|hop| model.holds(*hop)).collect()
+            }
             Change::Link(hop) => vec![hop, hop.reversed()],
             _ => Vec::new(),
         };
@@ -241,7 +268,12 @@ impl<'a> Gathered<'a> {
             let is_near = action.change == Change::Link(hop.reversed());
             let is_reached = is_near || action.route.last() == Some(&hop.reversed());
             // A patch finds out by itself that its row has gone.
-            let is_inside = |it: &Reached| it.action == index && it.rows.is_home && it.rows.route.last() == Some(&hop.reversed()) && !it.rows.chain.is_empty();
+            let is_inside = |it: &Reached| {
+                it.action == index
+                    && it.rows.is_home
+                    && it.rows.route.last() == Some(&hop.reversed())
+                    && !it.rows.chain.is_empty()
+            };
             let is_own = is_new && is_reached && action.route.len() == usize::from(!is_near);
             if !is_own && !self.reached.iter().any(is_inside) {
                 self.parents.insert((index, hop));
@@ -275,7 +307,13 @@ impl<'a> Gathered<'a> {
     /// The places where the rows that a delete or unlink removes would be put back.
     pub(super) fn restored(&self, action: &Action) -> impl Iterator<Item = AffectedRows> {
         let affected = self.affected_rows(action.entity, Trigger::undoing(action)).into_iter();
-        affected.filter(|(entry, rows)| rows.total_of.is_none() && !rows.is_home && !(rows.chain.is_empty() && entry.structure.shape.has_embeds())).map(|(_, rows)| rows)
+        affected
+            .filter(|(entry, rows)| {
+                rows.total_of.is_none()
+                    && !rows.is_home
+                    && !(rows.chain.is_empty() && entry.structure.shape.has_embeds())
+            })
+            .map(|(_, rows)| rows)
     }
 
     /// The affected rows of a trigger in every structure that the application maintains.
@@ -328,11 +366,15 @@ impl<'a> Gathered<'a> {
             EffectKind::Replace => !entry.structure.shape.filter.is_empty() || !affected.chain.is_empty(),
             kind => kind == EffectKind::Delete,
         };
-        effect.rests_on_record = is_removed && reached.is_direct && !reached.is_total() && !entry.is_directory() && match trigger {
-            Trigger::Delete(_) => affected.near.outlives_key(model, reached.entity),
-            Trigger::Link { hop, .. } => !model.is_link(hop),
-            _ => true,
-        };
+        effect.rests_on_record = is_removed
+            && reached.is_direct
+            && !reached.is_total()
+            && !entry.is_directory()
+            && match trigger {
+                Trigger::Delete(_) => affected.near.outlives_key(model, reached.entity),
+                Trigger::Link { hop, .. } => !model.is_link(hop),
+                _ => true,
+            };
         if let Some(main) = self.actions.first().filter(|main| matches!(main.change, Change::Insert { .. })) {
             let identifies = |terms: &Vec<Term>| {
                 self.model().identifies(main.entity, |path| {

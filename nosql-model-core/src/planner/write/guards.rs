@@ -29,9 +29,7 @@ impl Guards<'_> {
     /// The actions whose records are written under a guard.
     pub(super) fn guarded(&self) -> BTreeSet<usize> {
         let is_guarded = |(index, action): &(usize, &Action)| match action.change {
-            Change::Insert { .. } => {
-                self.checks_key(action) || (self.are_cheap() && self.fears_resend(*index, action))
-            }
+            Change::Insert { .. } => self.checks_key(action) || (self.are_cheap() && self.fears_resend(*index, action)),
             Change::Update { .. } | Change::Delete => self.are_cheap() || self.needs_guard(*index, action),
             Change::Link(_) | Change::Unlink(_) => self.gathered.probes.contains(index),
         };
@@ -41,7 +39,8 @@ impl Guards<'_> {
     /// The inserts that first look for their key, each with whether its home is all that has to be asked.
     pub(super) fn vacancies(&self) -> Vec<(usize, bool)> {
         // Later actions must not work on a record that is taken to be new, and is not.
-        let is_built_on = self.write.also.iter().any(|other| matches!(other.change, Change::Update { .. } | Change::Delete));
+        let is_built_on =
+            self.write.also.iter().any(|other| matches!(other.change, Change::Update { .. } | Change::Delete));
         let actions = || self.write.actions().enumerate();
         let checked = actions().filter(|(_, action)| {
             self.checks_key(action) && (is_built_on || !self.catalog.key_finds_home(self.planner.model, action.entity))
@@ -52,17 +51,21 @@ impl Guards<'_> {
     }
 
     fn checks_key(&self, action: &Action) -> bool {
-        self.planner.model.checks_key(action) && !self.write.is_loader() && !self.planner.model.is_under_new(self.write, action)
+        self.planner.model.checks_key(action)
+            && !self.write.is_loader()
+            && !self.planner.model.is_under_new(self.write, action)
     }
 
     /// Whether an insert of a generated key does harm if it is applied twice.
     fn fears_resend(&self, index: usize, action: &Action) -> bool {
         let (model, entity) = (self.planner.model, action.entity);
-        let is_exact = |reached: &Reached| self.are_cheap() || !model.has_approximate_totals(reached.entry.structure.shape.entity);
+        let is_exact =
+            |reached: &Reached| self.are_cheap() || !model.has_approximate_totals(reached.entry.structure.shape.entity);
         let is_harmed = |reached: &Reached| {
             let structure = &reached.entry.structure;
             let holds_more = reached.entry.level.embeds.iter().any(|embed| model.relatives_change(embed.hop));
-            (reached.is_total() && !structure.counter && is_exact(reached)) || (reached.rows.chain.is_empty() && holds_more)
+            (reached.is_total() && !structure.counter && is_exact(reached))
+                || (reached.rows.chain.is_empty() && holds_more)
         };
         let is_changed = model.is_revised(entity) || (self.are_cheap() && model.is_changed(entity));
         let is_counted = || self.reached(index).any(|reached| reached.entry.structure.counter);
@@ -82,13 +85,22 @@ impl Guards<'_> {
                 || near.fields.iter().any(|field| model.is_updated(*field))
                 || near.hops.keys().any(|hop| model.holds(*hop) && model.is_repointed(*hop))
         };
+        // A guard would keep it out of the batch, and values that are only set can be carried over afterwards.
+        let only_sets = action.require.is_empty()
+            && action.conditions.is_empty()
+            && action.increments().is_empty()
+            && self.reached(index).all(|reached| reached.rows.kind == EffectKind::Update && !reached.is_total());
+        if self.write.atomic && index > 0 && only_sets {
+            return false;
+        }
         model.is_watched(action.entity) || self.reached(index).any(acts_on_reading)
     }
 
     /// Whether the record need not be read to learn that it is there: a guard tells that, or nobody asks.
     pub(super) fn spare_presence(&self, guarded: &BTreeSet<usize>) -> bool {
         let action = &self.write.action;
-        let is_void = matches!(&action.change, Change::Update { set, increment } if set.is_empty() && increment.is_empty());
+        let is_void =
+            matches!(&action.change, Change::Update { set, increment } if set.is_empty() && increment.is_empty());
         (guarded.contains(&0) || action.blind)
             && !is_void
             && self.write.also.is_empty()
@@ -117,13 +129,18 @@ impl Guards<'_> {
         let mut rest = self.gathered.main.clone();
         rest.fields.retain(|field| !is_given(&crate::model::Path::own(*field)));
         rest.hops.retain(|hop, far| {
-            !(model.holds(*hop) && model.reference(*hop).iter().all(is_given) && far.follows_from_key(model, model.target(*hop)))
+            !(model.holds(*hop)
+                && model.reference(*hop).iter().all(is_given)
+                && far.follows_from_key(model, model.target(*hop)))
         });
-        let names_key = |path| main.conditions.iter().any(|condition| condition.equates(path).is_some());
-        (main.conditions.is_empty() || model[main.entity].key.iter().all(names_key))
+        (main.conditions.is_empty() || model.names_key(main))
             && rest.follows_from_key(model, main.entity)
             && self.spare_presence(guarded)
-            && self.gathered.effects.iter().all(|it| !it.entry.structure.counter && !(it.rests_on_record && it.kind != EffectKind::Update))
+            && self
+                .gathered
+                .effects
+                .iter()
+                .all(|it| !it.entry.structure.counter && !(it.rests_on_record && it.kind != EffectKind::Update))
     }
 
     /// Whether the write's increments change nothing but columns of the record's own row, and so could go to the
@@ -131,9 +148,12 @@ impl Guards<'_> {
     pub(super) fn can_add(&self) -> bool {
         let (model, capabilities) = (self.planner.model, &self.planner.engine.profile().capabilities);
         let (main, [effect]) = (&self.write.action, &self.gathered.effects[..]) else { return false };
-        let is_tested = |field: &FieldId| main.conditions.iter().chain(&main.require).any(|it| it.term.path.field == *field);
+        let is_tested =
+            |field: &FieldId| main.conditions.iter().chain(&main.require).any(|it| it.term.path.field == *field);
         let is_addable = |field: &FieldId| {
-            !model[*field].optional && !is_tested(field) && (model[*field].ty != Type::Float || capabilities.float_counters)
+            !model[*field].optional
+                && !is_tested(field)
+                && (model[*field].ty != Type::Float || capabilities.float_counters)
         };
         let (increments, shape) = (main.increments(), &effect.entry.structure.shape);
         let is_added = |at: &usize| shape.columns[*at].path().is_some_and(|path| increments.contains(&path.field));
@@ -154,9 +174,13 @@ impl Guards<'_> {
         let Change::Update { set, .. } = &self.write.action.change else { return false };
         let held = model[entity].hops.iter().filter(|hop| model.holds(**hop)).copied().map(KeyPart::Reference);
         let mut parts = model[entity].fields.iter().copied().map(KeyPart::Field).chain(held);
-        let mut rows = self.catalog.under(crate::planner::CatalogKey::Rows(entity)).filter(|entry| entry.index.is_none());
+        let mut rows =
+            self.catalog.under(crate::planner::CatalogKey::Rows(entity)).filter(|entry| entry.index.is_none());
         let is_bare = |entry: &std::sync::Arc<crate::planner::CatalogEntry>| {
-            entry.level.entity == entity && entry.level.embeds.is_empty() && !entry.structure.counter && !entry.structure.shape.grouped
+            entry.level.entity == entity
+                && entry.level.embeds.is_empty()
+                && !entry.structure.counter
+                && !entry.structure.shape.grouped
                 && entry.structure.role == crate::storage::structure::Role::Home
         };
         parts.all(|part| set.contains(&part) || model[entity].key_parts.contains(&part))

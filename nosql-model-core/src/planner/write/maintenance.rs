@@ -170,11 +170,15 @@ impl NestingLevel {
                 if let Some(hop) = entering.filter(|hop| model.holds(*hop)) {
                     model.may_dangle(hop).then_some(())?;
                     // The reference itself stays.
-                    changed.retain(|path| path.beyond(node).is_none_or(|rest| !model[model.target(hop)].key.contains(&rest)));
+                    changed.retain(|path| {
+                        path.beyond(node).is_none_or(|rest| !model[model.target(hop)].key.contains(&rest))
+                    });
                 }
                 (!goes_with_row).then_some((changed, false, true))?
             }
-            Trigger::Restore => entering.is_none_or(|hop| !model.holds(hop) || model.may_dangle(hop)).then(|| (beneath(), true, false))?,
+            Trigger::Restore => entering
+                .is_none_or(|hop| !model.holds(hop) || model.may_dangle(hop))
+                .then(|| (beneath(), true, false))?,
             Trigger::Fields { changed, streamed } => (
                 of_fields(&|field| changed.contains(&field) && (node.is_empty() || !streamed.contains(&field))),
                 false,
@@ -242,7 +246,8 @@ impl NestingLevel {
             changed,
             is_home: setting.is_home && is_own,
             total_of: self.has_totals.then_some(self.entity),
-            drains: setting.is_subset && (!matches!(kind, EffectKind::Put | EffectKind::Update) || self.loses_rows(model, setting)),
+            drains: setting.is_subset
+                && (!matches!(kind, EffectKind::Put | EffectKind::Update) || self.loses_rows(model, setting)),
             near,
             far,
             old_far,
@@ -250,7 +255,8 @@ impl NestingLevel {
     }
 
     fn loses_rows(&self, model: &Model, setting: &Setting<'_>) -> bool {
-        setting.route.last().is_some_and(|hop| model.is_unlinked(*hop)) || self.keys.iter().any(|path| model.is_mutable(path))
+        setting.route.last().is_some_and(|hop| model.is_unlinked(*hop))
+            || self.keys.iter().any(|path| model.is_mutable(path))
     }
 
     /// What is needed at and below `node`, and what is needed of the record above it.

@@ -112,7 +112,15 @@ impl Planner<'_> {
     /// What a write relies on that no guard covers and no second look checks.
     pub(crate) fn unguarded_reads(&self, catalog: &Catalog, write: &Write, plan: &PlannedWrite) -> UnguardedReads {
         let write = write.creation.as_deref().filter(|_| plan.overwrites).unwrap_or(write);
-        UnguardedReads::of(self.model, write, &Gathered::of_write(self, catalog, write), &plan.unsettled)
+        let mut reads =
+            UnguardedReads::of(self.model, write, &Gathered::of_write(self, catalog, write), &plan.unsettled);
+        // An index that lags may not list a holder that has just been stored with the old value.
+        for (refresh, _) in &plan.deferred {
+            if refresh.estimate.lookups.iter().any(|lookup| lookup.entry.index.is_some_and(|index| index.lags)) {
+                reads.relatives.extend(refresh.known.hops.keys());
+            }
+        }
+        reads
     }
 
     fn new_write(&self, catalog: &Catalog, write: &Write) -> Option<PlannedWrite> {
@@ -122,14 +130,23 @@ impl Planner<'_> {
         if (Guards { planner: self, catalog, write, gathered: &inserted }).can_overwrite() {
             return self.plan_gathered(catalog, insert, inserted, true);
         }
-        let (plan, creation) = (self.plan_gathered(catalog, write, gathered, false)?, self.plan_gathered(catalog, insert, inserted, false)?);
+        let (plan, creation) = (
+            self.plan_gathered(catalog, write, gathered, false)?,
+            self.plan_gathered(catalog, insert, inserted, false)?,
+        );
         let growth = self.model[write.action.entity].growth.map_or(0.0, |rate| rate.get() / write.traffic.rate.get());
         // An update can't tell a stored record from one whose insert was cut off, so it writes that one's rows as well.
         let share = if creation.is_split || growth.is_nan() { 1.0 } else { growth.clamp(LEAST_CREATED, 1.0) };
         Some(PlannedWrite { creation: Some((Box::new(creation), share)), ..plan })
     }
 
-    fn plan_gathered(&self, catalog: &Catalog, write: &Write, mut gathered: Gathered<'_>, overwrites: bool) -> Option<PlannedWrite> {
+    fn plan_gathered(
+        &self,
+        catalog: &Catalog,
+        write: &Write,
+        mut gathered: Gathered<'_>,
+        overwrites: bool,
+    ) -> Option<PlannedWrite> {
         let mut plan = PlannedWrite { overwrites, is_separable: gathered.is_separable, ..PlannedWrite::default() };
         if (Guards { planner: self, catalog, write, gathered: &gathered }).can_add() {
             let (increments, shape) = (write.action.increments(), &gathered.effects[0].entry.structure.shape);
@@ -160,6 +177,7 @@ impl Planner<'_> {
         if !write.is_loader() {
             plan.order_removals(&gathered);
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
+            plan.postpone_cascade(write);
         }
         plan.is_split &= !write.is_loader();
         Some(plan.finish(self, catalog, gathered))
@@ -215,20 +233,44 @@ impl PlannedWrite {
             effect.is_demanded &= self.guarded.contains(&effect.action);
         }
         self.schedule = CommitSchedule::new(planner.engine, &mut self.effects);
-        let is_late = |effect: &Effect| effect.timing > Timing::Together && effect.total_of.is_none() && !effect.entry.structure.counter;
-        let is_cascade = |effect: &Effect| effect.kind == EffectKind::Delete && !effect.is_demanded && effect.timing == Timing::Essential;
+        let is_late = |effect: &Effect| {
+            effect.timing > Timing::Together && effect.total_of.is_none() && !effect.entry.structure.counter
+        };
+        let is_cascade = |effect: &Effect| {
+            effect.kind == EffectKind::Delete && !effect.is_demanded && effect.timing == Timing::Essential
+        };
         let may_overflow = |effect: &Effect| self.schedule.split.is_some() || effect.most.is_infinite();
-        self.is_split = self.effects.iter().any(|effect| is_late(effect) || (is_cascade(effect) && may_overflow(effect)));
+        self.is_split =
+            self.effects.iter().any(|effect| is_late(effect) || (is_cascade(effect) && may_overflow(effect)));
     }
 
     /// Has rows removed early where that is needed and safe. It is not safe for those by which the record is found,
     /// nor for those of records that only go with it, which could not be put back.
     fn order_removals(&mut self, gathered: &Gathered<'_>) {
-        let finding = self.target.iter().flat_map(|target| &target.planned.estimate.lookups).map(|lookup| lookup.entry.id);
+        let finding =
+            self.target.iter().flat_map(|target| &target.planned.estimate.lookups).map(|lookup| lookup.entry.id);
         let cascading = gathered.reached.iter().filter(|reached| !reached.is_direct).map(|reached| reached.entry.id);
         let kept: BTreeSet<StructureId> = finding.chain(cascading).collect();
         for effect in &mut self.effects {
-            effect.is_early = effect.rests_on_record && effect.timing > Timing::Together && !kept.contains(&effect.entry.id);
+            effect.is_early =
+                effect.rests_on_record && effect.timing > Timing::Together && !kept.contains(&effect.entry.id);
+        }
+    }
+
+    /// Keeps the owned records that a call lists until their derived rows have gone. Not where totals count them, as a
+    /// call that is sent again would take them out twice.
+    fn postpone_cascade(&mut self, write: &Write) {
+        let is_late_removal = |effect: &Effect| effect.kind == EffectKind::Delete && effect.timing > Timing::Together;
+        if write.atomic
+            || self.effects.iter().any(|effect| effect.total_of.is_some())
+            || !self.effects.iter().any(is_late_removal)
+        {
+            return;
+        }
+        for effect in self.effects.iter_mut().filter(|effect| self.sources.contains(&effect.entry.id)) {
+            if effect.kind == EffectKind::Delete && !effect.is_demanded {
+                effect.timing = Timing::After;
+            }
         }
     }
 

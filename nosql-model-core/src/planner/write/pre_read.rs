@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{EffectKind, PlannedWrite};
 use super::gather::{Gathered, Reached};
+use super::{EffectKind, PlannedWrite};
 use crate::estimate::HotRecord;
 use crate::model::{Action, Change, Order, SortBy, Write};
 use crate::model::{EntityId, Hop, Include, Model, Path, Query};
@@ -91,7 +91,8 @@ impl<'a> PreReads<'a> {
     pub(super) fn seeds(&mut self) -> Option<()> {
         let (model, statistics) = (self.planner.model, self.planner.statistics);
         for ((index, hop), required) in &self.gathered.seeds {
-            if !required.follows_from_key(model, model.target(*hop)) || self.gathered.parents.contains(&(*index, *hop)) {
+            if !required.follows_from_key(model, model.target(*hop)) || self.gathered.parents.contains(&(*index, *hop))
+            {
                 let seed = self.by_key(model.target(*hop), required)?;
                 let (runs, first) = (self.runs(self.action(*index)), self.plan.estimate.lookups.len());
                 self.plan.read(&seed, runs, self.start);
@@ -122,7 +123,14 @@ impl<'a> PreReads<'a> {
         for (index, is_located) in inserts {
             let (action, nothing) = (self.action(index), RequiredFields::default());
             let at_home = is_located.then(|| self.planner.at_home(self.catalog, action.entity, &nothing, true));
-            let vacancy = at_home.flatten().or_else(|| self.by_key(action.entity, &nothing))?;
+            let vacancy = at_home.flatten().or_else(|| self.by_key(action.entity, &nothing));
+            // No insert is made to scan unless it asks for the check. `uniqueness` reports what its guard can miss.
+            if action.change != (Change::Insert { if_absent: true })
+                && vacancy.as_ref().is_none_or(PlannedPreRead::scans)
+            {
+                continue;
+            }
+            let vacancy = vacancy?;
             self.plan.read(&vacancy, self.runs(action), self.start);
             self.plan.vacancies.insert(index, vacancy);
         }
@@ -134,7 +142,11 @@ impl<'a> PreReads<'a> {
         for (structure, chain) in &self.gathered.refills {
             let refill = self.planner.refill(self.catalog, *structure, chain)?;
             let first = self.plan.estimate.lookups.len();
-            let takes_out = |it: &Reached| it.entry.id == *structure && it.rows.chain == *chain && !matches!(it.rows.kind, EffectKind::Put | EffectKind::Update);
+            let takes_out = |it: &Reached| {
+                it.entry.id == *structure
+                    && it.rows.chain == *chain
+                    && !matches!(it.rows.kind, EffectKind::Put | EffectKind::Update)
+            };
             self.plan.read(&refill, f64::from(self.gathered.reached.iter().any(takes_out)), self.start);
             let drained = self.gathered.effects.iter().filter(|effect| effect.entry.id == *structure);
             let needed = drained.map(|effect| effect.written().overall).reduce(f64::max).unwrap_or(1.0);

@@ -43,6 +43,7 @@ impl Rereads<'_> {
         }
         self.leftovers(first);
         self.restocks();
+        self.plan.is_split |= self.plan.rereads.values().any(|reread| reread.is_usual);
     }
 
     fn is_late(&self, reached: &Reached) -> bool {
@@ -71,7 +72,9 @@ impl Rereads<'_> {
             Change::Insert { .. } => {
                 // Nothing refers to a new record, and what it refers to can be read at the same time as itself.
                 sources.own.hops.retain(|hop, _| model.holds(*hop));
-                for hop in model[action.entity].hops.iter().filter(|hop| self.gathered.parents.contains(&(index, **hop))) {
+                for hop in
+                    model[action.entity].hops.iter().filter(|hop| self.gathered.parents.contains(&(index, **hop)))
+                {
                     sources.own.at(&[*hop]);
                 }
                 for (hop, far) in sources.own.hops.iter_mut().filter(|(hop, _)| !model.is_repointed(**hop)) {
@@ -83,7 +86,11 @@ impl Rereads<'_> {
                 sources.own.fields.extend(fields.filter(|field| self.catalog.counter(*field).is_none()));
             }
             Change::Link(hop) | Change::Unlink(hop) => _ = sources.named.entry(*hop).or_default(),
-            Change::Delete => {}
+            Change::Delete => {
+                let held =
+                    sources.own.hops.iter().filter(|(hop, far)| model.holds(**hop) && far.others_can_change(model));
+                sources.named.extend(held.map(|(hop, far)| (*hop, far.clone())));
+            }
         }
         sources
     }
@@ -93,7 +100,8 @@ impl Rereads<'_> {
         let model = self.planner.model;
         match action.change {
             Change::Delete => {
-                model.is_reinserted(action.entity) || self.plan.effects.iter().any(|it| it.action == index && it.is_early)
+                model.is_reinserted(action.entity)
+                    || self.plan.effects.iter().any(|it| it.action == index && it.is_early)
             }
             Change::Unlink(hop) => model.is_linked(hop),
             _ => false,
@@ -105,7 +113,9 @@ impl Rereads<'_> {
         let checks = |hop: Hop| self.gathered.parents.contains(&(index, hop));
         let has_parents = self.gathered.parents.iter().any(|(at, _)| *at == index);
         let is_derived = |it: &Reached| it.action == index && !it.rows.is_home && !it.is_total();
-        if !has_parents && !self.gathered.reached.iter().any(|it| is_derived(it) || it.action == index && it.rows.has_copies()) {
+        if !has_parents
+            && !self.gathered.reached.iter().any(|it| is_derived(it) || it.action == index && it.rows.has_copies())
+        {
             return;
         }
         let Sources { mut own, mut named, is_late } = self.sources(index, action);
@@ -124,18 +134,22 @@ impl Rereads<'_> {
             Change::Link(hop) | Change::Unlink(hop) => Some(hop),
             _ => None,
         };
+        let finds_by_reading =
+            self.gathered.reached.iter().any(|it| it.action == index && it.rows.near.can_change(model));
         let is_exposed = match action.change {
             // What a delete leaves behind is found by listing it.
             Change::Delete => is_late && model.is_reinserted(entity),
-            Change::Update { .. } => is_late || own.others_can_change(model),
+            Change::Update { .. } => {
+                is_late || own.others_can_change(model) || (!self.plan.guarded.contains(&index) && finds_by_reading)
+            }
             Change::Insert { .. } => {
                 own.others_can_change(model) || (is_late && (model.is_deleted(entity) || own.can_change(model)))
             }
-            Change::Link(hop) => {
-                checks(hop.reversed()) || own.can_change(model) || (is_late && model.is_unlinked(hop))
-            }
+            Change::Link(hop) => checks(hop.reversed()) || own.can_change(model) || (is_late && model.is_unlinked(hop)),
             Change::Unlink(_) => own.can_change(model) && is_late || restores,
-        } || named.iter().any(|(hop, far)| is_foreign(*hop, far) && (link.is_none() || is_late || action.change != Change::Unlink(*hop)));
+        } || named.iter().any(|(hop, far)| {
+            is_foreign(*hop, far) && (link.is_none() || is_late || action.change != Change::Unlink(*hop))
+        });
         if !is_exposed && !self.plan.is_split {
             return;
         }
@@ -146,7 +160,9 @@ impl Rereads<'_> {
             let read = self.planner.at_home(self.catalog, entity, &own, link.is_none());
             wanted.push((Subject::Record(index), read, is_moving));
         }
-        for (hop, far) in named.iter().filter(|(hop, far)| checks(**hop) || !far.follows_from_key(model, model.target(**hop))) {
+        for (hop, far) in
+            named.iter().filter(|(hop, far)| checks(**hop) || !far.follows_from_key(model, model.target(**hop)))
+        {
             let read = self.planner.at_home(self.catalog, model.target(*hop), far, false);
             wanted.push((Subject::Relative(index, *hop), read, is_foreign(*hop, far)));
         }

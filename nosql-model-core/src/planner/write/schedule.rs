@@ -174,7 +174,8 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
             batched += mutations;
         } else if !effect.is_in_commit() {
             // Essential rows that commit alone go one after the other, so that a refusal stops the rest.
-            let turns = if is_separable { (mutations / RECORDS_AT_ONCE as f64).ceil().min(mutations) } else { mutations };
+            let turns =
+                if is_separable { (mutations / RECORDS_AT_ONCE as f64).ceil().min(mutations) } else { mutations };
             work.round_trips += if is_late { 0.0 } else { turns };
             work.commits += mutations;
             work.guards += if effect.needs_guard() { mutations } else { 0.0 };

@@ -24,7 +24,7 @@ fn obstacle(schema: &Schema, id: StructureId, at: usize) -> Option<&'static str>
     match column.path() {
         _ if structure.role != Role::Home || !shape.expands.is_empty() => Some("the collection is no home of records"),
         _ if column.nullable => Some("it can be absent"),
-        Some(path) if model.is_mutable(path) => Some("it changes"),
+        Some(path) if model.can_change(path) => Some("it changes"),
         _ if column.path().is_none() || !column.ty.is_ordered() => Some("it is no plain value"),
         _ if !shape.expiry.is_empty() => Some("an expired document can outlast its key"),
         _ => checks_key.then_some("an insert has to check its key"),

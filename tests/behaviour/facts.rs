@@ -101,12 +101,12 @@ fn stated_facts_buy_plain_statements_and_counters_on_cassandra() {
     let model = include_str!("../writes/plain-chat/model.yaml");
     let sent = |design: &Design| serde_json::to_string(&design.writes).unwrap();
     let stated = design::<Cassandra>(model);
-    assert!(!sent(&stated).contains(" IF ") && !sent(&stated).contains("SELECT") && sent(&stated).contains(" + ?"));
+    assert!(!sent(&stated).contains(" IF ") && !sent(&stated).contains("SELECT") && sent(&stated).contains("count + "));
     assert_eq!(stated.writes.iter().map(|write| write.retry_safe).collect::<Vec<_>>(), [Some(true), Some(false)]);
     for fact in [", generated: true", " blind: true,"] {
         assert!(sent(&design::<Cassandra>(&model.replace(fact, ""))).contains(" IF "), "{fact}");
     }
-    assert!(!sent(&design::<Cassandra>(&model.replace(" approximate: true,", ""))).contains(" + ?"));
+    assert!(!sent(&design::<Cassandra>(&model.replace(" approximate: true,", ""))).contains("count + "));
 }
 
 #[test]

@@ -32,6 +32,8 @@ fn it_finds_the_optimum_and_no_layout_beats_the_lower_bound() {
     let all = enumerations(0..62, 200);
     assert!(all.len() >= 20 && all.iter().any(|(_, found)| found.layouts > 100));
     for (case, found) in all {
-        assert_eq!(found.better, None, "{case}: {found:?}");
+        // The search takes no step that gains less than a billionth, and a few of those can add up.
+        let better = found.better.filter(|better| !(0.0..1e-8).contains(&(1.0 - better / found.found)));
+        assert_eq!(better, None, "{case}: {found:?}");
     }
 }

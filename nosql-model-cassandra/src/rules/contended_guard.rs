@@ -9,7 +9,7 @@ pub(super) const RULE: RuleInfo = RuleInfo::new(
     "hot-partition",
     "Lightweight transactions queue on one partition",
     "Paxos decides one at a time in each partition, so they time out at a far lower rate than plain writes would.",
-    "Drop the `require` or `if_absent`, or model the increments as records to be counted.",
+    "State the facts that spare them, such as `blind` and `generated`, or model the increments as records to be counted.",
 )
 .options(&["latency.guard"])
 .reference("https://cassandra.apache.org/doc/latest/cassandra/architecture/guarantees.html")

@@ -11,7 +11,7 @@ const DAY: i64 = 86_400_000;
 const SHOP: &str = "
 entities:
   User: {count: 1k, fields: {id: int, email: {type: string, unique: true}, credit: int}}
-  Cart: {count: 50k, retention: {field: at, keep: 1d}, fields: {id: int, at: timestamp, code: {type: int, unique: true}}}
+  Cart: {count: 50k, retention: {field: at, keep: 1d}, fields: {id: {type: int, generated: true}, at: timestamp, code: {type: int, unique: true}}}
   Line: {count: 100k, key: [cart, number], fields: {number: int}}
   Tag: {count: 20, fields: {id: string}}
 relationships:

@@ -8,9 +8,6 @@ use crate::planner::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request};
 use crate::storage::structure::{Row, Shape};
 
-#[cfg(test)]
-mod tests;
-
 type Steps = Vec<(String, Request)>;
 
 /// A write's requests, then those of an upsert's insert, and then those that it leaves to a stream's worker.

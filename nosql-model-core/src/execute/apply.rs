@@ -164,9 +164,14 @@ impl<'a> Attempt<'a> {
         Patcher { session: self.job.session, plan: self.job.plan, working_set: &self.working_set }
     }
 
-    pub(super) fn terms(&self) -> Terms {
+    pub(super) fn terms(&self) -> Terms<'_> {
         let is_separable = self.job.plan.is_separable && self.written.len() > 1;
-        Terms { is_atomic: self.job.write.atomic, is_separable, is_repeat: self.is_repeat }
+        Terms {
+            main: (!self.job.write.also.is_empty()).then_some(&self.written),
+            is_atomic: self.job.write.atomic,
+            is_separable,
+            is_repeat: self.is_repeat,
+        }
     }
 
     fn settler(&self) -> Settler<'_> {

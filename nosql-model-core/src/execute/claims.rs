@@ -95,7 +95,10 @@ impl Session<'_> {
             };
             let mut mutation = reversal(&ready.mutation).ok_or_else(stuck)?;
             if !self.is_claim(&mutation) {
-                self.send(&[Ready { mutation, ..ready.clone() }]).await?.map_or(Ok(()), |_| Err(stuck()))?;
+                let is_refused = self.send(&[Ready { mutation, ..ready.clone() }]).await?.is_some();
+                if is_refused && self.stored_row(&ready.mutation).await?.is_some() {
+                    return Err(stuck());
+                }
             } else if !self.is_confirmed(&ready.mutation, steps).await? {
                 mutation.guard = Guard::Matches(self.claimant(&mutation));
                 self.send(&[Ready { mutation, ..ready.clone() }]).await?;

@@ -4,6 +4,7 @@ use super::claims::reversal;
 use super::diff::{Changes, Copies, Difference, Expect, Mode, RowChange, changes};
 use super::patch::{Obstacle, Patcher, Ready};
 use super::scheduler::{Session, Task, all};
+use super::working_set::Identity;
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
 use crate::storage::profile::Transactions;
@@ -19,7 +20,9 @@ struct Uncertain;
 
 /// What a commit has to know of its call.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Terms {
+pub(super) struct Terms<'a> {
+    /// The records of its main action, if it has other actions.
+    pub(super) main: Option<&'a [Identity]>,
     pub(super) is_atomic: bool,
     /// Whether its records can be committed one by one, if one commit doesn't hold them.
     pub(super) is_separable: bool,
@@ -59,7 +62,7 @@ impl Patcher<'_> {
     }
 
     /// Makes the changes, or says what is in the way. It has then changed nothing but the plan's `early` rows.
-    pub(super) async fn commit(self, changes: &Changes, terms: Terms) -> Result<Option<Obstacle>> {
+    pub(super) async fn commit(self, changes: &Changes, terms: Terms<'_>) -> Result<Option<Obstacle>> {
         let session = self.session;
         let transactions = session.executor.profile.capabilities.transactions;
         let (first, mut later): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|(id, change)| {
@@ -77,6 +80,14 @@ impl Patcher<'_> {
             match attempt {
                 Ok(found) => ready.extend(found.map(|found| (found, change))),
                 Err(obstacle) => return Ok(Some(obstacle)),
+            }
+        }
+        // A further action has nothing to do to a record that has gone, unless a total would count that it did.
+        if let Some(main) = terms.main.filter(|_| !changes.iter().any(|(_, change)| change.adds())) {
+            for (ready, (_, change)) in ready.iter_mut().filter(|(ready, _)| ready.refusal == Obstacle::Missing) {
+                if matches!(&change.tuple[..], [record] if !main.contains(record)) {
+                    ready.refusal = Obstacle::Passable;
+                }
             }
         }
         let fits = session.fits(ready.iter().map(|(ready, _)| &ready.mutation));
@@ -187,6 +198,8 @@ impl Session<'_> {
             }
             match obstacle {
                 None => done.extend(step),
+                Some(Obstacle::Passable) if step.len() == 1 && steps.len() > 1 => {}
+                Some(Obstacle::Passable) => return self.undo(&done, steps).await.map(|()| Some(Obstacle::Missing)),
                 Some(Obstacle::Repeated) => {
                     done.retain(|ready| self.is_claim(&ready.mutation));
                     self.undo(&done, steps).await?;

@@ -28,6 +28,8 @@ pub(super) enum Obstacle {
     Several,
     /// The record is not there.
     Missing,
+    /// A record is not there, and the write can go on without it.
+    Passable,
     /// Another write has changed what was read.
     Stale,
 }

@@ -18,13 +18,6 @@ impl Action {
     }
 }
 
-impl Write {
-    /// Whether it is one of the [loaders](Model::loaders), which take their keys and parents on trust.
-    pub(crate) fn is_loader(&self) -> bool {
-        self.name.starts_with(super::LOADER_PREFIX)
-    }
-}
-
 /// The answers that planning asks for again and again, worked out once.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Changes {
@@ -184,13 +177,16 @@ impl Model {
 
     /// Whether an entity's key comes twice only when a call is sent again: it has a `uuid` or `generated` field.
     pub fn has_generated_key(&self, entity: EntityId) -> bool {
-        let is_generated = |field: FieldId| self[field].generated || self[field].ty == Type::Uuid;
+        // A uuid that records are said to share names something else, such as their account.
+        let is_own = |field: FieldId| self[field].distinct.is_none_or(|distinct| distinct >= self[entity].count);
+        let is_generated = |field: FieldId| self[field].generated || (self[field].ty == Type::Uuid && is_own(field));
         self[entity].key_parts.iter().any(|part| matches!(part, KeyPart::Field(field) if is_generated(*field)))
     }
 
     /// Whether an action is an insert that a taken key makes a duplicate.
     pub fn checks_key(&self, action: &Action) -> bool {
-        matches!(action.change, Change::Insert { if_absent } if if_absent || !self.has_generated_key(action.entity))
+        !action.is_loading
+            && matches!(action.change, Change::Insert { if_absent } if if_absent || !self.has_generated_key(action.entity))
     }
 
     /// Whether a new child or link is refused if the record at the end of `hop` is missing.

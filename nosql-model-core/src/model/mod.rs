@@ -160,7 +160,7 @@ impl Model {
 
     /// A write for each entity and many-to-many relationship that stores one record or link, for loading data.
     ///
-    /// They are named `load Order` and `load Article.tags`, which no pattern can be.
+    /// They are named `load Order` and `load Article.tags`, which no pattern can be. They check neither keys nor parents.
     pub fn loaders(&self) -> Vec<Write> {
         let inserts =
             self.entities().map(|(id, entity)| (entity.name.clone(), id, Change::Insert { if_absent: false }));
@@ -171,9 +171,9 @@ impl Model {
             },
         );
         let write = |(name, entity, change)| Write {
-            name: format!("{LOADER_PREFIX}{name}"),
+            name: format!("load {name}"),
             about: None,
-            action: Action::new(entity, change),
+            action: Action { is_loading: true, ..Action::new(entity, change) },
             also: Vec::new(),
             atomic: false,
             creation: None,
@@ -182,8 +182,6 @@ impl Model {
         inserts.chain(links).map(write).collect()
     }
 }
-
-const LOADER_PREFIX: &str = "load ";
 
 impl Model {
     /// Whether storing `path` duplicates another entity's field, its key aside.

@@ -275,12 +275,24 @@ pub struct Action {
     pub count: Option<Count>,
     /// Whether the call counts as applied even if no record matches. Only for a main update or delete.
     pub blind: bool,
+    /// Whether it is a [loader](Model::loaders)'s, which takes its key and parents on trust.
+    pub(crate) is_loading: bool,
 }
 
 impl Action {
     pub(crate) fn new(entity: EntityId, change: Change) -> Self {
         let (conditions, require) = (Vec::new(), Vec::new());
-        Self { label: String::new(), route: Vec::new(), entity, change, conditions, require, count: None, blind: false }
+        Self {
+            label: String::new(),
+            route: Vec::new(),
+            entity,
+            change,
+            conditions,
+            require,
+            count: None,
+            blind: false,
+            is_loading: false,
+        }
     }
 }
 

@@ -185,7 +185,7 @@ impl Outcome {
         self.breaches.extend(catalog.hides_taken_key(planner.model, write).then_some(Breach::TakenKey(at)));
         self.breaches.extend((write.atomic && plan.schedule.split.is_some()).then_some(Breach::Atomicity(at)));
         let is_avoidable = |fault: &CutFault| matches!(fault, CutFault::Total(_) | CutFault::Records);
-        let is_cut = !write.is_loader() && plan.cut_faults(planner.model, write).iter().any(is_avoidable);
+        let is_cut = !write.action.is_loading && plan.cut_faults(planner.model, write).iter().any(is_avoidable);
         self.breaches.extend(is_cut.then_some(Breach::Cut(at)));
         let mut work = plan.work(planner.engine);
         self.check_latency(planner, at, write.traffic.latency, || work);

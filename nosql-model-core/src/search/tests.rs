@@ -10,7 +10,7 @@ fn keys(engine: &PlainEngine, reads: &str) -> Vec<Vec<String>> {
     let model = Model::from_yaml(&format!(
         "entities:
   Sensor: {{count: 100, fields: {{id: int}}}}
-  Reading: {{count: 100M, fields: {{id: int, at: {{type: timestamp, monotonic: true}}}}}}
+  Reading: {{count: 100M, fields: {{id: uuid, at: {{type: timestamp, monotonic: true}}}}}}
 relationships: [{{kind: one-to-many, from: Sensor.readings, to: Reading.sensor, largest: 2%}}]
 writes: {{record: {{insert: Reading, rate: 3/s}}}}
 reads: {{{reads}}}"

@@ -23,6 +23,8 @@ mod judge;
 mod run;
 mod scenarios;
 mod schedule;
+#[cfg(test)]
+mod shown;
 mod store;
 mod story;
 #[cfg(test)]

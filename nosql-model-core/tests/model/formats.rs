@@ -29,7 +29,7 @@ fn data() -> ModelBuilder {
         .field("status", Field::one_of_shares([("open", "2%"), ("shipped", "98%")]))
         .field("total", Field::decimal().scale(3).range(0.5, 900));
     let line =
-        Entity::new("72M").key(["order", "number"]).field("number", Field::int()).field("quantity", Field::int());
+        Entity::new("72M").key(["order", "number"]).field("number", Field::int().generated()).field("quantity", Field::int());
     let product = Entity::new("20k").field("id", Field::int()).field("stock", Field::int());
     let orders = Relationship::one_to_many("Customer.orders", "Order.customer");
     let wishes = Relationship::many_to_many("Customer.wishes", "Product.fans", 3);
@@ -46,7 +46,7 @@ fn data() -> ModelBuilder {
         )
         .relationship(Relationship::one_to_one("Customer.profile", "Profile.customer").owned())
         .relationship(orders.largest(Share::new(0.001)).absent("3%").about("Guests have none"))
-        .relationship(Relationship::one_to_many("Order.lines", "Line.order").max(50).owned())
+        .relationship(Relationship::one_to_many("Order.lines", "Line.order").max(50).owned().trusted())
         .relationship(Relationship::one_to_many("Product.lines", "Line.product").largest("5M").optional())
         .relationship(wishes.inverse_max("1M").inverse_largest("30k").table(["wish"]).columns(["who", "what"]))
 }
@@ -81,7 +81,8 @@ fn with_reads(model: ModelBuilder) -> ModelBuilder {
         .window("30d")
         .list_size(10)
         .matches(200)
-        .staleness("5min");
+        .staleness("5min")
+        .approximate();
     model.read("history", history).read("sales", sales)
 }
 
@@ -105,6 +106,8 @@ fn with_writes(model: ModelBuilder) -> ModelBuilder {
         .write("place_order", place_order)
         .write("ship", ship.set(["status", "customer"]).increment(["total"]).count(2).rate(2))
         .write("close_account", Write::delete("Customer").rate("10/day"))
+.write("retire", Write::delete("Product").blind().rate(1))
+        .write("restock", Write::upsert("Product").increment(["stock"]).rate(1))
         .write("wish", Write::link("Customer.wishes").rate(1))
         .write("unwish", Write::unlink("Product.fans").rate("1/h"))
 }

@@ -19,6 +19,7 @@ pub(super) const CASES: &[Case] = &[
     case("atomicity", Error, "151 rows", ("count: 150}", "count: 99}")),
     case("blocking-sort", Warning, "sorts 5k records", ("sort_key: [id]", "sort_key: [total desc, id]")),
     case("consistency", Error, "by_city would serve it", ("strong", "eventual")),
+    case("cut-write", Warning, "the totals in `by_shop`", ("rate: 200/s", "approximate: true, rate: 200/s")),
     case("cross-slot", Note, "apart from the User", ("nodes: 3", "nodes: 1")),
     case("dangling-index", Warning, "keeps them for ever", ("retention: {field: closed_at, keep: 1d}", "growth: 0")),
     case(
@@ -38,7 +39,7 @@ pub(super) const CASES: &[Case] = &[
         "hot-partition: Lightweight",
         Warning,
         "400 writes a second, and can take only about 248",
-        ("increment: [stock], require: [stock > 0]", "set: [stock]"),
+        ("increment: [stock], require: [stock > 0]", "set: [stock], blind: true"),
     ),
     case("hot-record", Error, "Gather every 3 writes", ("50%", "33%")),
     case("key-collision", Error, "End the sort key with id", ("[at], stores: [id]", "[at, id]")),
@@ -91,5 +92,5 @@ pub(super) const CASES: &[Case] = &[
     ),
     case("wider-than-costed", Note, "the projection of GSI1", (", stores: [text]", "")),
     case("write-amplification", Warning, "changes 5k rows", (", stores: [author.name]", "")),
-    case("write-race", Warning, "can be changed by rename", (", stores: [author.name]", "")),
+    case("write-race", Warning, "can be changed by emigrate", ("update: User, set: [country]", "insert: User")),
 ];

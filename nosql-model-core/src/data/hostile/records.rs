@@ -29,7 +29,7 @@ impl Hostile {
                     .pick(view.data.oldest_first(entity))
                     .filter(|_| model.checks_key(action) && self.rng.chance(TAKEN));
                 taken.inspect(|key| assign(&mut record, &model[entity].key, key));
-                for hop in references(model, entity).filter(|hop| model.checks_parent(*hop)) {
+                for hop in references(model, entity).filter(|hop| model.checks_parent(*hop) && !action.is_loading) {
                     if self.rng.chance(ORPHANED) {
                         assign(&mut record, &model.reference(hop), &self.missing(view, model.target(hop)));
                     }

@@ -2,6 +2,7 @@
 
 use crate::design::rule::{CutFault, RuleContext, RuleInfo};
 use crate::design::{Finding, Severity};
+use crate::model::Write;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "cut-write",
@@ -31,7 +32,7 @@ structures:
 ";
 
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
-    let finding = |write: &str, fault: &CutFault| {
+    let finding = |write: &Write, fault: &CutFault| {
         let (severity, message) = match fault {
             CutFault::Total(id) => (
                 Severity::Warning,
@@ -57,8 +58,8 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
                 "its records commit apart, and once one is stored the call is a duplicate".to_owned(),
             ),
         };
-        RULE.finding(severity, write, message)
+        RULE.finding(severity, &write.name, format!("{message}; its rate is {}", write.traffic.rate))
     };
-    let plans = context.write_plans().iter();
-    plans.flat_map(|plan| plan.cut_faults.iter().map(|fault| finding(&plan.name, fault))).collect()
+    let plans = context.model.writes().iter().zip(context.write_plans());
+    plans.flat_map(|(write, plan)| plan.cut_faults.iter().map(|fault| finding(write, fault))).collect()
 }

@@ -14,7 +14,7 @@ pub(super) const RULE: RuleInfo = RuleInfo::new(
 )
 .options(&["limits.races_per_year"])
 .reference("https://www.mongodb.com/docs/manual/data-modeling/data-consistency/")
-.example("mongo", MODEL, LAYOUT);
+.example("dynamo", MODEL, LAYOUT);
 
 const MODEL: &str = "\
 entities:

@@ -135,7 +135,7 @@ impl Catalog {
     pub(crate) fn hides_taken_key(&self, model: &Model, write: &Write) -> bool {
         let mut checking =
             write.actions().filter(|action| model.checks_key(action) && !model.is_under_new(write, action));
-        !write.is_loader() && checking.any(|action| !self.key_finds_home(model, action.entity))
+        checking.any(|action| !self.key_finds_home(model, action.entity))
     }
 
     /// Whether the records at the start of `hop` live inside the one at its end.

@@ -275,7 +275,9 @@ impl Effect {
 
     /// The mutations of a usual call.
     pub(crate) fn mutations(&self) -> f64 {
-        self.rows * (if self.kind == EffectKind::Move { 2.0 } else { 1.0 } + f64::from(self.is_early))
+        self.rows
+            * (if self.kind == EffectKind::Move { 2.0 } else { 1.0 }
+                + f64::from(self.is_early && self.kind != EffectKind::Replace))
     }
 
     /// The entries that the engine writes in one of the structure's indexes.

@@ -92,7 +92,7 @@ impl<'a> Gathered<'a> {
             && !model[main.entity].unique.iter().flatten().any(is_unique);
         for index in 0..gathered.actions.len() {
             gathered.action(index);
-            if !write.is_loader() {
+            if !write.action.is_loading {
                 gathered.check_parents(index);
             }
             gathered.settle();

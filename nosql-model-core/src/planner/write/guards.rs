@@ -51,9 +51,7 @@ impl Guards<'_> {
     }
 
     fn checks_key(&self, action: &Action) -> bool {
-        self.planner.model.checks_key(action)
-            && !self.write.is_loader()
-            && !self.planner.model.is_under_new(self.write, action)
+        self.planner.model.checks_key(action) && !self.planner.model.is_under_new(self.write, action)
     }
 
     /// Whether an insert of a generated key does harm if it is applied twice.
@@ -70,7 +68,7 @@ impl Guards<'_> {
         let is_changed = model.is_revised(entity) || (self.are_cheap() && model.is_changed(entity));
         let is_counted = || self.reached(index).any(|reached| reached.entry.structure.counter);
         matches!(action.change, Change::Insert { .. })
-            && !(model.checks_key(action) || self.write.is_loader() || model.is_under_new(self.write, action))
+            && !(model.checks_key(action) || self.write.action.is_loading || model.is_under_new(self.write, action))
             && (is_changed || !model[entity].unique.is_empty() || is_counted() || self.reached(index).any(is_harmed))
     }
 

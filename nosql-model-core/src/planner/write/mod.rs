@@ -174,12 +174,12 @@ impl Planner<'_> {
             }
         }
         plan.schedule(self, &mut gathered);
-        if !write.is_loader() {
+        if !write.action.is_loading {
             plan.order_removals(&gathered);
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
             plan.postpone_cascade(write);
         }
-        plan.is_split &= !write.is_loader();
+        plan.is_split &= !write.action.is_loading;
         Some(plan.finish(self, catalog, gathered))
     }
 

@@ -211,8 +211,15 @@ impl Rereads<'_> {
         let start = self.plan.estimate.round_trips;
         for ((structure, chain), refill) in self.plan.refills.clone() {
             let [column] = chain[..] else { continue };
+            let Some(embed) = self.catalog[structure].structure.shape.columns[column].embed() else { continue };
+            let can_fill = self
+                .planner
+                .statistics
+                .bound(embed.hop)
+                .zip(embed.limit)
+                .is_none_or(|(most, limit)| most > limit as f64);
             let reached = self.gathered.reached.iter().filter(|it| it.entry.id == structure && it.rows.chain == chain);
-            if reached.into_iter().any(|it| it.rows.kind != EffectKind::Put || self.is_late(it)) {
+            if reached.into_iter().any(|it| (it.rows.kind != EffectKind::Put && can_fill) || self.is_late(it)) {
                 let rows = self.plan.effects.iter().filter(|it| it.entry.id == structure).map(|it| it.rows).sum();
                 self.plan.read(&refill, rows, start);
                 self.plan.restocks.push((structure, column));

@@ -30,7 +30,7 @@ entities:
   Line:
     count: 72M
     key: [order, number]
-    fields: {number: int, quantity: int}
+    fields: {number: {type: int, generated: true}, quantity: int}
   Product:
     count: 20k
     table: [sales, Products]
@@ -39,7 +39,7 @@ entities:
 relationships:
   - {kind: one-to-one, from: Customer.profile, to: Profile.customer, owned: true}
   - {kind: one-to-many, from: Customer.orders, to: Order.customer, largest: 0.1%, optional: 3%, about: Guests have none}
-  - {kind: one-to-many, from: Order.lines, to: Line.order, max: 50, owned: true}
+  - {kind: one-to-many, from: Order.lines, to: Line.order, max: 50, owned: true, trusted: true}
   - {kind: one-to-many, from: Product.lines, to: Line.product, largest: 5M, optional: true}
   - {kind: many-to-many, from: Customer.wishes, to: Product.fans, avg: 3, inverse_max: 1M, inverse_largest: 30k,
     table: wish, columns: [who, what]}
@@ -76,6 +76,7 @@ reads:
     list_size: 10
     matches: 200
     staleness: 5min
+    approximate: true
 
 writes:
   place_order:
@@ -102,6 +103,8 @@ writes:
     count: 2
     rate: 2/s
   close_account: {delete: Customer, rate: 10/day}
+  restock: {upsert: Product, increment: [stock], rate: 1}
+  retire: {delete: Product, blind: true, rate: 1}
   wish: {link: Customer.wishes, rate: 1}
   unwish: {unlink: Product.fans, rate: 1/h}
 

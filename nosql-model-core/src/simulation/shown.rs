@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::write_requests;
 use crate::data::{Generator, clock};
 use crate::estimate::Statistics;
+use crate::evaluate::write_requests;
 use crate::execute::Executor;
 use crate::execute::call::Outcome;
 use crate::model::Model;

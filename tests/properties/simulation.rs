@@ -4,7 +4,7 @@ use nosql_model_core::Model;
 use nosql_model_core::design::Design;
 use nosql_model_core::simulation::Fault;
 
-use crate::cases::{CASES, Case, many};
+use crate::cases::CASES;
 use crate::targets::target;
 
 /// Whether a design's findings own up to a fault in one of these writes.
@@ -34,32 +34,16 @@ fn two_calls_of_the_races_end_as_in_some_order() {
     }
 }
 
-fn faults(case: &Case) -> Vec<Fault> {
-    target(case.name).simulate(&case.model, &case.design, 200).faults
-}
-
 #[test]
-fn no_call_of_a_random_model_ends_in_an_error() {
+fn a_random_models_overlapping_calls_ask_only_for_what_a_store_can_do() {
     for case in CASES.iter().step_by(3) {
-        if let Some(fault) = faults(case).iter().find(|fault| fault.problem.contains("ends in an error")) {
+        let simulation = target(case.name).simulate(&case.model, &case.design, 200);
+        if let Some(fault) = simulation
+            .faults
+            .iter()
+            .find(|fault| ["bad request", "fault in nosql-model"].iter().any(|it| fault.problem.contains(it)))
+        {
             panic!("{case}: {fault}");
-        }
-    }
-}
-
-#[test]
-#[ignore = "takes minutes"]
-fn many_random_dump() {
-    for case in many() {
-        println!("CASE {case}");
-        for fault in faults(&case) {
-            println!(
-                "FAULT {case} {} n={} reported={} {}\n{fault}",
-                fault.is_cut,
-                fault.writes.len(),
-                is_reported(&case.design, &fault),
-                fault.problem
-            );
         }
     }
 }

@@ -90,6 +90,10 @@ impl Patcher<'_> {
                 }
             }
         }
+        // Of two calls on one record, the loser then stops before it has changed any other.
+        ready.sort_by_key(|(_, (_, change))| {
+            terms.main.is_some_and(|main| change.tuple.first().is_none_or(|it| !main.contains(it)))
+        });
         let fits = session.fits(ready.iter().map(|(ready, _)| &ready.mutation));
         if !fits {
             later.extend(ready.extract_if(.., |(ready, _)| !ready.is_essential).map(|(_, change)| change));

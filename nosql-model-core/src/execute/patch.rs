@@ -109,7 +109,12 @@ impl<'a> Patcher<'a> {
             Difference::Edit { set, patches, record } => {
                 let Some(stored) = self.stored(structure, change, patches.iter().map(|(at, _)| *at).collect()).await?
                 else {
-                    return Ok(if change.is_essential { Err(Obstacle::Missing) } else { Ok(None) });
+                    // Links go with the row that held them.
+                    let is_moot =
+                        |it: &RowChange| matches!(it.difference, Difference::Delete) && it.expect == Expect::Anything;
+                    let is_needed = change.is_essential
+                        && !(set.is_empty() && patches.iter().flat_map(|(_, changes)| changes).all(is_moot));
+                    return Ok(if is_needed { Err(Obstacle::Missing) } else { Ok(None) });
                 };
                 let (mut set, mut expected) =
                     (set.clone(), if let Guard::Matches(values) = guard { values } else { Vec::new() });

@@ -344,8 +344,13 @@ impl<'a> Settler<'a> {
             records.iter().for_each(|record| working_set.delete(record));
             working_set
         };
+        // The owner's own rows have gone already, and its key may be in use again.
+        let of_owned = |mut changes: Changes| {
+            changes.retain(|(_, change)| change.tuple.first().is_none_or(|record| known.exists(Time::After, record)));
+            changes
+        };
         let after = without(owned);
-        let changes = self.patcher(&after).changes(self.copies, true)?;
+        let changes = of_owned(self.patcher(&after).changes(self.copies, true)?);
         if !changes.iter().any(|(_, change)| change.adds()) {
             self.deliver(&after, changes).await?;
             return Ok(true);
@@ -354,7 +359,7 @@ impl<'a> Settler<'a> {
         for record in owned {
             let mut after = without(std::slice::from_ref(record));
             after.guarded.insert(record.clone());
-            let changes = self.patcher(&after).changes(self.copies, true)?;
+            let changes = of_owned(self.patcher(&after).changes(self.copies, true)?);
             match self.patcher(&after).commit(&changes, Terms::default()).await? {
                 Some(Obstacle::Stale) => return Ok(false),
                 Some(_) => _ = self.deliver(&after, self.derived(changes)).await?,

@@ -11,7 +11,7 @@ use super::patch::Obstacle;
 use super::scheduler::{Session, Task, all};
 use super::working_set::{Event, Identity};
 use super::{ExecutionError, Refresh, Result, Written};
-use crate::model::{Change, Write};
+use crate::model::{Action, Change, Write};
 use crate::plan::{RECORDS_AT_ONCE, WritePlan};
 use crate::storage::profile::Transactions;
 use crate::storage::structure::Row;
@@ -41,7 +41,8 @@ struct Tally {
     finished: BTreeSet<Identity>,
     has_applied: bool,
     deferred: BTreeSet<Refresh>,
-    was_missing: bool,
+    /// The records whose commit has found a row gone.
+    missed: BTreeSet<Vec<Identity>>,
 }
 
 impl<'a> Job<'a> {
@@ -137,7 +138,7 @@ impl<'a> Job<'a> {
                     }
                     Tried::Refused(Obstacle::Missing, records) => match self.missing(records, tally)? {
                         Some(ending) => return Ok(Some(ending)),
-                        None => is_stale |= !self.plan.is_separable,
+                        None => is_stale = true,
                     },
                     Tried::Refused(..) => is_stale = true,
                 }
@@ -150,22 +151,24 @@ impl<'a> Job<'a> {
     /// What it means that a commit found a record gone, if that ends the call.
     fn missing(self, written: Vec<Identity>, tally: &mut Tally) -> Result<Option<Option<Stop>>> {
         let (model, main) = (self.session.executor.schema.model(), &self.write.action);
-        let is_lone = self.write.also.is_empty() && written.len() == 1;
-        let checks_parents = || match main.change {
+        let checks_parents = |action: &Action| match action.change {
             Change::Link(hop) => model.checks_parent(hop.reversed()) || model.checks_parent(hop),
-            _ => model[main.entity].hops.iter().any(|hop| model.holds(*hop) && model.checks_parent(*hop)),
+            Change::Insert { .. } => {
+                model[action.entity].hops.iter().any(|hop| model.holds(*hop) && model.checks_parent(*hop))
+            }
+            _ => false,
         };
+        let is_unread = self.plan.target.is_none() && matches!(main.change, Change::Update { .. } | Change::Delete);
         Ok(match main.change {
+            // Once may be a race with a delete; twice, the record was never there.
+            _ if !is_unread && tally.missed.insert(written.clone()) => None,
             _ if self.plan.is_separable => {
                 tally.finished.extend(written);
                 None
             }
-            Change::Update { .. } | Change::Delete if is_lone => Some(Some(Stop::NoMatch)),
-            // Once may be a race with a delete; twice, the record was never there.
-            _ if !std::mem::replace(&mut tally.was_missing, true) => None,
-            Change::Update { .. } | Change::Delete => Some(Some(Stop::NoMatch)),
             Change::Unlink(_) => Some(None),
-            _ if checks_parents() => Some(Some(Stop::NoParent)),
+            _ if !is_unread && self.write.actions().any(checks_parents) => Some(Some(Stop::NoParent)),
+            Change::Update { .. } | Change::Delete => Some(Some(Stop::NoMatch)),
             _ => return Err(ExecutionError::bad_call(&self.write.name, "a record that it belongs to is not there")),
         })
     }

@@ -198,3 +198,10 @@ impl Model {
         term.truncate.map_or(path.clone(), |unit| format!("{}({path})", unit.name()))
     }
 }
+
+impl Path {
+    /// The field or reference of the record itself by which it starts.
+    pub(crate) fn first_part(&self) -> super::KeyPart {
+        self.hops.first().map_or(super::KeyPart::Field(self.field), |hop| super::KeyPart::Reference(*hop))
+    }
+}

@@ -28,8 +28,10 @@ fn data() -> ModelBuilder {
         .field("placed_at", Field::timestamp().monotonic())
         .field("status", Field::one_of_shares([("open", "2%"), ("shipped", "98%")]))
         .field("total", Field::decimal().scale(3).range(0.5, 900));
-    let line =
-        Entity::new("72M").key(["order", "number"]).field("number", Field::int().generated()).field("quantity", Field::int());
+    let line = Entity::new("72M")
+        .key(["order", "number"])
+        .field("number", Field::int().generated())
+        .field("quantity", Field::int());
     let product = Entity::new("20k").field("id", Field::int()).field("stock", Field::int());
     let orders = Relationship::one_to_many("Customer.orders", "Order.customer");
     let wishes = Relationship::many_to_many("Customer.wishes", "Product.fans", 3);
@@ -106,7 +108,7 @@ fn with_writes(model: ModelBuilder) -> ModelBuilder {
         .write("place_order", place_order)
         .write("ship", ship.set(["status", "customer"]).increment(["total"]).count(2).rate(2))
         .write("close_account", Write::delete("Customer").rate("10/day"))
-.write("retire", Write::delete("Product").blind().rate(1))
+        .write("retire", Write::delete("Product").blind().rate(1))
         .write("restock", Write::upsert("Product").increment(["stock"]).rate(1))
         .write("wish", Write::link("Customer.wishes").rate(1))
         .write("unwish", Write::unlink("Product.fans").rate("1/h"))

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::estimate::Statistics;
-use crate::model::{EntityId, FieldId, Hop, KeyPart, Model, Path, Write};
+use crate::model::{EntityId, FieldId, Hop, Model, Path, Write};
 use crate::storage::engine::Engine;
 use crate::storage::structure::{Schema, StructureId};
 pub(crate) use entry::CatalogEntry;
@@ -150,8 +150,7 @@ impl Catalog {
 
     /// Whether two records with the same key always live in the same place.
     pub(crate) fn key_finds_home(&self, model: &Model, entity: EntityId) -> bool {
-        let part = |path: &Path| path.hops.first().map_or(KeyPart::Field(path.field), |hop| KeyPart::Reference(*hop));
-        self.locator(entity).iter().all(|path| model[entity].key_parts.contains(&part(path)))
+        self.locator(entity).iter().all(|path| model[entity].key_parts.contains(&path.first_part()))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::gather::Gathered;
 use super::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::design::rule::{CutFault, UnguardedReads};
-use crate::model::{Change, EntityId, KeyPart, Model, Path, Write};
+use crate::model::{Change, EntityId, KeyPart, Model, Write};
 use crate::plan::RequiredFields;
 
 impl PlannedWrite {
@@ -14,13 +14,10 @@ impl PlannedWrite {
         };
         let may_repeat = write.actions().any(|action| !action.increments().is_empty());
         let main = &write.action;
-        let is_changed = |path: &Path| {
-            main.changes(path.hops.first().map_or(KeyPart::Field(path.field), |hop| KeyPart::Reference(*hop)))
-        };
         let loses_records = !main.conditions.is_empty()
             && !model.names_key(main)
             && (main.change == Change::Delete
-                || main.conditions.iter().any(|condition| is_changed(&condition.term.path)));
+                || main.conditions.iter().any(|condition| main.changes(condition.term.path.first_part())));
         let apart = self.effects.iter().filter(is_apart).filter_map(|effect| {
             let (structure, id) = (&effect.entry.structure, effect.entry.id);
             match effect.total_of {

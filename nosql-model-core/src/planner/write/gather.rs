@@ -8,6 +8,7 @@ use super::maintenance::{AffectedRows, Setting, Trigger};
 use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Term, Write};
 use crate::plan::RequiredFields;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Effect, EffectKind, Planner, Timing};
+use crate::storage::profile::Transactions;
 use crate::storage::structure::{Role, StructureId, paths};
 
 /// One place that an action reaches.
@@ -81,23 +82,44 @@ impl<'a> Gathered<'a> {
     }
 
     pub(super) fn of_write(planner: &'a Planner<'a>, catalog: &'a Catalog, write: &'a Write) -> Self {
-        let mut gathered = Self::new(planner, catalog, write.actions().collect());
         let (model, main) = (planner.model, &write.action);
-        let is_unique = |path: &Path| {
-            main.changes(path.hops.first().map_or(KeyPart::Field(path.field), |hop| KeyPart::Reference(*hop)))
-        };
-        gathered.is_separable = !main.conditions.is_empty()
+        let is_separable = !main.conditions.is_empty()
             && write.also.is_empty()
             && !write.atomic
-            && !model[main.entity].unique.iter().flatten().any(is_unique);
-        for index in 0..gathered.actions.len() {
-            gathered.action(index);
-            if !write.action.is_loading {
-                gathered.check_parents(index);
+            && !model[main.entity].unique.iter().flatten().any(|path| main.changes(path.first_part()));
+        let gather = |is_separable| {
+            let mut gathered = Self { is_separable, ..Self::new(planner, catalog, write.actions().collect()) };
+            for index in 0..gathered.actions.len() {
+                gathered.action(index);
+                if !main.is_loading {
+                    gathered.check_parents(index);
+                }
+                gathered.settle();
             }
-            gathered.settle();
+            gathered
+        };
+        let gathered = gather(is_separable);
+        if is_separable && gathered.is_entangled() { gather(false) } else { gathered }
+    }
+
+    /// Whether the rows of one written record can depend on another, so that apart they would race each other.
+    fn is_entangled(&self) -> bool {
+        fn reaches(
+            model: &Model,
+            required: &RequiredFields,
+            changed: &BTreeSet<EntityId>,
+            owner: Option<Option<Hop>>,
+        ) -> bool {
+            required.hops.iter().any(|(hop, below)| match owner {
+                Some(_) if model.owns(*hop) => reaches(model, below, changed, Some(Some(hop.reversed()))),
+                Some(Some(back)) if back == *hop => reaches(model, below, changed, Some(None)),
+                _ => changed.contains(&model.target(*hop)) || reaches(model, below, changed, None),
+            })
         }
-        gathered
+        let (model, changed) = (self.model(), self.reached.iter().map(|reached| reached.entity).collect());
+        let is_named =
+            |((_, hop), far): (&(usize, Hop), &RequiredFields)| reaches(model, &far.under(&[*hop]), &changed, None);
+        reaches(model, &self.main, &changed, Some(None)) || self.seeds.iter().any(is_named)
     }
 
     /// For the refresh of one record's streamed copies.
@@ -157,6 +179,11 @@ impl<'a> Gathered<'a> {
                 let fields = set.iter().filter_map(|part| part.field());
                 let changed: Vec<FieldId> = fields.chain(increment.iter().copied()).collect();
                 self.planner.record_dependency(changed.iter().copied().map(CatalogKey::Streamed));
+                // A guarded step can be taken back, when a later one is refused, only if its old values are known.
+                let is_stepwise = self.planner.engine.profile().capabilities.transactions != Transactions::Anywhere;
+                if is_stepwise && self.actions.len() > 1 && index == 0 {
+                    required.fields.extend(set.iter().filter_map(|part| part.field()));
+                }
                 let trigger = Trigger::Fields { changed: &changed, streamed: &self.catalog.streamed };
                 required.merge(&self.needs(action.entity, trigger, &changed_records));
                 for part in set {

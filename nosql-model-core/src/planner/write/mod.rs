@@ -15,7 +15,7 @@ use std::sync::Arc;
 use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, PlannedRead, Planner};
 use crate::design::rule::UnguardedReads;
 use crate::estimate::Work;
-use crate::model::{EntityId, FieldId, Hop, KeyPart, Path, Write};
+use crate::model::{Change, EntityId, FieldId, Hop, KeyPart, Path, Write};
 use crate::plan::{RequiredFields, Subject};
 use crate::storage::engine::Engine;
 use crate::storage::structure::StructureId;
@@ -175,7 +175,7 @@ impl Planner<'_> {
         }
         plan.schedule(self, &mut gathered);
         if !write.action.is_loading {
-            plan.order_removals(&gathered);
+            plan.order_removals(write, &gathered);
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
             plan.postpone_cascade(write);
         }
@@ -244,13 +244,22 @@ impl PlannedWrite {
             self.effects.iter().any(|effect| is_late(effect) || (is_cascade(effect) && may_overflow(effect)));
     }
 
-    /// Has rows removed early where that is needed and safe. It is not safe for those by which the record is found,
-    /// nor for those of records that only go with it, which could not be put back.
-    fn order_removals(&mut self, gathered: &Gathered<'_>) {
+    /// Has rows removed early where that is needed, and they can be put back if the commit is refused. That leaves out
+    /// writes of several actions, the rows by which the record is found, and those of records that only go with it.
+    fn order_removals(&mut self, write: &Write, gathered: &Gathered<'_>) {
+        let main = &write.action;
+        if !write.also.is_empty() || !matches!(main.change, Change::Update { .. } | Change::Delete) {
+            return;
+        }
+        let may_stay = !main.conditions.is_empty() || !main.require.is_empty();
         let finding =
             self.target.iter().flat_map(|target| &target.planned.estimate.lookups).map(|lookup| lookup.entry.id);
         let cascading = gathered.reached.iter().filter(|reached| !reached.is_direct).map(|reached| reached.entry.id);
-        let kept: BTreeSet<StructureId> = finding.chain(cascading).collect();
+        let nesting = gathered
+            .reached
+            .iter()
+            .filter(|it| may_stay && it.rows.chain.is_empty() && it.entry.structure.shape.has_embeds());
+        let kept: BTreeSet<StructureId> = finding.chain(cascading).chain(nesting.map(|it| it.entry.id)).collect();
         for effect in &mut self.effects {
             effect.is_early =
                 effect.rests_on_record && effect.timing > Timing::Together && !kept.contains(&effect.entry.id);

@@ -116,3 +116,25 @@ fn only_a_key_can_be_generated() {
             .unwrap_err();
     assert!(error.to_string().contains("`generated` is only for a field of the key"), "{error}");
 }
+
+#[test]
+fn an_upsert_keeps_what_its_row_holds_of_other_records() {
+    let model = "
+entities:
+  Member: {count: 1M, fields: {id: int, name: string}}
+  Card: {count: 1M, fields: {id: int}}
+relationships: [{kind: one-to-one, from: Member.card, to: Card.member}]
+reads: {member: {from: Member, where: [id = :id], select: [card.id], rate: 10k/s}}
+writes: {save: {upsert: Member, rate: 1/h}, issue: {insert: Card, rate: 1/h}}
+pins: [{reference: Member.card}]
+";
+    let client = Client::in_memory(Deployment::<Mongo>::from_design(&design::<Mongo>(model)).unwrap());
+    let member = Call::new().value("id", 1).value("name", "Ann");
+    for (write, call) in
+        [("save", &member), ("issue", &Call::new().value("id", 7).value("member.id", 1)), ("save", &member)]
+    {
+        assert_eq!(pollster::block_on(client.write(write, call)).unwrap(), Outcome::Applied);
+    }
+    let found: Record = pollster::block_on(client.get("member", &Call::new().parameter("id", 1))).unwrap();
+    assert_eq!(found["card.id"], 7.into());
+}

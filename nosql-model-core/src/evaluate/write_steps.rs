@@ -6,7 +6,7 @@ use crate::model::{Change, Consistency, Model, Path, Write};
 use crate::plan::RequiredFields;
 use crate::planner::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request};
-use crate::storage::structure::{Row, Shape};
+use crate::storage::structure::{Role, Row, Shape};
 
 type Steps = Vec<(String, Request)>;
 
@@ -162,7 +162,7 @@ impl Shown<'_> {
         let vacant = if effect.is_demanded { Guard::Absent } else { Guard::None };
         let put = |replaces, guard| Mutation::new(id, new.clone(), Edit::Put { replaces }, guard);
         let insert = put(!shape.expiry.is_empty() || self.plan.overwrites, vacant);
-        let is_home = structure.role == crate::storage::structure::Role::Home;
+        let is_home = structure.role == Role::Home;
         let delete = Mutation::new(id, if is_home { new.clone() } else { old.clone() }, Edit::Delete, present.clone());
         let columns = || effect.columns.iter().copied();
         match effect.kind {

@@ -1,8 +1,8 @@
 //! Bringing a working set up to date with what a later reading shows.
 
 use super::working_set::{Event, Identity, Time, WorkingSet};
-use crate::model::Hop;
 use crate::model::value::Value;
+use crate::model::{FieldId, Hop, Path};
 use crate::plan::PreRead;
 use crate::storage::structure::Row;
 
@@ -44,9 +44,17 @@ impl<'m> WorkingSet<'m> {
         }
     }
 
+    /// Whether a stored record could be the one that `inserted` makes: they agree in all that no write changes.
+    pub(super) fn could_be(&self, inserted: &WorkingSet<'_>, record: &Identity) -> bool {
+        self.model.record_paths(record.0).iter().filter(|path| !self.model.is_mutable(path)).all(|path| {
+            let [stored, new] = [self, inserted].map(|it| it.value(Time::After, record, &path.hops, path.field));
+            stored.zip(new).is_none_or(|(stored, new)| stored == new)
+        })
+    }
+
     /// The outer values of a read of one record: its key, and what else places its home.
     pub(super) fn locate(&self, record: &Identity, read: &PreRead) -> Option<Vec<Value>> {
-        let value = |path: &crate::model::Path| {
+        let value = |path: &Path| {
             let at = |time| self.value(time, record, &path.hops, path.field).filter(|value| !value.is_null());
             at(Time::After).or_else(|| at(Time::Before))
         };
@@ -126,7 +134,7 @@ impl<'m> WorkingSet<'m> {
     }
 
     /// Whether an event falls on the value at the end of a to-one path, though it may leave that as it was.
-    pub(super) fn touches(&self, record: &Identity, hops: &[Hop], field: crate::model::FieldId) -> bool {
+    pub(super) fn touches(&self, record: &Identity, hops: &[Hop], field: FieldId) -> bool {
         let has = |event| self.events.contains(&event);
         has(Event::Existence(record.clone()))
             || match hops.split_first() {

@@ -293,6 +293,12 @@ impl<'a> Place<'a> {
             match (&column.source, embeds.get(&at)) {
                 (Source::Term(term), _) => {
                     value = self.view(Time::After).value(tuple, &term.path);
+                    if value.is_none()
+                        && self.mode.is_lenient
+                        && self.shape.expiry.iter().any(|expiry| expiry.column == at)
+                    {
+                        return Ok(None);
+                    }
                     match self.view(Time::Before).value(tuple, &term.path) {
                         old if old == value => {
                             set.extend((value.is_some() && self.is_rewritten(tuple, at, &term.path)).then_some(at))

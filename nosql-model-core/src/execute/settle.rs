@@ -401,6 +401,7 @@ impl<'a> Settler<'a> {
                         stored.events.extend(relatives.map(|relative| Event::Link(record.clone(), hop, relative)));
                     }
                 }
+                Some(Change::Insert { .. }) if !stored.could_be(known, record) => {}
                 Some(Change::Insert { .. } | Change::Delete) => {
                     _ = stored.events.insert(Event::Existence(record.clone()))
                 }

@@ -180,6 +180,7 @@ impl Outcome {
         let write = &space.writes[at - space.requests.len()];
         let (plan, rate) = (planner.plan_write(catalog, write)?, write.traffic.rate.get());
         plan.parts().flat_map(|(part, _)| part.pre_reads()).for_each(|pre_read| self.need(&pre_read.planned.estimate));
+        self.scanned.extend(plan.parts().flat_map(|(part, _)| part.forgone.iter().cloned()));
         let written = plan.effects.iter().map(|effect| &effect.entry);
         self.needs.extend(written.filter(|held| held.structure.unique || held.structure.counter).map(|held| held.id));
         self.breaches.extend(catalog.hides_taken_key(planner.model, write).then_some(Breach::TakenKey(at)));

@@ -47,7 +47,7 @@ fn other_spellings_make_no_difference() {
         ("1k/day", "1,000 per day"),
         ("id: uuid", "id: UUID"),
         ("type: string", "type: text"),
-        ("number: int", "number: Integer"),
+        ("quantity: int", "quantity: Integer"),
         ("active: bool", "active: boolean"),
         ("type: timestamp", "type: datetime"),
         ("set<enum>", "Set< Enum >"),
@@ -58,8 +58,8 @@ fn other_spellings_make_no_difference() {
         ("sum(total)", "SUM( total )"),
         ("[quantity > 1]", "quantity>1"),
         ("key: [customer]", "key: customer"),
-        ("{number: int, quantity: int}", "{number: &whole int, quantity: *whole}"),
-        ("{number: int, quantity: int}", "{<<: {number: text, quantity: int}, number: int}"),
+        ("{quantity: int, quantity: int}", "{quantity: &whole int, quantity: *whole}"),
+        ("{quantity: int, quantity: int}", "{<<: {quantity: text, quantity: int}, quantity: int}"),
         ("version: 1", "---\nversion: 1.0"),
     ] {
         assert_eq!(Model::from_yaml(&edited(old, new)).unwrap(), shop(), "{new}");

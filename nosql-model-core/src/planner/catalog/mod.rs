@@ -133,6 +133,7 @@ impl Catalog {
     /// Whether a write can't tell in one step that a new record's key is taken: that shows
     /// only in a home that is keyed by nothing else.
     pub(crate) fn hides_taken_key(&self, model: &Model, write: &Write) -> bool {
+        let write = write.creation.as_deref().unwrap_or(write);
         let mut checking =
             write.actions().filter(|action| model.checks_key(action) && !model.is_under_new(write, action));
         checking.any(|action| !self.key_finds_home(model, action.entity))

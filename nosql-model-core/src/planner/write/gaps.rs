@@ -3,7 +3,7 @@
 use super::gather::Gathered;
 use super::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::design::rule::{CutFault, UnguardedReads};
-use crate::model::{Change, EntityId, KeyPart, Model, Write};
+use crate::model::{Change, EntityId, Hop, KeyPart, Model, Write};
 use crate::plan::RequiredFields;
 
 impl PlannedWrite {
@@ -81,7 +81,7 @@ impl UnguardedReads {
         self.values.extend(required.fields.iter().copied().map(KeyPart::Field).chain(held).map(|part| (entity, part)));
     }
 
-    fn add(&mut self, model: &Model, hop: crate::model::Hop, required: &RequiredFields) {
+    fn add(&mut self, model: &Model, hop: Hop, required: &RequiredFields) {
         self.relatives.extend((!model.holds(hop)).then_some(hop));
         self.add_own(model, model.target(hop), required);
         required.hops.iter().for_each(|(hop, far)| self.add(model, *hop, far));

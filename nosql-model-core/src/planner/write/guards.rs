@@ -1,14 +1,15 @@
 //! Which of a write's changes are checked against the stored record, and which reads that saves or takes.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::gather::{Gathered, Reached};
 use super::{EffectKind, Timing};
 use crate::model::value::Type;
-use crate::model::{Action, Change, Condition, FieldId, KeyPart, Write};
-use crate::planner::{Catalog, Planner};
+use crate::model::{Action, Change, Condition, FieldId, KeyPart, Path, Write};
+use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::profile::Transactions;
-use crate::storage::structure::expiry_sources;
+use crate::storage::structure::{Role, expiry_sources};
 
 pub(super) struct Guards<'a> {
     pub(super) planner: &'a Planner<'a>,
@@ -110,7 +111,7 @@ impl Guards<'_> {
     pub(super) fn can_assume(&self, guarded: &BTreeSet<usize>) -> bool {
         let (model, main) = (self.planner.model, &self.write.action);
         let conditions = || main.conditions.iter().chain(&main.require);
-        let is_given = |path: &crate::model::Path| conditions().any(|condition| condition.equates(path).is_some());
+        let is_given = |path: &Path| conditions().any(|condition| condition.equates(path).is_some());
         let own = model.record_paths(main.entity);
         let is_plain = |condition: &Condition| {
             let path = &condition.term.path;
@@ -125,7 +126,7 @@ impl Guards<'_> {
             return false;
         }
         let mut rest = self.gathered.main.clone();
-        rest.fields.retain(|field| !is_given(&crate::model::Path::own(*field)));
+        rest.fields.retain(|field| !is_given(&Path::own(*field)));
         rest.hops.retain(|hop, far| {
             !(model.holds(*hop)
                 && model.reference(*hop).iter().all(is_given)
@@ -172,14 +173,14 @@ impl Guards<'_> {
         let Change::Update { set, .. } = &self.write.action.change else { return false };
         let held = model[entity].hops.iter().filter(|hop| model.holds(**hop)).copied().map(KeyPart::Reference);
         let mut parts = model[entity].fields.iter().copied().map(KeyPart::Field).chain(held);
-        let mut rows =
-            self.catalog.under(crate::planner::CatalogKey::Rows(entity)).filter(|entry| entry.index.is_none());
-        let is_bare = |entry: &std::sync::Arc<crate::planner::CatalogEntry>| {
+        let mut rows = self.catalog.under(CatalogKey::Rows(entity)).filter(|entry| entry.index.is_none());
+        let is_bare = |entry: &Arc<CatalogEntry>| {
             entry.level.entity == entity
                 && entry.level.embeds.is_empty()
+                && entry.level.nodes.iter().all(|route| route.first().is_none_or(|hop| model.holds(*hop)))
                 && !entry.structure.counter
                 && !entry.structure.shape.grouped
-                && entry.structure.role == crate::storage::structure::Role::Home
+                && entry.structure.role == Role::Home
         };
         parts.all(|part| set.contains(&part) || model[entity].key_parts.contains(&part))
             && (self.are_cheap() || !model.is_watched(entity))

@@ -55,6 +55,8 @@ pub(crate) struct PlannedWrite {
     pub(crate) creation: Option<(Box<PlannedWrite>, f64)>,
     /// What it knows of the written record and its relatives when it commits.
     pub(crate) known: RequiredFields,
+    /// The checks that it leaves out, as no key serves them.
+    pub(crate) forgone: Vec<PlanRequest>,
     /// The actions that should look at their sources again, and have no key to do it by.
     unsettled: Vec<usize>,
     pub(crate) effects: Vec<Effect>,

@@ -128,6 +128,7 @@ impl<'a> PreReads<'a> {
             if action.change != (Change::Insert { if_absent: true })
                 && vacancy.as_ref().is_none_or(PlannedPreRead::scans)
             {
+                self.plan.forgone.extend(vacancy.iter().flat_map(|read| read.planned.estimate.scanned.clone()));
                 continue;
             }
             let vacancy = vacancy?;

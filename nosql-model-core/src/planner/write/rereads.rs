@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::gather::{Gathered, Reached};
 use super::maintenance::Trigger;
 use super::{EffectKind, PlannedPreRead, PlannedWrite, Timing};
-use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Write};
+use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Path, Write};
 use crate::plan::{RequiredFields, Subject};
-use crate::planner::{Catalog, Freshness, PlanRequest, Planner};
+use crate::planner::{Catalog, CatalogKey, Freshness, PlanRequest, Planner};
 use crate::storage::structure::may_be_absent;
 
 #[derive(Clone, Debug)]
@@ -239,10 +239,10 @@ impl Planner<'_> {
         is_located: bool,
     ) -> Option<PlannedPreRead> {
         let (model, key) = (self.model, &self.model[entity].key);
-        self.record_dependency([crate::planner::CatalogKey::Home(entity)]);
+        self.record_dependency([CatalogKey::Home(entity)]);
         let locator = catalog.locator(entity).iter().filter(|path| is_located && !key.contains(path));
         let locator: Vec<_> = locator.filter(|path| !may_be_absent(model, path)).cloned().collect();
-        let read = |at_home: bool, locator: &[crate::model::Path]| {
+        let read = |at_home: bool, locator: &[Path]| {
             let read = self.pre_read(catalog, entity, required, Freshness::Strong, |request| {
                 (request.at_home, request.matches) = (at_home, Some(1));
                 request.bind(key.iter().chain(locator).cloned())

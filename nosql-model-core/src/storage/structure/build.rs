@@ -216,6 +216,8 @@ impl Model {
     pub fn can_lack(&self, path: &Path) -> bool {
         let is_held = |first: &Hop| self.reference(*first).contains(path);
         let can_go = |hop: &Hop| self.is_deleted(self.target(*hop)) || expires_apart(self, *hop);
-        may_be_absent(self, path) || (path.hops.iter().any(can_go) && !path.hops.first().is_some_and(is_held))
+        may_be_absent(self, path)
+            || self.can_perish(path)
+            || (path.hops.iter().any(can_go) && !path.hops.first().is_some_and(is_held))
     }
 }

@@ -58,8 +58,8 @@ fn other_spellings_make_no_difference() {
         ("sum(total)", "SUM( total )"),
         ("[quantity > 1]", "quantity>1"),
         ("key: [customer]", "key: customer"),
-        ("{quantity: int, quantity: int}", "{quantity: &whole int, quantity: *whole}"),
-        ("{quantity: int, quantity: int}", "{<<: {quantity: text, quantity: int}, quantity: int}"),
+        ("int, generated: true}, quantity: int", "&whole int, generated: true}, quantity: *whole"),
+        ("quantity: int}", "<<: {number: text, quantity: int}}"),
         ("version: 1", "---\nversion: 1.0"),
     ] {
         assert_eq!(Model::from_yaml(&edited(old, new)).unwrap(), shop(), "{new}");

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use nosql_model_core::backend::Backend;
 use nosql_model_core::call::{Call, Outcome, Record};
+use nosql_model_core::execute::{Execution, Executor, Progress, Written};
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::request::{Reply, Store};
-use nosql_model_core::runtime::{Execution, Executor, Progress, Timestamp, Value, Written};
+use nosql_model_core::runtime::{Timestamp, Value};
 use nosql_model_live::Driver;
 use serde::Deserialize;
 use serde_json::Value as Json;

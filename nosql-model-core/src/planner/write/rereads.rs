@@ -108,68 +108,90 @@ impl Rereads<'_> {
         }
     }
 
-    fn action(&mut self, index: usize, action: &Action, start: f64) {
-        let (model, entity) = (self.planner.model, action.entity);
-        let checks = |hop: Hop| self.gathered.parents.contains(&(index, hop));
-        let has_parents = self.gathered.parents.iter().any(|(at, _)| *at == index);
-        let is_derived = |it: &Reached| it.action == index && !it.rows.is_home && !it.is_total();
-        if !has_parents
-            && !self.gathered.reached.iter().any(|it| is_derived(it) || it.action == index && it.rows.has_copies())
-        {
-            return;
-        }
-        let Sources { mut own, mut named, is_late } = self.sources(index, action);
-        let restores = is_late && self.may_restore(index, action);
-        if restores {
-            for rows in self.gathered.restored(action) {
-                own.merge(&rows.near);
-                named.values_mut().for_each(|far| far.merge(&rows.far));
-            }
-        }
-        let is_foreign = |hop: Hop, far: &RequiredFields| {
-            let is_gone = model.may_dangle(hop) && !far.follows_from_key(model, model.target(hop));
-            checks(hop) || is_gone || far.can_change(model)
+    fn checks(&self, index: usize, hop: Hop) -> bool {
+        self.gathered.parents.contains(&(index, hop))
+    }
+
+    /// Whether an action has any row that a second look could bring to change.
+    fn has_consequences(&self, index: usize, action: &Action) -> bool {
+        let is_derived = |it: &Reached| (!it.rows.is_home && !it.is_total()) || it.rows.has_copies();
+        self.gathered.parents.iter().any(|(at, _)| *at == index)
+            || self.gathered.reached.iter().any(|it| it.action == index && is_derived(it))
+            || (action.change == Change::Delete && self.plan.is_split)
+    }
+
+    /// Whether a relative that the caller names can change, or go, in a way that matters.
+    fn is_unsteady(&self, index: usize, hop: Hop, far: &RequiredFields) -> bool {
+        let model = self.planner.model;
+        let is_cleared = model.may_dangle(hop) && !far.follows_from_key(model, model.target(hop));
+        self.checks(index, hop) || is_cleared || far.can_change(model)
+    }
+
+    /// Whether another write can change what the action's rows come from, unnoticed by its guard.
+    fn is_exposed(&self, index: usize, action: &Action, Sources { own, named, is_late }: &Sources) -> bool {
+        let (model, is_late) = (self.planner.model, *is_late);
+        let names_unsteady = named.iter().any(|(hop, far)| self.is_unsteady(index, *hop, far));
+        let reads_unguarded = || {
+            let mut reached = self.gathered.reached.iter().filter(|it| it.action == index);
+            !self.plan.guarded.contains(&index) && reached.any(|it| it.rows.near.can_change(model))
         };
+        match action.change {
+            // What it leaves behind of its own is found by listing that.
+            Change::Delete => names_unsteady || (is_late && model.is_reinserted(action.entity)),
+            Change::Update { .. } => is_late || own.others_can_change(model) || reads_unguarded(),
+            Change::Insert { .. } => {
+                let is_unsteady = model.is_deleted(action.entity) || own.can_change(model);
+                names_unsteady || own.others_can_change(model) || (is_late && is_unsteady)
+            }
+            Change::Link(hop) => {
+                let is_unsteady = self.checks(index, hop.reversed()) || own.can_change(model);
+                names_unsteady || is_unsteady || (is_late && model.is_unlinked(hop))
+            }
+            Change::Unlink(hop) => is_late && (names_unsteady || own.can_change(model) || model.is_linked(hop)),
+        }
+    }
+
+    /// A read of each subject, if there is one, and whether what it finds can differ from what the call believes.
+    fn reads(&self, index: usize, action: &Action, sources: &Sources) -> Vec<(Subject, Option<PlannedPreRead>, bool)> {
+        let (model, entity, mut reads) = (self.planner.model, action.entity, Vec::new());
+        let Sources { own, named, is_late } = sources;
         let link = match action.change {
-            Change::Link(hop) | Change::Unlink(hop) => Some(hop),
+            Change::Link(hop) => Some((hop, model.is_unlinked(hop))),
+            Change::Unlink(hop) => Some((hop, model.is_linked(hop))),
             _ => None,
         };
-        let finds_by_reading =
-            self.gathered.reached.iter().any(|it| it.action == index && it.rows.near.can_change(model));
-        let is_exposed = match action.change {
-            // What a delete leaves behind is found by listing it.
-            Change::Delete => is_late && model.is_reinserted(entity),
-            Change::Update { .. } => {
-                is_late || own.others_can_change(model) || (!self.plan.guarded.contains(&index) && finds_by_reading)
+        if link.is_none_or(|(hop, _)| !own.follows_from_key(model, entity) || self.checks(index, hop.reversed())) {
+            let read = self.planner.at_home(self.catalog, entity, own, link.is_none());
+            reads.push((Subject::Record(index), read, own.can_change(model) || model.is_deleted(entity)));
+        }
+        for (hop, far) in named {
+            if self.checks(index, *hop) || !far.follows_from_key(model, model.target(*hop)) {
+                let read = self.planner.at_home(self.catalog, model.target(*hop), far, false);
+                reads.push((Subject::Relative(index, *hop), read, self.is_unsteady(index, *hop, far)));
             }
-            Change::Insert { .. } => {
-                own.others_can_change(model) || (is_late && (model.is_deleted(entity) || own.can_change(model)))
+        }
+        if let Some((hop, can_flip)) = link.filter(|_| *is_late || self.plan.is_split) {
+            reads.push((Subject::Link(index), self.planner.probe(self.catalog, hop), can_flip));
+        }
+        reads
+    }
+
+    fn action(&mut self, index: usize, action: &Action, start: f64) {
+        if !self.has_consequences(index, action) {
+            return;
+        }
+        let mut sources = self.sources(index, action);
+        if sources.is_late && self.may_restore(index, action) {
+            for rows in self.gathered.restored(action) {
+                sources.own.merge(&rows.near);
+                sources.named.values_mut().for_each(|far| far.merge(&rows.far));
             }
-            Change::Link(hop) => checks(hop.reversed()) || own.can_change(model) || (is_late && model.is_unlinked(hop)),
-            Change::Unlink(_) => own.can_change(model) && is_late || restores,
-        } || named.iter().any(|(hop, far)| {
-            is_foreign(*hop, far) && (link.is_none() || is_late || action.change != Change::Unlink(*hop))
-        });
+        }
+        let is_exposed = self.is_exposed(index, action, &sources);
         if !is_exposed && !self.plan.is_split {
             return;
         }
-
-        let is_moving = own.can_change(model) || model.is_deleted(entity);
-        let mut wanted = Vec::new();
-        if link.is_none_or(|hop| !own.follows_from_key(model, entity) || checks(hop.reversed())) {
-            let read = self.planner.at_home(self.catalog, entity, &own, link.is_none());
-            wanted.push((Subject::Record(index), read, is_moving));
-        }
-        for (hop, far) in
-            named.iter().filter(|(hop, far)| checks(**hop) || !far.follows_from_key(model, model.target(**hop)))
-        {
-            let read = self.planner.at_home(self.catalog, model.target(*hop), far, false);
-            wanted.push((Subject::Relative(index, *hop), read, is_foreign(*hop, far)));
-        }
-        if let Some(hop) = link.filter(|_| is_late || self.plan.is_split) {
-            let can_flip = if action.change == Change::Link(hop) { model.is_unlinked(hop) } else { restores };
-            wanted.push((Subject::Link(index), self.planner.probe(self.catalog, hop), can_flip));
-        }
+        let wanted = self.reads(index, action, &sources);
         if wanted.iter().any(|(_, read, _)| read.as_ref().is_none_or(PlannedPreRead::scans)) {
             self.plan.unsettled.extend(is_exposed.then_some(index));
             self.plan.effects.iter_mut().filter(|it| it.action == index).for_each(|effect| effect.is_early = false);

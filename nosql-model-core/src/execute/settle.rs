@@ -454,7 +454,7 @@ fn derived_part(model: &Model, shape: &Shape, role: Role, change: RowChange) -> 
             let patches = patches.into_iter().filter_map(|(at, changes)| {
                 let embed = shape.columns[at].embed()?;
                 let kept = changes.into_iter().filter_map(|change| match change.difference {
-                    // A link's row holds a copy of its far end, which can't be put right by taking the link away.
+                    // Where links live, each row holds a copy of the far end.
                     Difference::Edit { .. } if model.is_link(embed.hop) => {
                         derived_part(model, &embed.shape, Role::Derived, change)
                     }

@@ -276,7 +276,7 @@ pub struct Action {
     /// Whether the call counts as applied even if no record matches. Only for a main update or delete.
     pub blind: bool,
     /// Whether it is a [loader](Model::loaders)'s, which takes its key and parents on trust.
-    pub(crate) is_loading: bool,
+    pub is_loading: bool,
 }
 
 impl Action {

@@ -219,7 +219,7 @@ mod cassandra {
         nosql_model_live::cassandra::CassandraDriver,
         std::env::var("NOSQL_MODEL_CASSANDRA_URL"),
         None,
-        &[("move", "write-race"), ("order", "atomicity")]
+        &[("order", "atomicity")]
     );
     suite!(@keeping nosql_model_live::cassandra::CassandraDriver, moving::a_shop_survives_three_changes, designs::the_conformance_suite_passes);
 
@@ -283,7 +283,7 @@ mod redis_cluster {
         nosql_model_live::redis::RedisDriver,
         std::env::var("NOSQL_MODEL_REDIS_CLUSTER_URL"),
         Some(serde_json::json!({"nodes": 3})),
-        &[("move", "write-race"), ("order", "atomicity")]
+        &[("order", "atomicity")]
     );
     suite!(@keeping nosql_model_live::redis::RedisDriver);
 }

@@ -211,7 +211,7 @@ pub fn a_failed_atomic_write_leaves_nothing<D: Driver>(server: &Server) {
 }
 
 pub fn an_indexed_field_leaves_no_wrong_row<D: Driver>(server: &Server) {
-    let Some(mut arena) = Arena::<D>::for_write(server, "move") else { return };
+    let mut arena = Arena::<D>::for_write(server, "move").expect("every engine promises it");
     arena.write("load Parcel", Call::new().value("id", 1).value("depot", -1));
     let outcomes = arena.race("move", |depot| Call::new().value("id", 1).value("depot", depot));
     assert_eq!(count(&outcomes, Outcome::Applied), CONNECTIONS * CALLS_EACH);

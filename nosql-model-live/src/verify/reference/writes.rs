@@ -38,7 +38,7 @@ impl Reference<'_> {
         {
             return self.apply(creation, call, now);
         }
-        if self.lacks_parent(main, call)? {
+        if !main.is_loading && self.lacks_parent(main, call)? {
             return Ok(Outcome::MissingParent);
         }
         let written = match main.change {

@@ -177,7 +177,7 @@ impl<'a> Job<'a> {
         if let Some(stop) = attempt.run().await? {
             // An earlier sending of this call may be why it stops, and may have left its derived rows undone.
             let is_gone = stop == Stop::NoMatch && self.write.action.conditions.is_empty();
-            if !attempt.is_assumed && !(is_gone && self.write.action.change != Change::Delete) {
+            if !attempt.is_assumed && (!is_gone || self.write.action.change == Change::Delete) {
                 attempt.mend().await?;
             }
             return Ok(Tried::Stopped(stop));

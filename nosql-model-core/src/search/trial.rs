@@ -235,11 +235,11 @@ impl<'a> State<'a> {
         let offers: Vec<Offer> = scanned.map(|request| self.space.supporting_indexes(request)).collect();
         let (mut seen, mut is_changed) = (FxHashSet::default(), false);
         for changes in offers.iter().filter(|changes| seen.insert(*changes)) {
-            is_changed |= changes.iter().filter(|change| tried.insert((*change).clone())).cloned().any(|change| {
-                let group = self.space.groups.of_change(self.assembler.planner.model, &change);
+            is_changed |= changes.iter().filter(|change| tried.insert((*change).clone())).any(|change| {
+                let group = self.space.groups.of_change(self.assembler.planner.model, change);
                 group.is_some_and(|group| {
                     let mut amendments = self.assemblies[group].amendments.clone();
-                    amendments.supporting_indexes.push(change);
+                    amendments.supporting_indexes.push(change.clone());
                     self.assemble(group, amendments).is_some()
                 })
             });

@@ -52,7 +52,7 @@ impl<'m> Generator<Readable<'m>> {
     /// Calls that apply, about two for each record. A delete among them may leave references to its record.
     pub(crate) fn assorted(&mut self, data: &Dataset, write: &Write, now: Timestamp) -> Vec<Call> {
         let call = |attempt: usize| {
-            let (view, action) = (data.at(now), if attempt % 3 == 0 { write.aimed() } else { &write.action });
+            let (view, action) = (data.at(now), if attempt.is_multiple_of(3) { write.aimed() } else { &write.action });
             let target = self.style.target(view, action, attempt)?;
             let tried = self.tried(view, write, &target).map(|tried| tried.call);
             let applies = |call: &Call| data.clone().apply_with(write, call, now, true) == Ok(Outcome::Applied);

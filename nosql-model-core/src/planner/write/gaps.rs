@@ -9,9 +9,8 @@ use crate::plan::RequiredFields;
 impl PlannedWrite {
     /// What a call that is cut off can leave wrong, even if it is sent again.
     pub(crate) fn cut_faults(&self, model: &Model, write: &Write) -> Vec<CutFault> {
-        let is_apart = |effect: &&Effect| {
-            !effect.is_in_commit() && !(effect.is_alone && effect.timing == Timing::Essential && !effect.is_claim())
-        };
+        let is_record = |effect: &Effect| effect.timing == Timing::Essential && !effect.is_claim();
+        let is_apart = |effect: &&Effect| !effect.is_in_commit() && !is_record(effect);
         let may_repeat = write.actions().any(|action| !action.increments().is_empty());
         let main = &write.action;
         let loses_records = !main.conditions.is_empty()

@@ -139,7 +139,7 @@ impl Guards<'_> {
                 .gathered
                 .effects
                 .iter()
-                .all(|it| !it.entry.structure.counter && !(it.rests_on_record && it.kind != EffectKind::Update))
+                .all(|it| !it.entry.structure.counter && (!it.rests_on_record || it.kind == EffectKind::Update))
     }
 
     /// Whether the write's increments change nothing but columns of the record's own row, and so could go to the

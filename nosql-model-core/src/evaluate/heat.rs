@@ -251,7 +251,8 @@ impl Loads {
                 (billing.of_effect(catalog, (write, effect), entry, transacted), billing.record_bytes(entry));
             // A row is read before it is patched.
             let is_reread = effect.kind == EffectKind::Patch && entry.index.is_none();
-            let (reads, read_units) = if is_reread { (calls, billing.of_reread(effect)) } else { (0.0, 0.0) };
+            let (reads, read_units) =
+                if is_reread { (calls * effect.readings(), billing.of_reread(effect)) } else { (0.0, 0.0) };
             let (reread, change) = (Charge { units: read_units, bytes }, Charge { units, bytes });
             let [busiest_reread, busiest_change] = billing.of_busiest_change(entry, [reread, change], transacted);
             let load = self.entry(entry.id);

@@ -59,6 +59,8 @@ pub(crate) struct Effect {
     pub(crate) rests_on_record: bool,
     /// Whether it therefore removes them before the commit, as well as after it.
     pub(crate) is_early: bool,
+    /// Whether its rows are read once more, to compare a subset with its records.
+    pub(crate) is_restocked: bool,
     /// Whether it is checked against the stored row.
     pub(crate) is_demanded: bool,
     /// Whether it has a commit of its own, as it can't share that of the write.
@@ -237,6 +239,7 @@ impl Effect {
             total_of: affected.total_of,
             rests_on_record: false,
             is_early: false,
+            is_restocked: false,
             is_alone: false,
             opens_partition: false,
             fill: 1.0,
@@ -271,6 +274,11 @@ impl Effect {
     /// The share of its rows that are the busiest record's.
     pub(crate) fn hot_share(&self) -> f64 {
         (self.entry.measured.row_share * self.skew).min(1.0)
+    }
+
+    /// How often a patch reads each of its rows.
+    pub(crate) fn readings(&self) -> f64 {
+        1.0 + f64::from(self.is_restocked)
     }
 
     /// The mutations of a usual call.

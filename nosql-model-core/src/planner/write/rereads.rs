@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::gather::{Gathered, Reached};
 use super::maintenance::Trigger;
 use super::{EffectKind, PlannedPreRead, PlannedWrite, Timing};
+use crate::estimate::HotRecord;
 use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Path, Write};
 use crate::plan::{RequiredFields, Subject};
 use crate::planner::{Catalog, CatalogKey, Freshness, PlanRequest, Planner};
@@ -197,10 +198,24 @@ impl Rereads<'_> {
             self.plan.effects.iter_mut().filter(|it| it.action == index).for_each(|effect| effect.is_early = false);
             return;
         }
-        let runs = self.planner.statistics.records_per_call(&self.write.action, action);
+        let (statistics, main) = (self.planner.statistics, &self.write.action);
+        let changed = statistics.records_per_call(main, action);
         for (subject, read, can_differ) in wanted {
             let (Some(read), is_usual) = (read, is_exposed && can_differ) else { continue };
-            self.plan.read(&read, if is_usual { runs } else { 0.0 }, start);
+            let runs = match (subject, &action.change) {
+                _ if !is_usual => 0.0,
+                // Many pairs share their near end.
+                (Subject::Record(_), Change::Link(_) | Change::Unlink(_)) => {
+                    changed.min(statistics.records_per_call(main, main) * statistics.fan_along(&action.route))
+                }
+                _ => changed,
+            };
+            let first = self.plan.estimate.lookups.len();
+            self.plan.read(&read, runs, start);
+            if let Subject::Relative(_, hop) = subject {
+                let share = statistics.hot_record(action.entity, &[hop]).share;
+                self.plan.estimate.note_hot_record(first, HotRecord::found(share, runs));
+            }
             self.plan.rereads.insert(subject, PlannedReread { read, is_usual });
         }
     }
@@ -244,6 +259,9 @@ impl Rereads<'_> {
             if reached.into_iter().any(|it| (it.rows.kind != EffectKind::Put && can_fill) || self.is_late(it)) {
                 let rows = self.plan.effects.iter().filter(|it| it.entry.id == structure).map(|it| it.rows).sum();
                 self.plan.read(&refill, rows, start);
+                let patches =
+                    self.plan.effects.iter_mut().filter(|it| it.entry.id == structure && it.columns.contains(&column));
+                patches.for_each(|effect| effect.is_restocked = true);
                 self.plan.restocks.push((structure, column));
             }
         }

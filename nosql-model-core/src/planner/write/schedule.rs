@@ -199,7 +199,7 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
 
 /// Adds the reads of the rows that an effect patches.
 fn add_reread(work: &mut Work, engine: &dyn Engine, effect: &Effect) {
-    let (rows, size) = (effect.mutations(), effect.entry.measured.size.record);
+    let (rows, size) = (effect.mutations() * effect.readings(), effect.entry.measured.size.record);
     work.requests += (rows / engine.profile().capabilities.keys_per_get.max(1) as f64).ceil();
     work.records_read += rows;
     work.bytes_read += rows * size;

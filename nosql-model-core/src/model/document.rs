@@ -237,3 +237,10 @@ fn stated(mut json: Json) -> Json {
 fn joined<const N: usize>(maps: [Json; N]) -> Json {
     maps.into_iter().filter_map(|map| if let Json::Object(map) = map { Some(map) } else { None }).flatten().collect()
 }
+
+/// As its file, in JSON, so that the model of a failing test can be saved and read again.
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.to_json())
+    }
+}

@@ -85,7 +85,7 @@ ids! {
 /// assert_eq!((note.count.get(), model.spell(&note.key[0]).as_str()), (1e6, "id"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Model {
     pub(crate) name: String,
     pub(crate) about: Option<String>,

@@ -2,9 +2,10 @@
 
 mod data;
 mod reads;
+mod shrink;
 mod writes;
 
-use proptest::prelude::{Strategy, any};
+use proptest::prelude::Strategy;
 
 use crate::data::Rng;
 use crate::model::Model;
@@ -12,9 +13,10 @@ use data::{Entity, Step};
 
 /// Valid models of one to five entities, with counts, rates and skew from tiny to huge.
 ///
-/// Each is named `random_SEED`, and [`model_yaml`] gives its text.
+/// Each is named `random_SEED`, and [`model_yaml`] gives its text. One that fails a property shrinks to the
+/// declarations that the failure needs.
 pub fn models() -> impl Strategy<Value = Model> {
-    any::<u32>().no_shrink().prop_filter_map("a valid model", |seed| Model::from_yaml(&model_yaml(seed.into())).ok())
+    shrink::Models
 }
 
 /// The text of a valid random model, with one declaration to a line. The same seed gives the same text.

@@ -1,6 +1,6 @@
 //! What only this backend knows of a finished design.
 
-use nosql_model_core::backend::{Profile, Usage};
+use nosql_model_core::backend::Usage;
 use nosql_model_core::design::{Decision, Design, StructureReport};
 
 use crate::binding::table::{Kind, Table};
@@ -10,7 +10,6 @@ use crate::{Cassandra, CassandraCodec, Compaction, Options};
 /// All that is known of one structure.
 pub(crate) struct BoundTable<'a> {
     pub(crate) options: &'a Options,
-    pub(crate) profile: &'a Profile,
     pub(crate) table: &'a Table,
     pub(crate) usage: &'a Usage,
     pub(crate) report: &'a StructureReport,
@@ -18,13 +17,13 @@ pub(crate) struct BoundTable<'a> {
 
 impl<'a> BoundTable<'a> {
     pub(crate) fn all(
-        Cassandra { options, profile }: &'a Cassandra,
+        Cassandra { options, .. }: &'a Cassandra,
         codec: &'a CassandraCodec,
         usage: &'a [Usage],
         reports: &'a [StructureReport],
     ) -> Vec<Self> {
         let known = codec.tables.iter().zip(usage).zip(reports);
-        known.map(|((table, usage), report)| Self { options, profile, table, usage, report }).collect()
+        known.map(|((table, usage), report)| Self { options, table, usage, report }).collect()
     }
 }
 

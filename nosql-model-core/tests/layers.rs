@@ -6,7 +6,7 @@ use nosql_model_core::rule::Rule;
 use nosql_model_core::{design, model};
 
 mod storage {
-    pub use nosql_model_core::structure;
+    pub use nosql_model_core::{backend as profile, structure};
 }
 
 /// Here they are outside the crate, so they compile only if they use nothing that a user's rule can't.

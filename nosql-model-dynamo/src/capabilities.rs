@@ -47,6 +47,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
 
     let can = &mut profile.capabilities;
     can.transactions = Transactions::Anywhere;
+    can.transactions_conflict = true;
     can.commits_count_whole_rows = true;
     can.scans = true;
     can.scans_read_others = true;

@@ -44,6 +44,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     let can = &mut profile.capabilities;
     can.unpartitioned = true;
     can.transactions = Transactions::Anywhere;
+    can.transactions_conflict = true;
     can.scans = true;
     can.counts = true;
     can.keys_per_get = KEYS_PER_GET;

@@ -4,6 +4,7 @@ mod bill;
 mod capacity;
 mod choices;
 mod comparison;
+mod contention;
 mod counters;
 mod facts;
 mod findings;

@@ -1,6 +1,5 @@
 //! The findings that only this backend can make. All but `tombstones` go under the name of one of core's rules.
 
-mod contended_guard;
 mod late_expiry;
 mod long_key;
 mod tombstones;
@@ -11,7 +10,6 @@ use nosql_model_core::rule::{Rule, RuleContext, RuleFn};
 use crate::annotate::BoundTable;
 
 pub(crate) const ALL: &[&dyn Rule] = &[
-    &RuleFn::new(contended_guard::RULE, |context| on_tables(context, contended_guard::check)),
     &RuleFn::new(late_expiry::RULE, |context| on_tables(context, late_expiry::check)),
     &RuleFn::new(long_key::RULE, |context| on_tables(context, long_key::check)),
     &RuleFn::new(tombstones::RULE, |context| on_tables(context, tombstones::check)),

@@ -42,16 +42,6 @@ fn tombstones_count_where_ranges_cross_them() {
 }
 
 #[test]
-fn guards_on_a_busy_partition_are_reported() {
-    let writing = |rate, guarded| {
-        findings(MODEL, "shops", |usage, report| (report.hottest.writes_per_s, usage.guarded) = (rate, guarded))
-    };
-    assert_eq!(writing(300.0, true), [("hot-partition".into(), Severity::Warning)]);
-    assert_eq!(writing(200.0, true), []);
-    assert_eq!(writing(300.0, false), []);
-}
-
-#[test]
 fn a_retention_too_long_for_a_ttl_is_reported() {
     let keeping = |keep| findings(&MODEL.replace("keep: 12h", keep), "sessions", |_, _| {});
     assert_eq!(keeping("keep: 15y"), [("unbounded-growth".into(), Severity::Warning)]);

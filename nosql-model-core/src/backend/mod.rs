@@ -27,7 +27,7 @@ pub use crate::estimate::expected;
 use crate::model::Model;
 use crate::model::diagnostic::ModelError;
 pub use crate::storage::codec::{Artifact, Codec, CodecError, KeyCodec, Placement, Storage};
-pub use crate::storage::engine::{BoundSize, Engine, Extent, IndexAccess, RowSize, RunsRead, Usage};
+pub use crate::storage::engine::{BoundSize, Contention, Engine, Extent, IndexAccess, RowSize, RunsRead, Usage};
 use crate::storage::layout::{LayoutError, LayoutFile};
 pub use crate::storage::profile::{
     Capabilities, CostWeights, CostWeightsOptions, LatencyModel, LatencyModelOptions, Limits, LimitsOptions, Profile,

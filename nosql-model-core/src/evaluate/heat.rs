@@ -5,13 +5,14 @@
 //! limit, and the busiest record has the largest embeds.
 
 use super::billing::{Billing, Charge};
+use super::contention;
 use super::skew::{self, SkewAdjustment};
 use crate::design::{Access, Heat, rounded};
 use crate::model::{Consistency, Traffic, Write};
 use crate::plan::{KeyValue, Method};
 use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, LookupEstimate, PlannedWrite, Planner};
 use crate::planner::{PlannedRead, Shares};
-use crate::storage::engine::BoundSize;
+use crate::storage::engine::{BoundSize, Contention};
 use crate::storage::profile::Limits;
 use crate::storage::structure::StructureId;
 
@@ -77,11 +78,13 @@ pub(crate) struct Load {
     pub(crate) scattered_read_units: f64,
     /// The write units of all its partitions.
     pub(crate) write_units: f64,
+    pub(crate) contention: Contention,
 }
 
 impl Load {
-    /// Adds the units of another load on the busiest partition and row.
+    /// Adds the units and the contention of another load on the busiest partition and row.
     pub(crate) fn add_units(&mut self, other: &Load) {
+        self.contention.add(other.contention);
         let sums = self.partition.iter_mut().chain([&mut self.record]);
         for (sum, part) in sums.zip(other.partition.iter().chain([&other.record])) {
             sum.read_units += part.read_units;
@@ -271,6 +274,10 @@ impl Loads {
             }
             load.add_record_writes(calls * of_record * written_if_busiest, change, busiest_change);
             load.add_record_reads(reads * of_record, reread, busiest_reread);
+            if entry.index.is_none() {
+                let rates = [writes, of_record * written_if_busiest].map(|rows| calls * rows);
+                load.contention.add(contention::of(planner.engine.profile(), effect, rates, transacted));
+            }
         }
     }
 }

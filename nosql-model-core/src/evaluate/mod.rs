@@ -3,6 +3,7 @@
 mod assessment;
 mod billing;
 mod bound;
+mod contention;
 mod growth;
 mod heat;
 mod patterns;

@@ -141,6 +141,7 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
     let load = loads.of(entry.id);
     let mut usage = Usage {
         utilization: load.of_partition(&planner.engine.profile().limits),
+        contention: load.contention,
         peak_read_units: load.read_units,
         peak_strong_read_units: load.strong_read_units,
         peak_scattered_read_units: load.scattered_read_units,
@@ -174,7 +175,6 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
             usage.reads_per_s += calls * requests(&part.estimate);
             for effect in part.effects.iter().filter(|effect| effect.entry.id == entry.id) {
                 let rows = calls * effect.rows;
-                usage.guarded |= effect.needs_guard();
                 usage.inserts_per_s += if matches!(effect.kind, EffectKind::Put | EffectKind::Add | EffectKind::Move) {
                     rows
                 } else {

@@ -25,6 +25,7 @@ pub(super) enum Breach {
     Latency(usize),
     Bulky(EntityId),
     HotRecord(EntityId),
+    Contention(EntityId),
     PartitionSize(EntityId),
     Cut(usize),
     Redeploys,
@@ -39,7 +40,7 @@ impl Breach {
             Breach::Unserved(_) | Breach::Pin(_) => 0,
             Breach::RecordSize(_) | Breach::Atomicity(_) | Breach::TakenKey(_) | Breach::Throttled(_) => 1,
             Breach::Scan(_) | Breach::Latency(_) => 2,
-            Breach::Bulky(_) | Breach::HotRecord(_) | Breach::PartitionSize(_) => 3,
+            Breach::Bulky(_) | Breach::HotRecord(_) | Breach::Contention(_) | Breach::PartitionSize(_) => 3,
             Breach::Cut(_) => 4,
             Breach::Redeploys => 5,
         }
@@ -58,6 +59,7 @@ impl Breach {
             Breach::Latency(at) => format!("{} misses its latency budget", name(at)),
             Breach::Bulky(id) => format!("a record of {} could grow past the advised size", model[id].name),
             Breach::HotRecord(id) => format!("a record of {} is written too often", model[id].name),
+            Breach::Contention(id) => format!("writes contend for a record of {}", model[id].name),
             Breach::PartitionSize(id) => format!("a partition of {} is too large", model[id].name),
             Breach::Cut(at) => {
                 format!("{} can be left half done, which `approximate` or `generated` may allow", name(at))
@@ -80,6 +82,7 @@ impl Breach {
                 Breach::Throttled(entity),
             ),
             (load.record.write_units > limits.record_writes.get(), Breach::HotRecord(entity)),
+            (load.contention.utilization > 1.0, Breach::Contention(entity)),
             (!capabilities.unpartitioned && entry.fullness(limits) > 1.0, Breach::PartitionSize(entity)),
         ];
         breaches.into_iter().filter_map(|(holds, breach)| holds.then_some(breach)).collect()

@@ -104,8 +104,8 @@ impl Assembler<'_> {
             });
         }
         let (load, limits) = (loads.of(entry.id), &engine.profile().limits);
-        let of_group =
-            if entry.structure.shape.grouped { load.record.write_units / limits.record_writes.get() } else { 0.0 };
+        let of_record = (load.record.write_units / limits.record_writes.get()).max(load.contention.utilization);
+        let of_group = if entry.structure.shape.grouped { of_record } else { 0.0 };
         let is_whole = engine.profile().capabilities.unpartitioned;
         of_group.max(if is_whole { 0.0 } else { load.partition().write_units / limits.partition_writes.get() })
     }

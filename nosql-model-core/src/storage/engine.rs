@@ -92,14 +92,31 @@ pub struct BoundSize {
     pub in_base: f64,
 }
 
+/// The writes at peak that succeed only one at a time, on a structure's busiest row. Where guards are slow, it is the
+/// busiest partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Contention {
+    /// How many there are a second.
+    pub writes_per_s: f64,
+    /// The share of the time that one of them is under way. Past 1, they can't all succeed.
+    pub utilization: f64,
+}
+
+impl Contention {
+    #[cfg(feature = "design")]
+    pub(crate) fn add(&mut self, other: Contention) {
+        self.writes_per_s += other.writes_per_s;
+        self.utilization += other.utilization;
+    }
+}
+
 /// How a design's plans use one structure.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Usage {
     /// Whether any plan sends it a range or a count.
     pub ranged: bool,
-    /// Whether any mutation of it has a guard.
-    pub guarded: bool,
     /// The columns that updates change.
     pub updated: Vec<usize>,
     /// Requests a second that read it.
@@ -112,6 +129,8 @@ pub struct Usage {
     pub deletes_per_s: f64,
     /// The share of the engine's limit that its busiest partition takes at peak.
     pub utilization: f64,
+    /// The writes that take turns there.
+    pub contention: Contention,
     /// The read units a second that it takes when every pattern peaks.
     pub peak_read_units: f64,
     /// Of those, the units of strong reads.

@@ -45,6 +45,8 @@ pub struct Capabilities {
     pub unpartitioned: bool,
     /// What an atomic commit may hold.
     pub transactions: Transactions,
+    /// Of two transactions that write the same row at once, one fails and has to be sent again.
+    pub transactions_conflict: bool,
     /// The limit on an atomic commit's bytes counts all of each row that it touches, and not only what is sent.
     pub commits_count_whole_rows: bool,
     /// It can read a whole structure.

@@ -143,11 +143,12 @@ fn of_heat() -> Vec<Threshold> {
     let sales: Resize = |s, n| s.with("800/s", format!("{}", 2 * n));
     let orders: Resize = |s, n| s.with("2k/s", format!("{}", 5 * n));
     vec![
+        // A turn is also two round trips, which each find the partition, and the reading of a row.
+        row("contention", "latency.guard", Warning, 10..200, sales, |_, n| 1.0 / n - 2.758e-3),
         row("gsi-back-pressure", "limits.partition_writes", Warning, 10..2000, orders, |_, n| 4.0 * n),
         row("hot-partition", "limits.partition_reads", Error, 10..9000, site, SIZE),
         row("hot-partition", "limits.partition_writes", Error, 10..9000, HALF_HOT, SIZE),
         row("hot-partition: item collection", "limits.partition_writes", Warning, 10..900, rate, |_, n| 2.0 * n),
-        row("hot-partition: Lightweight", "latency.guard", Warning, 10..400, sales, |_, n| 1.0 / n - 1.22e-3),
         row("hot-record", "limits.record_reads", Error, 10..9000, auction, SIZE),
         row("hot-record", "limits.record_writes", Error, 10..9000, HALF_HOT, SIZE),
         row("monotonic-key", "limits.rising_key_share", Warning, 10..700, rate, |_, n| n / 1000.0),

@@ -3,6 +3,7 @@
 mod atomicity;
 mod blocking_sort;
 mod consistency;
+mod contention;
 mod cut_write;
 mod heat;
 mod hot_partition;
@@ -41,6 +42,7 @@ pub(crate) const BUILT_IN: &[RuleFn] = &[
     RuleFn::new(atomicity::RULE, atomicity::check),
     RuleFn::new(blocking_sort::RULE, blocking_sort::check),
     RuleFn::new(consistency::RULE, consistency::check),
+    RuleFn::new(contention::RULE, contention::check),
     RuleFn::new(cut_write::RULE, cut_write::check),
     RuleFn::new(hot_partition::RULE, hot_partition::check),
     RuleFn::new(hot_record::RULE, hot_record::check),

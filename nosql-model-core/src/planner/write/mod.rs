@@ -176,6 +176,7 @@ impl Planner<'_> {
             }
         }
         plan.schedule(self, &mut gathered);
+        plan.note_compare_and_set(write, &gathered.main);
         if !write.action.is_loading {
             plan.order_removals(write, &gathered);
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
@@ -244,6 +245,20 @@ impl PlannedWrite {
         let may_overflow = |effect: &Effect| self.schedule.split.is_some() || effect.most.is_infinite();
         self.is_split =
             self.effects.iter().any(|effect| is_late(effect) || (is_cascade(effect) && may_overflow(effect)));
+    }
+
+    /// Marks the updates that read a value of their record and then change it.
+    fn note_compare_and_set(&mut self, write: &Write, read: &RequiredFields) {
+        for (index, action) in write.actions().enumerate() {
+            let is_compared = match index {
+                0 => !self.assumes && read.fields.iter().any(|field| action.changes(KeyPart::Field(*field))),
+                _ => !action.increments().is_empty(),
+            };
+            if is_compared && matches!(action.change, Change::Update { .. }) {
+                let own = self.effects.iter_mut().filter(|it| it.action == index && it.is_demanded && !it.is_claim());
+                own.for_each(|effect| effect.is_compare_and_set = true);
+            }
+        }
     }
 
     /// Has rows removed early where that is needed, and they can be put back if the commit is refused. That leaves out

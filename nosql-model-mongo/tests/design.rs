@@ -117,6 +117,7 @@ fn the_shard_key_is_what_most_requests_give() {
 fn no_shard_key_lets_an_id_repeat() {
     let changes = [
         ("atomic: true", "atomic: true, if_absent: true", "an insert has to check its key"),
+        ("      id: uuid\n      placed_at", "      id: int\n      placed_at", "an insert has to check its key"),
         ("set: [status]", "set: [status, customer]", "it changes"),
         ("largest: 5k", "largest: 5k, optional: true", "it can be absent"),
         (

@@ -61,8 +61,8 @@ pub struct CollectionBinding {
     pub shard_key: Option<ShardKey>,
 }
 
-/// A shard key. A column outside `_id` must never change or be absent, in a home that neither expires nor is
-/// inserted into with a check of the key: only then does `_id` stay unique across shards.
+/// A shard key. A column outside `_id` must never change or be absent, in a home that doesn't expire and
+/// whose keys are generated: only then does `_id` stay unique across shards.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]

@@ -2,6 +2,7 @@
 
 mod large_array;
 mod missing_key_index;
+mod repeated_id;
 mod too_many_collections;
 mod too_many_indexes;
 
@@ -14,6 +15,7 @@ use crate::annotate::BoundLayout;
 pub(crate) const ALL: &[&dyn Rule] = &[
     &RuleFn::new(large_array::RULE, |context| on_layout(context, large_array::check)),
     &RuleFn::new(missing_key_index::RULE, |context| on_layout(context, missing_key_index::check)),
+    &RuleFn::new(repeated_id::RULE, |context| on_layout(context, repeated_id::check)),
     &RuleFn::new(too_many_collections::RULE, |context| on_layout(context, too_many_collections::check)),
     &RuleFn::new(too_many_indexes::RULE, |context| on_layout(context, too_many_indexes::check)),
 ];

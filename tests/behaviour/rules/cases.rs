@@ -76,6 +76,7 @@ pub(super) const CASES: &[Case] = &[
     case("unbounded-growth", Warning, "Post.likes, which nothing bounds", ("items: 40", "items: 40, max_items: 400")),
     case("unbounded-growth: TTL", Warning, "live for 15y", ("15y", "10y")),
     case("under-provisioned", Error, "Provision 286 write units", ("write: 100", "write: 200")),
+    case("uniqueness: shard", Error, "another shard", ("id: int", "id: {type: int, generated: true}")),
     case(
         "uniqueness",
         Error,

@@ -8,7 +8,7 @@ use nosql_model_core::model::{ByteSize, Count, Share};
 use nosql_model_core::structure::{Schema, Shape, Source, StructureId};
 use nosql_model_core::value::Type;
 
-use super::{obstacle, spread};
+use super::{CHECKS_KEY, checked_inserts, obstacle, spread};
 use crate::binding::fields::ID;
 use crate::{Options, ShardKey, size};
 
@@ -135,7 +135,8 @@ impl Collection<'_> {
 
     fn outside_id(&self, at: usize, by_id: f64) -> Verdict {
         let name = &self.shape().columns[at].name;
-        if let Some(why) = obstacle(self.schema, self.id, at) {
+        let checks_key = || checked_inserts(self.schema, self.id).next().map(|_| CHECKS_KEY);
+        if let Some(why) = obstacle(self.schema, self.id, at).or_else(checks_key) {
             return (None, Some(format!("`{name}` is outside `_id`, which would not stay unique: {why}")));
         }
         let (found, broke) = self.led_by(at);

@@ -3,7 +3,7 @@
 mod choose;
 
 use nosql_model_core::backend::Usage;
-use nosql_model_core::model::Write;
+use nosql_model_core::model::{Action, Change, Write};
 use nosql_model_core::structure::{Role, Schema, StructureId};
 
 pub(crate) use choose::{Choice, choose};
@@ -12,23 +12,32 @@ use crate::ShardKey;
 use crate::binding::fields::{Fields, ID};
 use crate::codec::document::{Document, doc};
 
+const CHECKS_KEY: &str = "an insert has to check its key";
+
 /// Why a column outside `_id` can't be in a collection's shard key.
 ///
 /// Each shard checks only its own `_id`s. They stay unique if a record never moves, and if no write counts on the
-/// server to find that its key is taken, or held by a document that has expired.
+/// server to find that its key is taken, or held by a document that has expired. A plain insert of a key that isn't
+/// generated counts on that too, but it is only reported: version 1 of the files allows such a layout.
 fn obstacle(schema: &Schema, id: StructureId, at: usize) -> Option<&'static str> {
     let (model, structure) = (schema.model(), &schema[id]);
     let (shape, column) = (&structure.shape, &structure.shape.columns[at]);
     let writes = model.writes().iter().map(|write| write.creation.as_deref().unwrap_or(write));
-    let checks_key = writes.flat_map(Write::actions).any(|it| it.entity == shape.entity && model.checks_key(it));
+    let demands_check = |it: &Action| it.entity == shape.entity && it.change == Change::Insert { if_absent: true };
     match column.path() {
         _ if structure.role != Role::Home || !shape.expands.is_empty() => Some("the collection is no home of records"),
         _ if column.nullable => Some("it can be absent"),
         Some(path) if model.can_change(path) => Some("it changes"),
         _ if column.path().is_none() || !column.ty.is_ordered() => Some("it is no plain value"),
         _ if !shape.expiry.is_empty() => Some("an expired document can outlast its key"),
-        _ => checks_key.then_some("an insert has to check its key"),
+        _ => writes.flat_map(Write::actions).any(demands_check).then_some(CHECKS_KEY),
     }
+}
+
+/// The writes that have to refuse a key which a collection already has.
+pub(crate) fn checked_inserts(schema: &Schema, id: StructureId) -> impl Iterator<Item = &Write> {
+    let (model, entity) = (schema.model(), schema[id].shape.entity);
+    model.writes().iter().filter(move |write| write.actions().any(|it| it.entity == entity && model.checks_key(it)))
 }
 
 /// How many values a collection's column has, and the share of documents with the commonest, as the collection's

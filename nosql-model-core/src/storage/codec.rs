@@ -65,7 +65,7 @@ pub trait Codec {
         Storage { container, form: vec![kind] }
     }
 
-    /// Whether a request asks every node, for a reason that [`IndexAccess`] couldn't know.
+    /// Whether a request asks every node, for a reason that [`IndexAccess`](crate::backend::IndexAccess) couldn't know.
     fn scatters(&self, _request: &Request) -> bool {
         false
     }

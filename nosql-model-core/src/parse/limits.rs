@@ -4,6 +4,7 @@
 
 pub(crate) const FILE_BYTES: usize = 4 << 20;
 /// The TOML parser builds its whole document first, at up to a hundred times the size of the text.
+#[cfg(feature = "toml")]
 pub(crate) const TOML_BYTES: usize = 1 << 20;
 pub(crate) const NESTING: usize = 32;
 /// Keys and values in a file, with aliases spelled out.

@@ -4,6 +4,9 @@
 //! [`Client`](nosql_model_core::runtime::Client)'s commands over the application's own driver client. A [`Driver`] opens
 //! a connection of its own and blocks; it is for tools. A [`Worker`] runs on either.
 
+// The tools share helpers with the drivers, so a build without them leaves some unused.
+#![cfg_attr(not(any(feature = "load", feature = "verify")), allow(dead_code))]
+
 mod address;
 #[cfg(feature = "driver")]
 mod backoff;

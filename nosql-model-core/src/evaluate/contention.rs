@@ -15,14 +15,14 @@ pub(super) fn of(profile: &Profile, effect: &Effect, [on_partition, on_row]: [f6
     let (writes_per_s, transactions) = match capabilities.transactions {
         // Paxos decides one change at a time in a partition, whatever its row.
         Transactions::Unguarded if effect.needs_guard() => (on_partition, 0.0),
-        _ if effect.is_compare_and_set => (on_row, transacted),
+        _ if effect.is_compare_and_set() => (on_row, transacted),
         _ if capabilities.transactions_conflict => (on_row * transacted, 1.0),
         _ => (0.0, 0.0),
     };
     if writes_per_s <= 0.0 {
         return Contention::default();
     }
-    let (reads, bytes) = (f64::from(effect.is_compare_and_set), effect.entry.measured.size.record);
+    let (reads, bytes) = (f64::from(effect.is_compare_and_set()), effect.entry.measured.size.record);
     let turn = Work {
         round_trips: 1.0 + reads,
         partitions: 1.0 + reads,

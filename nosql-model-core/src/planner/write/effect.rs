@@ -63,8 +63,8 @@ pub(crate) struct Effect {
     pub(crate) is_restocked: bool,
     /// Whether it is checked against the stored row.
     pub(crate) is_demanded: bool,
-    /// Whether that check is of a value that it also changes, so that only one of two overlapping calls can pass.
-    pub(crate) is_compare_and_set: bool,
+    /// Whether that check is of a value that it also changes, as it is for an increment that is read first.
+    pub(crate) checks_changed_value: bool,
     /// Whether it has a commit of its own, as it can't share that of the write.
     pub(crate) is_alone: bool,
     /// How many times the average the busiest row gets.
@@ -242,7 +242,7 @@ impl Effect {
             rests_on_record: false,
             is_early: false,
             is_restocked: false,
-            is_compare_and_set: kind == EffectKind::Patch,
+            checks_changed_value: false,
             is_alone: false,
             opens_partition: false,
             fill: 1.0,
@@ -263,7 +263,6 @@ impl Effect {
         (self.kind, self.timing) = (self.kind.max(other.kind), self.timing.min(other.timing));
         (self.rows, self.most) = (self.rows.max(other.rows), self.most.max(other.most));
         self.is_demanded |= other.is_demanded;
-        self.is_compare_and_set = self.kind == EffectKind::Patch;
         self.rests_on_record |= other.rests_on_record;
         self.total_of = self.total_of.or(other.total_of);
         self.embed = self.embed.zip(other.embed).map(|(a, b)| if a.held >= b.held { a } else { b });
@@ -278,6 +277,11 @@ impl Effect {
     /// The share of its rows that are the busiest record's.
     pub(crate) fn hot_share(&self) -> f64 {
         (self.entry.measured.row_share * self.skew).min(1.0)
+    }
+
+    /// Whether only one of two overlapping calls can pass its guard.
+    pub(crate) fn is_compare_and_set(&self) -> bool {
+        self.kind == EffectKind::Patch || self.checks_changed_value
     }
 
     /// How often a patch reads each of its rows.

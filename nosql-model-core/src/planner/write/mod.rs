@@ -256,7 +256,7 @@ impl PlannedWrite {
             };
             if is_compared && matches!(action.change, Change::Update { .. }) {
                 let own = self.effects.iter_mut().filter(|it| it.action == index && it.is_demanded && !it.is_claim());
-                own.for_each(|effect| effect.is_compare_and_set = true);
+                own.for_each(|effect| effect.checks_changed_value = true);
             }
         }
     }

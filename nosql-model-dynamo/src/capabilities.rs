@@ -2,7 +2,7 @@
 //!
 //! Each limit names its page in the DynamoDB Developer Guide or API Reference.
 
-use nosql_model_core::backend::{Profile, Transactions};
+use nosql_model_core::backend::{EmbedEdits, Profile, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 
 use crate::options::Options;
@@ -56,6 +56,9 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.mutations_per_batch = WRITES_PER_BATCH;
     can.streams = true;
     can.increments = true;
+    can.refuses_overflow = true;
+    can.comparisons = true;
+    can.embed_edits = EmbedEdits::Keyed;
     // ADD works in decimal, so its sums of floats are not those of binary arithmetic: no `float_counters`.
     can.counters = true;
     can.expiring_counters = true;

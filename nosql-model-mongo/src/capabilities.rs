@@ -1,6 +1,6 @@
 //! What MongoDB can do and bear. Hard limits are from the manual's "MongoDB Limits and Thresholds".
 
-use nosql_model_core::backend::{LatencyModel, Profile, Transactions};
+use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 
 use crate::Options;
@@ -55,6 +55,8 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.unique_indexes = options.shards == 1;
     can.streams = true;
     can.increments = true;
+    can.comparisons = true;
+    can.embed_edits = EmbedEdits::All;
     can.counters = true;
     can.float_counters = true;
     can.expiring_counters = true;

@@ -1,6 +1,6 @@
 //! What Redis can do and bear, and what its work costs.
 
-use nosql_model_core::backend::{LatencyModel, Profile, Transactions};
+use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 
 use crate::Options;
@@ -39,6 +39,8 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.counts = true;
     can.counts_by_rank = true;
     can.increments = true;
+    can.comparisons = true;
+    can.embed_edits = EmbedEdits::All;
     can.counters = true;
     can.float_counters = true;
     can.expiring_counters = true;

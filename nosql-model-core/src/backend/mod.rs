@@ -30,8 +30,8 @@ pub use crate::storage::codec::{Artifact, Codec, CodecError, KeyCodec, Placement
 pub use crate::storage::engine::{BoundSize, Contention, Engine, Extent, IndexAccess, RowSize, RunsRead, Usage};
 use crate::storage::layout::{LayoutError, LayoutFile};
 pub use crate::storage::profile::{
-    Capabilities, CostWeights, CostWeightsOptions, LatencyModel, LatencyModelOptions, Limits, LimitsOptions, Profile,
-    Transactions,
+    Capabilities, CostWeights, CostWeightsOptions, EmbedEdits, LatencyModel, LatencyModelOptions, Limits,
+    LimitsOptions, Profile, Transactions,
 };
 use crate::storage::structure::Schema;
 

@@ -109,6 +109,10 @@ impl<'m> Statistics<'m> {
             let by_key = action.conditions.is_empty();
             return if by_key { 1.0 } else { self.matches(action.entity, &action.conditions, &Hints::default()) };
         }
+        if let Some(hop) = self.model.completes_key(action) {
+            let parents = self.fan_along(&action.route[..action.route.len() - 1]);
+            return self.records_per_call(main, main) * parents * self.fan(hop).min(1.0);
+        }
         let reached = self.records_per_call(main, main) * self.fan_along(&action.route);
         match action.change {
             Change::Link(hop) | Change::Unlink(hop) => reached * self.fan(hop),

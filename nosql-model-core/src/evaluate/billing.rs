@@ -141,7 +141,7 @@ impl Billing<'_> {
         let (base, shape) = (&effect.entry.structure.shape, &entry.structure.shape);
         let here = |at: usize| shape.find_name(&base.columns[at].name);
         let given = |hop| self.given(write, hop);
-        let overwrites = matches!(effect.kind, EffectKind::Update | EffectKind::Replace | EffectKind::Patch);
+        let overwrites = effect.overwrites();
         let Shares { overall: written, busiest: written_if_busiest } = effect.written();
         let (gained, entries) = if entry.index.is_none() { self.entries(catalog, effect) } else { Default::default() };
         let visit = Visit {

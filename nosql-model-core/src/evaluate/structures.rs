@@ -182,12 +182,7 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
                 };
                 usage.deletes_per_s +=
                     if matches!(effect.kind, EffectKind::Delete | EffectKind::Move) { rows } else { 0.0 };
-                usage.updates_per_s +=
-                    if matches!(effect.kind, EffectKind::Update | EffectKind::Patch | EffectKind::Replace) {
-                        rows
-                    } else {
-                        0.0
-                    };
+                usage.updates_per_s += if effect.overwrites() { rows } else { 0.0 };
             }
         }
     }

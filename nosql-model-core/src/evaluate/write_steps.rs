@@ -2,10 +2,10 @@
 
 use super::steps::read_step;
 use crate::model::value::Value;
-use crate::model::{Change, Consistency, Model, Path, Write};
+use crate::model::{Action, Change, Consistency, Model, Operand, Path, Write};
 use crate::plan::RequiredFields;
-use crate::planner::{Effect, EffectKind, PlannedWrite, Timing};
-use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request};
+use crate::planner::{Amendment, Effect, EffectKind, PlannedWrite, Timing};
+use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Request};
 use crate::storage::structure::{Role, Row, Shape};
 
 type Steps = Vec<(String, Request)>;
@@ -29,6 +29,11 @@ pub(crate) fn write_requests(model: &Model, write: &Write, plan: &PlannedWrite) 
 
 fn holes(shape: &Shape, prefix: &str) -> Row {
     shape.columns.iter().map(|column| Value::Unbound(format!("{prefix}{}", column.name))).collect()
+}
+
+fn as_read(shape: &Shape, columns: Vec<usize>) -> Guard {
+    let old = holes(shape, "old.");
+    Guard::Matches(columns.into_iter().map(|at| (at, old[at].clone())).collect())
 }
 
 /// Reads these columns of an effect's row.
@@ -121,42 +126,80 @@ impl Shown<'_> {
         read_to_patch(effect).into_iter().chain(commits).collect()
     }
 
-    /// The columns of a record's row that its guard compares: those that were read and can change, or were assumed.
-    fn compared(&self, effect: &Effect) -> Vec<usize> {
-        let (model, shape) = (self.model, &effect.entry.structure.shape);
-        let Some(action) = self.write.actions().nth(effect.action) else { return Vec::new() };
-        let is_own =
-            effect.is_demanded && !effect.is_claim() && shape.expands.is_empty() && shape.entity == action.entity;
-        if !is_own || !matches!(action.change, Change::Update { .. } | Change::Delete) {
-            return Vec::new();
-        }
-        let known = effect.route.iter().try_fold(&self.plan.known, |known, hop| known.hops.get(hop));
+    /// The action whose own record an effect's row is, if it changes or removes that under a guard.
+    fn owner(&self, effect: &Effect) -> Option<&Action> {
+        let shape = &effect.entry.structure.shape;
+        let is_own = effect.is_demanded && !effect.is_claim() && shape.expands.is_empty();
+        self.changing(effect.action).filter(|action| is_own && shape.entity == action.entity)
+    }
+
+    fn changing(&self, index: usize) -> Option<&Action> {
+        self.write.actions().nth(index).filter(|it| matches!(it.change, Change::Update { .. } | Change::Delete))
+    }
+
+    /// The columns of an action's record that its guard holds still: those that were read and can change, or were assumed.
+    fn pinned(&self, shape: &Shape, action: Option<&Action>) -> Vec<usize> {
+        let (model, Some(action)) = (self.model, action) else { return Vec::new() };
+        let known = action.route.iter().try_fold(&self.plan.known, |known, hop| known.hops.get(hop));
         let has = |known: &RequiredFields, path: &Path| {
             path.hops.first().map_or(known.fields.contains(&path.field), |hop| known.hops.contains_key(hop))
         };
-        let is_assumed = |path: &Path| {
-            self.plan.assumes && action.conditions.iter().chain(&action.require).any(|it| it.term.path == *path)
-        };
+        let is_assumed = |path: &Path| self.plan.assumes && action.tests().any(|it| it.term.path == *path);
         let own = model.record_paths(shape.entity);
-        let is_compared = |path: &Path| {
+        let is_pinned = |path: &Path| {
             own.contains(path)
+                && !self.plan.native.contains(&path.field)
                 && (is_assumed(path) || (model.is_mutable(path) && known.is_some_and(|known| has(known, path))))
         };
-        (shape.key_len()..shape.columns.len()).filter(|at| shape.columns[*at].path().is_some_and(is_compared)).collect()
+        (shape.key_len()..shape.columns.len()).filter(|at| shape.columns[*at].path().is_some_and(is_pinned)).collect()
+    }
+
+    /// A mutation of an action's record, with the comparisons and additions that are left to the engine.
+    fn with_native(&self, shape: &Shape, action: Option<&Action>, mut mutation: Mutation) -> Mutation {
+        let Some(action) = action else { return mutation };
+        for field in self.plan.native.iter().filter(|field| self.model[**field].entity == action.entity) {
+            let Some(at) = shape.find(&Path::own(*field)) else { continue };
+            let tests = action.tests().filter(|condition| condition.term.path.field == *field);
+            for (comparison, operand) in tests.flat_map(|condition| condition.test.comparisons()) {
+                let value = match operand {
+                    Operand::Parameter(name) => Some(Value::Unbound(name.clone())),
+                    Operand::Literal(value) => value.fit(&self.model[*field].ty).ok(),
+                    _ => None,
+                };
+                mutation.compared.extend(value.map(|value| Compared::new(at, comparison, value)));
+            }
+            if let (Edit::Update { set, add }, true) = (&mut mutation.edit, action.increments().contains(field)) {
+                add.extend(set.extract_if(.., |column| *column == at));
+            }
+        }
+        mutation
+    }
+
+    fn amended(&self, effect: &Effect, column: usize, amendment: &Amendment) -> Option<(usize, Mutation)> {
+        let embed = &effect.entry.structure.shape.columns[column];
+        let (shape, action) = (&embed.embed()?.shape, amendment.home_of.and_then(|index| self.changing(index)));
+        let present = as_read(shape, self.pinned(shape, action));
+        let (edit, guard) = match amendment.kind {
+            EffectKind::Put => (Edit::Put { replaces: false }, Guard::Absent),
+            EffectKind::Delete => (Edit::Delete, present),
+            EffectKind::Add => (Edit::Accumulate, Guard::None),
+            _ => (Edit::Update { set: amendment.columns.iter().copied().collect(), add: Vec::new() }, present),
+        };
+        let mutation = Mutation::new(effect.entry.id, holes(shape, &format!("{}.", embed.name)), edit, guard);
+        Some((column, self.with_native(shape, action, mutation)))
     }
 
     fn mutations(&self, effect: &Effect) -> Vec<Mutation> {
         let (id, structure) = (effect.entry.id, &effect.entry.structure);
         let shape = &structure.shape;
         let (new, old) = (holes(shape, ""), holes(shape, "old."));
-        let as_read =
-            |columns: Vec<usize>| Guard::Matches(columns.into_iter().map(|at| (at, old[at].clone())).collect());
+        let (owner, as_read) = (self.owner(effect), |columns| as_read(shape, columns));
         let present = match effect.is_claim() {
             true if effect.is_alone => {
                 let identity = self.model[shape.entity].key.iter().filter_map(|path| shape.find(path));
                 as_read(identity.filter(|at| *at >= shape.key_len()).collect())
             }
-            false if effect.is_demanded => as_read(self.compared(effect)),
+            false if effect.is_demanded => as_read(self.pinned(shape, owner)),
             _ => Guard::None,
         };
         let vacant = if effect.is_demanded { Guard::Absent } else { Guard::None };
@@ -165,7 +208,8 @@ impl Shown<'_> {
         let is_home = structure.role == Role::Home;
         let delete = Mutation::new(id, if is_home { new.clone() } else { old.clone() }, Edit::Delete, present.clone());
         let columns = || effect.columns.iter().copied();
-        match effect.kind {
+        let update = |set, guard| Mutation::new(id, new.clone(), Edit::Update { set, add: Vec::new() }, guard);
+        let mutations = match effect.kind {
             _ if structure.counter => vec![Mutation::new(id, new, Edit::Accumulate, Guard::None)],
             EffectKind::Put => vec![insert],
             EffectKind::Replace if shape.filter.is_empty() => {
@@ -177,13 +221,19 @@ impl Shown<'_> {
             EffectKind::Patch if shape.grouped => vec![put(true, as_read((shape.key_len()..new.len()).collect()))],
             EffectKind::Patch => {
                 let embeds = columns().filter(|at| shape.columns[*at].embed().is_some());
-                let guard = as_read(self.compared(effect).into_iter().chain(embeds).collect());
-                vec![Mutation::new(id, new, Edit::Update { set: columns().collect(), add: Vec::new() }, guard)]
+                let guard = as_read(self.pinned(shape, owner).into_iter().chain(embeds).collect());
+                vec![update(columns().collect(), guard)]
             }
-            EffectKind::Update => {
-                let (add, set) = columns().partition(|at| self.plan.added.contains(at));
-                vec![Mutation::new(id, new, Edit::Update { set, add }, present)]
+            EffectKind::Amend => {
+                let set = columns().filter(|at| !effect.amendments.contains_key(at)).collect();
+                let mut mutation = update(set, as_read(self.pinned(shape, owner)));
+                let amendments = effect.amendments.iter();
+                mutation.embedded = amendments.filter_map(|(at, it)| self.amended(effect, *at, it)).collect();
+                vec![mutation]
             }
-        }
+            EffectKind::Update => vec![update(columns().collect(), present)],
+        };
+        let is_guarded = |mutation: &Mutation| matches!(mutation.guard, Guard::Matches(_));
+        mutations.into_iter().map(|it| self.with_native(shape, owner.filter(|_| is_guarded(&it)), it)).collect()
     }
 }

@@ -15,7 +15,7 @@ use super::working_set::{Event, Identity, Time, WorkingSet};
 use super::write::Job;
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
-use crate::model::{Action, Change, Condition, FieldId, Hop, KeyPart, Path};
+use crate::model::{Action, Change, Comparison, Condition, FieldId, Hop, KeyPart, Operand, Path};
 use crate::plan::{PreRead, Subject};
 use crate::storage::structure::Row;
 
@@ -71,10 +71,28 @@ impl<'a> Job<'a> {
 
     /// The value that one of `conditions` demands of `path`, as it would be stored.
     fn demanded(self, conditions: &[Condition], path: &Path) -> Option<Value> {
-        let (model, scope) =
-            (self.session.executor.schema.model(), Scope { parameters: &self.call().parameters, outer: Vec::new() });
-        let value = scope.value(conditions.iter().find_map(|condition| condition.equates(path))?);
-        value.fit(&model[path.field].ty).ok().filter(|fitted| fitted == value && !value.is_null())
+        let operand = conditions.iter().find_map(|condition| condition.equates(path))?;
+        self.as_stored(operand, &self.call().parameters, path.field)
+    }
+
+    /// An operand's value, if `field` can hold exactly that.
+    fn as_stored(self, operand: &Operand, parameters: &Parameters, field: FieldId) -> Option<Value> {
+        let scope = Scope { parameters, outer: Vec::new() };
+        let (value, ty) = (scope.value(operand), &self.session.executor.schema.model()[field].ty);
+        value.fit(ty).ok().filter(|fitted| fitted == value && !value.is_null())
+    }
+
+    /// The comparisons that an action makes of a field, if a guard can make them. `entry` has those of its `require`.
+    fn bounds(self, action: &Action, entry: &Entry, field: FieldId) -> Option<Vec<(Comparison, Value)>> {
+        let wheres = action.conditions.iter().map(|condition| (condition, self.call()));
+        let tests = wheres.chain(action.require.iter().map(|condition| (condition, entry)));
+        let comparisons =
+            tests.filter(|(condition, _)| condition.term.path.field == field).flat_map(|(condition, entry)| {
+                let bound =
+                    move |(comparison, operand)| Some((comparison, self.as_stored(operand, &entry.parameters, field)?));
+                condition.test.comparisons().into_iter().map(bound)
+            });
+        comparisons.collect()
     }
 
     /// The written record's key, if the call gives it by its values or by a `where`.
@@ -143,7 +161,8 @@ impl<'a> Attempt<'a> {
     pub(super) fn assuming(job: Job<'a>) -> Result<Option<Self>> {
         let (mut attempt, main) = (Self { is_assumed: true, ..Self::of_key(job)? }, &job.write.action);
         let Some(record) = attempt.written.first() else { return Ok(None) };
-        let (model, conditions) = (attempt.working_set.model, [&main.conditions[..], &main.require].concat());
+        let conditions = main.tests().filter(|condition| !job.plan.native.contains(&condition.term.path.field));
+        let (model, conditions) = (attempt.working_set.model, Vec::from_iter(conditions.cloned()));
         for path in conditions.iter().map(|condition| &condition.term.path) {
             let paths = path.hops.first().map_or(vec![path.clone()], |hop| model.reference(*hop));
             let values = paths.iter().map(|path| job.demanded(&conditions, path));
@@ -161,7 +180,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn patcher(&self) -> Patcher<'_> {
-        Patcher { session: self.job.session, plan: self.job.plan, working_set: &self.working_set }
+        Patcher::new(self.job.session, self.job.plan, &self.working_set)
     }
 
     pub(super) fn terms(&self) -> Terms<'_> {
@@ -171,6 +190,7 @@ impl<'a> Attempt<'a> {
             is_atomic: self.job.write.atomic,
             is_separable,
             is_repeat: self.is_repeat,
+            is_assumed: self.is_assumed,
         }
     }
 
@@ -225,9 +245,12 @@ impl<'a> Attempt<'a> {
 
         for (index, (action, entries)) in write.actions().zip(&inputs.0).enumerate() {
             let is_insert = matches!(action.change, Change::Insert { .. });
-            let route =
-                if is_insert { &action.route[..action.route.len().saturating_sub(1)] } else { &action.route[..] };
+            let keyed = PreRead::find(&plan.keyed, &index);
+            let route = &action.route[..action.route.len().saturating_sub(usize::from(is_insert || keyed.is_some()))];
             let mut reached = self.working_set.onward(&written, route, session.now);
+            if let Some(read) = keyed {
+                reached = self.children(action, read, &reached).await?;
+            }
             reached.retain(|record| self.working_set.exists(Time::After, record) || (index == 0 && is_insert));
             let stopped = match &action.change {
                 Change::Insert { .. } => entries
@@ -253,6 +276,35 @@ impl<'a> Attempt<'a> {
             return Ok(Some(stop));
         }
         self.check_keys().await
+    }
+
+    /// The records that an action's `where` names under `parents`, which are read unless they are taken to be there.
+    async fn children(
+        &mut self,
+        action: &Action,
+        read: &PreRead,
+        parents: &BTreeSet<Identity>,
+    ) -> Result<BTreeSet<Identity>> {
+        let (job, model, parameters) = (self.job, self.working_set.model, Parameters::new());
+        let back = action.route.last().map(|hop| hop.reversed());
+        let keys = parents.iter().filter_map(|(_, inherited)| {
+            let mut inherited = inherited.iter().cloned();
+            let part = |path: &Path| {
+                if path.hops.first() == back.as_ref() {
+                    inherited.next()
+                } else {
+                    job.demanded(&action.conditions, path)
+                }
+            };
+            model[action.entity].key.iter().map(part).collect::<Option<Vec<Value>>>()
+        });
+        let records: BTreeSet<Identity> = keys.map(|key| self.working_set.name(action.entity, key)).collect();
+        if !self.is_assumed {
+            let found =
+                all(records.iter().map(|(_, key)| job.session.pre_read(read, &parameters, key)).collect()).await?;
+            records.iter().zip(found).for_each(|(record, rows)| self.working_set.learn_record(read, record, &rows));
+        }
+        Ok(records)
     }
 
     /// Looks for the new records' keys, where the plan doesn't leave that to a guard.
@@ -289,8 +341,9 @@ impl<'a> Attempt<'a> {
 
     fn meets(&self, record: &Identity, conditions: &[Condition], parameters: &Parameters) -> Result<bool> {
         let scope = Scope { parameters, outer: Vec::new() };
-        let conditions: Vec<_> =
-            conditions.iter().map(|condition| (&condition.term.path.hops[..], condition)).collect();
+        let is_left_to_guard = |field| self.is_assumed && self.job.plan.native.contains(field);
+        let conditions = conditions.iter().filter(|condition| !is_left_to_guard(&condition.term.path.field));
+        let conditions: Vec<_> = conditions.map(|condition| (&condition.term.path.hops[..], condition)).collect();
         let met = self.working_set.meets(Some(record), &conditions, &|operand| scope.value(operand));
         met.ok_or_else(|| ExecutionError::Internal("a write did not read what its conditions check".to_owned()))
     }
@@ -406,6 +459,14 @@ impl<'a> Attempt<'a> {
         if self.job.plan.guarded.contains(&index) {
             self.working_set.guarded.insert(record.clone());
         }
+        for field in self.job.plan.native.iter().filter(|field| model[**field].entity == action.entity) {
+            match self.job.bounds(action, entry.unwrap_or(call), *field) {
+                Some(bounds) => self.working_set.native.entry((record.clone(), *field)).or_default().bounds = bounds,
+                None if self.is_assumed => return Ok(Some(Stop::Unmet)),
+                // The guard holds it to the value that was read.
+                None => {}
+            }
+        }
         let Change::Update { set, increment } = &action.change else {
             self.note_relatives(index, record);
             self.working_set.delete(record);
@@ -437,10 +498,12 @@ impl<'a> Attempt<'a> {
                 // Only the difference is written, so a value that wasn't read may be taken for any.
                 self.working_set.learn(record, *field, zero(&model[*field].ty));
             }
+            let native = self.working_set.native.get_mut(&(record.clone(), *field));
+            let is_native = native.map(|native| native.amount = Some(amount.clone())).is_some();
             let value = match self.working_set.value(Time::After, record, &[], *field) {
                 Some(Value::Null) => continue,
                 Some(old) => old.checked_add(&amount).ok_or_else(overflow)?,
-                None if !self.job.plan.added.is_empty() => amount,
+                None if is_native => amount,
                 None => {
                     return Err(ExecutionError::Internal(format!(
                         "a write did not read {}",

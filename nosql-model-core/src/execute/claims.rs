@@ -142,7 +142,10 @@ pub(super) fn reversal(mutation: &Mutation) -> Option<Mutation> {
     let mut row = mutation.row.clone();
     let (edit, guard) = match (&mutation.edit, &mutation.guard) {
         (Edit::Put { .. }, Guard::Absent) => (Edit::Delete, Guard::Matches(Vec::new())),
-        (Edit::Update { set, add }, Guard::Matches(old)) if add.is_empty() => {
+        (Edit::Update { set, add }, Guard::Matches(old)) if mutation.embedded.is_empty() => {
+            for at in add {
+                row[*at] = row[*at].checked_neg()?;
+            }
             for at in set {
                 row[*at] = old.iter().find(|(column, _)| column == at)?.1.clone();
             }

@@ -28,6 +28,8 @@ pub(super) struct Terms<'a> {
     pub(super) is_separable: bool,
     /// Whether a new record has been found stored, so that the call is one that is sent again.
     pub(super) is_repeat: bool,
+    /// Whether the call reads and tries again after any refusal.
+    pub(super) is_assumed: bool,
 }
 
 type Change = (StructureId, RowChange);
@@ -63,10 +65,26 @@ impl Patcher<'_> {
 
     /// Makes the changes, or says what is in the way. It has then changed nothing but the plan's `early` rows.
     pub(super) async fn commit(self, changes: &Changes, terms: Terms<'_>) -> Result<Option<Obstacle>> {
+        match self.try_commit(changes, terms).await? {
+            Some(Obstacle::Unclear) if !terms.is_assumed => self.reading().try_commit(changes, terms).await,
+            obstacle => Ok(obstacle),
+        }
+    }
+
+    async fn try_commit(self, changes: &Changes, terms: Terms<'_>) -> Result<Option<Obstacle>> {
         let session = self.session;
         let transactions = session.executor.profile.capabilities.transactions;
-        let (first, mut later): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|(id, change)| {
-            let may_join = transactions == Transactions::Anywhere || !self.reads_first(*id, change);
+        let partition = |(id, change): &Change| change.row[..self.shape(*id).partition_len].to_vec();
+        let is_by_home =
+            |it: &Change| changes.iter().any(|home| home.1.is_essential && partition(home) == partition(it));
+        let (first, mut later): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|it @ (id, change)| {
+            let may_join = match transactions {
+                Transactions::Anywhere => true,
+                Transactions::SamePartition if self.plan.structures[id] && self.reading().reads_first(*id, change) => {
+                    is_by_home(it)
+                }
+                _ => !self.reads_first(*id, change),
+            };
             // An owned record outlasts its derived rows, since a call that is sent again finds those through it.
             let is_cascaded = matches!((&change.difference, &change.expect), (Difference::Delete, Expect::Anything));
             let waits = is_cascaded && !self.plan.structures[id] && self.plan.sources.contains(id);
@@ -103,6 +121,11 @@ impl Patcher<'_> {
         if terms.is_separable && (pieces > 1 || !fits) {
             return Ok(Some(Obstacle::Several));
         }
+        // A change in place can't be taken back, and one that is refused may hide that the call is sent again.
+        let is_unclear = schedule.steps.iter().flatten().any(|ready| ready.refusal == Obstacle::Unclear);
+        if terms.is_assumed && terms.main.is_some() && pieces > 1 || is_unclear && (pieces > 1 || terms.is_repeat) {
+            return Ok(Some(Obstacle::Unclear));
+        }
         if terms.is_repeat {
             let rest = schedule.steps.iter().flatten().chain(&schedule.loose).filter(|_| pieces > 1);
             return session.finish(rest).await;
@@ -110,7 +133,10 @@ impl Patcher<'_> {
         // Once the record has changed, a call that is sent again could no longer work out where these rows are.
         let early = later.iter().filter(|(id, change)| self.plan.early.contains(id) && change.is_removal());
         self.deliver(early.copied().collect(), Vec::new()).await?;
-        if let Some(obstacle) = session.take_steps(&schedule.steps, &schedule.loose).await? {
+        let beside = later.extract_if(.., |(id, _)| self.plan.beside.contains(id)).collect();
+        let beside = async { self.deliver(beside, Vec::new()).await.map(|()| None) };
+        let steps = session.take_steps(&schedule.steps, &schedule.loose);
+        if let Some(obstacle) = all(vec![Box::pin(steps), Box::pin(beside)]).await?[0] {
             return Ok(Some(obstacle));
         }
         self.deliver(later, schedule.loose).await?;
@@ -142,12 +168,14 @@ impl Patcher<'_> {
     }
 
     /// Changes one derived row until no other write gets in between.
-    async fn insist(self, structure: StructureId, change: &RowChange) -> Result<()> {
+    async fn insist(mut self, structure: StructureId, change: &RowChange) -> Result<()> {
         for attempt in 0..ATTEMPTS {
             self.session.back_off(attempt);
             let Ok(Some(ready)) = self.ready(structure, change).await? else { return Ok(()) };
-            if self.session.send(&[ready]).await? != Some(Obstacle::Stale) {
-                return Ok(());
+            match self.session.send(&[ready]).await? {
+                Some(Obstacle::Unclear) => self = self.reading(),
+                Some(Obstacle::Stale) => {}
+                _ => return Ok(()),
             }
         }
         Err(self.session.busy(structure))
@@ -167,8 +195,10 @@ impl RowChange {
     fn is_removal(&self) -> bool {
         match &self.difference {
             Difference::Delete => true,
-            Difference::Edit { set, patches, .. } => {
-                set.is_empty() && patches.iter().flat_map(|(_, changes)| changes).all(Self::is_removal)
+            Difference::Edit { set, add, patches, .. } => {
+                set.is_empty()
+                    && add.is_empty()
+                    && patches.iter().flat_map(|(_, changes)| changes).all(Self::is_removal)
             }
             Difference::Put { .. } | Difference::Add => false,
         }
@@ -223,7 +253,8 @@ impl Session<'_> {
     fn fits<'m>(&self, mutations: impl Iterator<Item = &'m Mutation>) -> bool {
         let limits = &self.executor.profile.limits;
         let counted = |mutation: &Mutation| {
-            let sent = mutation.row.iter().map(weight).sum::<f64>();
+            let embedded = mutation.embedded.iter().flat_map(|(_, inner)| &inner.row);
+            let sent = mutation.row.iter().chain(embedded).map(weight).sum::<f64>();
             match (&mutation.edit, self.executor.profile.capabilities.commits_count_whole_rows) {
                 (Edit::Put { .. }, _) | (_, false) => sent,
                 // The rest of the row is unknown, so it is taken to be of the usual size.
@@ -246,7 +277,11 @@ impl Session<'_> {
             )));
         }
         // Of several refusals the first is reported, and a call that is sent again also meets its own claims.
-        ready.sort_by_key(|ready| !matches!(ready.refusal, Obstacle::Repeated | Obstacle::KeyTaken));
+        ready.sort_by_key(|ready| match ready.refusal {
+            Obstacle::Repeated | Obstacle::KeyTaken => 0,
+            Obstacle::Unclear => 1,
+            _ => 2,
+        });
         if fits && transactions == Transactions::Anywhere {
             schedule.steps.extend((!ready.is_empty()).then_some(ready));
             return Ok(schedule);

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::patch::Obstacle;
 use super::rows::{Tuple, View, combine, withdrawn, zero};
-use super::working_set::{Event, Identity, Time, WorkingSet};
+use super::working_set::{Event, Identity, Native, Time, WorkingSet};
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
 use crate::model::{FieldId, Hop, Path};
 use crate::plan::NestingLevel;
+use crate::storage::request::Compared;
 use crate::storage::structure::{Column, Role, Row, Shape, Source, Structure, StructureId, paths};
 
 /// What must be true of the stored row, beyond what the change itself needs.
@@ -19,8 +20,8 @@ pub(super) enum Expect {
     Vacancy(Obstacle),
     /// The write itself gives a unique value to two records.
     Impossible,
-    /// The row, with these values.
-    Presence(Vec<(usize, Value)>),
+    /// The row, with these values and passing these tests.
+    Presence(Vec<(usize, Value)>, Vec<Compared>),
 }
 
 #[derive(Clone, Debug)]
@@ -29,9 +30,10 @@ pub(super) enum Difference {
         replaces: bool,
     },
     Delete,
-    /// New values for the `set` columns, and changes within embeds, by column.
+    /// New values for the `set` columns, amounts for the `add` columns, and changes within embeds, by column.
     Edit {
         set: Vec<usize>,
+        add: Vec<usize>,
         patches: Vec<(usize, Vec<RowChange>)>,
         record: Identity,
     },
@@ -287,10 +289,11 @@ impl<'a> Place<'a> {
     }
 
     fn edit(&self, tuple: &Tuple, key: &[Value], embeds: &BTreeMap<usize, Focus>) -> Result<Option<RowChange>> {
-        let (mut row, mut set, mut patches) = (key.to_vec(), Vec::new(), Vec::new());
+        let (mut row, mut set, mut add, mut patches) = (key.to_vec(), Vec::new(), Vec::new(), Vec::new());
         for (at, column) in self.shape.columns.iter().enumerate().skip(key.len()) {
-            let mut value = None;
+            let mut value = self.native(tuple, column).and_then(|native| native.amount.clone());
             match (&column.source, embeds.get(&at)) {
+                _ if value.is_some() => add.push(at),
                 (Source::Term(term), _) => {
                     value = self.view(Time::After).value(tuple, &term.path);
                     if value.is_none()
@@ -324,12 +327,12 @@ impl<'a> Place<'a> {
         let is_own = self.holds_records() && self.working_set.changes(&tuple[0]);
         let is_essential =
             is_own || patches.iter().flat_map(|(_, changes)| changes).any(|change: &RowChange| change.is_essential);
-        let changed = !set.is_empty() || !patches.is_empty();
+        let changed = !set.is_empty() || !add.is_empty() || !patches.is_empty();
         let expect = if is_own { self.if_old(tuple) } else { Expect::Anything };
         Ok(changed.then(|| RowChange {
             tuple: tuple.clone(),
             row,
-            difference: Difference::Edit { set, patches, record: tuple[0].clone() },
+            difference: Difference::Edit { set, add, patches, record: tuple[0].clone() },
             expect,
             is_essential,
         }))
@@ -371,7 +374,7 @@ impl<'a> Place<'a> {
     fn if_old(&self, tuple: &Tuple) -> Expect {
         let is_guarded = self.holds_records() && self.working_set.guarded.contains(&tuple[0]);
         if !is_guarded {
-            return if self.was_probed(tuple) { Expect::Presence(Vec::new()) } else { Expect::Anything };
+            return if self.was_probed(tuple) { Expect::Presence(Vec::new(), Vec::new()) } else { Expect::Anything };
         }
         let model = self.working_set.model;
         let own: BTreeSet<_> = model
@@ -379,10 +382,21 @@ impl<'a> Place<'a> {
             .into_iter()
             .filter(|path| model.is_mutable(path) || self.working_set.assumed_paths.contains(path))
             .collect();
-        let read = self.shape.columns.iter().enumerate().skip(self.shape.key_len()).filter_map(|(at, column)| {
-            Some((at, self.view(Time::Before).value(tuple, column.path().filter(|path| own.contains(path))?)?))
-        });
-        Expect::Presence(read.collect())
+        let (mut read, mut compared) = (Vec::new(), Vec::new());
+        for (at, column) in self.shape.columns.iter().enumerate().skip(self.shape.key_len()) {
+            if let Some(Native { bounds, .. }) = self.native(tuple, column) {
+                compared.extend(bounds.iter().map(|(comparison, value)| Compared::new(at, *comparison, value.clone())));
+            } else if let Some(path) = column.path().filter(|path| own.contains(path)) {
+                read.extend(self.view(Time::Before).value(tuple, path).map(|value| (at, value)));
+            }
+        }
+        Expect::Presence(read, compared)
+    }
+
+    fn native(&self, tuple: &Tuple, column: &Column) -> Option<&'a Native> {
+        let is_own = |path: &&Path| !self.working_set.native.is_empty() && path.hops.is_empty() && self.holds_records();
+        let field = column.path().filter(is_own)?.field;
+        self.working_set.native.get(&(tuple[0].clone(), field))
     }
 
     fn totals(&self, focus: &Focus) -> Result<Vec<RowChange>> {

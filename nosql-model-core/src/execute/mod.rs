@@ -1,5 +1,6 @@
 //! The one executor. It does no I/O: given replies, it yields the next requests or the result. The clock is an input.
 
+mod amend;
 mod apply;
 mod beliefs;
 pub mod call;

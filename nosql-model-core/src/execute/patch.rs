@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Result;
 use super::commit::ATTEMPTS;
 use super::diff::{Difference, Expect, RowChange};
+use super::group::overflow;
 use super::read::Scope;
 use super::rows::{View, arranged, combine};
 use super::scheduler::{Session, Task, all};
@@ -32,6 +33,8 @@ pub(super) enum Obstacle {
     Passable,
     /// Another write has changed what was read.
     Stale,
+    /// A change in place can't be made, and only the stored row can tell why.
+    Unclear,
 }
 
 /// A mutation, with what it means if its guard fails.
@@ -53,30 +56,49 @@ pub(super) struct Patcher<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) plan: &'a WritePlan,
     pub(super) working_set: &'a WorkingSet<'a>,
+    /// Whether it changes rows unread, where the plan says that it can.
+    pub(super) is_in_place: bool,
 }
 
 impl<'a> Patcher<'a> {
-    fn shape(&self, structure: StructureId) -> &'a Shape {
+    pub(super) fn new(session: &'a Session<'a>, plan: &'a WritePlan, working_set: &'a WorkingSet<'a>) -> Self {
+        Self { session, plan, working_set, is_in_place: true }
+    }
+
+    pub(super) fn reading(self) -> Self {
+        Self { is_in_place: false, ..self }
+    }
+
+    pub(super) fn shape(&self, structure: StructureId) -> &'a Shape {
         &self.session.executor.schema[structure].shape
     }
 
     pub(super) fn reads_first(&self, structure: StructureId, change: &RowChange) -> bool {
         match &change.difference {
-            Difference::Edit { patches, .. } => !patches.is_empty(),
+            Difference::Edit { add, patches, .. } if patches.is_empty() => self.is_unclear(add) && !self.is_in_place,
+            Difference::Edit { patches, .. } => self.amendments(structure, patches).is_none(),
             Difference::Add => !self.session.executor.profile.capabilities.accumulates(self.shape(structure)),
             _ => false,
         }
     }
 
+    /// Whether a refusal can mean that an addition to one of these columns would overflow.
+    fn is_unclear(&self, added: &[usize]) -> bool {
+        !added.is_empty() && self.session.executor.profile.capabilities.refuses_overflow
+    }
+
     /// `None` if there is nothing to do, as when a copy's row has gone.
     pub(super) async fn ready(self, structure: StructureId, change: &RowChange) -> Result<Attempt<Option<Ready>>> {
         let shape = self.shape(structure);
+        let (mut compared, mut embedded) = (Vec::new(), Vec::new());
         let (mut guard, mut refusal) = match &change.expect {
             Expect::Anything => (Guard::None, Obstacle::Stale),
             Expect::Vacancy(refusal) => (Guard::Absent, *refusal),
             Expect::Impossible => return Ok(Err(Obstacle::ValueTaken)),
-            Expect::Presence(values) => {
-                (Guard::Matches(values.clone()), if values.is_empty() { Obstacle::Missing } else { Obstacle::Stale })
+            Expect::Presence(values, tests) => {
+                compared.clone_from(tests);
+                let is_bare = values.is_empty() && tests.is_empty();
+                (Guard::Matches(values.clone()), if is_bare { Obstacle::Missing } else { Obstacle::Stale })
             }
         };
         let mut row = change.row.clone();
@@ -99,23 +121,29 @@ impl<'a> Patcher<'a> {
                 row = stored.as_ref().map_or(Ok(row.clone()), |stored| combine(shape, &row, stored))?;
                 Edit::Put { replaces: stored.is_some() }
             }
-            Difference::Edit { set, patches, .. } if patches.is_empty() => {
-                let is_added = |at: &usize| self.plan.added.contains(at);
-                Edit::Update {
-                    set: set.iter().copied().filter(|at| !is_added(at)).collect(),
-                    add: set.iter().copied().filter(is_added).collect(),
+            Difference::Edit { set, add, patches, .. } if !self.reads_first(structure, change) => {
+                embedded = self.amendments(structure, patches).unwrap_or_default();
+                if !embedded.is_empty() || self.is_unclear(add) {
+                    refusal = Obstacle::Unclear;
+                    guard = if guard == Guard::None { Guard::Matches(Vec::new()) } else { guard };
                 }
+                Edit::Update { set: set.clone(), add: add.clone() }
             }
-            Difference::Edit { set, patches, record } => {
-                let Some(stored) = self.stored(structure, change, patches.iter().map(|(at, _)| *at).collect()).await?
-                else {
+            Difference::Edit { set, add, patches, record } => {
+                let columns = patches.iter().map(|(at, _)| at).chain(add).copied().collect();
+                let Some(stored) = self.stored(structure, change, columns).await? else {
                     // Links go with the row that held them.
                     let is_moot =
                         |it: &RowChange| matches!(it.difference, Difference::Delete) && it.expect == Expect::Anything;
                     let is_needed = change.is_essential
-                        && !(set.is_empty() && patches.iter().flat_map(|(_, changes)| changes).all(is_moot));
+                        && !(set.is_empty()
+                            && add.is_empty()
+                            && patches.iter().flat_map(|(_, changes)| changes).all(is_moot));
                     return Ok(if is_needed { Err(Obstacle::Missing) } else { Ok(None) });
                 };
+                if add.iter().any(|at| stored[*at].checked_add(&row[*at]).is_none()) {
+                    return Err(overflow());
+                }
                 let (mut set, mut expected) =
                     (set.clone(), if let Guard::Matches(values) = guard { values } else { Vec::new() });
                 for (at, changes) in patches {
@@ -138,16 +166,16 @@ impl<'a> Patcher<'a> {
                     set.extend(patches.iter().map(|(at, _)| *at));
                     expected.extend(set.iter().map(|at| (*at, stored[*at].clone())));
                 }
-                if set.is_empty() {
+                if set.is_empty() && add.is_empty() {
                     return Ok(Ok(None));
                 }
                 set.sort_unstable();
                 (guard, refusal) = (Guard::Matches(expected), Obstacle::Stale);
-                Edit::Update { set, add: Vec::new() }
+                Edit::Update { set, add: add.clone() }
             }
         };
         Ok(Ok(Some(Ready {
-            mutation: Mutation::new(structure, row, edit, guard),
+            mutation: Mutation { structure, row, edit, guard, compared, embedded },
             refusal,
             is_essential: change.is_essential,
         })))
@@ -194,8 +222,11 @@ impl<'a> Patcher<'a> {
                         continue;
                     }
                     (Expect::Vacancy(refusal), Some(_)) => return Ok(Err(*refusal)),
-                    (Expect::Presence(_), None) => return Ok(Err(Obstacle::Missing)),
-                    (Expect::Presence(values), Some(held)) if values.iter().any(|(at, value)| held[*at] != *value) => {
+                    (Expect::Presence(..), None) => return Ok(Err(Obstacle::Missing)),
+                    (Expect::Presence(values, tests), Some(held))
+                        if values.iter().any(|(at, value)| held[*at] != *value)
+                            || !tests.iter().all(|test| test.holds(held)) =>
+                    {
                         return Ok(Err(Obstacle::Stale));
                     }
                     _ => {}
@@ -207,8 +238,11 @@ impl<'a> Patcher<'a> {
                     }
                     (Difference::Edit { .. }, None) if change.is_essential => return Ok(Err(Obstacle::Missing)),
                     (Difference::Edit { .. }, None) => continue,
-                    (Difference::Edit { set, patches, record }, Some(mut row)) => {
+                    (Difference::Edit { set, add, patches, record }, Some(mut row)) => {
                         set.iter().for_each(|at| row[*at] = change.row[*at].clone());
+                        for at in add {
+                            row[*at] = row[*at].checked_add(&change.row[*at]).ok_or_else(overflow)?;
+                        }
                         for (at, changes) in patches {
                             let Some(nested) = shape.columns[*at].embed() else { continue };
                             let patched = self

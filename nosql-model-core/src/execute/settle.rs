@@ -104,7 +104,7 @@ impl<'a> Settler<'a> {
     where
         'a: 'w,
     {
-        Patcher { session: self.session, plan: self.plan, working_set }
+        Patcher::new(self.session, self.plan, working_set)
     }
 
     /// Notes changes that have been made.
@@ -444,7 +444,7 @@ fn derived_part(model: &Model, shape: &Shape, role: Role, change: RowChange) -> 
         Difference::Put { .. } if shape.grouped => change.difference,
         Difference::Put { .. } => Difference::Put { replaces: true },
         Difference::Delete => Difference::Delete,
-        Difference::Edit { mut set, patches, record } => {
+        Difference::Edit { mut set, patches, record, .. } => {
             let own = if role == Role::Home && shape.expands.is_empty() {
                 model.record_paths(shape.entity)
             } else {
@@ -463,7 +463,12 @@ fn derived_part(model: &Model, shape: &Shape, role: Role, change: RowChange) -> 
                 Some((at, kept.collect::<Vec<_>>())).filter(|(_, kept)| !kept.is_empty())
             });
             let patches: Vec<_> = patches.collect();
-            (!set.is_empty() || !patches.is_empty()).then_some(Difference::Edit { set, patches, record })?
+            (!set.is_empty() || !patches.is_empty()).then_some(Difference::Edit {
+                set,
+                add: Vec::new(),
+                patches,
+                record,
+            })?
         }
     };
     let expect = Some(change.expect).filter(|expect| *expect == Expect::Vacancy(Obstacle::Repeated));

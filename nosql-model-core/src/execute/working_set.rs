@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::patch::Obstacle;
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Condition, Duration, EntityId, FieldId, Hop, KeyPart, Model, Operand, Path};
+use crate::model::{Comparison, Condition, Duration, EntityId, FieldId, Hop, KeyPart, Model, Operand, Path};
 use crate::plan::RowMapping;
 use crate::storage::structure::{expires_apart, expiry_sources, is_perishable};
 
@@ -26,6 +26,14 @@ pub(super) enum Event {
     Reference(Identity, Hop),
     /// A link from the first record to the second was made or broken.
     Link(Identity, Hop, Identity),
+}
+
+/// What a write does to a field where it is stored, whatever it has read of it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Native {
+    pub(super) amount: Option<Value>,
+    /// How the stored value must stand to each of these.
+    pub(super) bounds: Vec<(Comparison, Value)>,
 }
 
 /// What is known at one time. A to-one hop that has an entry is known, even to lead nowhere.
@@ -74,6 +82,7 @@ pub(super) struct WorkingSet<'m> {
     pub(super) events: BTreeSet<Event>,
     /// The records whose stored rows must still be as they were read.
     pub(super) guarded: BTreeSet<Identity>,
+    pub(super) native: BTreeMap<(Identity, FieldId), Native>,
     /// The new records whose keys must be free, with what it means if they are not.
     pub(super) claimed: BTreeMap<Identity, Obstacle>,
     /// The links that were looked for, and must still be as they were found.
@@ -83,7 +92,7 @@ pub(super) struct WorkingSet<'m> {
 impl<'m> WorkingSet<'m> {
     pub(super) fn new(model: &'m Model) -> Self {
         let (before, after, assumed, assumed_paths, lists, pairs, found, overwrites) = Default::default();
-        let (seen, events, guarded, claimed, probed) = Default::default();
+        let (seen, events, guarded, native, claimed, probed) = Default::default();
         Self {
             model,
             before,
@@ -97,6 +106,7 @@ impl<'m> WorkingSet<'m> {
             seen,
             events,
             guarded,
+            native,
             claimed,
             probed,
         }

@@ -174,7 +174,12 @@ impl<'a> Job<'a> {
     }
 
     async fn attempt(self, mut attempt: Attempt<'a>) -> Result<Tried> {
-        if let Some(stop) = attempt.run().await? {
+        let stop = match attempt.run().await {
+            // The call may lack values only for a record that it took to be there.
+            Err(ExecutionError::BadCall { .. }) if attempt.is_assumed => Some(Stop::NoMatch),
+            stop => stop?,
+        };
+        if let Some(stop) = stop {
             // An earlier sending of this call may be why it stops, and may have left its derived rows undone.
             let is_gone = stop == Stop::NoMatch && self.write.action.conditions.is_empty();
             if !attempt.is_assumed && (!is_gone || self.write.action.change == Change::Delete) {

@@ -12,6 +12,11 @@ impl Action {
         set.contains(&part) || matches!(part, KeyPart::Field(field) if increment.contains(&field))
     }
 
+    /// Its `where`, and then its `require`.
+    pub(crate) fn tests(&self) -> impl Iterator<Item = &Condition> + Clone {
+        self.conditions.iter().chain(&self.require)
+    }
+
     /// The fields that it adds to.
     pub fn increments(&self) -> &[FieldId] {
         if let Change::Update { increment, .. } = &self.change { increment } else { &[] }
@@ -166,6 +171,19 @@ impl Model {
             .key
             .iter()
             .all(|path| action.conditions.iter().any(|condition| condition.equates(path).is_some()))
+    }
+
+    /// The last hop of a further update or delete, if that and its `where` give the whole key of its record.
+    pub(crate) fn completes_key(&self, action: &Action) -> Option<Hop> {
+        let hop = *action.route.last().filter(|hop| self.is_many(**hop) && !self.is_link(**hop))?;
+        let is_given = |path: &Path| {
+            path.hops.first() == Some(&hop.reversed()) || action.conditions.iter().any(|it| it.equates(path).is_some())
+        };
+        (matches!(action.change, Change::Update { .. } | Change::Delete)
+            && !action.conditions.is_empty()
+            && self[action.entity].key_parts.contains(&KeyPart::Reference(hop.reversed()))
+            && self[action.entity].key.iter().all(is_given))
+        .then_some(hop)
     }
 
     /// Whether the executor tests a condition of a main action on the record that it has read. Others are left to the

@@ -3,7 +3,35 @@
 use super::value::{Type, Value};
 use super::{Comparison, Condition, Model, Operand, Path, Term, Test};
 
+impl Comparison {
+    /// As a model writes it: `=`, `!=`, `<`, `<=`, `>` or `>=`.
+    pub fn symbol(self) -> &'static str {
+        ["=", "!=", "<", "<=", ">", ">="][self as usize]
+    }
+
+    /// Whether it holds of two values in this order.
+    pub(crate) fn admits(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Comparison::Equal => order.is_eq(),
+            Comparison::NotEqual => order.is_ne(),
+            Comparison::Less => order.is_lt(),
+            Comparison::AtMost => order.is_le(),
+            Comparison::Greater => order.is_gt(),
+            Comparison::AtLeast => order.is_ge(),
+        }
+    }
+}
+
 impl Test {
+    /// The comparisons that it comes to; none if it is of another kind.
+    pub(crate) fn comparisons(&self) -> Vec<(Comparison, &Operand)> {
+        match self {
+            Test::Compare(comparison, operand) => vec![(*comparison, operand)],
+            Test::Between(low, high) => vec![(Comparison::AtLeast, low), (Comparison::AtMost, high)],
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether `value` passes, given each operand's value.
     pub(crate) fn holds<'a>(&'a self, value: &Value, resolve: impl Fn(&'a Operand) -> &'a Value) -> bool {
         let compare = |operand| Some(resolve(operand)).filter(|other| !other.is_null()).map(|other| value.cmp(other));
@@ -11,14 +39,7 @@ impl Test {
             Test::IsNull => value.is_null(),
             _ if value.is_null() => false,
             Test::IsNotNull => true,
-            Test::Compare(comparison, operand) => compare(operand).is_some_and(|order| match comparison {
-                Comparison::Equal => order.is_eq(),
-                Comparison::NotEqual => order.is_ne(),
-                Comparison::Less => order.is_lt(),
-                Comparison::AtMost => order.is_le(),
-                Comparison::Greater => order.is_gt(),
-                Comparison::AtLeast => order.is_ge(),
-            }),
+            Test::Compare(comparison, operand) => compare(operand).is_some_and(|order| comparison.admits(order)),
             Test::Between(low, high) => {
                 compare(low).is_some_and(|order| order.is_ge()) && compare(high).is_some_and(|order| order.is_le())
             }

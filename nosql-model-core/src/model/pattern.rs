@@ -359,7 +359,7 @@ impl Test {
         let spell = |operand: &Operand| operand.spell(&outer);
         match self {
             Test::Compare(comparison, operand) => {
-                format!("{} {}", ["=", "!=", "<", "<=", ">", ">="][*comparison as usize], spell(operand))
+                format!("{} {}", comparison.symbol(), spell(operand))
             }
             Test::Between(low, high) => format!("between {} and {}", spell(low), spell(high)),
             Test::StartsWith(operand) => format!("starts_with {}", spell(operand)),

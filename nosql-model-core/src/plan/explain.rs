@@ -252,6 +252,9 @@ impl<'a> Printer<'a> {
         for ((_, hop), read) in &plan.seeds {
             self.pre_read(format!("read the named {}", model.spell_hop(*hop)), read);
         }
+        for (_, read) in &plan.keyed {
+            self.pre_read(format!("read the {} that a `where` names", model[read.mapping.entity].name), read);
+        }
         for (action, read) in &plan.probes {
             self.pre_read(format!("look for the link of action {action}"), read);
         }
@@ -274,8 +277,13 @@ impl<'a> Printer<'a> {
                 self.line(format_args!("{verb} {names}"));
             }
         }
-        if !plan.added.is_empty() {
-            self.line("the engine adds the increments");
+        if !plan.native.is_empty() {
+            let fields = list(plan.native.iter().map(|field| model.spell_field(*field)));
+            self.line(format_args!("add to or compare {fields} where it is stored"));
+        }
+        if !plan.amended.is_empty() {
+            let names = list(plan.amended.iter().map(|id| schema[*id].name.clone()));
+            self.line(format_args!("change the embeds of {names} in place"));
         }
         for (hop, read) in &plan.leftovers {
             self.pre_read(format!("then list what is left of {}", model.spell_hop(*hop)), read);

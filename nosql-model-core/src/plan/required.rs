@@ -60,6 +60,20 @@ impl RequiredFields {
         self
     }
 
+    /// Whether it has `field`, of any record.
+    pub(crate) fn mentions(&self, field: FieldId) -> bool {
+        self.fields.contains(&field) || self.hops.values().any(|required| required.mentions(field))
+    }
+
+    /// This need without `fields`, of any record.
+    pub(crate) fn without(&self, fields: &[FieldId]) -> RequiredFields {
+        RequiredFields {
+            fields: self.fields.iter().filter(|field| !fields.contains(field)).copied().collect(),
+            hops: self.hops.iter().map(|(hop, required)| (*hop, required.without(fields))).collect(),
+            alive: self.alive,
+        }
+    }
+
     /// Whether the key of a record of `entity` tells it all.
     pub(crate) fn follows_from_key(&self, model: &Model, entity: EntityId) -> bool {
         let in_key = |part| model[entity].key_parts.contains(&part);

@@ -11,10 +11,13 @@ use crate::storage::structure::StructureId;
 
 /// The version of saved plans. Raise it when their shape or meaning changes, or when the planner made wrong ones:
 /// a saved layout is then planned again.
-pub(crate) const PLAN_VERSION: u32 = 2;
+pub(crate) const PLAN_VERSION: u32 = 3;
 
 /// How many of a write's records are under way at a time, where each has a commit of its own. Our own judgement.
 pub(crate) const RECORDS_AT_ONCE: usize = 16;
+
+/// The most embedded rows that one mutation changes in place. DynamoDB's 4 KB for an expression holds that many.
+pub(crate) const MOST_AMENDED: usize = 10;
 
 /// The plans of the patterns that a layout serves.
 #[derive(Debug, Serialize, Deserialize)]
@@ -35,6 +38,8 @@ pub(crate) struct WritePlan {
     pub(crate) holders: Option<PreRead>,
     /// Read the records that the caller names, by action and the hop that leads to them.
     pub(crate) seeds: Vec<((usize, Hop), PreRead)>,
+    /// Read the record of a further action whose `where` completes its key.
+    pub(crate) keyed: Vec<(usize, PreRead)>,
     /// Find whether an action's link is there, given both its keys.
     pub(crate) probes: Vec<(usize, PreRead)>,
     /// Find whether an action's new key is taken, where no guard tells that in time.
@@ -43,8 +48,12 @@ pub(crate) struct WritePlan {
     pub(crate) refills: Vec<((StructureId, Vec<usize>), PreRead)>,
     /// Each structure that may change, with whether its derived rows go in one commit with the write itself.
     pub(crate) structures: BTreeMap<StructureId, bool>,
-    /// The columns of the record's row whose increments go to the engine as they are.
-    pub(crate) added: Vec<usize>,
+    /// The fields that are added to and compared where they are stored, so that a guard need not hold them still.
+    pub(crate) native: Vec<FieldId>,
+    /// The structures whose embeds are changed in place.
+    pub(crate) amended: Vec<StructureId>,
+    /// The structures whose approximate totals are added to at the same time as the commit.
+    pub(crate) beside: Vec<StructureId>,
     /// The actions whose records are written under a guard.
     pub(crate) guarded: Vec<usize>,
     /// Whether it first tries with no read, and with its conditions in the guard.

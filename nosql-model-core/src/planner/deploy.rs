@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Catalog, PlanRequest, PlannedPreRead, PlannedWrite, Planner};
+use super::{Catalog, Effect, EffectKind, PlanRequest, PlannedPreRead, PlannedWrite, Planner};
 use crate::model::Write;
 use crate::plan::{Plans, PreRead, Reread, WritePlan};
 
@@ -33,7 +33,9 @@ impl PlannedWrite {
         }
         let reads = self.parts().flat_map(|(part, _)| part.pre_reads());
         let mut lookups = reads.flat_map(|read| &read.planned.estimate.lookups);
-        let early = self.effects.iter().filter(|effect| effect.is_early).map(|effect| effect.entry.id);
+        let structures = |is_chosen: fn(&Effect) -> bool| {
+            Vec::from_iter(BTreeSet::from_iter(self.effects.iter().filter(|it| is_chosen(it)).map(|it| it.entry.id)))
+        };
         let rereads = self.rereads.iter().map(|(subject, reread)| Reread {
             subject: *subject,
             read: reread.read.bare(),
@@ -43,16 +45,19 @@ impl PlannedWrite {
             target: self.target.as_ref().map(PlannedPreRead::bare),
             holders: self.holders.as_ref().map(PlannedPreRead::bare),
             seeds: each(&self.seeds),
+            keyed: each(&self.keyed),
             probes: each(&self.probes),
             vacancies: each(&self.vacancies),
             refills: each(&self.refills),
             structures: self.structures.clone(),
-            added: self.added.clone(),
+            native: self.native.clone(),
+            amended: structures(|effect| effect.kind == EffectKind::Amend),
+            beside: structures(|effect| effect.is_beside),
             guarded: self.guarded.iter().copied().collect(),
             assumes: self.assumes,
             is_separable: self.is_separable,
             is_split: self.is_split,
-            early: Vec::from_iter(BTreeSet::from_iter(early)),
+            early: structures(|effect| effect.is_early),
             rereads: rereads.collect(),
             leftovers: each(&self.leftovers),
             sources: self.sources.iter().copied().collect(),

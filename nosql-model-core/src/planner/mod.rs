@@ -18,4 +18,4 @@ pub(crate) use read::{
     Freshness, JoinFlow, LookupEstimate, PlanEstimate, PlanRequest, PlannedRead, RowFlow, RowsPerRead, StoredFlow,
     beyond, totals_for,
 };
-pub(crate) use write::{Effect, EffectKind, PlannedPreRead, PlannedWrite, Shares, Timing};
+pub(crate) use write::{Amendment, Effect, EffectKind, PlannedPreRead, PlannedWrite, Shares, Timing};

@@ -109,7 +109,7 @@ fn describe(model: &Model, column: &Column) -> String {
         Source::Shard { of, .. } => of.iter().map(|path| model.spell(path)).collect(),
         Source::Embed(embed) => {
             let columns = embed.shape.columns.iter().map(|column| describe(model, column));
-            [format!("{:?} {:?} {}", embed.role, embed.limit, rows_of(model, &embed.shape))]
+            [format!("{:?} {:?} {} {}", embed.role, embed.limit, embed.keyed, rows_of(model, &embed.shape))]
                 .into_iter()
                 .chain(columns)
                 .collect()

@@ -12,7 +12,8 @@ use super::{Kept, LayoutChange, Maintainer};
 use crate::model::FieldId;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::layout::check;
-use crate::storage::structure::{Content, Definition, Part, Role, StructureId, expiry_sources};
+use crate::storage::profile::EmbedEdits;
+use crate::storage::structure::{Column, Content, Definition, Part, Role, StructureId, expiry_sources};
 
 /// A structure of an assembly.
 pub(super) struct Draft {
@@ -185,9 +186,27 @@ impl<'a> Assembler<'a> {
         if let Some(known) = self.built.borrow().get(&recipe) {
             return known.clone();
         }
-        let draft = self.repaired(&recipe.0, base).map(Rc::new);
+        let draft = self.repaired(&self.with_keyed_embeds(&recipe.0, base), base).map(Rc::new);
         self.built.borrow_mut().insert(recipe, draft.clone());
         draft
+    }
+
+    /// Keys the embeds that writes change, where the engine edits only those. What is deployed stays as it is.
+    fn with_keyed_embeds(&self, definition: &Definition, base: Option<&Draft>) -> Definition {
+        let (model, mut keyed) = (self.planner.model, definition.clone());
+        if self.planner.engine.profile().capabilities.embed_edits != EmbedEdits::Keyed
+            || keyed.content.embeds.is_empty()
+        {
+            return keyed;
+        }
+        let shape = definition.build(model, String::new(), None).shape;
+        let pattern = base.map(|base| &base.definition).or_else(|| self.kept.like(definition));
+        for (embed, built) in keyed.content.embeds.iter_mut().zip(shape.columns.iter().filter_map(Column::embed)) {
+            let held = pattern.and_then(|it| it.content.embeds.iter().find(|held| held.covers(embed)));
+            let is_wanted = || built.is_edited(model) && shape.expiry.is_empty();
+            embed.keyed = built.is_editable(model) && held.map_or_else(is_wanted, |held| held.keyed);
+        }
+        keyed
     }
 
     /// Whether it remembers many drafts besides the `in_use`.

@@ -147,7 +147,7 @@ impl Coverer<'_> {
         }
         if !query.aggregates.is_empty() && query.group_by.is_empty() && is_fixed {
             let content = Content { filter, totals: Some(totals_for(model, query)), ..Content::default() };
-            return Some(EmbedDefinition { hop: *hop, role: Role::Derived, limit: None, content });
+            return Some(EmbedDefinition::new(*hop, Role::Derived, content));
         }
         let order: Option<Vec<(Part, bool)>> = (query.order.iter())
             .map(|order| match &order.by {
@@ -171,7 +171,7 @@ impl Coverer<'_> {
         content.sort = order.filter(|_| limit.is_some()).unwrap_or_default();
         content.filter = filter;
         content.identify(model, *hop);
-        Some(EmbedDefinition { hop: *hop, role: Role::Derived, limit, content })
+        Some(EmbedDefinition { limit, ..EmbedDefinition::new(*hop, Role::Derived, content) })
     }
 }
 

@@ -48,6 +48,12 @@ impl Kept {
         stored(held) == stored(candidate) && same_totals_and_embeds(&held.content, &candidate.content)
     }
 
+    /// The deployed structure that has `plain`'s rows, however it is spread.
+    pub(super) fn like(&self, plain: &Definition) -> Option<&Definition> {
+        let spread = self.spreads_of(plain).next()?;
+        self.structures.iter().map(|(held, _)| held).find(|held| held.role == plain.role && held.same_rows(&spread))
+    }
+
     /// The deployed structures whose keys are `plain`'s, with or without a time bucket and shards.
     pub(super) fn spreads_of(&self, plain: &Definition) -> impl Iterator<Item = Definition> {
         self.structures.iter().filter_map(move |(held, _)| {
@@ -74,7 +80,7 @@ fn same_totals_and_embeds(a: &Content, b: &Content) -> bool {
     a.totals == b.totals
         && a.embeds.len() == b.embeds.len()
         && a.embeds.iter().zip(&b.embeds).all(|(a, b)| {
-            (a.hop, a.role, a.limit) == (b.hop, b.role, b.limit)
+            (a.hop, a.role, a.limit, a.keyed) == (b.hop, b.role, b.limit, b.keyed)
                 && a.content.same_rows(&b.content)
                 && stored(&a.content) == stored(&b.content)
                 && same_totals_and_embeds(&a.content, &b.content)

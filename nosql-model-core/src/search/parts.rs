@@ -46,7 +46,7 @@ impl<'m> Parts<'m> {
                     let mut content = Content::default();
                     content.identify(model, *hop);
                     if model.is_link(*hop) {
-                        linked.push(EmbedDefinition { hop: *hop, role: Role::Home, limit: None, content });
+                        linked.push(EmbedDefinition::new(*hop, Role::Home, content));
                     } else {
                         content.store_record(model, *hop);
                         parts.inside.insert(model.target(*hop), (*hop, content));
@@ -60,6 +60,7 @@ impl<'m> Parts<'m> {
             hop: *hop,
             role: Role::Home,
             limit: None,
+            keyed: false,
             content: content.clone(),
         });
         for embed in linked.into_iter().chain(inside.collect::<Vec<_>>()) {
@@ -165,6 +166,7 @@ impl<'m> Parts<'m> {
                     hop: link,
                     role: Role::Derived,
                     limit: None,
+                    keyed: false,
                     content,
                 })?);
             }

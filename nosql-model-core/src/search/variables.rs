@@ -347,7 +347,7 @@ fn demanded(coverer: &Coverer<'_>) -> Vec<LayoutChange> {
                 let mut content =
                     Content { stores: fields.map(|field| Path::own(*field)).collect(), ..Content::default() };
                 content.identify(model, *hop);
-                let embeds = vec![EmbedDefinition { hop: *hop, role: Role::Derived, limit: None, content }];
+                let embeds = vec![EmbedDefinition::new(*hop, Role::Derived, content)];
                 changes.push(LayoutChange::Widen(model.source(*hop), Content { embeds, ..Content::default() }));
             }
             _ => {}

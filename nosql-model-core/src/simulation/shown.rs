@@ -49,15 +49,18 @@ structures:
 
 /// Each structure that is read, and each kind of change with the columns that it sets and guards.
 fn outline<'r>(requests: impl Iterator<Item = &'r Request>) -> BTreeSet<String> {
-    let change = |Mutation { structure, edit, guard, .. }: &Mutation| {
+    fn change(Mutation { structure, edit, guard, compared, embedded, .. }: &Mutation) -> String {
         let edit = if let Edit::Put { .. } = edit { "Put".to_owned() } else { format!("{edit:?}") };
+        let compared = Vec::from_iter(compared.iter().map(|it| (it.column, it.comparison)));
+        let embedded = BTreeSet::from_iter(embedded.iter().map(|(at, inner)| (at, change(inner))));
+        let edit = format!("{edit} {compared:?} {embedded:?}");
         match guard {
             Guard::Matches(values) => {
                 format!("{structure:?} {edit} if {:?}", Vec::from_iter(values.iter().map(|it| it.0)))
             }
             guard => format!("{structure:?} {edit} {guard:?}"),
         }
-    };
+    }
     let lines = requests.flat_map(|request| match request {
         Request::Get { fetch, .. } => vec![format!("{:?} get {:?}", fetch.structure, fetch.columns)],
         Request::Range { fetch, .. } => vec![format!("{:?} range {:?}", fetch.structure, fetch.columns)],

@@ -24,24 +24,37 @@ pub(super) fn assignments<'v>(shape: &Shape, values: impl Iterator<Item = (usize
     list(values.map(|(at, value)| format!("{} = {value}", shape.columns[at].name)), ", ")
 }
 
-fn mutation(schema: &Schema, Mutation { structure, row, edit, guard }: &Mutation) -> String {
-    let (shape, place) = (&schema[*structure].shape, place(schema, *structure, row));
+fn mutation(schema: &Schema, mutation: &Mutation) -> String {
+    change(&schema[mutation.structure].shape, &place(schema, mutation.structure, &mutation.row), mutation)
+}
+
+fn change(shape: &Shape, place: &str, Mutation { row, edit, guard, compared, embedded, .. }: &Mutation) -> String {
     let of = |columns: &[usize]| assignments(shape, columns.iter().map(|at| (*at, &row[*at])));
-    let change = match edit {
-        Edit::Put { .. } => format!("puts {place}"),
-        Edit::Update { set, add } if add.is_empty() => format!("sets {} in {place}", of(set)),
-        Edit::Update { add, .. } => format!("adds {} to {place}", of(add)),
-        Edit::Accumulate => format!("adds {} to {place}", of(&Vec::from_iter(shape.key_len()..row.len()))),
-        Edit::Delete => format!("deletes {place}"),
+    let own = match edit {
+        Edit::Put { .. } => Some(format!("puts {place}")),
+        Edit::Update { set, add } if set.is_empty() && add.is_empty() => None,
+        Edit::Update { set, add } if add.is_empty() => Some(format!("sets {} in {place}", of(set))),
+        Edit::Update { add, .. } => Some(format!("adds {} to {place}", of(add))),
+        Edit::Accumulate => Some(format!("adds {} to {place}", of(&Vec::from_iter(shape.key_len()..row.len())))),
+        Edit::Delete => Some(format!("deletes {place}")),
     };
-    match guard {
-        Guard::None => change,
-        Guard::Absent => format!("{change} if it is absent"),
-        Guard::Matches(values) if values.is_empty() => format!("{change} if it is there"),
+    let orders =
+        compared.iter().map(|it| format!("{} {} {}", shape.columns[it.column].name, it.comparison.symbol(), it.value));
+    let test = match guard {
+        Guard::None => String::new(),
+        Guard::Absent => " if it is absent".to_owned(),
+        Guard::Matches(values) if values.is_empty() && compared.is_empty() => " if it is there".to_owned(),
         Guard::Matches(values) => {
-            format!("{change} if {}", assignments(shape, values.iter().map(|(at, it)| (*at, it))))
+            let equal = values.iter().map(|(at, value)| format!("{} = {value}", shape.columns[*at].name));
+            format!(" if {}", list(equal.chain(orders), ", "))
         }
-    }
+    };
+    let within = embedded.iter().filter_map(|(at, inner)| {
+        let embed = &shape.columns[*at].embed()?.shape;
+        let key = list(inner.row[..embed.key_len()].iter().map(Value::to_string), ", ");
+        Some(change(embed, &format!("{place}.{}({key})", shape.columns[*at].name), inner))
+    });
+    list(own.map(|own| own + &test).into_iter().chain(within), " and ")
 }
 
 /// What an actor does, to follow its name.

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::structure::{Shape, Source};
+use super::structure::{Embed, Shape, Source};
 use crate::model::value::Type;
-use crate::model::{ByteSize, Count, Duration, Share};
+use crate::model::{ByteSize, Count, Duration, Model, Share};
 
 /// All that core needs to know of an engine as plain data. A backend starts from the default and edits it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,6 +35,19 @@ pub enum Transactions {
     /// Puts, updates and deletes anywhere, with no guard. Guards are slow here, so core uses one only where the
     /// model demands it or a value would be lost, and reports the races that remain.
     Unguarded,
+}
+
+/// The embeds whose rows an engine can change in place. Any other is read, and written back whole under a guard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EmbedEdits {
+    /// None.
+    #[default]
+    None,
+    /// Those that are [editable](Embed::is_editable), and that the layout has [keyed](Embed::keyed).
+    Keyed,
+    /// All that are editable.
+    All,
 }
 
 /// What an engine can do. The default is an ordered key-value store with transactions, and nothing more.
@@ -75,6 +88,12 @@ pub struct Capabilities {
     pub streams: bool,
     /// An update can add to a number.
     pub increments: bool,
+    /// An addition that would overflow is answered as if its guard had failed, and not with an error.
+    pub refuses_overflow: bool,
+    /// A guard can order integers, decimals, timestamps and dates.
+    pub comparisons: bool,
+    /// The embeds whose rows it can change in place.
+    pub embed_edits: EmbedEdits,
     /// It can accumulate integer and decimal totals.
     pub counters: bool,
     /// It can accumulate floats, and increment them.
@@ -88,6 +107,15 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// Whether it changes the rows of a structure's embed in place.
+    pub fn edits(&self, model: &Model, embed: &Embed) -> bool {
+        match self.embed_edits {
+            EmbedEdits::None => false,
+            EmbedEdits::Keyed => embed.keyed,
+            EmbedEdits::All => embed.is_editable(model),
+        }
+    }
+
     /// Whether a structure's totals are kept by blind additions. If not, they are read, then put under a guard.
     pub fn accumulates(&self, shape: &Shape) -> bool {
         let totals = &shape.columns[shape.key_len()..];

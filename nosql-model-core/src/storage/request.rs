@@ -9,8 +9,8 @@ use std::ops::Bound;
 use serde::{Deserialize, Serialize};
 
 use super::structure::{Row, Shape, StructureId};
-use crate::model::Consistency;
 use crate::model::value::{Timestamp, Value};
+use crate::model::{Comparison, Consistency};
 
 /// One logical request. The requests of a round don't depend on each other.
 #[derive(Clone, Debug, PartialEq)]
@@ -175,12 +175,45 @@ pub struct Mutation {
     pub edit: Edit,
     /// What must hold of the stored row.
     pub guard: Guard,
+    /// What else must hold of it, beside a [`Guard::Matches`]. Empty unless the engine
+    /// [compares](crate::backend::Capabilities::comparisons).
+    pub compared: Vec<Compared>,
+    /// Changes to rows of embeds that the engine [edits](crate::backend::Capabilities::edits), each with the embed's
+    /// column. They come with an update under a [`Guard::Matches`], which then needn't change anything else.
+    ///
+    /// Those of one embed are of one kind: puts under [`Guard::Absent`], updates or deletes under [`Guard::Matches`],
+    /// or one accumulation. If a guard of theirs fails, the whole mutation is refused. They have none of their own.
+    pub embedded: Vec<(usize, Mutation)>,
+}
+
+/// A test of a stored integer, decimal, timestamp or date outside the key. An absent value fails it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Compared {
+    /// The column.
+    pub column: usize,
+    /// How the stored value must stand to `value`.
+    pub comparison: Comparison,
+    /// A value of the column's type.
+    pub value: Value,
+}
+
+impl Compared {
+    /// A test of one column.
+    pub fn new(column: usize, comparison: Comparison, value: Value) -> Self {
+        Self { column, comparison, value }
+    }
+
+    /// Whether a row passes it.
+    pub fn holds(&self, row: &[Value]) -> bool {
+        row.get(self.column).is_some_and(|stored| !stored.is_null() && self.comparison.admits(stored.cmp(&self.value)))
+    }
 }
 
 impl Mutation {
     /// A change to one row.
     pub fn new(structure: StructureId, row: Row, edit: Edit, guard: Guard) -> Self {
-        Self { structure, row, edit, guard }
+        Self { structure, row, edit, guard, compared: Vec::new(), embedded: Vec::new() }
     }
 }
 

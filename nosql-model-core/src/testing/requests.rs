@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::{Bound, RangeBounds};
 
 use super::rows::{Assigned, Rows};
-use crate::model::Consistency;
 use crate::model::value::{Timestamp, Type, Value};
+use crate::model::{Comparison, Consistency};
 use crate::storage::memory::{MemoryStore, has_expired, repeats};
 use crate::storage::profile::{Profile, Transactions};
-use crate::storage::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Slice, Start, Store};
+use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Reply, Request, Slice, Start, Store};
 use crate::storage::structure::{Row, Schema, Shape, StructureId, paths};
 
 /// More keys or mutations than any engine takes in one command.
@@ -167,15 +167,16 @@ impl<'a> Requests<'a> {
             if self.meets_expired_rival(store, &mutation) {
                 continue;
             }
-            let mut alone = |guard: &Guard| {
-                let mutations = vec![Mutation { guard: guard.clone(), ..mutation.clone() }];
+            let unguarded = Mutation::new(id, mutation.row.clone(), mutation.edit.clone(), Guard::None);
+            let mut alone = |mutation: &Mutation| {
+                let mutations = vec![mutation.clone()];
                 trial.answer(&[Request::Commit { mutations, atomic }], self.now).ok()?.pop()
             };
-            match alone(&mutation.guard) {
+            match alone(&mutation) {
                 Some(Reply::Committed) => {}
                 Some(Reply::Duplicate) if may_fail => may_fail = false,
                 Some(Reply::Refused(_))
-                    if may_fail && (claims.is_empty() || alone(&Guard::None) == Some(Reply::Committed)) =>
+                    if may_fail && (claims.is_empty() || alone(&unguarded) == Some(Reply::Committed)) =>
                 {
                     may_fail = false;
                 }
@@ -273,7 +274,91 @@ impl<'a> Requests<'a> {
             _ if guarded && !expired => self.matches(shape, stored),
             _ => Guard::None,
         };
-        Some(Mutation::new(id, row, edit, guard))
+        let mut mutation = Mutation::new(id, row, edit, guard);
+        self.compare(shape, stored, &mut mutation);
+        if guards && !expired && matches!(mutation.edit, Edit::Update { .. }) {
+            self.edit_embeds(shape, stored, &mut mutation);
+        }
+        Some(mutation)
+    }
+
+    /// May add comparisons to a guard.
+    fn compare(&mut self, shape: &Shape, stored: Option<&Row>, mutation: &mut Mutation) {
+        use Comparison::{AtLeast, AtMost, Equal, Greater, Less, NotEqual};
+        if !self.profile.capabilities.comparisons || !matches!(mutation.guard, Guard::Matches(_)) {
+            return;
+        }
+        let ordered = (shape.key_len()..shape.columns.len()).filter(|at| shape.columns[*at].ty.is_exactly_ordered());
+        let count = self.rows.rng.below(3);
+        for at in self.rows.rng.some(ordered.collect(), count) {
+            let value = match stored.filter(|_| self.rows.rng.chance(0.5)) {
+                Some(stored) => stored[at].clone(),
+                None => self.rows.column(&shape.columns[at], &mut Assigned::new()),
+            };
+            let comparison = self.rows.rng.one_of([Equal, NotEqual, Less, AtMost, AtMost, Greater, AtLeast, AtLeast]);
+            mutation.compared.extend((!value.is_null()).then(|| Compared::new(at, comparison, value)));
+        }
+    }
+
+    /// May add edits in place to an update.
+    fn edit_embeds(&mut self, shape: &Shape, stored: Option<&Row>, mutation: &mut Mutation) {
+        let model = self.schema.model();
+        for (at, column) in shape.columns.iter().enumerate() {
+            let is_set = matches!(&mutation.edit, Edit::Update { set, .. } if set.contains(&at));
+            let embed = column.embed().filter(|embed| !is_set && self.profile.capabilities.edits(model, embed));
+            let Some(embed) = embed.filter(|_| self.rows.rng.chance(0.7)) else { continue };
+            let held = stored.iter().flat_map(|row| row[at].elements());
+            let held: Vec<Row> = held.map(|row| row.elements().to_vec()).collect();
+            let room =
+                model.side(embed.hop).max.map_or(usize::MAX, |max| max.get() as usize).saturating_sub(held.len());
+            let (kind, mut keys) = (self.rows.rng.below(3).max(usize::from(room < 2)), BTreeSet::new());
+            for _ in 0..self.rows.rng.one_of([1, 1, 2]) {
+                let inner = self.embedded(mutation.structure, &embed.shape, &held, kind);
+                let inner = inner.filter(|inner| keys.insert(inner.row[..embed.shape.key_len()].to_vec()));
+                mutation.embedded.extend(inner.map(|inner| (at, inner)));
+            }
+        }
+        if !mutation.embedded.is_empty() && mutation.guard == Guard::None {
+            mutation.guard = Guard::Matches(Vec::new());
+        }
+    }
+
+    /// An accumulation, or else by `kind` a put, a delete or an update, of one of an embed's rows.
+    fn embedded(&mut self, id: StructureId, shape: &Shape, held: &[Row], kind: usize) -> Option<Mutation> {
+        let share = if kind == 0 { 0.1 } else { 0.9 };
+        let stored = self.rows.rng.pick(held).filter(|_| self.rows.rng.chance(share));
+        let mut row = match stored {
+            Some(stored) => self.rows.row_like(shape, stored, shape.key_len()),
+            None => self.rows.row(shape, Assigned::new()),
+        };
+        let (edit, guard) = match (kind, stored) {
+            (1, Some(stored)) if shape.grouped => {
+                row = stored.iter().map(Value::checked_neg).collect::<Option<_>>()?;
+                (Edit::Accumulate, Guard::None)
+            }
+            _ if shape.grouped => (Edit::Accumulate, Guard::None),
+            (0, _) => (Edit::Put { replaces: false }, Guard::Absent),
+            (1, _) => (Edit::Delete, self.matches(shape, stored)),
+            _ => {
+                let plain = (shape.key_len()..row.len()).filter(|at| shape.columns[*at].embed().is_none());
+                let (mut set, mut add) = (Vec::new(), Vec::new());
+                for at in self.rows.rng.some(plain.collect(), 2) {
+                    let (column, amount) = (&shape.columns[at], self.rows.amount(&shape.columns[at]));
+                    let is_exact = column.ty.is_number() && column.ty != Type::Float;
+                    if is_exact && stored.is_some_and(|stored| adds_exactly(&stored[at], &amount)) {
+                        row[at] = amount;
+                        add.push(at);
+                    } else {
+                        set.push(at);
+                    }
+                }
+                (set.len() + add.len() > 0).then_some(())?;
+                (Edit::Update { set, add }, self.matches(shape, stored))
+            }
+        };
+        let mut mutation = Mutation::new(id, row, edit, guard);
+        self.compare(shape, stored, &mut mutation);
+        Some(mutation)
     }
 
     fn matches(&mut self, shape: &Shape, stored: Option<&Row>) -> Guard {

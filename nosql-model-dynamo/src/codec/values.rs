@@ -118,25 +118,50 @@ pub(crate) fn encode_column(column: &Column, at: &Attribute, value: &Value) -> R
         return (!value.is_null()).then(|| encode(&column.ty, value)).transpose();
     };
     if let Value::Unbound(name) = value {
-        return Ok(Some(AttributeValue::Unbound { tag: if at.single { "M" } else { "L" }, name: name.clone() }));
+        let tag = if at.single || embed.keyed { "M" } else { "L" };
+        return Ok(Some(AttributeValue::Unbound { tag, name: name.clone() }));
     }
-    let map = |row: &Value| {
-        if let Value::Unbound(name) = row {
-            return Ok(AttributeValue::Unbound { tag: "M", name: name.clone() });
-        }
-        let mut map = Item::new();
-        for ((column, at), value) in embed.shape.columns.iter().zip(&at.nested).zip(row.elements()) {
-            let value = encode_column(column, at, value).map_err(|problem| format!("`{}`: {problem}", column.name))?;
-            map.extend(value.map(|value| (at.name.clone(), value)));
-        }
-        Ok(AttributeValue::M(map))
+    let map = |row: &Value| match row {
+        Value::Unbound(name) => Ok(AttributeValue::Unbound { tag: "M", name: name.clone() }),
+        row => encode_row(&embed.shape, &at.nested, row.elements()),
     };
     let mut rows = value.elements().iter().map(map).collect::<Result<Vec<_>, String>>()?;
-    match (at.single, rows.len()) {
-        (false, _) => Ok(Some(AttributeValue::L(rows))),
-        (true, 0 | 1) => Ok(rows.pop()),
-        (true, count) => Err(format!("it holds one row, not {count}")),
+    match (at.single, embed.keyed, rows.len()) {
+        (false, false, _) => Ok(Some(AttributeValue::L(rows))),
+        (false, true, _) => {
+            let keys = value.elements().iter().map(|row| match row {
+                Value::Unbound(name) => format!("{{key of {name}}}"),
+                row => entry_key(&embed.shape, row.elements()),
+            });
+            Ok(Some(AttributeValue::M(keys.zip(rows).collect())))
+        }
+        // An update can add to a number only inside a map that is there.
+        (true, true, 0) => {
+            let zeros = at.nested.iter().map(|total| (total.name.clone(), AttributeValue::N("0".to_owned())));
+            Ok(Some(AttributeValue::M(zeros.collect())))
+        }
+        (true, _, 0 | 1) => Ok(rows.pop()),
+        (true, _, count) => Err(format!("it holds one row, not {count}")),
     }
+}
+
+/// One row of an embed.
+pub(crate) fn encode_row(shape: &Shape, attributes: &[Attribute], row: &[Value]) -> Result<AttributeValue, String> {
+    let mut map = Item::new();
+    for ((column, at), value) in shape.columns.iter().zip(attributes).zip(row) {
+        let value = encode_column(column, at, value).map_err(|problem| format!("`{}`: {problem}", column.name))?;
+        map.extend(value.map(|value| (at.name.clone(), value)));
+    }
+    Ok(AttributeValue::M(map))
+}
+
+/// What a row of a keyed embed is stored under: its key's values as JSON, with commas between them.
+pub(crate) fn entry_key(shape: &Shape, row: &[Value]) -> String {
+    let part = |value: &Value| match value {
+        Value::Unbound(name) => format!("{{{name}}}"),
+        value => value.to_json().to_string(),
+    };
+    row.iter().take(shape.key_len()).map(part).collect::<Vec<_>>().join(",")
 }
 
 pub(crate) fn encode(ty: &Type, value: &Value) -> Result<AttributeValue, String> {
@@ -217,14 +242,15 @@ pub(crate) fn decode_column(column: &Column, at: &Attribute, item: &Item) -> Res
     let row = |stored: &AttributeValue| {
         let AttributeValue::M(map) = stored else { return Err("an embedded record is no map".to_owned()) };
         let columns = embed.shape.columns.iter().zip(&at.nested);
-        columns.map(|(column, at)| decode_column(column, at, map)).collect::<Result<Row, _>>().map(Value::List)
+        columns.map(|(column, at)| decode_column(column, at, map)).collect::<Result<Row, _>>()
     };
-    let rows = match stored {
-        None => &[],
-        Some(AttributeValue::L(rows)) => &rows[..],
-        Some(one) => std::slice::from_ref(one),
+    let rows: Vec<&AttributeValue> = match stored {
+        Some(AttributeValue::L(rows)) => rows.iter().collect(),
+        Some(AttributeValue::M(rows)) if !at.single => rows.values().collect(),
+        one => one.into_iter().collect(),
     };
-    rows.iter().map(row).collect::<Result<_, _>>().map(Value::List).map_err(placed)
+    let rows = rows.into_iter().map(row).collect::<Result<Vec<_>, _>>().map_err(placed)?;
+    Ok(if embed.keyed { embed.value_of(rows) } else { Value::List(rows.into_iter().map(Value::List).collect()) })
 }
 
 /// The value, still to be fitted to its column. `scalar` is the type of the column, or of its elements.

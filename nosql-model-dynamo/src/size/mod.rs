@@ -126,9 +126,24 @@ pub(crate) fn column_bytes(model: &Model, shape: &Shape, extents: &[Extent], at:
         });
     let map = DOCUMENT_OVERHEAD as f64 + fields.sum::<f64>();
     if is_single(model, embed) {
-        extent.items.min(1.0) * (name + map)
+        (name + map) * if embed.keyed { 1.0 } else { extent.items.min(1.0) }
     } else {
-        name + DOCUMENT_OVERHEAD as f64 + extent.items * (1.0 + map)
+        let key = embed.shape.sort_key().iter().zip(&extent.nested).filter(|_| embed.keyed);
+        let key = key.map(|(column, nested)| 1.0 + json_bytes(&column.ty, nested)).sum::<f64>().max(1.0);
+        name + DOCUMENT_OVERHEAD as f64 + extent.items * (key + map)
+    }
+}
+
+/// A part of the key that a keyed embed's row is stored under.
+fn json_bytes(ty: &Type, extent: &Extent) -> f64 {
+    const QUOTES: f64 = 2.0;
+    match ty {
+        Type::Bool => "false".len() as f64,
+        Type::Int => extent.length,
+        Type::Decimal { .. } => extent.length + 1.0 + QUOTES,
+        Type::Float => FLOAT_DIGITS + 1.0,
+        Type::Bytes => 4.0 * (extent.length / 3.0).ceil() + QUOTES,
+        _ => typed_bytes(ty, extent) + QUOTES,
     }
 }
 

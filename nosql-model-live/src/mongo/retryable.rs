@@ -4,9 +4,11 @@
 //! is sure to find its document while a chunk moves.
 
 use mongodb::Collection;
-use mongodb::bson::Document;
+use mongodb::bson::{Bson, Document};
 use mongodb::error::{Error, ErrorKind, WriteError, WriteFailure};
-use mongodb::options::{CollectionOptions, DeleteOneModel, ReplaceOneModel, UpdateOneModel, WriteConcern, WriteModel};
+use mongodb::options::{
+    CollectionOptions, DeleteOneModel, ReplaceOneModel, UpdateOneModel, UpdateOptions, WriteConcern, WriteModel,
+};
 use nosql_model_mongo::{Response, Write};
 
 use super::convert::to_driver;
@@ -19,7 +21,7 @@ use crate::driver::send_each;
 enum Operation {
     Insert(Document),
     Replace { filter: Document, document: Document, upsert: bool },
-    Update { filter: Document, update: Document, upsert: bool },
+    Update { filter: Document, update: Document, upsert: bool, array_filters: Option<Vec<Document>> },
     Delete(Document),
 }
 
@@ -31,7 +33,9 @@ impl Operation {
             ("insert", _) => Self::Insert(statement.clone()),
             ("delete", _) => Self::Delete(part("q")?),
             ("update", Some(update)) if update.keys().all(|key| key.starts_with('$')) => {
-                Self::Update { filter: part("q")?, update, upsert }
+                let filters = statement.get_array("arrayFilters").ok();
+                let array_filters = filters.map(|all| all.iter().filter_map(Bson::as_document).cloned().collect());
+                Self::Update { filter: part("q")?, update, upsert, array_filters }
             }
             ("update", Some(document)) => Self::Replace { filter: part("q")?, document, upsert },
             _ => return None,
@@ -45,8 +49,9 @@ impl Operation {
             Self::Replace { filter, document, upsert } => {
                 Ok(collection.replace_one(filter.clone(), document).upsert(*upsert).await?.matched_count)
             }
-            Self::Update { filter, update, upsert } => {
-                Ok(collection.update_one(filter.clone(), update.clone()).upsert(*upsert).await?.matched_count)
+            Self::Update { filter, update, upsert, array_filters } => {
+                let options = UpdateOptions::builder().upsert(*upsert).array_filters(array_filters.clone()).build();
+                Ok(collection.update_one(filter.clone(), update.clone()).with_options(options).await?.matched_count)
             }
             Self::Delete(filter) => Ok(collection.delete_one(filter.clone()).await?.deleted_count),
         }
@@ -60,9 +65,10 @@ impl Operation {
                 let model = ReplaceOneModel::builder().namespace(place).filter(filter.clone());
                 model.replacement(document.clone()).upsert(*upsert).build().into()
             }
-            Self::Update { filter, update, upsert } => {
+            Self::Update { filter, update, upsert, array_filters } => {
+                let array_filters = array_filters.as_ref().map(|all| all.iter().map(Bson::from).collect());
                 let model = UpdateOneModel::builder().namespace(place).filter(filter.clone());
-                model.update(update.clone()).upsert(*upsert).build().into()
+                model.array_filters(array_filters).update(update.clone()).upsert(*upsert).build().into()
             }
             Self::Delete(filter) => DeleteOneModel::builder().namespace(place).filter(filter.clone()).build().into(),
         })

@@ -36,6 +36,8 @@ pub(crate) struct Embedded {
     pub(crate) fields: Fields,
     /// Whether there is at most one row, held as a subdocument and not as an array.
     pub(crate) single: bool,
+    /// Its definition, if edits in place can leave its rows in any order, and its totals at zero.
+    pub(crate) editable: Option<Box<Embed>>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,6 +91,7 @@ impl Fields {
             let embedded = column.embed().map(|embed| Embedded {
                 fields: Self::choose_under(model, &embed.shape, &format!("{name}/"), 0),
                 single: is_single(model, embed),
+                editable: (prefix.is_empty() && embed.is_editable(model)).then(|| Box::new(embed.clone())),
             });
             let hex = at < key_len && column.ty == Type::Bytes;
             fields.list.push(Field { column: name, path, ty: column.ty.clone(), hex, embedded });

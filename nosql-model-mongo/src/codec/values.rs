@@ -1,7 +1,7 @@
 //! Rows as documents, and back.
 //!
-//! An absent value is a missing field, and the order of fields depends on the layout alone, so equal embeds are
-//! equal BSON.
+//! An absent value is a missing field, and the order of fields depends on the layout alone. So equal embeds are
+//! equal BSON, unless they have been edited in place.
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::value::{MILLIS_PER_DAY, Timestamp, Type, Value};
@@ -17,7 +17,7 @@ impl Field {
     /// The stored form of one of the column's values; `Null` if it is absent.
     pub(crate) fn encode(&self, value: &Value) -> Result<Bson, CodecError> {
         match (&self.embedded, value) {
-            (Some(Embedded { fields, single }), Value::List(rows)) => {
+            (Some(Embedded { fields, single, .. }), Value::List(rows)) => {
                 let mut rows = rows.iter().map(|row| match row {
                     Value::Unbound(name) => Ok(Bson::Unbound(name.clone())),
                     row => fields.encode(row.elements()).map(Bson::Document),
@@ -34,20 +34,25 @@ impl Field {
 
     pub(crate) fn decode(&self, stored: Option<&Bson>) -> Result<Value, CodecError> {
         let malformed = |found: &Bson| CodecError::Malformed(format!("`{}` can't hold {found}", self.column));
-        let row = |fields: &Fields, stored: &Bson| match stored {
-            Bson::Document(document) => fields.decode(document).map(Value::List),
+        let stored = stored.filter(|stored| **stored != Bson::Null);
+        let Some(Embedded { fields, single, editable }) = &self.embedded else {
+            return stored.map_or(Ok(Value::Null), |it| decode(it, &self.ty, self.hex).ok_or_else(|| malformed(it)));
+        };
+        let rows = match stored {
+            None => &[],
+            Some(one) if *single => std::slice::from_ref(one),
+            Some(Bson::Array(rows)) => &rows[..],
+            Some(other) => return Err(malformed(other)),
+        };
+        let row = |stored: &Bson| match stored {
+            Bson::Document(document) => fields.decode(document),
             other => Err(malformed(other)),
         };
-        match (&self.embedded, stored.filter(|stored| **stored != Bson::Null)) {
-            (None, None) => Ok(Value::Null),
-            (None, Some(stored)) => decode(stored, &self.ty, self.hex).ok_or_else(|| malformed(stored)),
-            (Some(_), None) => Ok(Value::List(Vec::new())),
-            (Some(Embedded { fields, single: true }), Some(stored)) => Ok(Value::List(vec![row(fields, stored)?])),
-            (Some(Embedded { fields, .. }), Some(Bson::Array(rows))) => {
-                rows.iter().map(|stored| row(fields, stored)).collect::<Result<_, _>>().map(Value::List)
-            }
-            (Some(_), Some(other)) => Err(malformed(other)),
-        }
+        let rows = rows.iter().map(row).collect::<Result<Vec<_>, _>>()?;
+        Ok(match editable {
+            Some(embed) => embed.value_of(rows),
+            None => Value::List(rows.into_iter().map(Value::List).collect()),
+        })
     }
 }
 

@@ -5,29 +5,16 @@ use std::ops::{Bound, Range};
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation, Slice};
-use nosql_model_core::structure::Expiry;
+use nosql_model_core::structure::{Column, Expiry};
 use nosql_model_core::value::{Timestamp, Type, Value};
 
+use super::clauses::{Call, Clauses, verb};
 use super::command::Command;
 use super::resend::Effect;
 use super::values::{VERSION_FIELD, hole};
 use super::{Place, RedisCodec, values};
 use crate::binding::Kind;
 use crate::indexes::{Forgetting, Span};
-
-/// The keys and arguments of a call of the commit function.
-#[derive(Default)]
-struct Call {
-    keys: Vec<String>,
-    words: Vec<Vec<u8>>,
-}
-
-impl Call {
-    fn clause(&mut self, name: &str, arguments: impl IntoIterator<Item = Vec<u8>>) {
-        self.words.push(name.into());
-        self.words.extend(arguments);
-    }
-}
 
 impl RedisCodec {
     /// The mutations of each command.
@@ -115,7 +102,7 @@ impl Place<'_> {
     }
 
     /// A column outside the key: its name for the commit function, and its stored bytes unless it has none.
-    fn field(&self, at: usize, value: &Value) -> Result<(Vec<u8>, Option<Vec<u8>>), CodecError> {
+    pub(super) fn field(&self, at: usize, value: &Value) -> Result<(Vec<u8>, Option<Vec<u8>>), CodecError> {
         let column = self.shape.columns.get(at).filter(|_| self.rest().contains(&at));
         let column = column.ok_or_else(|| self.unsupported("edits and guards take columns outside the key"))?;
         let bytes = values::encode(column, value).map_err(|problem| self.unrepresentable(at, problem))?;
@@ -199,73 +186,18 @@ impl Place<'_> {
     }
 
     fn describe(&self, mutation: &Mutation, now: Timestamp, call: &mut Call) -> Result<(), CodecError> {
-        let edit = match mutation.edit {
-            Edit::Put { .. } => "put",
-            Edit::Update { .. } => "update",
-            Edit::Accumulate => "accumulate",
-            Edit::Delete => "delete",
-            _ => return Err(CodecError::unknown_kind()),
-        };
         call.keys.push(self.key(self.partition(mutation)));
-        call.clause(edit, [self.binding.kind.name().into()]);
+        call.clause(verb(&mutation.edit)?, [self.binding.kind.name().into()]);
         if self.binding.kind == Kind::Zset {
             call.clause("member", [self.member(mutation)?]);
         }
-        self.describe_guard(&mutation.guard, call)?;
-        self.describe_edit(mutation, call)?;
-        self.describe_expiry(mutation, now, call)
-    }
-
-    fn describe_guard(&self, guard: &Guard, call: &mut Call) -> Result<(), CodecError> {
-        match guard {
-            Guard::None => {}
-            Guard::Absent => call.clause("if-absent", []),
-            Guard::Matches(columns) => {
-                call.clause("if-present", []);
-                for (at, value) in columns {
-                    match self.field(*at, value)? {
-                        (name, None) => call.clause("if-missing", [name]),
-                        // The server prints a sum of floats in other digits than we do.
-                        (name, Some(bytes)) if self.shape.columns[*at].ty == Type::Float && !value.is_null() => {
-                            call.clause("if-float", [name, bytes]);
-                        }
-                        (name, Some(bytes)) => call.clause("if-equal", [name, bytes]),
-                    }
-                }
-            }
-            _ => return Err(CodecError::unknown_kind()),
-        }
-        Ok(())
-    }
-
-    fn describe_edit(&self, mutation: &Mutation, call: &mut Call) -> Result<(), CodecError> {
-        let rest: Vec<usize> = self.rest().collect();
-        let (set, add, whole): (&[usize], &[usize], bool) = match &mutation.edit {
-            Edit::Put { .. } => (&rest, &[], true),
-            Edit::Accumulate => (&[], &rest, true),
-            Edit::Update { set, add } => (set, add, false),
-            Edit::Delete => return Ok(()),
-            _ => return Err(CodecError::unknown_kind()),
-        };
-        if whole && self.binding.kind == Kind::Hash {
-            call.clause("set", [VERSION_FIELD.into(), self.codec.schema.version().to_string().into()]);
-        }
-        for at in set {
-            match self.field(*at, mutation.row.get(*at).unwrap_or(&Value::Null))? {
-                (name, Some(bytes)) => call.clause("set", [name, bytes]),
-                _ if self.binding.kind == Kind::String => call.clause("set", self.present_field(*at, mutation)?),
-                (name, None) if !whole => call.clause("clear", [name]),
-                (_, None) => {}
-            }
-        }
-        for at in add {
-            let amount = self.present_field(*at, mutation)?;
-            match self.shape.columns[*at].ty {
-                Type::Int => call.clause("add-int", amount),
-                Type::Decimal { .. } => call.clause("add-decimal", amount),
-                Type::Float => call.clause("add-float", amount),
-                _ => return Err(self.unsupported("only a number can be added to")),
-            }
+        Clauses { place: self, shape: self.shape, is_embedded: false }.describe(mutation, call)?;
+        self.describe_expiry(mutation, now, call)?;
+        for (at, inner) in &mutation.embedded {
+            let embed = self.shape.columns.get(*at).and_then(Column::embed);
+            let embed = embed.ok_or_else(|| self.unsupported("only an embed has rows to edit"))?;
+            call.clause("within", [self.field(*at, &Value::Null)?.0, verb(&inner.edit)?.into()]);
+            Clauses { place: self, shape: &embed.shape, is_embedded: true }.describe(inner, call)?;
         }
         Ok(())
     }

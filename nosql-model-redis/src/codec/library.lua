@@ -47,6 +47,27 @@ local function sum(a, b)
   return digits and sign .. digits or '0'
 end
 
+-- The digits of a number, time or date as one integer. Those of one column are in the order of their values.
+local function digits_of(text)
+  local digits = text:gsub('%D', ''):match('[1-9]%d*')
+  return digits and text:match('^"?(-?)') .. digits or '0'
+end
+
+local function compares(a, comparison, b)
+  local difference = sum(digits_of(a), (('-' .. digits_of(b)):gsub('^%-%-', '')))
+  local order = difference == '0' and '=' or difference:sub(1, 1) == '-' and '<' or '>'
+  if comparison == '!=' then return order ~= '=' end
+  return comparison:find(order, 1, true)
+end
+
+-- A decimal of an embed is a JSON string with a point. `like` has as many places.
+local function with_point(units, like)
+  local sign, digits = units:match('^(-?)(%d+)$')
+  local places = #(like:match('%.(%d+)') or '')
+  digits = ('0'):rep(places + 1 - #digits) .. digits
+  return '"' .. sign .. digits:sub(1, #digits - places) .. (places > 0 and '.' .. digits:sub(-places) or '') .. '"'
+end
+
 -- Each gives nil where its type overflows.
 local ADD = {
   ['add-int'] = function(a, b)
@@ -54,14 +75,61 @@ local ADD = {
     if not is_longer_or_greater(total, total:sub(1, 1) == '-' and INT_MIN or INT_MAX) then return total end
   end,
   ['add-decimal'] = function(a, b)
-    local total = sum(a, b)
-    if #total:match('%d+') <= DECIMAL_DIGITS then return total end
+    local total = sum(digits_of(a), digits_of(b))
+    if #total:match('%d+') <= DECIMAL_DIGITS then return b:sub(1, 1) == '"' and with_point(total, b) or total end
   end,
   ['add-float'] = function(a, b)
     local total = a + b
     if math.abs(total) < math.huge then return string.format('%.17g', total) end
   end,
 }
+
+-- The texts of the items in a JSON array or object. cjson would round their numbers.
+local function items_of(json)
+  local items, start, at, depth = {}, 2, 2, 0
+  while true do
+    at = json:find('[][{}",]', at)
+    local mark = json:sub(at, at)
+    if mark == '"' then
+      at = json:find('["\\]', at + 1)
+      while json:sub(at, at) ~= '"' do at = json:find('["\\]', at + 2) end
+    elseif mark == '[' or mark == '{' then depth = depth + 1
+    elseif depth == 0 then
+      if at > start then items[#items + 1] = json:sub(start, at - 1) end
+      if mark ~= ',' then return items end
+      start = at + 1
+    elseif mark ~= ',' then depth = depth - 1
+    end
+    at = at + 1
+  end
+end
+
+local function fields_of(row)
+  local fields = {}
+  for _, item in ipairs(items_of(row)) do
+    local name, value = item:match('^"([^"]*)":(.*)$')
+    fields[name] = value
+  end
+  return fields
+end
+
+local function row_of(fields)
+  local items = {}
+  for name, value in pairs(fields) do items[#items + 1] = '"' .. name .. '":' .. value end
+  table.sort(items, is_longer_or_greater)
+  return '{' .. table.concat(items, ',') .. '}'
+end
+
+-- Edits in place change the order of rows, and of their fields.
+local function same_rows(a, b)
+  if a == b then return true end
+  local rows, others, known = items_of(a), items_of(b), {}
+  for _, row in ipairs(rows) do known[row_of(fields_of(row))] = true end
+  for _, row in ipairs(others) do
+    if not known[row_of(fields_of(row))] then return false end
+  end
+  return #rows == #others
+end
 
 -- A mutation is an edit and a key type, then clauses. It takes the next key, and so does `track`.
 -- A field F is a name in a hash, and a position from 1 in a member's tail or a string.
@@ -72,6 +140,8 @@ local ARITY = {
   ['if-present'] = 0,
   ['if-equal'] = 2,   -- F VALUE
   ['if-float'] = 2,   -- F VALUE, compared as numbers
+  ['if-rows'] = 2,    -- F VALUE, compared as an embed's rows
+  ['if-number'] = 3,  -- F COMPARISON VALUE, for times too
   ['if-missing'] = 1, -- F
   set = 2,            -- F VALUE
   clear = 1,          -- F
@@ -80,6 +150,8 @@ local ARITY = {
   now = 1,            -- MILLISECONDS
   trim = 2,           -- MIN MAX: the members that have expired
   track = 0,          -- the next key has each member's expiry
+  within = 2,         -- F EDIT: the clauses that follow are of one row of that embed, and name its fields
+  key = 2,            -- F VALUE: what tells that row, with an empty value for none
 }
 
 local function parse(keys, args)
@@ -91,8 +163,13 @@ local function parse(keys, args)
   while at <= #args do
     local word, a, b = args[at], args[at + 1], args[at + 2]
     if EDITS[word] then
-      m = { edit = word, kind = a, key = next_key(), guards = {}, changes = {} }
+      m = { edit = word, kind = a, key = next_key(), guards = {}, changes = {}, embedded = {} }
       mutations[#mutations + 1] = m
+    elseif word == 'within' then
+      m = { edit = b, kind = 'embedded', field = a, key = {}, guards = {}, changes = {} }
+      table.insert(mutations[#mutations].embedded, m)
+    elseif word == 'key' then m.key[a] = b
+    elseif word == 'if-number' then table.insert(m.guards, { field = a, comparison = b, value = args[at + 3] })
     elseif not ARITY[word] then error('unknown clause')
     elseif word:sub(1, 3) == 'if-' then table.insert(m.guards, { test = word, field = a, value = b })
     elseif word == 'set' or ADD[word] then table.insert(m.changes, { add = ADD[word], field = a, value = b })
@@ -129,7 +206,22 @@ end
 
 local function stored_value(m, field)
   if m.kind == 'hash' then return redis.call('HGET', m.key, field) end
-  return m.values[tonumber(field)]
+  return m.values[m.kind == 'embedded' and field or tonumber(field)]
+end
+
+-- Gives the position of an embed's row, or false, and its fields.
+local function find_row(rows, key)
+  for position, row in ipairs(rows) do
+    local is_it = true
+    -- Searching the text first saves taking most rows apart.
+    for name, value in pairs(key) do
+      is_it = is_it and (value == '' or row:find('"' .. name .. '":' .. value, 1, true))
+    end
+    local fields = is_it and fields_of(row)
+    for name, value in pairs(key) do is_it = is_it and (fields[name] or '') == value end
+    if is_it then return position, fields end
+  end
+  return false, {}
 end
 
 -- By the caller's clock, which may be ahead of the server's.
@@ -145,6 +237,8 @@ local function holds(m, guard)
   if guard.test == 'if-present' then return m.stored end
   local value = stored_value(m, guard.field)
   if guard.test == 'if-missing' then return not value end
+  if guard.comparison then return value and value ~= '%N' and compares(value, guard.comparison, guard.value) end
+  if guard.test == 'if-rows' then return same_rows(value or '[]', guard.value) end
   if guard.test == 'if-float' then return value and tonumber(value) == tonumber(guard.value) end
   return value == guard.value
 end
@@ -158,6 +252,42 @@ local function add_up(m)
     end
   end
   return true
+end
+
+local function admits(m)
+  for _, guard in ipairs(m.guards) do
+    if not holds(m, guard) then return false end
+  end
+  return true
+end
+
+-- The text of an embed's row after its edit, or nil if it is gone. Totals go once they are all zero.
+local function edited_row(inner)
+  local is_there = inner.edit == 'put' or inner.edit == 'update'
+  for name, value in pairs(inner.key) do inner.values[name] = value ~= '' and value or nil end
+  for _, change in ipairs(inner.changes) do
+    inner.values[change.field] = change.value
+    is_there = is_there or digits_of(change.value) ~= '0'
+  end
+  return is_there and row_of(inner.values) or nil
+end
+
+-- Turns the edits of embedded rows into changes of their fields, or says why that can't be done.
+local function edit_embeds(m)
+  local embeds = {}
+  for _, inner in ipairs(m.embedded) do
+    local rows = embeds[inner.field] or items_of(stored_value(m, inner.field) or '[]')
+    inner.stored, inner.values = find_row(rows, inner.key)
+    if not admits(inner) then return 'refused' end
+    if not add_up(inner) then return 'overflow' end
+    local row = edited_row(inner)
+    if row then rows[inner.stored or #rows + 1] = row
+    elseif inner.stored then table.remove(rows, inner.stored) end
+    embeds[inner.field] = rows
+  end
+  for field, rows in pairs(embeds) do
+    table.insert(m.changes, { field = field, value = '[' .. table.concat(rows, ',') .. ']' })
+  end
 end
 
 local function new_values(m)
@@ -215,9 +345,8 @@ local function commit(keys, args)
   local mutations = parse(keys, args)
   for position, m in ipairs(mutations) do
     load_row(m)
-    for _, guard in ipairs(m.guards) do
-      if not holds(m, guard) then return { 'refused', position } end
-    end
+    local failure = not admits(m) and 'refused' or edit_embeds(m)
+    if failure then return { failure, position } end
     m.applies = m.stored or m.edit ~= 'update'
   end
   for position, m in ipairs(mutations) do

@@ -2,6 +2,8 @@
 
 use super::command::Command;
 
+/// It changes with the clauses, so that clients of two versions can share a server.
+const VERSION: u32 = 2;
 const CODE: &str = include_str!("library.lua");
 
 /// Each function, and its flag.
@@ -13,6 +15,10 @@ const FUNCTIONS: [(&str, Option<&str>); 6] = [
     ("range", Some("no-writes")),
     ("count", Some("no-writes")),
 ];
+
+pub(crate) fn name(namespace: &str) -> String {
+    format!("{namespace}_v{VERSION}")
+}
 
 /// The library, under that name.
 pub(crate) fn source(name: &str) -> String {

@@ -1,5 +1,6 @@
 //! Logical requests as Redis commands, and back.
 
+mod clauses;
 pub(crate) mod command;
 mod commit;
 mod decode;
@@ -15,7 +16,7 @@ use nosql_model_core::request::{Reply, Request};
 use nosql_model_core::structure::{Schema, Shape, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
-use crate::binding::{Binding, ENCODING, KeyBinding, Kind, key_prefix, prefix_problem};
+use crate::binding::{Binding, KeyBinding, Kind, key_prefix, prefix_problem};
 use crate::capabilities::{BATCH, MAX_VALUE_BYTES};
 use crate::indexes::{Order, PartError};
 use crate::keys;
@@ -54,7 +55,7 @@ impl RedisCodec {
             hash_tags: binding.hash_tags,
             cluster,
             prefix: key_prefix(&binding.prefix),
-            library: format!("nosql_model_v{ENCODING}"),
+            library: library::name("nosql_model"),
         })
     }
 
@@ -65,7 +66,7 @@ impl RedisCodec {
             return Err(LayoutError::new(name, format!("a namespace {problem}")));
         }
         let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-        let library = if is_plain { format!("{name}_v{ENCODING}") } else { self.library.clone() };
+        let library = if is_plain { library::name(name) } else { self.library.clone() };
         Ok(Self { prefix: key_prefix(name), library, ..self.clone() })
     }
 

@@ -1,8 +1,9 @@
 //! Values outside the key, as the bytes of a field, a string or a member's tail.
 //!
-//! Equal values get equal bytes, which is how a guard compares them.
+//! Equal values get equal bytes, which is how a guard compares them. Only edits in place can leave an embed's rows,
+//! and their fields, in another order.
 
-use nosql_model_core::structure::{Column, Shape};
+use nosql_model_core::structure::{Column, Embed, Shape};
 use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
 use serde_json::Value as Json;
 
@@ -47,7 +48,7 @@ pub(crate) fn decode(column: &Column, bytes: Vec<u8>) -> Option<Value> {
     }
     let text = String::from_utf8(bytes).ok()?;
     if let Some(embed) = column.embed() {
-        return embed_rows(&embed.shape, &serde_json::from_str(&text).ok()?);
+        return embed_rows(embed, &serde_json::from_str(&text).ok()?);
     }
     let value = match &column.ty {
         Type::String | Type::Enum | Type::Json => return Some(Value::Text(text)),
@@ -71,16 +72,20 @@ fn is_template(value: &Value) -> bool {
     matches!(value, Value::Unbound(_)) || value.elements().iter().any(is_template)
 }
 
+/// A value inside an embed's row, as JSON.
+pub(crate) fn json_text(column: &Column, value: &Value) -> Result<String, String> {
+    Ok(match (value, column.embed()) {
+        (Value::Unbound(name), _) => hole(name),
+        (_, Some(embed)) => embed_text(&embed.shape, value)?,
+        (_, None) if is_template(value) => value.to_json().to_string(),
+        (_, None) => fit(value, &column.ty)?.to_json().to_string(),
+    })
+}
+
 /// An array of objects, written by hand so that their keys come in the columns' order in every build.
 fn embed_text(shape: &Shape, rows: &Value) -> Result<String, String> {
     let entry = |(column, value): (&Column, &Value)| {
-        let text = match (value, column.embed()) {
-            (Value::Unbound(name), _) => hole(name),
-            (_, Some(embed)) => embed_text(&embed.shape, value)?,
-            (_, None) if is_template(value) => value.to_json().to_string(),
-            (_, None) => fit(value, &column.ty)?.to_json().to_string(),
-        };
-        Ok(format!("{}:{text}", Json::from(column.name.as_str())))
+        Ok(format!("{}:{}", Json::from(column.name.as_str()), json_text(column, value)?))
     };
     let object = |row: &Value| match row {
         Value::Unbound(name) => Ok(hole(name)),
@@ -94,17 +99,19 @@ fn embed_text(shape: &Shape, rows: &Value) -> Result<String, String> {
     Ok(format!("[{}]", rows.iter().map(object).collect::<Result<Vec<_>, _>>()?.join(",")))
 }
 
-fn embed_rows(shape: &Shape, json: &Json) -> Option<Value> {
+fn embed_rows(Embed { shape, .. }: &Embed, json: &Json) -> Option<Value> {
     let row = |object: &Json| {
         let object = object.as_object()?;
         let value = |column: &Column| match (object.get(&column.name), column.embed()) {
             (None, _) => Some(Value::Null),
-            (Some(json), Some(embed)) => embed_rows(&embed.shape, json),
+            (Some(json), Some(embed)) => embed_rows(embed, json),
             (Some(json), None) => Value::from_json(json).fit(&column.ty).ok(),
         };
-        shape.columns.iter().map(value).collect::<Option<_>>().map(Value::List)
+        shape.columns.iter().map(value).collect::<Option<Vec<_>>>()
     };
-    json.as_array()?.iter().map(row).collect::<Option<_>>().map(Value::List)
+    let mut rows = json.as_array()?.iter().map(row).collect::<Option<Vec<_>>>()?;
+    rows.sort_by(|a, b| shape.compare_sort_keys(a, b));
+    Some(Value::List(rows.into_iter().map(Value::List).collect()))
 }
 
 /// An encoded value as it stands in a member's tail, free of separators.

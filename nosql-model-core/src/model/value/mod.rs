@@ -67,6 +67,11 @@ impl Type {
         matches!(self, Type::Int | Type::Float | Type::Decimal { .. })
     }
 
+    /// Whether every engine orders its stored values as we do, so that a guard can compare them.
+    pub fn is_exactly_ordered(&self) -> bool {
+        matches!(self, Type::Int | Type::Decimal { .. }) || self.is_time()
+    }
+
     /// Whether values can be truncated to a [`TimeUnit`].
     pub fn is_time(&self) -> bool {
         matches!(self, Type::Timestamp | Type::Date)

@@ -259,7 +259,7 @@ fn fill(model: &Model, subjects: &TableMatcher<'_>, draft: &mut Draft<'_>) {
 fn embed(model: &Model, hop: Hop, stores: impl IntoIterator<Item = crate::model::Path>) -> EmbedDefinition {
     let mut content = Content { stores: stores.into_iter().collect(), ..Content::default() };
     content.identify(model, hop);
-    EmbedDefinition { hop, role: Role::Derived, limit: None, content }
+    EmbedDefinition::new(hop, Role::Derived, content)
 }
 
 /// The relatives in a column: their keys, and the fields that its type names. Undeclared, they are whole.

@@ -1,9 +1,10 @@
 //! The rows that a write changes in each structure.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::maintenance::AffectedRows;
+use super::native::Amendment;
 use crate::estimate::{Hints, Statistics};
 use crate::model::{EntityId, Hop, Model, Path, Term, Test, reversed};
 use crate::planner::CatalogEntry;
@@ -13,6 +14,8 @@ use crate::storage::structure::{Shape, Source, paths};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum EffectKind {
     Update,
+    /// Rows of its embeds are changed in place.
+    Amend,
     /// The row is read, changed and written back under a guard.
     Patch,
     /// Totals are added to.
@@ -52,13 +55,14 @@ pub(crate) struct Effect {
     /// The action that has it.
     pub(crate) action: usize,
     /// The way from the written record to the one whose rows they are.
-    pub(crate) route: Vec<Hop>,
     /// The entity that its totals count, if it changes any.
     pub(crate) total_of: Option<EntityId>,
     /// Whether it removes rows that can't be found once the record has changed.
     pub(crate) rests_on_record: bool,
     /// Whether it therefore removes them before the commit, as well as after it.
     pub(crate) is_early: bool,
+    /// Whether it is sent at the same time as the commit, which nothing can refuse.
+    pub(crate) is_beside: bool,
     /// Whether its rows are read once more, to compare a subset with its records.
     pub(crate) is_restocked: bool,
     /// Whether it is checked against the stored row.
@@ -80,6 +84,8 @@ pub(crate) struct Effect {
     /// Whether half of its rows are groups that a record leaves, and half groups that it enters.
     pub(crate) regroups: bool,
     pub(crate) embed: Option<EmbedChange>,
+    /// What it does in place, by the column of the embed.
+    pub(crate) amendments: BTreeMap<usize, Amendment>,
     /// How many times `rows` it has once an update has given the values that its structure's filter demands.
     pub(crate) entering: f64,
 }
@@ -241,6 +247,8 @@ impl Effect {
             total_of: affected.total_of,
             rests_on_record: false,
             is_early: false,
+            is_beside: false,
+            amendments: BTreeMap::new(),
             is_restocked: false,
             checks_changed_value: false,
             is_alone: false,
@@ -253,12 +261,12 @@ impl Effect {
             skew: crowded.map(|hop| statistics.fan_skew(hop)).fold(1.0, f64::max),
             is_demanded: (affected.is_home && changed_records.is_direct && !is_counter) || is_claim,
             partition: partition.collect::<Option<_>>().filter(|_| changed_records.written <= 1.0),
-            route: to_row,
         }
     }
 
     /// Takes in another change to the same rows.
     pub(super) fn merge(&mut self, other: Effect) {
+        self.merge_amendments(&other);
         self.columns.extend(other.columns);
         (self.kind, self.timing) = (self.kind.max(other.kind), self.timing.min(other.timing));
         (self.rows, self.most) = (self.rows.max(other.rows), self.most.max(other.most));
@@ -282,6 +290,16 @@ impl Effect {
     /// Whether only one of two overlapping calls can pass its guard.
     pub(crate) fn is_compare_and_set(&self) -> bool {
         self.kind == EffectKind::Patch || self.checks_changed_value
+    }
+
+    /// Whether it changes a part of a row that takes a guard: an embed, or totals that can't be added to.
+    pub(crate) fn is_within_row(&self) -> bool {
+        matches!(self.kind, EffectKind::Amend | EffectKind::Patch)
+    }
+
+    /// Whether its rows are there before and after it, under the same key.
+    pub(crate) fn overwrites(&self) -> bool {
+        self.is_within_row() || matches!(self.kind, EffectKind::Update | EffectKind::Replace)
     }
 
     /// How often a patch reads each of its rows.

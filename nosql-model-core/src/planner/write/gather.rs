@@ -39,6 +39,8 @@ pub(super) struct Gathered<'a> {
     pub(super) main: RequiredFields,
     /// What is needed of each record that the caller names, by action and the hop that leads to it.
     pub(super) seeds: BTreeMap<(usize, Hop), RequiredFields>,
+    /// What is needed of the record of each further action that names it by its key.
+    pub(super) keyed: BTreeMap<usize, RequiredFields>,
     /// The actions that must know whether their link is there.
     pub(super) probes: BTreeSet<usize>,
     /// The subsets that may need refilling.
@@ -61,7 +63,7 @@ pub(super) struct Gathered<'a> {
 impl<'a> Gathered<'a> {
     fn new(planner: &'a Planner<'a>, catalog: &'a Catalog, actions: Vec<&'a Action>) -> Self {
         let (main, seeds, probes, refills, structures, effects, pending, patched) = Default::default();
-        let (reached, parents, leftovers, is_separable) = Default::default();
+        let (reached, parents, leftovers, is_separable, keyed) = Default::default();
         Self {
             planner,
             catalog,
@@ -72,6 +74,7 @@ impl<'a> Gathered<'a> {
             is_separable,
             main,
             seeds,
+            keyed,
             probes,
             refills,
             structures,
@@ -154,7 +157,8 @@ impl<'a> Gathered<'a> {
         let (model, statistics) = (self.model(), self.planner.statistics);
         let (main, action) = (self.actions[0], self.actions[index]);
         let written = statistics.records_per_call(main, main);
-        let bounds = action.route.iter().chain(match &action.change {
+        let upper = &action.route[..action.route.len() - usize::from(model.completes_key(action).is_some())];
+        let bounds = upper.iter().chain(match &action.change {
             Change::Link(hop) | Change::Unlink(hop) if index > 0 => Some(hop),
             _ => None,
         });
@@ -203,9 +207,40 @@ impl<'a> Gathered<'a> {
                 }
             }
         }
-        self.reach(&action.route);
-        self.place(&action.route, &required);
-        self.anticipate(index, &required.under(&action.route).living_along(&action.route));
+        match self.split_keyed(index, &required) {
+            Some((own, parent)) => {
+                self.keyed.insert(index, own);
+                self.find(index, upper, &parent);
+            }
+            None => self.find(index, &action.route, &required),
+        }
+    }
+
+    /// If an action's record can be read by its key, what is `required` of it and what of its parent. It can't if
+    /// another action may make or remove it, or change what it leads to.
+    fn split_keyed(&self, index: usize, required: &RequiredFields) -> Option<(RequiredFields, RequiredFields)> {
+        let (model, action, mut own) = (self.model(), self.actions[index], required.clone());
+        let parent = own.hops.remove(&model.completes_key(action)?.reversed()).unwrap_or_default();
+        let interferes = |(at, other): (usize, &&Action)| {
+            at != index && (other.entity == action.entity || other.change == Change::Delete)
+        };
+        let relatives = RequiredFields { hops: own.hops.clone(), ..RequiredFields::default() };
+        (relatives.follows_from_key(model, action.entity) && !self.actions.iter().enumerate().any(interferes))
+            .then_some((own, parent))
+    }
+
+    /// Notes an action's need of the live records along `route`.
+    fn find(&mut self, index: usize, route: &[Hop], required: &RequiredFields) {
+        self.reach(route);
+        self.place(route, required);
+        self.anticipate(index, &required.under(route).living_along(route));
+    }
+
+    /// Drops fields from all that is needed.
+    pub(super) fn spare(&mut self, fields: &[FieldId]) {
+        for required in [&mut self.main].into_iter().chain(self.seeds.values_mut()).chain(self.keyed.values_mut()) {
+            *required = required.without(fields);
+        }
     }
 
     fn insert(&mut self, index: usize, changed_records: &ChangedRecords) {
@@ -221,9 +256,7 @@ impl<'a> Gathered<'a> {
                 let tie = ChangedRecords { route: upper.to_vec(), is_direct: false, ..changed_records.clone() };
                 required.merge(&self.relink(*last, (true, model.holds(*last)), &tie, &mut parent));
             }
-            self.reach(upper);
-            self.place(upper, &parent);
-            self.anticipate(index, &parent.under(upper).living_along(upper));
+            self.find(index, upper, &parent);
         }
         for (hop, far) in required.hops.iter().filter(|(hop, _)| model.holds(**hop)) {
             self.seed(index, *hop, far);
@@ -385,8 +418,13 @@ impl<'a> Gathered<'a> {
         if whole_row && to_row.is_empty() && (!affected.chain.is_empty() || affected.kind == EffectKind::Update) {
             return;
         }
-        let accumulates = self.planner.engine.profile().capabilities.accumulates(&entry.structure.shape);
+        let capabilities = &self.planner.engine.profile().capabilities;
+        let accumulates = capabilities.accumulates(&entry.structure.shape);
         let mut effect = Effect::at(self.planner.statistics, entry, affected, changed_records, accumulates);
+        if let Some(amendment) = reached.amendment(model, capabilities, changed_records.count) {
+            effect.kind = EffectKind::Amend;
+            effect.amendments.insert(affected.chain[0], amendment);
+        }
         let is_removed = match affected.kind {
             // Within one row, an embed finds a record's old place by itself.
             EffectKind::Move => affected.chain.is_empty() || reached.link.is_some(),
@@ -429,8 +467,8 @@ impl<'a> Gathered<'a> {
     fn settle(&mut self) {
         let pending = std::mem::take(&mut self.pending).into_iter();
         for (row, effect) in pending.filter(|(_, effect)| effect.rows > 0.0 || effect.timing == Timing::Essential) {
-            // A row is read and written back once, however many actions reach into it.
-            if effect.kind == EffectKind::Patch && row.1.iter().all(|hop| !self.model().is_many(*hop)) {
+            // A row is written once, however many actions reach into it.
+            if effect.is_within_row() && row.1.iter().all(|hop| !self.model().is_many(*hop)) {
                 let at = *self.patched.entry(row).or_insert(self.effects.len());
                 if let Some(held) = self.effects.get_mut(at) {
                     held.merge(effect);

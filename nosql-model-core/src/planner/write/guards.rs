@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::EffectKind;
 use super::gather::{Gathered, Reached};
-use super::{EffectKind, Timing};
-use crate::model::value::Type;
 use crate::model::{Action, Change, Condition, FieldId, KeyPart, Path, Write};
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::profile::Transactions;
@@ -107,10 +106,10 @@ impl Guards<'_> {
             && self.catalog.home_tells_key(action.entity)
     }
 
-    /// Whether the call gives the record's key and all else that the write needs, as its conditions are equalities.
-    pub(super) fn can_assume(&self, guarded: &BTreeSet<usize>) -> bool {
+    /// Whether the call gives the record's key and all else that the write needs, as its guard can test its conditions.
+    pub(super) fn can_assume(&self, guarded: &BTreeSet<usize>, native: &[FieldId]) -> bool {
         let (model, main) = (self.planner.model, &self.write.action);
-        let conditions = || main.conditions.iter().chain(&main.require);
+        let conditions = || main.tests().filter(|condition| !native.contains(&condition.term.path.field));
         let is_given = |path: &Path| conditions().any(|condition| condition.equates(path).is_some());
         let own = model.record_paths(main.entity);
         let is_plain = |condition: &Condition| {
@@ -122,10 +121,10 @@ impl Guards<'_> {
                 && self.catalog.counter(path.field).is_none()
                 && path.hops.first().is_none_or(|hop| model.reference(*hop).iter().all(is_given))
         };
-        if conditions().next().is_none() || !conditions().all(is_plain) || !guarded.contains(&0) {
+        if main.tests().next().is_none() || !conditions().all(is_plain) || !guarded.contains(&0) {
             return false;
         }
-        let mut rest = self.gathered.main.clone();
+        let mut rest = self.gathered.main.without(native);
         rest.fields.retain(|field| !is_given(&Path::own(*field)));
         rest.hops.retain(|hop, far| {
             !(model.holds(*hop)
@@ -142,29 +141,22 @@ impl Guards<'_> {
                 .all(|it| !it.entry.structure.counter && (!it.rests_on_record || it.kind == EffectKind::Update))
     }
 
-    /// Whether the write's increments change nothing but columns of the record's own row, and so could go to the
-    /// engine as they are.
-    pub(super) fn can_add(&self) -> bool {
-        let (model, capabilities) = (self.planner.model, &self.planner.engine.profile().capabilities);
-        let (main, [effect]) = (&self.write.action, &self.gathered.effects[..]) else { return false };
-        let is_tested =
-            |field: &FieldId| main.conditions.iter().chain(&main.require).any(|it| it.term.path.field == *field);
-        let is_addable = |field: &FieldId| {
-            !model[*field].optional
-                && !is_tested(field)
-                && (model[*field].ty != Type::Float || capabilities.float_counters)
-        };
-        let (increments, shape) = (main.increments(), &effect.entry.structure.shape);
-        let is_added = |at: &usize| shape.columns[*at].path().is_some_and(|path| increments.contains(&path.field));
-        let indexes = self.catalog.indexes(effect.entry.id);
-        let composed = indexes.filter(|index| index.index.is_some_and(|access| access.composed_key));
-        capabilities.increments
-            && !increments.is_empty()
-            && increments.iter().all(is_addable)
-            && self.write.also.is_empty()
-            && self.gathered.structures.len() == 1
-            && (effect.kind, effect.timing) == (EffectKind::Update, Timing::Essential)
-            && !composed.flat_map(|index| index.structure.shape.inputs(shape)).any(|at| is_added(&at))
+    /// Whether an insert's further actions need nothing that the call doesn't give and one commit can't test.
+    pub(super) fn can_assume_relatives(&self, native: &[FieldId]) -> bool {
+        let (model, gathered) = (self.planner.model, self.gathered);
+        let action = |index: usize| &self.write.also[index - 1];
+        let seeds = gathered.seeds.iter().map(|((_, hop), required)| (model.target(*hop), required));
+        let keyed = gathered.keyed.iter().map(|(index, required)| (action(*index).entity, required));
+        let read = seeds.filter(|(entity, required)| !required.follows_from_key(model, *entity)).chain(keyed);
+        let mut read = read.peekable();
+        matches!(self.write.action.change, Change::Insert { .. })
+            && self.planner.engine.profile().capabilities.transactions == Transactions::Anywhere
+            && read.peek().is_some()
+            && read.all(|(entity, required)| required.without(native).follows_from_key(model, entity))
+            && gathered.parents.is_empty()
+            && gathered.probes.is_empty()
+            && gathered.effects.iter().all(|effect| effect.most.is_finite() && !effect.entry.structure.counter)
+            && self.write.also.iter().all(|action| expiry_sources(model, action.entity).is_empty())
     }
 
     /// Whether an upsert is one put of a row that holds nothing but what the call gives.

@@ -5,6 +5,7 @@ mod gaps;
 mod gather;
 mod guards;
 mod maintenance;
+mod native;
 mod pre_read;
 mod rereads;
 mod schedule;
@@ -15,13 +16,15 @@ use std::sync::Arc;
 use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, PlannedRead, Planner};
 use crate::design::rule::UnguardedReads;
 use crate::estimate::Work;
-use crate::model::{Change, EntityId, FieldId, Hop, KeyPart, Path, Write};
+use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Write};
 use crate::plan::{RequiredFields, Subject};
 use crate::storage::engine::Engine;
+use crate::storage::profile::Transactions;
 use crate::storage::structure::StructureId;
 pub(crate) use effect::{Effect, EffectKind, Shares, Timing};
 use gather::Gathered;
 use guards::Guards;
+pub(crate) use native::Amendment;
 pub(crate) use pre_read::PlannedPreRead;
 use pre_read::PreReads;
 use rereads::{PlannedReread, Rereads};
@@ -37,11 +40,12 @@ pub(crate) struct PlannedWrite {
     pub(crate) target: Option<PlannedPreRead>,
     pub(crate) holders: Option<PlannedPreRead>,
     pub(crate) seeds: BTreeMap<(usize, Hop), PlannedPreRead>,
+    pub(crate) keyed: BTreeMap<usize, PlannedPreRead>,
     pub(crate) probes: BTreeMap<usize, PlannedPreRead>,
     pub(crate) vacancies: BTreeMap<usize, PlannedPreRead>,
     pub(crate) refills: BTreeMap<(StructureId, Vec<usize>), PlannedPreRead>,
     pub(crate) structures: BTreeMap<StructureId, bool>,
-    pub(crate) added: Vec<usize>,
+    pub(crate) native: Vec<FieldId>,
     pub(crate) guarded: BTreeSet<usize>,
     pub(crate) assumes: bool,
     pub(crate) is_separable: bool,
@@ -85,6 +89,7 @@ impl PlannedWrite {
             .iter()
             .chain(&self.holders)
             .chain(self.seeds.values())
+            .chain(self.keyed.values())
             .chain(self.probes.values())
             .chain(self.vacancies.values())
             .chain(self.refills.values())
@@ -150,21 +155,24 @@ impl Planner<'_> {
         overwrites: bool,
     ) -> Option<PlannedWrite> {
         let mut plan = PlannedWrite { overwrites, is_separable: gathered.is_separable, ..PlannedWrite::default() };
-        if (Guards { planner: self, catalog, write, gathered: &gathered }).can_add() {
-            let (increments, shape) = (write.action.increments(), &gathered.effects[0].entry.structure.shape);
-            plan.added = increments.iter().filter_map(|field| shape.find(&Path::own(*field))).collect();
-            gathered.main.fields.retain(|field| !increments.contains(field));
-        }
         let guards = Guards { planner: self, catalog, write, gathered: &gathered };
         let (guarded, vacancies) = if overwrites { Default::default() } else { (guards.guarded(), guards.vacancies()) };
         let spares_presence = guards.spare_presence(&guarded);
-        (plan.assumes, plan.guarded) = (guards.can_assume(&guarded), guarded);
+        plan.native = guards.native(&guarded);
+        // What is tested is read once a guard refuses, to tell why.
+        let is_tested =
+            |field: &FieldId| write.actions().flat_map(Action::tests).any(|it| it.term.path.field == *field);
+        gathered.spare(&Vec::from_iter(plan.native.iter().copied().filter(|field| !is_tested(field))));
+        let guards = Guards { planner: self, catalog, write, gathered: &gathered };
+        plan.assumes = guards.can_assume(&guarded, &plan.native) || guards.can_assume_relatives(&plan.native);
+        plan.guarded = guarded;
 
         let mut reads = PreReads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan, start: 0.0 };
         reads.target(spares_presence)?;
         reads.seeds()?;
         // The caller gives the keys of those. The rest take keys from what they find, so they wait for them.
         reads.start = reads.plan.estimate.round_trips;
+        reads.keyed()?;
         reads.probes()?;
         reads.vacancies(vacancies)?;
         reads.refills()?;
@@ -176,7 +184,11 @@ impl Planner<'_> {
             }
         }
         plan.schedule(self, &mut gathered);
+        for (index, required) in std::mem::take(&mut gathered.keyed) {
+            gathered.main.at(&write.also[index - 1].route).merge(&required);
+        }
         plan.note_compare_and_set(write, &gathered.main);
+        plan.send_beside(self);
         if !write.action.is_loading {
             plan.order_removals(write, &gathered);
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
@@ -236,6 +248,7 @@ impl PlannedWrite {
             effect.is_demanded &= self.guarded.contains(&effect.action);
         }
         self.schedule = CommitSchedule::new(planner.engine, &mut self.effects);
+        self.limit_amendments();
         let is_late = |effect: &Effect| {
             effect.timing > Timing::Together && effect.total_of.is_none() && !effect.entry.structure.counter
         };
@@ -250,14 +263,25 @@ impl PlannedWrite {
     /// Marks the updates that read a value of their record and then change it.
     fn note_compare_and_set(&mut self, write: &Write, read: &RequiredFields) {
         for (index, action) in write.actions().enumerate() {
+            let is_pinned = |field: &FieldId| action.changes(KeyPart::Field(*field)) && !self.native.contains(field);
             let is_compared = match index {
-                0 => !self.assumes && read.fields.iter().any(|field| action.changes(KeyPart::Field(*field))),
-                _ => !action.increments().is_empty(),
+                0 => !self.assumes && read.fields.iter().any(is_pinned),
+                _ => action.increments().iter().any(is_pinned),
             };
             if is_compared && matches!(action.change, Change::Update { .. }) {
                 let own = self.effects.iter_mut().filter(|it| it.action == index && it.is_demanded && !it.is_claim());
                 own.for_each(|effect| effect.checks_changed_value = true);
             }
+        }
+    }
+
+    /// Has approximate totals added to in the round of a commit that has no guard.
+    fn send_beside(&mut self, planner: &Planner<'_>) {
+        let can_be_refused = planner.engine.profile().capabilities.transactions != Transactions::Unguarded
+            || self.schedule.split.is_some()
+            || self.effects.iter().any(|effect| effect.timing == Timing::Essential && effect.is_alone);
+        for effect in self.effects.iter_mut().filter(|effect| effect.kind == EffectKind::Add && !can_be_refused) {
+            effect.is_beside = effect.total_of.is_some_and(|entity| planner.model.has_approximate_totals(entity));
         }
     }
 

@@ -50,6 +50,12 @@ impl<'a> PreReads<'a> {
         self.planner.statistics.records_per_call(&self.write.action, action)
     }
 
+    /// How often a usual call reads what an action names.
+    fn usual_runs(&self, index: usize) -> f64 {
+        let is_assumed = self.plan.assumes && !self.write.also.is_empty();
+        if is_assumed { 0.0 } else { self.runs(self.action(index)) }
+    }
+
     fn by_key(&self, entity: EntityId, required: &RequiredFields) -> Option<PlannedPreRead> {
         let key = |request: &mut PlanRequest| request.bind(self.planner.model[entity].key.clone());
         self.planner.pre_read(self.catalog, entity, required, Freshness::Strong, key)
@@ -94,12 +100,23 @@ impl<'a> PreReads<'a> {
             if !required.follows_from_key(model, model.target(*hop)) || self.gathered.parents.contains(&(*index, *hop))
             {
                 let seed = self.by_key(model.target(*hop), required)?;
-                let (runs, first) = (self.runs(self.action(*index)), self.plan.estimate.lookups.len());
+                let (runs, first) = (self.usual_runs(*index), self.plan.estimate.lookups.len());
                 self.plan.read(&seed, runs, self.start);
                 let share = statistics.hot_record(model.source(*hop), &[*hop]).share;
                 self.plan.estimate.note_hot_record(first, HotRecord::found(share, runs));
                 self.plan.seeds.insert((*index, *hop), seed);
             }
+        }
+        Some(())
+    }
+
+    /// Reads each record whose key an action's route and `where` give.
+    pub(super) fn keyed(&mut self) -> Option<()> {
+        for (index, required) in &self.gathered.keyed {
+            let read = self.by_key(self.action(*index).entity, required)?;
+            self.plan.read(&read, self.usual_runs(*index), self.start);
+            self.start = self.plan.estimate.round_trips;
+            self.plan.keyed.insert(*index, read);
         }
         Some(())
     }

@@ -6,7 +6,7 @@ use super::gather::{Gathered, Reached};
 use super::maintenance::Trigger;
 use super::{EffectKind, PlannedPreRead, PlannedWrite, Timing};
 use crate::estimate::HotRecord;
-use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Path, Write};
+use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Write};
 use crate::plan::{RequiredFields, Subject};
 use crate::planner::{Catalog, CatalogKey, Freshness, PlanRequest, Planner};
 use crate::storage::structure::may_be_absent;
@@ -84,7 +84,11 @@ impl Rereads<'_> {
             }
             Change::Update { set, increment } => {
                 let fields = set.iter().filter_map(|part| part.field()).chain(increment.iter().copied());
-                sources.own.fields.extend(fields.filter(|field| self.catalog.counter(*field).is_none()));
+                let is_known = |field: &FieldId| {
+                    self.catalog.counter(*field).is_none()
+                        && !(increment.contains(field) && self.plan.native.contains(field))
+                };
+                sources.own.fields.extend(fields.filter(is_known));
             }
             Change::Link(hop) | Change::Unlink(hop) => _ = sources.named.entry(*hop).or_default(),
             Change::Delete => {

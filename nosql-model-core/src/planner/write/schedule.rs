@@ -25,7 +25,7 @@ impl Effect {
 
     /// Whether it needs a guard even where guards are slow.
     pub(crate) fn needs_guard(&self) -> bool {
-        self.is_demanded || self.kind == EffectKind::Patch
+        self.is_demanded || self.is_within_row()
     }
 
     /// Whether it is part of the write's one atomic commit.
@@ -168,9 +168,9 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
             add_reread(&mut work, engine, effect);
         }
         rounds.commit |= effect.is_in_commit();
-        rounds.rest |= is_late;
+        rounds.rest |= is_late && !effect.is_beside;
         rounds.early |= effect.is_early;
-        if is_late && effect.kind != EffectKind::Patch {
+        if is_late && !effect.is_within_row() {
             batched += mutations;
         } else if !effect.is_in_commit() {
             // Essential rows that commit alone go one after the other, so that a refusal stops the rest.

@@ -192,7 +192,7 @@ fn totals(model: &Model, shape: &Shape, parent: Option<Hop>) -> Result<(), Strin
 }
 
 fn embed(model: &Model, embed: &Embed) -> Result<(), String> {
-    let Embed { hop, role, limit, shape } = embed;
+    let Embed { hop, role, limit, keyed, shape } = embed;
     let name = model.spell_hop(*hop);
     rows(model, shape, Some(*hop))?;
     demand(!is_perishable(model, *hop), || format!("`{name}` can expire on its own"))?;
@@ -205,6 +205,9 @@ fn embed(model: &Model, embed: &Embed) -> Result<(), String> {
     demand(told_apart, || format!("the sort key of `{name}` lacks part of the relatives' key"))?;
     let subset_holds = *limit != Some(0) && !shape.grouped && shape.expiry.is_empty() && model.is_many(*hop);
     demand(limit.is_none() || subset_holds, || format!("`{name}` can't be a subset of totals or of what expires"))?;
+    demand(!keyed || embed.is_editable(model), || {
+        format!("`{name}` can't be keyed: that takes a whole list that doesn't expire, or exact sums without groups")
+    })?;
     let whole = limit.is_none() && shape.filter.is_empty() && !shape.grouped;
     let lives_here = model.is_link(*hop) || (model.owns(*hop) && !model[hop.relationship].optional);
     demand(*role != Role::Home || (whole && lives_here), || format!("`{name}` is not owned and whole, so no home"))?;

@@ -125,6 +125,9 @@ pub struct EmbedLayout {
     /// How many a subset keeps.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limit: Option<usize>,
+    /// Stores each under its key, so that DynamoDB can change it in place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keyed: bool,
     /// Conditions on literals.
     #[serde(default, skip_serializing_if = "is_default")]
     pub filter: Vec<String>,

@@ -170,7 +170,7 @@ fn embed(model: &Model, entity: EntityId, entry: &EmbedLayout) -> Result<EmbedDe
     if entry.role == Role::Home && !model.is_link(hop) {
         content.store_record(model, hop);
     }
-    Ok(EmbedDefinition { hop, role: entry.role, limit: entry.limit, content })
+    Ok(EmbedDefinition { hop, role: entry.role, limit: entry.limit, keyed: entry.keyed, content })
 }
 
 fn argument<'a>(text: &'a str, function: &str) -> Option<&'a str> {

@@ -45,7 +45,13 @@ fn spell_content(model: &Model, content: &Content, home_of: Option<EntityId>) ->
     let embeds = content.embeds.iter().map(|embed| {
         let home_of = (embed.role == Role::Home && !model.is_link(embed.hop)).then(|| model.target(embed.hop));
         let path = model.side(embed.hop).name.clone();
-        EmbedLayout { path, role: embed.role, limit: embed.limit, ..spell_content(model, &embed.content, home_of) }
+        EmbedLayout {
+            path,
+            role: embed.role,
+            limit: embed.limit,
+            keyed: embed.keyed,
+            ..spell_content(model, &embed.content, home_of)
+        }
     });
     EmbedLayout {
         sort_key: sort_key.collect(),

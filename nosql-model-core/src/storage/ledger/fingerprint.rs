@@ -145,6 +145,7 @@ fn column(model: &Model, column: &Column) -> Json {
     };
     let within = match &column.source {
         Source::Shard { of, .. } => of.iter().map(|path| model.spell(path)).collect(),
+        Source::Embed(embed) if embed.keyed => json!([embed.role, "keyed", shape(model, &embed.shape)]),
         Source::Embed(embed) => json!([embed.role, embed.limit, shape(model, &embed.shape)]),
         _ => Json::Null,
     };

@@ -8,7 +8,7 @@ use super::{ContractError, MemoryStore};
 use crate::model::Consistency;
 use crate::model::value::{Type, Value};
 use crate::storage::profile::Transactions;
-use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request, Slice};
+use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Request, Slice};
 use crate::storage::structure::{Column, Embed, Shape, Structure, StructureId};
 
 type Checked = Result<(), String>;
@@ -104,7 +104,7 @@ impl MemoryStore {
     }
 
     fn check_mutation(&self, mutation: &Mutation) -> Checked {
-        let Mutation { structure, row, edit, guard } = mutation;
+        let Mutation { structure, row, edit, guard, compared, embedded } = mutation;
         let Structure { shape, base, .. } = self.structure(*structure)?;
         let capabilities = &self.profile.capabilities;
         demand(base.is_none(), "a mutation names an index")?;
@@ -118,7 +118,7 @@ impl MemoryStore {
             Edit::Delete => {}
             Edit::Update { set, add } => {
                 let changed: BTreeSet<usize> = set.iter().chain(add).copied().collect();
-                demand(!changed.is_empty(), "an update changes nothing")?;
+                demand(!changed.is_empty() || !embedded.is_empty(), "an update changes nothing")?;
                 demand(changed.len() == set.len() + add.len(), "an update changes a column twice")?;
                 let times = shape.expiry.iter().any(|expiry| changed.contains(&expiry.column));
                 demand(changed.iter().all(is_attribute) && !times, "an update changes the key or the expiry")?;
@@ -132,6 +132,9 @@ impl MemoryStore {
                 }
             }
         }
+        demand(compared.is_empty() || capabilities.comparisons, "the engine can't compare")?;
+        check_compared(shape, mutation)?;
+        self.check_embedded(shape, mutation)?;
         match guard {
             Guard::None => Ok(()),
             _ if accumulates => Err("an accumulation has a guard".to_owned()),
@@ -141,6 +144,39 @@ impl MemoryStore {
                 if value.is_null() { Ok(()) } else { check_value(&shape.columns[*at], value) }
             }),
         }
+    }
+
+    fn check_embedded(&self, shape: &Shape, mutation: &Mutation) -> Checked {
+        let mut seen = BTreeSet::new();
+        for (at, inner) in &mutation.embedded {
+            let embed = shape.columns.get(*at).and_then(Column::embed);
+            let embed = embed.filter(|embed| self.profile.capabilities.edits(self.schema.model(), embed));
+            let Embed { shape, .. } = embed.ok_or("the engine can't edit that column in place")?;
+            let is_guarded = matches!(mutation.guard, Guard::Matches(_));
+            let is_carried = matches!(&mutation.edit, Edit::Update { set, .. } if is_guarded && !set.contains(at));
+            demand(is_carried && inner.embedded.is_empty(), "an edit in place takes a guarded update of its row")?;
+            demand(inner.row.len() == shape.columns.len(), "an embedded row lacks a value for each column")?;
+            demand(seen.insert((at, &inner.row[..shape.key_len()])), "an embedded row is changed twice")?;
+            let kind = |mutation: &Mutation| std::mem::discriminant(&mutation.edit);
+            let is_alike =
+                mutation.embedded.iter().all(|(other_at, other)| other_at != at || kind(other) == kind(inner));
+            demand(is_alike, "one embed gets changes of several kinds")?;
+            match (&inner.edit, &inner.guard, shape.grouped) {
+                (Edit::Put { .. }, Guard::Absent, false) | (Edit::Accumulate, Guard::None, true) => {
+                    check_values(&shape.columns, &inner.row)?
+                }
+                (Edit::Update { set, add }, Guard::Matches(_), false) => {
+                    let is_plain = |at: &usize| *at >= shape.key_len() && shape.columns[*at].embed().is_none();
+                    demand(set.iter().chain(add).all(is_plain), "an edit in place changes a key or a further embed")?;
+                    let is_exact = |at: &usize| matches!(inner.row[*at], Value::Int(_) | Value::Decimal(_));
+                    demand(add.iter().all(is_exact), "an edit in place adds what is no integer or decimal")?;
+                }
+                (Edit::Delete, Guard::Matches(_), false) => {}
+                _ => return Err("an embedded row has the wrong guard for its edit".to_owned()),
+            }
+            check_compared(shape, inner)?;
+        }
+        Ok(())
     }
 
     fn check_commit(&self, mutations: &[Mutation], atomic: bool) -> Checked {
@@ -164,6 +200,15 @@ impl MemoryStore {
             }
         }
     }
+}
+
+fn check_compared(shape: &Shape, mutation: &Mutation) -> Checked {
+    mutation.compared.iter().try_for_each(|Compared { column, value, .. }| {
+        demand(matches!(mutation.guard, Guard::Matches(_)), "a comparison has no guard beside it")?;
+        let column = shape.columns.get(*column).filter(|it| *column >= shape.key_len() && it.ty.is_exactly_ordered());
+        demand(!value.is_null(), "a comparison has no value")?;
+        check_value(column.ok_or("a guard can't order that column")?, value)
+    })
 }
 
 fn check_slice(shape: &Shape, slice: &Slice) -> Checked {

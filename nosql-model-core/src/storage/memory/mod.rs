@@ -1,6 +1,7 @@
 //! A store in memory: the meaning of each [`Request`], with no engine.
 
 mod contract;
+mod edit;
 mod index;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -10,6 +11,8 @@ use std::ops::Bound;
 
 #[cfg(feature = "proptest")]
 pub(crate) use index::repeats;
+
+use edit::{admits, edited};
 
 use super::engine::{Engine, IndexAccess};
 use super::profile::Profile;
@@ -187,51 +190,29 @@ impl MemoryStore {
     }
 
     pub(crate) fn admits(&self, mutation: &Mutation, now: Timestamp) -> bool {
-        let stored = self.row(mutation.structure, self.key(mutation));
-        match &mutation.guard {
-            Guard::None => true,
-            Guard::Absent => stored.is_none_or(|row| has_expired(&self.schema[mutation.structure].shape, row, now)),
-            Guard::Matches(values) => stored.is_some_and(|row| values.iter().all(|(at, value)| row[*at] == *value)),
-        }
+        admits(&self.schema[mutation.structure].shape, self.row(mutation.structure, self.key(mutation)), mutation, now)
     }
 
     /// The row that a mutation leaves.
-    fn edited(&self, mutation: &Mutation, now: Timestamp) -> Result<Option<Row>, String> {
-        let Mutation { structure, row: given, edit, guard } = mutation;
-        let shape = &self.schema[*structure].shape;
-        let sum = |row: &Row, at: usize| {
-            let name = &shape.columns[at].name;
-            row[at]
-                .checked_add(&given[at])
-                .ok_or_else(|| format!("{} can't be added to `{name}`, {}", given[at], row[at]))
-        };
-        let Some(stored) = self.row(*structure, self.key(mutation)) else {
-            return Ok(matches!(edit, Edit::Put { .. } | Edit::Accumulate).then(|| given.clone()));
-        };
-        let mut row = stored.clone();
-        match edit {
-            Edit::Delete => return Ok(None),
-            Edit::Put { replaces: false } if !self.overwrites && *guard != Guard::Absent && stored != given => {
+    pub(crate) fn edited(&self, mutation: &Mutation, now: Timestamp) -> Result<Option<Row>, String> {
+        let Mutation { structure, row: given, edit, guard, .. } = mutation;
+        let (shape, stored) = (&self.schema[*structure].shape, self.row(*structure, self.key(mutation)));
+        let row = edited(shape, stored, mutation)?;
+        match (edit, stored, &row) {
+            (Edit::Put { replaces: false }, Some(stored), _)
+                if !self.overwrites && *guard != Guard::Absent && stored != given =>
+            {
                 let state = if has_expired(shape, stored, now) { "an expired" } else { "a" };
                 return Err(format!("a put that replaces nothing met {state} row with other values"));
             }
-            Edit::Put { .. } => row.clone_from(given),
-            Edit::Accumulate => {
-                for at in shape.key_len()..row.len() {
-                    row[at] = sum(&row, at)?;
-                }
-            }
-            Edit::Update { set, add } => {
-                set.iter().for_each(|at| row[*at] = given[*at].clone());
-                for at in add {
-                    row[*at] = sum(&row, *at)?;
-                }
+            (Edit::Update { set, add }, _, Some(row)) => {
                 if let Some(at) = self.context(*structure, set, add).into_iter().find(|at| row[*at] != given[*at]) {
                     return Err(format!("an update must give `{}` as it is stored", shape.columns[at].name));
                 }
             }
+            _ => {}
         }
-        Ok(Some(row))
+        Ok(row)
     }
 
     /// The columns that count in an update besides the key: the expiry, and the inputs of composed keys that move.

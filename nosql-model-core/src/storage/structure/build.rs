@@ -202,7 +202,13 @@ fn embed_column(model: &Model, embed: &EmbedDefinition, others: &[Column]) -> Co
         name = format!("{stem}_{number}");
     }
     let shape = shape(model, model.target(embed.hop), &[], &embed.content, Some(embed.hop));
-    let source = Source::Embed(Box::new(Embed { hop: embed.hop, role: embed.role, limit: embed.limit, shape }));
+    let source = Source::Embed(Box::new(Embed {
+        hop: embed.hop,
+        role: embed.role,
+        limit: embed.limit,
+        keyed: embed.keyed,
+        shape,
+    }));
     Column { name, source, ty: Type::Json, nullable: false, unread: false }
 }
 

@@ -111,10 +111,15 @@ pub(crate) struct EmbedDefinition {
     pub(crate) hop: Hop,
     pub(crate) role: Role,
     pub(crate) limit: Option<usize>,
+    pub(crate) keyed: bool,
     pub(crate) content: Content,
 }
 
 impl EmbedDefinition {
+    pub(crate) fn new(hop: Hop, role: Role, content: Content) -> Self {
+        Self { hop, role, limit: None, keyed: false, content }
+    }
+
     /// Whether it holds, or could be widened to hold, all the rows of `other`.
     pub(crate) fn covers(&self, other: &EmbedDefinition) -> bool {
         let holds_all = self.role == Role::Home && other.content.totals.is_none();

@@ -4,6 +4,7 @@ mod build;
 mod copies;
 mod counter;
 mod definition;
+mod edits;
 mod pins;
 mod rows;
 
@@ -145,7 +146,7 @@ impl Column {
     }
 }
 
-/// Relatives inside a row, in the order of their shape's sort key. An embed is always written whole.
+/// Relatives inside a row, in the order of their shape's sort key.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Embed {
@@ -155,6 +156,8 @@ pub struct Embed {
     pub role: Role,
     /// How many a subset keeps.
     pub limit: Option<usize>,
+    /// Whether each row is stored under its key, for an engine that can only then change it in place.
+    pub keyed: bool,
     /// Their rows, which have no partition key.
     pub shape: Shape,
 }

@@ -220,6 +220,8 @@ impl Write {
     /// Whether it adds to a number, and so can't be sent again when its outcome is unknown.
     pub fn adds(&self) -> bool {
         // Names and values are placeholders, so the word is the clause's.
-        self.update_expression.as_deref().is_some_and(|update| update.split(' ').any(|word| word == "ADD"))
+        self.update_expression
+            .as_deref()
+            .is_some_and(|update| update.split(' ').any(|word| matches!(word, "ADD" | "+")))
     }
 }

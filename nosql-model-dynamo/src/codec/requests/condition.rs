@@ -1,14 +1,18 @@
 //! Guards as condition expressions.
 
 use nosql_model_core::backend::CodecError;
-use nosql_model_core::request::{Edit, Guard, Mutation};
-use nosql_model_core::structure::Expiry;
-use nosql_model_core::value::{Timestamp, Type, Value};
+use nosql_model_core::model::Comparison;
+use nosql_model_core::request::{Compared, Edit, Guard, Mutation};
+use nosql_model_core::structure::{Column, Expiry, Source, Total};
+use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
 
 use super::expression::Expressions;
 use super::item;
+use super::level::Level;
+use super::write::may_miss;
 use crate::binding::names::PK;
 use crate::codec::Located;
+use crate::codec::values::AttributeValue;
 
 pub(super) fn condition(
     found: Located<'_>,
@@ -16,11 +20,12 @@ pub(super) fn condition(
     now: Timestamp,
     expressions: &mut Expressions,
 ) -> Result<Option<String>, CodecError> {
-    let matches = match (&mutation.guard, &mutation.edit) {
-        (Guard::Matches(matches), _) => &matches[..],
+    let mut tests = match (&mutation.guard, &mutation.edit) {
         // UpdateItem would create an item that is not there.
-        (Guard::None, Edit::Update { .. }) => &[],
-        (Guard::None, _) => return Ok(None),
+        (Guard::Matches(_), _) | (Guard::None, Edit::Update { .. }) => {
+            vec![format!("attribute_exists({})", expressions.name(PK))]
+        }
+        (Guard::None, _) => Vec::new(),
         (Guard::Absent, _) => {
             let mut ways = vec![format!("attribute_not_exists({})", expressions.name(PK))];
             for expiry in &found.structure.shape.expiry {
@@ -30,14 +35,85 @@ pub(super) fn condition(
         }
         _ => return Err(CodecError::unknown_kind()),
     };
-    let mut tests = vec![format!("attribute_exists({})", expressions.name(PK))];
-    for (at, value) in matches {
-        tests.push(match item::attribute(found, *at, Some(value))? {
-            (name, Some(value)) => expressions.compare(name, "=", &format!("old_{name}"), value),
-            (name, None) => format!("attribute_not_exists({})", expressions.name(name)),
-        });
+    for level in Level::all(found, mutation)? {
+        level.test(&mut tests, expressions)?;
+        if !may_miss(mutation) {
+            level.bound_sums(&mut tests, expressions)?;
+        }
     }
-    Ok(Some(tests.join(" AND ")))
+    Ok((!tests.is_empty()).then(|| tests.join(" AND ")))
+}
+
+impl Level<'_> {
+    fn test(&self, tests: &mut Vec<String>, expressions: &mut Expressions) -> Result<(), CodecError> {
+        let Mutation { guard, compared, .. } = self.mutation;
+        match self.within.first() {
+            None => {}
+            // An item from before the embed has no map to put a row in.
+            Some(embed) if *guard == Guard::Absent => {
+                let has_map = format!("attribute_exists({})", expressions.name(embed));
+                tests.extend((!tests.contains(&has_map)).then_some(has_map));
+                tests.push(format!("attribute_not_exists({})", self.path(None, expressions)));
+            }
+            Some(_) => tests.push(format!("attribute_exists({})", self.path(None, expressions))),
+        }
+        for (at, value) in if let Guard::Matches(values) = guard { &values[..] } else { &[] } {
+            let (name, stored) = self.attribute(*at, Some(value))?;
+            let path = self.path(Some(name), expressions);
+            let equal = stored.map(|stored| format!("{path} = {}", expressions.value(&format!("old_{name}"), stored)));
+            let is_keyed = self.shape.columns[*at].embed().is_some_and(|embed| embed.keyed);
+            tests.push(match equal {
+                None => format!("attribute_not_exists({path})"),
+                Some(equal) if is_keyed && *value == Value::List(Vec::new()) => {
+                    format!("(attribute_not_exists({path}) OR {equal})")
+                }
+                Some(equal) => equal,
+            });
+        }
+        for Compared { column, comparison, value, .. } in compared {
+            let (name, operand) = self.attribute(*column, Some(value))?;
+            let path = self.path(Some(name), expressions);
+            let operand = expressions.value(&format!("limit_{name}"), operand.unwrap_or(AttributeValue::Null));
+            tests.push(match comparison {
+                Comparison::NotEqual => format!("attribute_exists({path}) AND {path} <> {operand}"),
+                comparison => format!("{path} {} {operand}", comparison.symbol()),
+            });
+        }
+        Ok(())
+    }
+
+    /// DynamoDB's numbers have more digits than ours, so a sum has to be kept within its type.
+    fn bound_sums(&self, tests: &mut Vec<String>, expressions: &mut Expressions) -> Result<(), CodecError> {
+        for at in self.added() {
+            let (Some(column), Some(amount)) = (self.shape.columns.get(at), self.mutation.row.get(at)) else {
+                continue;
+            };
+            let Some((operator, edge)) = headroom(column, amount) else { continue };
+            let (name, Some(edge)) = self.attribute(at, Some(&edge))? else { continue };
+            let path = self.path(Some(name), expressions);
+            let test = format!("{path} {operator} {}", expressions.value(&format!("room_{name}"), edge));
+            let may_be_new = self.within.is_empty() && self.mutation.edit == Edit::Accumulate;
+            tests.push(if may_be_new { format!("(attribute_not_exists({path}) OR {test})") } else { test });
+        }
+        Ok(())
+    }
+}
+
+/// How a stored number must stand to which value, for `amount` to be added to it. A count never comes near.
+fn headroom(column: &Column, amount: &Value) -> Option<(&'static str, Value)> {
+    let is_negative = amount.as_f64().is_some_and(|amount| amount < 0.0);
+    let edge = match amount {
+        _ if matches!(&column.source, Source::Total(total) if !matches!(total, Total::Sum(_))) => return None,
+        Value::Unbound(name) => Value::Unbound(format!("greatest - {name}")),
+        Value::Int(amount) => Value::Int(if is_negative { i64::MIN } else { i64::MAX } - amount),
+        Value::Decimal(amount) => {
+            let greatest = 10i128.pow(Decimal::MAX_DIGITS) - 1;
+            let units = if is_negative { -greatest } else { greatest } - amount.units();
+            Value::Decimal(Decimal::new(units, amount.scale())?)
+        }
+        _ => return None,
+    };
+    Some((if is_negative { ">=" } else { "<=" }, edge))
 }
 
 /// The test that a stored item has expired, though DynamoDB may take days to delete it. It is on the item's own

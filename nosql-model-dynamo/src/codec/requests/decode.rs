@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nosql_model_core::backend::CodecError;
-use nosql_model_core::request::{Fetch, Mutation, Reply, Request, Run};
+use nosql_model_core::request::{Edit, Fetch, Mutation, Reply, Request, Run};
 use nosql_model_core::structure::Row;
 use nosql_model_core::value::Value;
 
@@ -15,7 +15,7 @@ use crate::codec::{DynamoCodec, Located};
 
 pub(crate) fn reply(codec: &DynamoCodec, request: &Request, responses: Vec<Response>) -> Result<Reply, CodecError> {
     if let Request::Commit { mutations, atomic } = request {
-        return committed(mutations, *atomic, &responses);
+        return committed(codec, mutations, *atomic, &responses);
     }
     let mut responses = responses.into_iter();
     let mut next = || responses.next().ok_or_else(|| CodecError::Malformed("a command has no response".to_owned()));
@@ -58,10 +58,32 @@ pub(crate) fn reply(codec: &DynamoCodec, request: &Request, responses: Vec<Respo
     }
 }
 
-fn committed(mutations: &[Mutation], atomic: bool, responses: &[Response]) -> Result<Reply, CodecError> {
+fn committed(
+    codec: &DynamoCodec,
+    mutations: &[Mutation],
+    atomic: bool,
+    responses: &[Response],
+) -> Result<Reply, CodecError> {
     let is_lone_update = matches!(mutations, [mutation] if write::may_miss(mutation));
     let is_whole = atomic || mutations.len() == 1;
-    // Outside a transaction, the only condition among several writes is that an update finds its item.
+    let refused = match responses {
+        [Response::ConditionFailed(at)] if is_whole => Vec::from_iter(mutations.get(*at)),
+        // Updates are sent last, each on its own.
+        _ => {
+            let updates = mutations.iter().filter(|it| matches!(it.edit, Edit::Update { .. } | Edit::Accumulate));
+            let answered = updates.rev().zip(responses.iter().rev());
+            answered
+                .filter(|(_, response)| matches!(response, Response::ConditionFailed(_)))
+                .map(|(it, _)| it)
+                .collect()
+        }
+    };
+    if let Some(mutation) = refused.into_iter().find(|mutation| mutation.edit == Edit::Accumulate) {
+        return Err(codec
+            .locate(mutation.structure)?
+            .unrepresentable("a sum is beyond the range of its type".to_owned()));
+    }
+    // Outside a transaction, the only other condition among several writes is that an update finds its item.
     let applied = |response: &Response| match response {
         Response::ConditionFailed(_) => is_lone_update || !is_whole,
         response => *response == Response::Done,

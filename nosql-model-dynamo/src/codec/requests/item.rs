@@ -1,12 +1,13 @@
 //! Rows as items and keys.
 
 use nosql_model_core::backend::CodecError;
+use nosql_model_core::structure::Column;
 use nosql_model_core::value::Value;
 
 use crate::binding::names::{TTL, VERSION};
 use crate::capabilities::ITEM_BYTES;
 use crate::codec::Located;
-use crate::codec::values::{AttributeValue, Item, encode_column};
+use crate::codec::values::{Attribute, AttributeValue, Item, encode_column};
 use crate::size::item_bytes;
 
 /// The key attributes for a row that begins with `values`; none, in a multi-attribute index.
@@ -26,9 +27,16 @@ pub(super) fn attribute<'a>(
     at: usize,
     value: Option<&Value>,
 ) -> Result<(&'a str, Option<AttributeValue>), CodecError> {
-    let (Some(column), Some(attribute), Some(value)) =
-        (found.structure.shape.columns.get(at), found.attributes.get(at), value)
-    else {
+    attribute_among(found, found.structure.shape.columns.get(at).zip(found.attributes.get(at)), value)
+}
+
+/// Likewise for a column at any depth.
+pub(super) fn attribute_among<'a>(
+    found: Located<'_>,
+    column: Option<(&Column, &'a Attribute)>,
+    value: Option<&Value>,
+) -> Result<(&'a str, Option<AttributeValue>), CodecError> {
+    let (Some((column, attribute)), Some(value)) = (column, value) else {
         return Err(found.unsupported("the row doesn't have the structure's columns"));
     };
     let encoded = if attribute.stored { encode_column(column, attribute, value) } else { Ok(None) };

@@ -6,5 +6,6 @@ pub(crate) mod decode;
 mod expression;
 pub(crate) mod item;
 mod key_condition;
+mod level;
 pub(crate) mod read;
 pub(crate) mod write;

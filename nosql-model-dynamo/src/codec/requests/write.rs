@@ -10,6 +10,7 @@ use super::command::{Action, BatchWrite, Command, Operation, Write};
 use super::condition::condition;
 use super::expression::Expressions;
 use super::item;
+use super::level::Level;
 use crate::capabilities::{
     EXPRESSION_BYTES, EXPRESSION_OPERATORS, TRANSACTION_BYTES, TRANSACTION_ITEMS, WRITES_PER_BATCH,
 };
@@ -121,8 +122,9 @@ fn action(found: Located<'_>, mutation: &Mutation, now: Timestamp) -> Result<Act
 /// Names and values are placeholders, so every such word is an operator or a function. In an update, `=` is neither.
 fn fits(expression: &str) -> bool {
     let compares = !["SET ", "REMOVE ", "ADD "].iter().any(|verb| expression.starts_with(verb));
-    let is_operator =
-        |word: &&str| word.contains('(') || matches!(*word, "AND" | "OR") || (compares && word.ends_with('='));
+    let is_operator = |word: &&str| {
+        word.contains('(') || matches!(*word, "AND" | "OR" | "+") || (compares && word.ends_with(['=', '<', '>']))
+    };
     expression.len() <= EXPRESSION_BYTES && expression.split(' ').filter(is_operator).count() <= EXPRESSION_OPERATORS
 }
 
@@ -143,7 +145,7 @@ fn write(found: Located<'_>, mutation: &Mutation, now: Timestamp, mut names: Exp
         }
         _ => return Err(CodecError::unknown_kind()),
     };
-    write.update_expression = changes.expression(&mut names);
+    write.update_expression = changes.expression(&Level::all(found, mutation)?[1..], &mut names)?;
     write.condition_expression = condition(found, mutation, now, &mut names)?;
     write.placeholders = names.placeholders;
     Ok(write)
@@ -185,7 +187,7 @@ fn update(found: Located<'_>, row: &[Value], set: &[usize], add: &[usize]) -> Re
 }
 
 impl Changes {
-    fn expression(self, names: &mut Expressions) -> Option<String> {
+    fn expression(self, embedded: &[Level<'_>], names: &mut Expressions) -> Result<Option<String>, CodecError> {
         let (mut set, mut remove, mut add) = (Vec::new(), Vec::new(), Vec::new());
         for (name, value) in self.set {
             match value {
@@ -196,9 +198,35 @@ impl Changes {
         for (name, value) in self.add {
             add.extend(value.map(|value| format!("{} {}", names.name(&name), names.value(&name, value))));
         }
+        for level in embedded {
+            level.edit(&mut set, &mut remove, names)?;
+        }
         let clauses =
             [("SET", set), ("REMOVE", remove), ("ADD", add)].into_iter().filter(|(_, parts)| !parts.is_empty());
         let clauses: Vec<String> = clauses.map(|(verb, parts)| format!("{verb} {}", parts.join(", "))).collect();
-        (!clauses.is_empty()).then(|| clauses.join(" "))
+        Ok((!clauses.is_empty()).then(|| clauses.join(" ")))
+    }
+}
+
+impl Level<'_> {
+    fn edit(&self, set: &mut Vec<String>, remove: &mut Vec<String>, names: &mut Expressions) -> Result<(), CodecError> {
+        let Mutation { row, edit, .. } = self.mutation;
+        match edit {
+            Edit::Put { .. } => set.push(format!("{} = {}", self.path(None, names), names.value("row", self.whole()?))),
+            Edit::Delete => remove.push(self.path(None, names)),
+            _ => {}
+        }
+        let assigned = if let Edit::Update { set, .. } = edit { &set[..] } else { &[] };
+        for (at, adds) in assigned.iter().map(|at| (*at, false)).chain(self.added().into_iter().map(|at| (at, true))) {
+            let (name, value) = self.attribute(at, row.get(at))?;
+            let path = self.path(Some(name), names);
+            match value.map(|value| names.value(name, value)) {
+                // ADD takes only an item's own attributes.
+                Some(amount) if adds => set.push(format!("{path} = {path} + {amount}")),
+                Some(value) => set.push(format!("{path} = {value}")),
+                None => remove.push(path),
+            }
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Requests as database commands, and their responses as replies.
 
 mod command;
+mod edit;
 mod filter;
 mod get;
 mod range;

@@ -5,11 +5,11 @@ use nosql_model_core::request::{Edit, Guard, Mutation, Reply};
 use nosql_model_core::value::{Timestamp, Value};
 
 use super::command::write_concern;
-use super::{Command, Response, Write};
-use crate::binding::fields::{LOCK, VERSION};
+use super::edit::Modifiers;
+use super::{Command, Filter, Response, Write};
+use crate::binding::fields::VERSION;
 use crate::capabilities::{MAX_DOCUMENT_BYTES, MUTATIONS_PER_BATCH};
-use crate::codec::document::{Bson, Document, doc, number};
-use crate::codec::values::cell;
+use crate::codec::document::{Document, doc, number};
 use crate::codec::{MongoCodec, View};
 
 /// A command must fit in a document too, with room for its envelope.
@@ -145,14 +145,7 @@ impl View<'_> {
             (Guard::Absent, ..) | (_, Edit::Accumulate, _) => {
                 return Err(CodecError::Unsupported(format!("{guard:?} as the guard of {edit:?}")));
             }
-            (Guard::Matches(values), ..) => {
-                let mut conditions = super::Filter::default();
-                for (column, value) in values {
-                    let field = fields.get(*column)?;
-                    conditions.add(&field.path, "$eq", field.encode(value)?);
-                }
-                filter.append(conditions.document());
-            }
+            (Guard::Matches(_), ..) => filter.append(fields.guard(mutation, Filter::default())?),
             _ => return Err(CodecError::unknown_kind()),
         }
         // With the shard key, the router sends a write to one shard. A template can't say whether it will be known.
@@ -161,22 +154,28 @@ impl View<'_> {
                 matches!(edit, Edit::Put { .. })
                     || !matches!(row.get(*at), None | Some(Value::Null | Value::Unbound(_)))
             };
-            let named =
-                |at: &usize| matches!(guard, Guard::Matches(values) if values.iter().any(|(held, _)| held == at));
+            let named = |at: &usize| {
+                matches!(guard, Guard::Matches(values) if values.iter().any(|(held, _)| held == at))
+                    || mutation.compared.iter().any(|compared| compared.column == *at)
+            };
             let outside =
                 sharding.columns.iter().copied().filter(|at| *at >= fields.key_len && !named(at) && is_known(at));
-            filter.append(self.assignments(row, &outside.collect::<Vec<_>>())?);
+            filter.append(fields.assignments(row, outside, "")?);
         }
         let (update, upsert) = match edit {
             Edit::Delete => return Ok((DELETE, doc! { "q" => filter, "limit" => 1 })),
             Edit::Put { .. } => (self.document(row)?, !matches!(guard, Guard::Matches(_))),
             Edit::Accumulate => {
-                let totals: Vec<usize> = (fields.key_len..fields.list.len()).collect();
-                (doc! { "$inc" => self.assignments(row, &totals)?, "$setOnInsert" => self.stamps(row) }, true)
+                let totals = fields.assignments(row, fields.key_len..fields.list.len(), "")?;
+                (doc! { "$inc" => totals, "$setOnInsert" => self.stamps(row) }, true)
             }
-            Edit::Update { set, add } => {
-                let lock = in_transaction && !surely_changes(mutation, set, add) && *guard != Guard::None;
-                (self.modifiers(row, set, add, lock)?, false)
+            Edit::Update { .. } => {
+                let (mut modifiers, mut statement) = (Modifiers::of(fields, mutation)?, doc! { "q" => filter });
+                if in_transaction && *guard != Guard::None && !surely_changes(mutation) {
+                    modifiers.lock();
+                }
+                statement.append(modifiers.statement());
+                return Ok((UPDATE, statement));
             }
             _ => return Err(CodecError::unknown_kind()),
         };
@@ -205,45 +204,22 @@ impl View<'_> {
             }),
         }
     }
-
-    fn assignments(&self, row: &[Value], columns: &[usize]) -> Result<Document, CodecError> {
-        let assignment = |column: &usize| {
-            let field = self.collection.fields.get(*column)?;
-            Ok((field.path.as_str(), field.encode(cell(row, *column)?)?))
-        };
-        columns.iter().map(assignment).collect()
-    }
-
-    fn modifiers(&self, row: &[Value], set: &[usize], add: &[usize], lock: bool) -> Result<Document, CodecError> {
-        let (mut present, mut absent) = (Document::default(), Document::default());
-        for (path, value) in self.assignments(row, set)?.iter() {
-            if *value == Bson::Null { absent.push(path, "") } else { present.push(path, value.clone()) }
-        }
-        let mut increments = self.assignments(row, add)?;
-        if lock {
-            increments.push(LOCK, Bson::Int64(1));
-        }
-        let mut modifiers = Document::default();
-        modifiers.push_filled("$set", present);
-        modifiers.push_filled("$unset", absent);
-        modifiers.push_filled("$inc", increments);
-        // With no operator at all, the update would replace the document.
-        Ok(if modifiers.is_empty() {
-            doc! { "$set" => Document::default() }
-        } else {
-            modifiers
-        })
-    }
 }
 
 /// The server skips an update that changes nothing, and its guard would then not hold until the commit.
-fn surely_changes(mutation: &Mutation, set: &[usize], add: &[usize]) -> bool {
-    let Guard::Matches(before) = &mutation.guard else { return false };
-    let moves = |column: &usize| match mutation.row.get(*column) {
+fn surely_changes(Mutation { row, edit, guard, embedded, .. }: &Mutation) -> bool {
+    let moves = |column: &usize| match row.get(*column) {
         Some(Value::Int(amount)) => *amount != 0,
         Some(Value::Decimal(amount)) => amount.units() != 0,
         other => matches!(other, Some(Value::Unbound(_))),
     };
-    add.iter().any(moves)
-        || before.iter().any(|(column, old)| set.contains(column) && mutation.row.get(*column) != Some(old))
+    match (edit, guard) {
+        (Edit::Update { set, add }, Guard::Matches(before)) => {
+            add.iter().any(moves)
+                || before.iter().any(|(column, old)| set.contains(column) && row.get(*column) != Some(old))
+                || embedded.iter().any(|(_, inner)| surely_changes(inner))
+        }
+        (Edit::Accumulate, _) => (0..row.len()).any(|column| moves(&column)),
+        _ => matches!(edit, Edit::Put { .. } | Edit::Delete),
+    }
 }

@@ -129,3 +129,25 @@ fn an_estimate_is_the_size_of_the_item_but_for_its_prefixes() {
         assert_eq!((size.record, size.stored), (actual, actual + 100.0), "{ty}");
     }
 }
+
+#[test]
+fn a_keyed_embed_is_a_map_by_the_json_of_its_keys() {
+    let model = "
+entities:
+  Order: {count: 9, fields: {id: int}}
+  Line: {count: 9, key: [order, sku, at, price], fields: {sku: string, at: timestamp, price: decimal}}
+relationships: [{kind: one-to-many, from: Order.lines, to: Line.order, owned: true, max: 5}]
+reads: {}";
+    let lines = "{path: lines, role: home, keyed: true, sort_key: [sku, at, price]}";
+    let order = format!("{{name: e, entity: Order, role: home, partition_key: [id], embeds: [{lines}]}}");
+    let layout = format!("{{version: 1, structures: [{order}]}}");
+    let bound = Bound::new(&Model::from_yaml(model).unwrap(), &layout, &Dynamo::default());
+    let columns = &bound.schema[bound.id("e")].shape.columns[1].embed().unwrap().shape.columns;
+    let given = [json!("a,\"b"), json!("2020-01-02"), json!("1.5")];
+    let line = given.iter().zip(columns).map(|(value, column)| Value::from_json(value).fit(&column.ty).unwrap());
+    let row = vec![Value::Int(1), Value::List(vec![Value::List(line.collect())])];
+    let item = bound.item("e", &row).unwrap();
+    let M(lines) = &item["lines"] else { panic!("{item:?}") };
+    assert_eq!(Vec::from_iter(lines.keys()), [r#""a,\"b","2020-01-02T00:00:00.000Z","1.50""#]);
+    assert_eq!(bound.row("e", item).unwrap(), row);
+}

@@ -51,9 +51,8 @@ fn row(model: &Model, shape: &Shape) -> BoxedStrategy<Row> {
     let columns = shape.columns.iter().map(|column| match column.embed() {
         Some(embed) => {
             let most = if model.is_many(embed.hop) && embed.shape.key_len() > 0 { 3 } else { 1 };
-            prop::collection::vec(row(model, &embed.shape).prop_map(Value::List), 0..=most)
-                .prop_map(Value::List)
-                .boxed()
+            let embed = embed.clone();
+            prop::collection::vec(row(model, &embed.shape), 0..=most).prop_map(move |rows| embed.value_of(rows)).boxed()
         }
         None if column.nullable => prop_oneof![Just(Value::Null), value(&column.ty)].boxed(),
         None => value(&column.ty),

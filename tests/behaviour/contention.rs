@@ -10,7 +10,7 @@ fn is_contended(design: &Design) -> bool {
 fn reported(writes: &str) -> [bool; 4] {
     let model = format!(
         "
-entities: {{Product: {{count: 10k, fields: {{id: uuid, name: string, stock: int}}}}}}
+entities: {{Product: {{count: 10k, fields: {{id: uuid, name: string, stock: float}}}}}}
 reads: {{product: {{from: Product, where: [id = :id], rate: 10/s}}}}
 writes: {{{writes}}}
 "
@@ -19,6 +19,7 @@ writes: {{{writes}}}
         .map(|design| is_contended(&design))
 }
 
+/// No guard orders floats, so this reads its record first.
 fn selling(name: &str, rate: u32) -> String {
     format!("{name}: {{update: Product, increment: [stock], require: [stock > 0], rate: {rate}, hottest: 100%}}")
 }

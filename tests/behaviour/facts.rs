@@ -97,6 +97,25 @@ fn an_equality_goes_in_the_guard_with_no_read() {
 }
 
 #[test]
+fn what_the_engine_does_in_one_command_takes_one_round_trip() {
+    let models: [(&str, &[&str]); 4] = [
+        (include_str!("../writes/comments/model.yaml"), &["comment", "edit", "like", "remove"]),
+        (include_str!("../writes/daily-counts/model.yaml"), &["count"]),
+        (include_str!("../writes/hot-stock/model.yaml"), &["sell"]),
+        (include_str!("../writes/keyed-also/model.yaml"), &["receive"]),
+    ];
+    for (model, writes) in models {
+        let designs = [design::<Mongo>(model), design::<Dynamo>(model), design::<Redis>(model)];
+        // MongoDB's transactions take a round trip for each command.
+        for design in &designs[usize::from(writes == ["receive"])..] {
+            for write in writes {
+                assert_eq!(round_trips(design, write), 1, "{write} on {}", design.target);
+            }
+        }
+    }
+}
+
+#[test]
 fn stated_facts_buy_plain_statements_and_counters_on_cassandra() {
     let model = include_str!("../writes/plain-chat/model.yaml");
     let sent = |design: &Design| serde_json::to_string(&design.writes).unwrap();

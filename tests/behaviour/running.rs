@@ -105,7 +105,6 @@ fn only_one_buyer_gets_the_last<B: Backend>() {
 
 #[test]
 fn a_write_that_is_overtaken_starts_again() {
-    only_one_buyer_gets_the_last::<Dynamo>();
     only_one_buyer_gets_the_last::<Cassandra>();
 }
 

@@ -47,7 +47,7 @@ fn saved_plans_are_used_only_for_what_they_were_made_from() {
     let loaded = Deployment::<Dynamo>::from_json(&saved).unwrap();
     assert!(loaded.has_saved_plans() && loaded.to_json().unwrap() == saved);
     for (old, new, newest) in [
-        (r#""checksum":"2-"#, r#""checksum":"0-"#, vec![2]),
+        (r#""checksum":""#, r#""checksum":"0"#, vec![2]),
         (r#""limit":1,"late""#, r#""limit":2,"late""#, vec![2]),
         (r#""limit":1,"order_by""#, r#""limit":2,"order_by""#, vec![2, 1]),
     ] {

@@ -36,8 +36,8 @@ fn keeps(later: &Json, earlier: &Json) -> bool {
     }
 }
 
-/// The native command that puts each row of the records in `records.json`.
-fn stored_rows<B: Backend>(deployment: &Deployment<B>) -> Json {
+/// The native commands that store the records in `records.json`, each with whether it edits an embed in place.
+fn stored_rows<B: Backend>(deployment: &Deployment<B>) -> Vec<(String, bool)> {
     let (mut rows, mut store) =
         (Vec::new(), MemoryStore::for_engine(deployment.executor.schema(), &deployment.backend));
     let records: Vec<(String, Json)> = serde_json::from_str(&read("records.json")).unwrap();
@@ -50,14 +50,16 @@ fn stored_rows<B: Backend>(deployment: &Deployment<B>) -> Json {
                 Progress::Requests(requests) => requests,
                 Progress::Done(written) => break written,
             };
-            for commit in requests.iter().filter(|request| matches!(request, Request::Commit { .. })) {
-                rows.push(json!(deployment.codec.encode(commit, NOW).unwrap()));
+            for request in &requests {
+                let Request::Commit { mutations, .. } = request else { continue };
+                let commands = json!(deployment.codec.encode(request, NOW).unwrap()).to_string();
+                rows.push((commands.replace("_v2_commit", "_v1_commit"), !mutations[0].embedded.is_empty()));
             }
             replies = store.answer(&requests, NOW).unwrap();
         };
         assert_eq!(written.outcome, Outcome::Applied);
     }
-    rows.into()
+    rows
 }
 
 fn opens_whole<B: Backend>() {
@@ -75,7 +77,19 @@ fn opens_whole<B: Backend>() {
         let mut store = MemoryStore::for_engine(deployment.executor.schema(), &deployment.backend);
         let options = AnswerOptions::new(1, NOW).size(10).writes(21);
         assert!(check_answers(&deployment.executor, &mut store, options).unwrap().rows > 0);
-        assert_eq!(stored_rows(&deployment), serde_json::from_str::<Json>(&read(&file("writes.json"))).unwrap());
+        let (sent, first) =
+            (stored_rows(&deployment), serde_json::from_str::<Vec<Json>>(&read(&file("writes.json"))).unwrap());
+        assert_eq!(sent.len(), first.len());
+        for ((sent, is_in_place), first) in sent.into_iter().zip(first.iter().map(Json::to_string)) {
+            if is_in_place {
+                // Version 1 wrote the whole list, which has this one row.
+                let list = &first[first.rfind("[{").unwrap()..];
+                let mut words = list[..list.find("}]").unwrap()].split(|c: char| !c.is_alphanumeric());
+                assert!(words.all(|word| sent.contains(word)), "{sent}\n{first}");
+            } else {
+                assert_eq!(sent, first);
+            }
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::planner::tests::PlainEngine;
 use crate::planner::{Catalog, Planner};
 use crate::storage::layout::Layout;
 use crate::storage::memory::MemoryStore;
-use crate::storage::profile::Transactions;
+use crate::storage::profile::{EmbedEdits, Transactions};
 use crate::storage::request::{Edit, Guard, Mutation, Reply, Request, Store, StoreError};
 
 const MODEL: &str = "
@@ -22,7 +22,11 @@ entities:
   User: {count: 1k, fields: {id: int, name: string, views: int, email: {type: string, unique: true}}}
   Post: {count: 100k, fields: {id: uuid, topic: string, text: string}}
   Session: {count: 1k, retention: {field: seen, keep: 1y}, fields: {id: int, seen: timestamp, hits: int}}
-relationships: [{kind: one-to-many, from: User.posts, to: Post.author}]
+  Cart: {count: 1k, fields: {id: int, credit: int}}
+  Line: {count: 3k, key: [cart, sku], fields: {sku: string, units: int}}
+relationships:
+  - {kind: one-to-many, from: User.posts, to: Post.author}
+  - {kind: one-to-many, from: Cart.lines, to: Line.cart, owned: true, max: 9}
 reads: {}
 writes:
   join: {insert: User, rate: 1}
@@ -35,6 +39,10 @@ writes:
   remove: {delete: Post, rate: 1}
   start: {insert: Session, rate: 1}
   touch: {update: Session, set: [seen], increment: [hits], rate: 1}
+  spend: {update: Cart, increment: [credit], require: [credit >= :least], rate: 1}
+  add: {insert: Line, rate: 1}
+  more: {update: Line, increment: [units], rate: 1}
+  drop: {delete: Line, rate: 1}
 ";
 const LAYOUT: &str = "
 version: 1
@@ -45,6 +53,7 @@ structures:
   - {name: by_author, entity: Post, partition_key: [author.id], sort_key: [id]}
   - {name: by_topic, entity: Post, partition_key: [topic], sort_key: [id]}
   - {name: session, entity: Session, role: home, partition_key: [id]}
+  - {name: cart, entity: Cart, role: home, partition_key: [id], embeds: [{path: lines, role: home, sort_key: [sku]}]}
 ";
 
 /// Each structure that is read, and each kind of change with the columns that it sets and guards.
@@ -85,11 +94,15 @@ fn steps_and_round_trips_are_those_of_a_usual_call() {
     for transactions in [Transactions::Anywhere, Transactions::SamePartition, Transactions::Unguarded] {
         let (mut engine, statistics) = (PlainEngine::default(), Statistics::new(&model));
         engine.0.capabilities.transactions = transactions;
-        engine.0.capabilities.increments = transactions != Transactions::Unguarded;
+        if transactions != Transactions::Unguarded {
+            let capabilities = &mut engine.0.capabilities;
+            (capabilities.increments, capabilities.comparisons, capabilities.embed_edits) =
+                (true, true, EmbedEdits::All);
+        }
         let schema = serde_saphyr::from_str::<Layout<()>>(LAYOUT).unwrap().schema(&model, &engine).unwrap();
         let (planner, catalog) =
             (Planner::new(&statistics, &engine, &DefaultPolicy), Catalog::of_schema(&statistics, &engine, &schema));
-        let executor = Executor::new(schema.clone(), engine.0.clone(), planner.plan_all(&catalog), vec![0.0; 6]);
+        let executor = Executor::new(schema.clone(), engine.0.clone(), planner.plan_all(&catalog), vec![0.0; 7]);
         let (mut generator, mut store, now) =
             (Generator::readable(&model), MemoryStore::for_engine(&schema, &engine), clock(&model));
         let data = generator

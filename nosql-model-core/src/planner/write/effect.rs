@@ -54,7 +54,6 @@ pub(crate) struct Effect {
     pub(crate) columns: BTreeSet<usize>,
     /// The action that has it.
     pub(crate) action: usize,
-    /// The way from the written record to the one whose rows they are.
     /// The entity that its totals count, if it changes any.
     pub(crate) total_of: Option<EntityId>,
     /// Whether it removes rows that can't be found once the record has changed.

@@ -22,8 +22,14 @@ pub(super) fn admits(shape: &Shape, stored: Option<&Row>, mutation: &Mutation, n
     }
 }
 
-/// The row that a mutation leaves.
-pub(super) fn edited(shape: &Shape, stored: Option<&Row>, mutation: &Mutation) -> Result<Option<Row>, String> {
+impl Mutation {
+    /// The row that it leaves in place of `stored`, whatever its guard says. An error is a sum that overflows.
+    pub fn applied_to(&self, shape: &Shape, stored: Option<&Row>) -> Result<Option<Row>, String> {
+        edited(shape, stored, self)
+    }
+}
+
+fn edited(shape: &Shape, stored: Option<&Row>, mutation: &Mutation) -> Result<Option<Row>, String> {
     let Mutation { row: given, edit, embedded, .. } = mutation;
     let Some(mut row) = stored.cloned() else {
         return Ok(matches!(edit, Edit::Put { .. } | Edit::Accumulate).then(|| given.clone()));

@@ -12,7 +12,7 @@ use std::ops::Bound;
 #[cfg(feature = "proptest")]
 pub(crate) use index::repeats;
 
-use edit::{admits, edited};
+use edit::admits;
 
 use super::engine::{Engine, IndexAccess};
 use super::profile::Profile;
@@ -197,7 +197,7 @@ impl MemoryStore {
     pub(crate) fn edited(&self, mutation: &Mutation, now: Timestamp) -> Result<Option<Row>, String> {
         let Mutation { structure, row: given, edit, guard, .. } = mutation;
         let (shape, stored) = (&self.schema[*structure].shape, self.row(*structure, self.key(mutation)));
-        let row = edited(shape, stored, mutation)?;
+        let row = mutation.applied_to(shape, stored)?;
         match (edit, stored, &row) {
             (Edit::Put { replaces: false }, Some(stored), _)
                 if !self.overwrites && *guard != Guard::Absent && stored != given =>

@@ -168,10 +168,7 @@ impl<'e> Replay<'e> {
         let old = stored(&mut self.memory, shape, mutation, now)?;
         let new: Option<Row> = match (&mutation.edit, &old) {
             (Edit::Delete, _) => None,
-            (Edit::Update { set, add }, Some(old)) => {
-                let pick = |at| if set.contains(&at) || add.contains(&at) { &mutation.row[at] } else { &old[at] };
-                Some((0..old.len()).map(pick).cloned().collect())
-            }
+            (Edit::Update { .. }, Some(old)) => mutation.applied_to(shape, Some(old))?,
             _ => Some(mutation.row.clone()),
         };
         self.takes_turns |= self.schema()[id].counter && mutation.edit == Edit::Accumulate;

@@ -1,6 +1,6 @@
 //! What Cassandra can do and bear. Setting names are those of `cassandra.yaml` in 5.0, at their defaults.
 
-use nosql_model_core::backend::{LatencyModel, Profile, Transactions};
+use nosql_model_core::backend::{LatencyModel, Profile, Stamps, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 
 use crate::Options;
@@ -37,7 +37,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     let mut profile = Profile::default();
     let Profile { capabilities, limits, weights, latency, allow, .. } = &mut profile;
 
-    capabilities.transactions = Transactions::Unguarded;
+    (capabilities.transactions, capabilities.stamps) = (Transactions::Unguarded, Stamps::Clock);
     capabilities.scans = true;
     capabilities.counts = true;
     capabilities.keys_per_get = 1;

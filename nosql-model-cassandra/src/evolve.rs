@@ -72,8 +72,7 @@ impl Evolving for Cassandra {
             }
         }
         // Views and indexes go before their tables, and columns before their types.
-        let earlier =
-            earlier.iter().flat_map(|codec| codec.schema.structures().map(|(id, _)| id).zip(codec.tables.iter()));
+        let earlier = earlier.iter().flat_map(|codec| codec.schema.stored().map(|(id, _)| id).zip(codec.tables.iter()));
         for (id, held) in Vec::from_iter(earlier).into_iter().rev() {
             let name = quote(&held.name);
             match (later.named(held), held.kind) {

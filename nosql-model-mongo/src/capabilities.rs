@@ -56,6 +56,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.streams = true;
     can.increments = true;
     can.comparisons = true;
+    can.checks = true;
     can.embed_edits = EmbedEdits::All;
     can.counters = true;
     can.float_counters = true;

@@ -1,6 +1,6 @@
 //! What Redis can do and bear, and what its work costs.
 
-use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Transactions};
+use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Stamps, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 
 use crate::Options;
@@ -45,9 +45,9 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.float_counters = true;
     can.expiring_counters = true;
     if options.is_cluster() {
-        can.transactions = Transactions::SamePartition;
+        (can.transactions, can.stamps) = (Transactions::SamePartition, Stamps::Receipts);
     } else {
-        can.transactions = Transactions::Anywhere;
+        (can.transactions, can.checks) = (Transactions::Anywhere, true);
         (can.keys_per_get, can.slices_per_range, can.mutations_per_batch) = (BATCH, BATCH, BATCH);
     }
 

@@ -4,7 +4,7 @@ use nosql_model::execute::{ExecutionError, Progress};
 use nosql_model::memory::MemoryStore;
 use nosql_model::request::Store;
 use nosql_model::value::{Timestamp, Value};
-use nosql_model::{Cassandra, Deployment, Designer, Dynamo, Modeler, Mongo};
+use nosql_model::{Cassandra, Deployment, Designer, Modeler, Mongo};
 
 use super::model;
 

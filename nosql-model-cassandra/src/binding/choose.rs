@@ -42,6 +42,11 @@ pub(crate) fn choose(backend: &Cassandra, schema: &Schema, usage: &[Usage]) -> B
     binding
 }
 
+/// No binding lists it.
+pub(super) fn journal(backend: &Cassandra, model: &Model, journal: &Structure) -> TableBinding {
+    table(backend, model, journal, &Usage::default(), journal.name.clone(), &mut Namespace::default())
+}
+
 fn table(
     backend: &Cassandra,
     model: &Model,

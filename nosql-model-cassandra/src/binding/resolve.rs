@@ -4,7 +4,7 @@ use nosql_model_core::layout::LayoutError;
 use nosql_model_core::structure::{self, Schema, Shape, Source, Structure, StructureId};
 
 use super::table::{Column, Form, Kind, Table};
-use super::{Binding, ColumnBinding, Compaction, KEY_ENCODING, TableBinding, statics};
+use super::{Binding, ColumnBinding, Compaction, KEY_ENCODING, TableBinding, choose, statics};
 use crate::codec::cql::names::{LONGEST_OBJECT_NAME, Namespace, is_column_name, is_object_name};
 use crate::indexes::{self, IndexKind};
 use crate::{Cassandra, keys};
@@ -48,7 +48,7 @@ pub(crate) fn resolve(backend: &Cassandra, schema: &Schema, binding: &Binding) -
     }
     let (objects, types) = Default::default();
     let mut resolver = Resolver { backend, schema, binding, objects, types, tables: Vec::new() };
-    for (id, structure) in schema.structures() {
+    for (id, structure) in schema.stored() {
         let table = match structure.base {
             None => resolver.table(id, structure),
             Some(base) => resolver.index(structure, base),
@@ -74,7 +74,8 @@ impl Resolver<'_> {
 
     fn table(&mut self, id: StructureId, structure: &Structure) -> Result<Table, String> {
         let (model, shape) = (self.schema.model(), &structure.shape);
-        let bound = self.binding.tables.iter().find(|table| table.structure == structure.name);
+        let journal = (self.schema.journal() == Some(id)).then(|| choose::journal(self.backend, model, structure));
+        let bound = self.binding.tables.iter().chain(&journal).find(|table| table.structure == structure.name);
         let TableBinding { name, constant_column, version_column, compaction, columns, .. } =
             bound.ok_or("the binding's `tables` lack it")?;
         let has_counters = self.backend.profile.capabilities.accumulates(shape);

@@ -5,6 +5,7 @@ use std::ops::Bound;
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::model::Consistency;
 use nosql_model_core::request::{Fetch, Slice};
+use nosql_model_core::structure::Source;
 use nosql_model_core::value::Value;
 
 use super::cql::names::quote;
@@ -86,7 +87,13 @@ impl Table {
         if names.is_empty() {
             names.extend(self.partition_names());
         }
-        Ok(names.into_iter().map(|name| quote(name).into_owned()).collect())
+        let mut times = self.columns.iter().zip(&self.shape.columns).filter(|(_, it)| it.source == Source::WriteTime);
+        let time = times.next().map(|(column, _)| column.name.as_str());
+        let selector = |name: &str| match &self.version {
+            Some(version) if time == Some(name) => format!("WRITETIME({}) AS {}", quote(version), quote(name)),
+            _ => quote(name).into_owned(),
+        };
+        Ok(names.into_iter().map(selector).collect())
     }
 
     pub(super) fn column(&self, at: usize) -> Result<&Column, CodecError> {

@@ -6,6 +6,7 @@
 use nosql_model_core::Model;
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation};
+use nosql_model_core::structure::Source;
 use nosql_model_core::value::{Timestamp, Type, Value};
 
 use super::cql::{Assignment, Fallback, Obstacle, Relation, Verb};
@@ -55,7 +56,14 @@ impl CassandraCodec {
             return Err(CodecError::Unsupported(format!("`{}` doesn't take this kind of change", table.name)));
         }
         let ttl = expiry::ttl(&table.shape, row, now, self.options.dialect).filter(|_| *edit != Edit::Delete);
-        Ok(Change { table, row, edit, key: table.primary_key(row)?, ttl })
+        Ok(Change {
+            table,
+            row,
+            edit,
+            key: table.primary_key(row)?,
+            ttl,
+            timestamp: mutation.stamp.map(CqlValue::Integer),
+        })
     }
 }
 
@@ -66,6 +74,7 @@ struct Change<'a> {
     edit: &'a Edit,
     key: Vec<Assignment>,
     ttl: Option<CqlValue>,
+    timestamp: Option<CqlValue>,
 }
 
 impl Change<'_> {
@@ -80,7 +89,10 @@ impl Change<'_> {
 
     /// The columns outside the key that keep their first value.
     fn fixed(&self, model: &Model) -> Vec<String> {
-        let is_fixed = |at: &usize| self.table.shape.columns[*at].path().is_some_and(|path| !model.can_change(path));
+        let is_fixed = |at: &usize| {
+            let column = &self.table.shape.columns[*at];
+            column.path().map_or(column.source == Source::Journal && !column.nullable, |path| !model.can_change(path))
+        };
         self.attributes().filter(is_fixed).map(|at| self.table.columns[at].name.clone()).collect()
     }
 
@@ -197,11 +209,16 @@ impl Change<'_> {
 
     fn insert(&self, values: Vec<Assignment>, if_not_exists: bool) -> Statement {
         let verb = Verb::Insert { values: self.key.iter().cloned().chain(values).collect(), if_not_exists };
-        Statement { ttl: self.ttl.clone(), ..Statement::new(&self.table.name, verb, Vec::new()) }
+        Statement { relations: Vec::new(), ..self.by_key(verb, Vec::new()) }
     }
 
     fn by_key(&self, verb: Verb, conditions: Vec<Relation>) -> Statement {
         let relations = self.key.iter().cloned().map(Relation::equal).collect();
-        Statement { ttl: self.ttl.clone(), conditions, ..Statement::new(&self.table.name, verb, relations) }
+        Statement {
+            ttl: self.ttl.clone(),
+            timestamp: self.timestamp.clone(),
+            conditions,
+            ..Statement::new(&self.table.name, verb, relations)
+        }
     }
 }

@@ -9,6 +9,7 @@ use nosql_model_core::diagnostic::DiagnosticKind::MissingKey;
 use nosql_model_core::diagnostic::ModelError;
 use nosql_model_core::layout::LayoutFile;
 use nosql_model_core::native::NativeSchema;
+use nosql_model_core::structure::JOURNAL;
 
 pub(crate) use rename::rename;
 
@@ -25,6 +26,7 @@ pub(crate) fn recognizes(file: &LayoutFile) -> bool {
 pub(crate) fn read(file: &LayoutFile) -> Result<NativeSchema, ModelError> {
     let mut schema = NativeSchema::default();
     schema.tables = statements::read(tokens::Tokens::new(file)?)?;
+    schema.journal = schema.tables.extract_if(.., |table| table.name.text == JOURNAL).count() > 0;
     if schema.tables.is_empty() {
         return Err(file.mistake(
             0..0,

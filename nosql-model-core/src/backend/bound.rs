@@ -28,7 +28,7 @@ impl<'a, B: Backend> Bound<'a, B> {
         given: Option<&B::Binding>,
     ) -> Result<Self, DesignError> {
         let (model, planner) = (statistics.model, Planner::new(statistics, backend, cost));
-        let catalog = Catalog::of_schema(statistics, backend, schema);
+        let catalog = Catalog::of_schema(&planner, schema);
         let requests: Vec<PlanRequest> =
             model.reads().iter().map(|read| PlanRequest::of_read(read, backend.profile())).collect();
         let writes: Vec<_> = model.writes().iter().cloned().chain(model.loaders()).collect();

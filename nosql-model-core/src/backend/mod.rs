@@ -31,7 +31,7 @@ pub use crate::storage::engine::{BoundSize, Contention, Engine, Extent, IndexAcc
 use crate::storage::layout::{LayoutError, LayoutFile};
 pub use crate::storage::profile::{
     Capabilities, CostWeights, CostWeightsOptions, EmbedEdits, LatencyModel, LatencyModelOptions, Limits,
-    LimitsOptions, Profile, Transactions,
+    LimitsOptions, Profile, Stamps, Transactions,
 };
 use crate::storage::structure::Schema;
 

@@ -32,6 +32,8 @@ pub struct NativeSchema {
     pub tables: Vec<NativeTable>,
     /// How all of them differ from what is planned in their place, if they do.
     pub caveat: Option<String>,
+    /// Whether it has the [journal](crate::structure::JOURNAL)'s table, which `tables` leaves out.
+    pub journal: bool,
 }
 
 /// A table or collection.

@@ -105,6 +105,7 @@ impl Statistics<'_> {
                 ..Extent::default()
             },
             Source::Shard { count, .. } => Extent { length: f64::from(count.ilog10() + 1), ..whole.clone() },
+            Source::Journal | Source::WriteTime => whole.clone(),
             Source::Total(_) if largest => whole.clone(),
             Source::Total(Total::Sum(path)) => {
                 Extent { length: self.length(path.field).0 + per_row.max(1.0).log10(), ..whole.clone() }

@@ -11,9 +11,9 @@ use crate::design::{Access, Heat, rounded};
 use crate::model::{Consistency, Traffic, Write};
 use crate::plan::{KeyValue, Method};
 use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, LookupEstimate, PlannedWrite, Planner};
-use crate::planner::{PlannedRead, Shares};
+use crate::planner::{CatalogKey, JournalPlan, PlannedRead, Shares};
 use crate::storage::engine::{BoundSize, Contention};
-use crate::storage::profile::Limits;
+use crate::storage::profile::{Limits, Transactions};
 use crate::storage::structure::StructureId;
 
 /// Requests, bytes and the engine's units, a second.
@@ -185,8 +185,40 @@ impl Loads {
         let committed: f64 = part.effects.iter().map(in_commit).sum();
         for effect in &part.effects {
             // A row is in a transaction as often as another goes with it.
-            let others = (committed - in_commit(effect).min(1.0)).min(1.0);
-            self.add_effect(planner, catalog, call, effect, runs, if effect.is_in_commit() { others } else { 0.0 });
+            let transacted = match part.journal {
+                Some(_) => f64::from(planner.engine.profile().capabilities.transactions == Transactions::Anywhere),
+                None => f64::from(effect.is_in_commit()) * (committed - in_commit(effect).min(1.0)).min(1.0),
+            };
+            self.add_effect(planner, catalog, call, effect, runs, transacted);
+        }
+        if let Some(journal) = &part.journal {
+            let held = part.work(planner.engine).seconds(&planner.engine.profile().latency);
+            self.add_journal(catalog, call, journal, runs, held);
+        }
+    }
+
+    /// Adds the journal's units to the written record's home, and the waits for each lock, which is `held` for so many
+    /// seconds, to the home of its record.
+    fn add_journal(
+        &mut self,
+        catalog: &Catalog,
+        (write, traffic): (&Write, &Traffic),
+        journal: &JournalPlan,
+        runs: f64,
+        held: f64,
+    ) {
+        let (calls, home) =
+            (peak(traffic) * runs, |entity| catalog.under(CatalogKey::Home(entity)).next().map(|it| it.id));
+        if let Some(load) = home(write.action.entity).map(|id| self.entry(id)) {
+            load.write_units += calls * journal.work.write_units;
+            load.read_units += calls * journal.work.read_units;
+            load.strong_read_units += calls * journal.work.read_units;
+        }
+        for (entity, share) in &journal.busiest {
+            let popular = traffic.hottest.filter(|_| *share > 0.0).map_or(0.0, |hottest| hottest.get());
+            let writes_per_s = calls * share.max(popular);
+            let contention = Contention { writes_per_s, utilization: writes_per_s * held };
+            home(*entity).into_iter().for_each(|id| self.entry(id).contention.add(contention));
         }
     }
 

@@ -99,10 +99,7 @@ pub(crate) fn write_report(
             Access::Key
         }),
         records_written: Some(rounded(work.records_written + deferred.records_written)),
-        retry_safe: Some(
-            !plan.parts().any(|(part, _)| part.may_count_twice(write))
-                && plan.cut_faults(planner.model, write).is_empty(),
-        ),
+        retry_safe: Some(!plan.parts().any(|(part, _)| part.may_count_twice(write)) && plan.gravest_hazard().is_none()),
         ..unserved(&write.name, &write.traffic)
     };
     let used = plan.parts().flat_map(|(part, _)| {
@@ -112,5 +109,5 @@ pub(crate) fn write_report(
         });
         part.estimate.lookups.iter().map(|lookup| &lookup.entry).chain(written)
     });
-    report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(planner.model, write, plan))
+    report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(planner, catalog, write, plan))
 }

@@ -4,7 +4,7 @@ use super::Assessment;
 use crate::design::Access;
 use crate::design::rule::{LookupSummary, PlanSummary};
 use crate::model::Read;
-use crate::planner::{Catalog, Freshness, PlanEstimate, PlanRequest, Planner};
+use crate::planner::{Catalog, Freshness, Hazard, PlanEstimate, PlanRequest, Planner};
 use crate::storage::structure::StructureId;
 
 /// Those of the reads, then the writes, then the loaders.
@@ -21,8 +21,8 @@ pub(crate) fn plan_summaries(planner: &Planner<'_>, catalog: &Catalog, assessmen
     let writes = model.writes().iter().chain(&loaders).zip(&assessment.writes).map(|(write, plan)| PlanSummary {
         not_atomic: plan.as_ref().and_then(|plan| plan.schedule.split.clone()),
         misses_taken_key: catalog.hides_taken_key(model, write),
-        unguarded: plan.as_ref().map(|plan| planner.unguarded_reads(catalog, write, plan)).unwrap_or_default(),
-        cut_faults: plan.iter().flat_map(|plan| plan.cut_faults(model, write)).collect(),
+        hazard: plan.as_ref().and_then(|plan| plan.gravest_hazard()).map(|hazard| hazard.spell(catalog)),
+        lacks_journal: plan.as_ref().and_then(|plan| plan.gravest_hazard()).is_some_and(Hazard::is_curable),
         ..summary(planner, &write.name, plan.as_ref().map(|plan| &plan.estimate))
     });
     reads.chain(writes).collect()

@@ -13,7 +13,7 @@ use super::scheduler::{Session, Task, all};
 use super::settle::{Pair, Settled, Settler, Subjects};
 use super::working_set::{Event, Identity, Time, WorkingSet};
 use super::write::Job;
-use super::{ExecutionError, Result};
+use super::{ExecutionError, Refresh, Result};
 use crate::model::value::Value;
 use crate::model::{Action, Change, Comparison, Condition, FieldId, Hop, KeyPart, Operand, Path};
 use crate::plan::{PreRead, Subject};
@@ -38,7 +38,7 @@ pub(super) struct Reading<'a> {
 }
 
 pub(super) struct Attempt<'a> {
-    job: Job<'a>,
+    pub(super) job: Job<'a>,
     pub(super) working_set: WorkingSet<'a>,
     /// The records of the main action.
     pub(super) written: Vec<Identity>,
@@ -192,6 +192,18 @@ impl<'a> Attempt<'a> {
             is_repeat: self.is_repeat,
             is_assumed: self.is_assumed,
         }
+    }
+
+    /// The records whose changed fields have streamed copies.
+    pub(super) fn deferred(&self) -> Vec<Refresh> {
+        let streamed = self.job.session.executor.schema.streamed();
+        let changed = self.working_set.events.iter().filter_map(|event| match event {
+            Event::Field((entity, key), field) if streamed.contains(field) => {
+                Some(Refresh { entity: *entity, key: key.clone() })
+            }
+            _ => None,
+        });
+        changed.collect()
     }
 
     fn settler(&self) -> Settler<'_> {
@@ -431,7 +443,10 @@ impl<'a> Attempt<'a> {
         for hop in model[action.entity].hops.iter().filter(|hop| model.holds(**hop)) {
             let relative = entry.reference(model, *hop)?.map(|key| self.relative(index, &entry, *hop, key));
             let owner = relative.clone().filter(|_| model.checks_parent(*hop));
-            self.subjects.owned.extend(owner.map(|owner| (record.clone(), *hop, owner)));
+            match self.job.plan.checked_owners.iter().find(|(checked, _)| checked == hop) {
+                Some((_, home)) => self.working_set.checked.extend(owner.map(|owner| (*home, owner))),
+                None => self.subjects.owned.extend(owner.map(|owner| (record.clone(), *hop, owner))),
+            }
             self.working_set.tie(&record, *hop, relative.as_ref());
         }
         match tie {
@@ -470,6 +485,10 @@ impl<'a> Attempt<'a> {
         let Change::Update { set, increment } = &action.change else {
             self.note_relatives(index, record);
             self.working_set.delete(record);
+            if self.job.plan.is_piecemeal {
+                let owned = Vec::from_iter(self.working_set.deleted().cloned());
+                self.working_set.guarded.extend(owned);
+            }
             return Ok(None);
         };
         let entry = entry.ok_or_else(|| {

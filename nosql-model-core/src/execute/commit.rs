@@ -1,12 +1,16 @@
 //! Committing a write's changes in the way that the engine's transactions allow.
 
+use std::collections::BTreeMap;
+
 use super::claims::reversal;
 use super::diff::{Changes, Copies, Difference, Expect, Mode, RowChange, changes};
 use super::patch::{Obstacle, Patcher, Ready};
+use super::rows::View;
 use super::scheduler::{Session, Task, all};
-use super::working_set::Identity;
+use super::working_set::{Identity, Time};
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
+use crate::plan::RECORDS_AT_ONCE;
 use crate::storage::profile::Transactions;
 use crate::storage::request::{Edit, Guard, Mutation, Reply, Request};
 use crate::storage::structure::{Role, StructureId};
@@ -60,7 +64,30 @@ impl Patcher<'_> {
             };
             all.extend(changes.into_iter().map(|change| (*id, change)));
         }
+        for (home, record) in self.working_set.checked.iter().filter(|_| !is_lenient) {
+            self.check(&mut all, *home, record)?;
+        }
         Ok(all)
+    }
+
+    /// Makes the commit depend on a record's being in its home.
+    fn check(self, changes: &mut Changes, home: StructureId, record: &Identity) -> Result<()> {
+        let (shape, tuple) = (self.shape(home), vec![record.clone()]);
+        let (expect, is_essential) = (Expect::Presence(Vec::new(), Vec::new()), true);
+        if let Some((_, change)) = changes.iter_mut().find(|(id, change)| *id == home && change.tuple == tuple) {
+            (change.expect, change.is_essential) = (expect, is_essential);
+            return Ok(());
+        }
+        for mut row in (View { working_set: self.working_set, shape, time: Time::Before }).keys(&tuple)? {
+            row.resize(shape.columns.len(), Value::Null);
+            let (set, add, patches) = Default::default();
+            let difference = Difference::Edit { set, add, patches, record: record.clone() };
+            changes.push((
+                home,
+                RowChange { tuple: tuple.clone(), row, difference, expect: expect.clone(), is_essential },
+            ));
+        }
+        Ok(())
     }
 
     /// Makes the changes, or says what is in the way. It has then changed nothing but the plan's `early` rows.
@@ -112,6 +139,9 @@ impl Patcher<'_> {
         ready.sort_by_key(|(_, (_, change))| {
             terms.main.is_some_and(|main| change.tuple.first().is_none_or(|it| !main.contains(it)))
         });
+        if self.plan.is_piecemeal && !self.commit_owned(&mut ready).await? {
+            return Ok(Some(Obstacle::Stale));
+        }
         let fits = session.fits(ready.iter().map(|(ready, _)| &ready.mutation));
         if !fits {
             later.extend(ready.extract_if(.., |(ready, _)| !ready.is_essential).map(|(_, change)| change));
@@ -149,6 +179,40 @@ impl Patcher<'_> {
         Ok(None)
     }
 
+    /// Deletes owned records first, each with its derived rows, unless one commit holds them and their owner. False if
+    /// one has changed since it was read.
+    async fn commit_owned(self, ready: &mut Vec<(Ready, &Change)>) -> Result<bool> {
+        let (session, model) = (self.session, self.working_set.model);
+        let is_owned = |record: &&Identity| {
+            let mut owners = model[record.0].hops.iter().filter(|hop| model.owns(hop.reversed()));
+            let is_deleted = |owner: &Identity| !self.working_set.exists(Time::After, owner);
+            owners.any(|hop| self.working_set.relatives(Time::Before, record, *hop).any(is_deleted))
+        };
+        for (ready, _) in ready.iter_mut().filter(|(_, (_, change))| change.tuple.first().filter(is_owned).is_some()) {
+            ready.refusal = Obstacle::Stale;
+        }
+        if session.fits(ready.iter().map(|(ready, _)| &ready.mutation)) {
+            return Ok(true);
+        }
+        let mut by_record: BTreeMap<&Identity, Vec<Ready>> = BTreeMap::new();
+        for (ready, (_, change)) in ready.extract_if(.., |(_, (_, it))| it.tuple.first().filter(is_owned).is_some()) {
+            by_record.entry(&change.tuple[0]).or_default().push(ready);
+        }
+        let mut commits: Vec<Vec<Ready>> = Vec::new();
+        for rows in by_record.into_values() {
+            match commits.last_mut().filter(|open| session.fits(open.iter().chain(&rows).map(|it| &it.mutation))) {
+                Some(open) => open.extend(rows),
+                None => commits.push(rows),
+            }
+        }
+        let mut have_applied = true;
+        for commits in commits.chunks(RECORDS_AT_ONCE) {
+            let sent = all(commits.iter().map(|rows| Box::pin(session.send(rows)) as Task<'_, _>).collect()).await?;
+            have_applied &= sent.iter().all(Option::is_none);
+        }
+        Ok(have_applied)
+    }
+
     /// Makes changes outside any commit. The rows by which others are found are removed last.
     pub(super) async fn deliver(self, changes: Vec<&Change>, mut loose: Vec<Ready>) -> Result<()> {
         let mut tasks: Vec<Task<'_, ()>> = Vec::new();
@@ -179,6 +243,17 @@ impl Patcher<'_> {
             }
         }
         Err(self.session.busy(structure))
+    }
+}
+
+/// Of several refusals the first is reported, and a call that is sent again also meets its own claims.
+pub(super) fn precedence(refusal: Obstacle) -> u8 {
+    match refusal {
+        Obstacle::Repeated => 0,
+        Obstacle::Missing => 1,
+        Obstacle::KeyTaken => 2,
+        Obstacle::Unclear => 3,
+        _ => 4,
     }
 }
 
@@ -250,7 +325,7 @@ impl Session<'_> {
         Ok(None)
     }
 
-    fn fits<'m>(&self, mutations: impl Iterator<Item = &'m Mutation>) -> bool {
+    pub(super) fn fits<'m>(&self, mutations: impl Iterator<Item = &'m Mutation>) -> bool {
         let limits = &self.executor.profile.limits;
         let counted = |mutation: &Mutation| {
             let embedded = mutation.embedded.iter().flat_map(|(_, inner)| &inner.row);
@@ -258,7 +333,7 @@ impl Session<'_> {
             match (&mutation.edit, self.executor.profile.capabilities.commits_count_whole_rows) {
                 (Edit::Put { .. }, _) | (_, false) => sent,
                 // The rest of the row is unknown, so it is taken to be of the usual size.
-                _ => sent.max(self.executor.row_bytes[mutation.structure.index()]),
+                _ => self.executor.row_bytes.get(mutation.structure.index()).map_or(sent, |bytes| sent.max(*bytes)),
             }
         };
         let (rows, bytes) =
@@ -276,12 +351,7 @@ impl Session<'_> {
                 ready.len()
             )));
         }
-        // Of several refusals the first is reported, and a call that is sent again also meets its own claims.
-        ready.sort_by_key(|ready| match ready.refusal {
-            Obstacle::Repeated | Obstacle::KeyTaken => 0,
-            Obstacle::Unclear => 1,
-            _ => 2,
-        });
+        ready.sort_by_key(|ready| precedence(ready.refusal));
         if fits && transactions == Transactions::Anywhere {
             schedule.steps.extend((!ready.is_empty()).then_some(ready));
             return Ok(schedule);
@@ -319,10 +389,19 @@ impl Session<'_> {
     }
 
     pub(super) async fn send(&self, step: &[Ready]) -> Result<Option<Obstacle>> {
-        let mutations: Vec<Mutation> = step.iter().map(|ready| ready.mutation.clone()).collect();
-        match self.ask(Request::Commit { atomic: mutations.len() > 1, mutations }).await {
+        self.commit(step.iter().map(|ready| ready.mutation.clone()).collect(), |at| step[at].refusal).await
+    }
+
+    /// Sends one atomic commit. `refusal` says what it means if the guard at a position fails.
+    pub(super) async fn commit(
+        &self,
+        mutations: Vec<Mutation>,
+        refusal: impl Fn(usize) -> Obstacle,
+    ) -> Result<Option<Obstacle>> {
+        let count = mutations.len();
+        match self.ask(Request::Commit { atomic: count > 1, mutations }).await {
             Reply::Committed => Ok(None),
-            Reply::Refused(at) if at < step.len() => Ok(Some(step[at].refusal)),
+            Reply::Refused(at) if at < count => Ok(Some(refusal(at))),
             Reply::Duplicate => Ok(Some(Obstacle::ValueTaken)),
             Reply::Contended => Ok(Some(Obstacle::Stale)),
             Reply::Uncertain => Err(ExecutionError::Store(Uncertain.into())),
@@ -330,13 +409,18 @@ impl Session<'_> {
         }
     }
 
-    async fn send_loose(&self, mutations: Vec<Mutation>) -> Result<()> {
+    pub(super) async fn send_loose(&self, mutations: Vec<Mutation>) -> Result<()> {
+        self.insist_on(mutations, false).await
+    }
+
+    /// Sends mutations that have no guard until they meet no other write.
+    pub(super) async fn insist_on(&self, mutations: Vec<Mutation>, atomic: bool) -> Result<()> {
         for attempt in 0..ATTEMPTS {
             if mutations.is_empty() {
                 return Ok(());
             }
             self.back_off(attempt);
-            match self.ask(Request::Commit { mutations: mutations.clone(), atomic: false }).await {
+            match self.ask(Request::Commit { mutations: mutations.clone(), atomic }).await {
                 Reply::Committed => return Ok(()),
                 Reply::Contended => {}
                 other => return Err(ExecutionError::PartlyApplied(format!("its derived rows got {other:?}"))),

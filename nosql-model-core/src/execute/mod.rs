@@ -13,6 +13,7 @@ mod diff;
 mod group;
 mod inputs;
 mod interval;
+mod journal;
 mod partition_reads;
 mod patch;
 mod read;
@@ -39,6 +40,7 @@ use crate::plan::{NestingLevel, Plans};
 use crate::storage::ledger::LedgerError;
 use crate::storage::profile::Profile;
 use crate::storage::request::StoreError;
+use crate::storage::structure::journal::Journal;
 use crate::storage::structure::{Schema, StructureId};
 
 /// Runs a layout's plans.
@@ -196,11 +198,32 @@ impl Executor {
 
     /// Starts a write, or one of the model's [loaders](crate::Model::loaders).
     pub fn write(&self, name: &str, call: &Call, now: Timestamp) -> Result<Execution<'_, Written>> {
+        self.start_write(name, call, now, Journal::of(&self.schema))
+    }
+
+    /// Without a `journal`, a journaled write is only right for a lone client that never fails.
+    pub(crate) fn start_write(
+        &self,
+        name: &str,
+        call: &Call,
+        now: Timestamp,
+        journal: Option<Journal>,
+    ) -> Result<Execution<'_, Written>> {
         let (write, plan) = find(self.writes.get(name), &self.plans.writes, name)?;
+        let journal = journal.filter(|_| plan.locked.is_some()).map(|journal| (journal, call.to_string()));
         let inputs = inputs::Inputs::of_write(self.schema.model(), write.creation.as_deref().unwrap_or(write), call)?;
         Ok(Execution::start(self, now, move |session| async move {
-            write::Job { session: &session, write, plan, inputs: &inputs }.run().await
+            write::Job { session: &session, write, plan, inputs: &inputs }.run(journal).await
         }))
+    }
+
+    /// Starts to clear a row of the [journal](Schema::journal). If its call doesn't end soon, that is finished or undone.
+    pub fn recover(&self, row: &[Value], now: Timestamp) -> Execution<'_, ()> {
+        let (journal, id) = (Journal::of(&self.schema), row.first().cloned());
+        Execution::start(self, now, move |session| async move {
+            let Some((journal, id)) = journal.zip(id) else { return Ok(()) };
+            session.outwait(journal, &[id]).await
+        })
     }
 
     /// Starts to recompute a record's streamed copies from its home. Doing so twice is harmless.

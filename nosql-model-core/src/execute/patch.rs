@@ -175,7 +175,7 @@ impl<'a> Patcher<'a> {
             }
         };
         Ok(Ok(Some(Ready {
-            mutation: Mutation { structure, row, edit, guard, compared, embedded },
+            mutation: Mutation { structure, row, edit, guard, compared, embedded, stamp: None },
             refusal,
             is_essential: change.is_essential,
         })))

@@ -95,7 +95,7 @@ impl View<'_> {
                 Source::Shard { count, of } => {
                     vec![shard_of(&of.iter().map(|path| self.known(tuple, path)).collect::<Result<Vec<_>>>()?, *count)]
                 }
-                Source::Total(_) | Source::Embed(_) => Vec::new(),
+                _ => Vec::new(),
             };
             values.sort();
             values.dedup();
@@ -121,7 +121,7 @@ impl View<'_> {
                 Source::Embed(embed) => {
                     Value::List(self.embedded(&tuple[0], embed)?.into_iter().map(Value::List).collect())
                 }
-                Source::Element(_) | Source::Shard { .. } => Value::Null,
+                Source::Element(_) | Source::Shard { .. } | Source::Journal | Source::WriteTime => Value::Null,
             })
         });
         key.iter().cloned().map(Ok).chain(rest).collect()

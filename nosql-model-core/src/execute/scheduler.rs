@@ -37,6 +37,7 @@ struct Mailbox {
     answered: HashMap<u64, Reply>,
     tickets: u64,
     pause: Duration,
+    promised: Option<Request>,
 }
 
 /// One call's view of its executor.
@@ -60,6 +61,11 @@ impl Session<'_> {
         let pause = Duration::from_nanos(RandomState::new().hash_one(self.turn) % longest.as_nanos() as u64 + 1);
         let mut mailbox = self.mailbox();
         mailbox.pause = mailbox.pause.max(pause);
+    }
+
+    /// Has the caller make sure that a request can be sent, before the next round binds the call to it.
+    pub(super) fn promise(&self, request: Request) {
+        self.mailbox().promised = Some(request);
     }
 
     /// The requests of the next round. One that changes the same row as another waits for a later round.
@@ -108,6 +114,15 @@ pub(super) async fn all<T: Send>(tasks: Vec<Task<'_, T>>) -> Result<Vec<T>> {
         Poll::Ready(Ok(tasks.drain(..).filter_map(|(_, result)| result).collect()))
     })
     .await
+}
+
+/// Runs two tasks side by side.
+pub(super) async fn both<A: Send, B: Send>(a: Task<'_, A>, b: Task<'_, B>) -> Result<(A, B)> {
+    let a: Task<'_, _> = Box::pin(async { Ok((Some(a.await?), None)) });
+    let b: Task<'_, _> = Box::pin(async { Ok((None, Some(b.await?))) });
+    let (a, b): (Vec<_>, Vec<_>) = all(vec![a, b]).await?.into_iter().unzip();
+    let pair = a.into_iter().flatten().zip(b.into_iter().flatten()).next();
+    pair.ok_or_else(|| ExecutionError::Internal("a task gave no result".to_owned()))
 }
 
 /// Where one task's request went: into which request of the round, and at which of its keys or slices.
@@ -167,6 +182,12 @@ impl<'e, T> Execution<'e, T> {
         Some(self.session.mailbox().pause).filter(|pause| !pause.is_zero())
     }
 
+    /// What the last round's requests bind the call to send later. If that can't be encoded, give the call up and don't
+    /// send them: it would keep other writes from its records for good.
+    pub fn promised(&mut self) -> Option<Request> {
+        self.session.mailbox().promised.take()
+    }
+
     /// Runs to the end on a store, and sleeps through any [pause](Self::pause).
     pub fn run<S: Store + ?Sized>(mut self, store: &mut S) -> Result<T> {
         let mut replies = Vec::new();
@@ -174,6 +195,9 @@ impl<'e, T> Execution<'e, T> {
             match self.resume(replies)? {
                 Progress::Done(result) => return Ok(result),
                 Progress::Requests(requests) => {
+                    if let Some(promised) = self.promised() {
+                        store.rehearse(&promised, self.session.now).map_err(ExecutionError::Store)?;
+                    }
                     self.pause().into_iter().for_each(std::thread::sleep);
                     replies = store.answer(&requests, self.session.now).map_err(ExecutionError::Store)?
                 }

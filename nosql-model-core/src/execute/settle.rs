@@ -351,7 +351,7 @@ impl<'a> Settler<'a> {
         };
         let after = without(owned);
         let changes = of_owned(self.patcher(&after).changes(self.copies, true)?);
-        if !changes.iter().any(|(_, change)| change.adds()) {
+        if !self.plan.is_piecemeal && !changes.iter().any(|(_, change)| change.adds()) {
             self.deliver(&after, changes).await?;
             return Ok(true);
         }

@@ -6,7 +6,7 @@ use super::patch::Obstacle;
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Comparison, Condition, Duration, EntityId, FieldId, Hop, KeyPart, Model, Operand, Path};
 use crate::plan::RowMapping;
-use crate::storage::structure::{expires_apart, expiry_sources, is_perishable};
+use crate::storage::structure::{StructureId, expires_apart, expiry_sources, is_perishable};
 
 /// A record, by its entity and its key.
 pub(super) type Identity = (EntityId, Vec<Value>);
@@ -82,6 +82,8 @@ pub(super) struct WorkingSet<'m> {
     pub(super) events: BTreeSet<Event>,
     /// The records whose stored rows must still be as they were read.
     pub(super) guarded: BTreeSet<Identity>,
+    /// The records that only have to be there at the commit, each with its home.
+    pub(super) checked: Vec<(StructureId, Identity)>,
     pub(super) native: BTreeMap<(Identity, FieldId), Native>,
     /// The new records whose keys must be free, with what it means if they are not.
     pub(super) claimed: BTreeMap<Identity, Obstacle>,
@@ -106,6 +108,7 @@ impl<'m> WorkingSet<'m> {
             seen,
             events,
             guarded,
+            checked: Vec::new(),
             native,
             claimed,
             probed,

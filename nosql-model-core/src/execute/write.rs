@@ -9,12 +9,13 @@ use super::diff::Copies;
 use super::inputs::Inputs;
 use super::patch::Obstacle;
 use super::scheduler::{Session, Task, all};
-use super::working_set::{Event, Identity};
+use super::working_set::Identity;
 use super::{ExecutionError, Refresh, Result, Written};
 use crate::model::{Action, Change, Write};
 use crate::plan::{RECORDS_AT_ONCE, WritePlan};
 use crate::storage::profile::Transactions;
 use crate::storage::structure::Row;
+use crate::storage::structure::journal::Journal;
 
 /// A call of one write.
 #[derive(Clone, Copy)]
@@ -36,22 +37,24 @@ enum Tried {
 
 /// What a call has done so far. Only a write of several records can have done a part.
 #[derive(Default)]
-struct Tally {
+pub(super) struct Tally {
     /// The records that it has changed, or found to be gone.
     finished: BTreeSet<Identity>,
     has_applied: bool,
-    deferred: BTreeSet<Refresh>,
+    pub(super) deferred: BTreeSet<Refresh>,
     /// The records whose commit has found a row gone.
     missed: BTreeSet<Vec<Identity>>,
 }
 
 impl<'a> Job<'a> {
-    pub(super) async fn run(self) -> Result<Written> {
+    /// `journal` is what a journaled write uses, with the text of its call.
+    pub(super) async fn run(self, journal: Option<(Journal, String)>) -> Result<Written> {
         let mut tally = Tally::default();
-        let stop = match (self.write.creation.as_deref(), self.plan.creation.as_deref()) {
-            (Some(write), Some(plan)) => self.upsert(Job { write, plan, ..self }, &mut tally).await?,
-            (Some(write), None) => Job { write, ..self }.retry(&mut tally).await?,
-            (None, _) => self.retry(&mut tally).await?,
+        let stop = match (journal, self.write.creation.as_deref(), self.plan.creation.as_deref()) {
+            (Some((journal, call)), ..) => self.journaled(journal, &call, &mut tally).await?,
+            (_, Some(write), Some(plan)) => self.upsert(Job { write, plan, ..self }, &mut tally).await?,
+            (_, Some(write), None) => Job { write, ..self }.retry(&mut tally).await?,
+            (_, None, _) => self.retry(&mut tally).await?,
         };
         let outcome = match stop {
             None => Outcome::Applied,
@@ -149,7 +152,7 @@ impl<'a> Job<'a> {
     }
 
     /// What it means that a commit found a record gone, if that ends the call.
-    fn missing(self, written: Vec<Identity>, tally: &mut Tally) -> Result<Option<Option<Stop>>> {
+    pub(super) fn missing(self, written: Vec<Identity>, tally: &mut Tally) -> Result<Option<Option<Stop>>> {
         let (model, main) = (self.session.executor.schema.model(), &self.write.action);
         let checks_parents = |action: &Action| match action.change {
             Change::Link(hop) => model.checks_parent(hop.reversed()) || model.checks_parent(hop),
@@ -201,14 +204,9 @@ impl<'a> Job<'a> {
             Some(_) if attempt.is_assumed => {}
             Some(_) => attempt.mend().await?,
         }
-        let changed = attempt.working_set.events.iter().filter_map(|event| match event {
-            Event::Field((entity, key), field) if streamed.contains(field) => {
-                Some(Refresh { entity: *entity, key: key.clone() })
-            }
-            _ => None,
-        });
+        let deferred = attempt.deferred();
         Ok(match obstacle {
-            None | Some(Obstacle::Repeated) => Tried::Applied(attempt.written, changed.collect()),
+            None | Some(Obstacle::Repeated) => Tried::Applied(attempt.written, deferred),
             Some(Obstacle::KeyTaken) => Tried::Stopped(Stop::KeyTaken),
             Some(Obstacle::ValueTaken) => Tried::Stopped(Stop::ValueTaken),
             Some(obstacle) => Tried::Refused(obstacle, attempt.written),

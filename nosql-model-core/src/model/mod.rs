@@ -7,6 +7,8 @@ mod condition;
 pub mod diagnostic;
 mod document;
 mod entity;
+#[cfg(feature = "design")]
+mod facts;
 pub(crate) mod node;
 mod path;
 mod pattern;
@@ -21,6 +23,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use change::Changes;
 pub use entity::{Cardinality, Entity, Field, KeyPart, Largest, Relationship, Retention, Side};
+#[cfg(feature = "design")]
+pub(crate) use facts::Fact;
 pub(crate) use node::{Content, Node};
 pub use path::{Hop, Path, Term};
 pub(crate) use path::{rerooted, reversed};

@@ -9,8 +9,8 @@ use crate::design::rule::{Difference, RuleContext};
 use crate::design::{Decision, Design, DesignError, Finding, rounded};
 use crate::estimate::Statistics;
 use crate::evaluate::{
-    commands, forecast, lower_bound, plan_summaries, read_report, read_requests, structure_report, write_report,
-    write_requests,
+    commands, forecast, lower_bound, plan_summaries, read_report, read_requests, safety_decisions, structure_report,
+    write_report, write_requests,
 };
 use crate::model::Model;
 use crate::runtime::Command;
@@ -24,15 +24,14 @@ impl<B: Backend> Designer<B> {
     pub fn commands(&self, design: &Design) -> Result<BTreeMap<String, Vec<Command<B>>>, DesignError> {
         let (model, layout) = (design.model()?, design.layout::<Layout<B::Binding>>()?);
         let (backend, statistics) = (self.backend(&model)?, Statistics::new(&model));
-        let Bound { assessment, codec, .. } =
+        let Bound { planner, catalog, assessment, codec, .. } =
             self.bind(&backend, &statistics, &layout.schema(&model, &backend)?, &layout)?;
         let reads = model.reads().iter().zip(&assessment.reads);
         let reads = reads.filter_map(|(read, planned)| Some((&read.name, read_requests(&planned.as_ref()?.estimate))));
-        let writes = model
-            .writes()
-            .iter()
-            .zip(&assessment.writes)
-            .filter_map(|(write, plan)| Some((&write.name, write_requests(&model, write, plan.as_ref()?))));
+        let writes =
+            model.writes().iter().zip(&assessment.writes).filter_map(|(write, plan)| {
+                Some((&write.name, write_requests(&planner, &catalog, write, plan.as_ref()?)))
+            });
         let typed = reads.chain(writes).map(|(name, requests)| {
             Ok((name.clone(), commands(&codec, &requests)?.into_iter().map(|(_, command)| command).collect()))
         });
@@ -56,6 +55,7 @@ impl<B: Backend> Designer<B> {
         (design.workload, design.decisions) = (workload::<B>(model, self.options.as_ref())?, decisions);
         describe(&bound, &mut design)?;
         price(&bound, &mut design);
+        design.decisions.extend(safety_decisions(&bound.planner, &schema, &bound.catalog, &bound.assessment));
 
         // The backend may correct sizes and add structures, so the total is taken on both sides of it.
         let bytes = |design: &Design| design.structures.iter().map(|structure| structure.bytes).sum();

@@ -264,6 +264,11 @@ impl<'a> Printer<'a> {
         for ((structure, _), read) in &plan.refills {
             self.pre_read(format!("refill a subset in {}", schema[*structure].name), read);
         }
+        if let Some(locked) = &plan.locked {
+            let known = list(locked.iter().map(|entity| model[*entity].name.clone()));
+            let also = if known.is_empty() { "" } else { ", and each " };
+            self.line(format_args!("lock in the journal what changes{also}{known}; then read again"));
+        }
         if !plan.early.is_empty() {
             self.line(format_args!(
                 "first remove old rows of {}",

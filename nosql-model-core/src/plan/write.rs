@@ -62,6 +62,10 @@ pub(crate) struct WritePlan {
     pub(crate) is_separable: bool,
     /// Whether it has work to do after its commit, which a cut call can leave undone.
     pub(crate) is_split: bool,
+    /// Whether each record that goes with its owner is deleted under a guard, in one commit with its derived rows.
+    pub(crate) is_piecemeal: bool,
+    /// The hops to the owners that a new record's commit checks, each with the owner's home.
+    pub(crate) checked_owners: Vec<(Hop, StructureId)>,
     /// The structures whose old rows are removed before the commit as well as after it.
     pub(crate) early: Vec<StructureId>,
     /// Read what its derived rows come from again, after the commit.
@@ -76,6 +80,8 @@ pub(crate) struct WritePlan {
     pub(crate) creation: Option<Box<WritePlan>>,
     /// Whether it is an upsert that only puts its record, as its insert would.
     pub(crate) overwrites: bool,
+    /// Set if it goes through the journal: the entities of which it locks each record that it knows of.
+    pub(crate) locked: Option<Vec<EntityId>>,
     /// Whether it learns anything from a structure that is kept up, but not meant to be read.
     pub(crate) reads_unread: bool,
 }

@@ -55,6 +55,11 @@ impl<'a> Planner<'a> {
         Self { model, statistics, engine, cost, scans, caches: RefCell::default(), dependencies: RefCell::default() }
     }
 
+    /// A planner like this one, for another model.
+    pub(crate) fn for_statistics(&self, statistics: &'a Statistics<'a>) -> Self {
+        Self::new(statistics, self.engine, self.cost)
+    }
+
     pub(crate) fn allowing_scans(self) -> Self {
         Self { scans: true, ..self }
     }

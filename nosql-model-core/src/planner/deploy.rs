@@ -57,6 +57,8 @@ impl PlannedWrite {
             assumes: self.assumes,
             is_separable: self.is_separable,
             is_split: self.is_split,
+            is_piecemeal: self.is_piecemeal,
+            checked_owners: self.checked_owners.clone().into_iter().collect(),
             early: structures(|effect| effect.is_early),
             rereads: rereads.collect(),
             leftovers: each(&self.leftovers),
@@ -64,6 +66,7 @@ impl PlannedWrite {
             restocks: self.restocks.clone(),
             creation: self.creation.as_ref().map(|(plan, _)| Box::new(plan.bare())),
             overwrites: self.overwrites,
+            locked: self.journal.as_ref().map(|journal| journal.locked.clone()),
             reads_unread: lookups.any(|lookup| lookup.entry.structure.unread),
         }
     }

@@ -18,4 +18,6 @@ pub(crate) use read::{
     Freshness, JoinFlow, LookupEstimate, PlanEstimate, PlanRequest, PlannedRead, RowFlow, RowsPerRead, StoredFlow,
     beyond, totals_for,
 };
-pub(crate) use write::{Amendment, Effect, EffectKind, PlannedPreRead, PlannedWrite, Shares, Timing};
+pub(crate) use write::{
+    Amendment, Effect, EffectKind, Hazard, JournalPlan, PlannedPreRead, PlannedWrite, Shares, Timing,
+};

@@ -48,7 +48,7 @@ fn planning<T>(read: &str, more: &str, work: impl FnOnce(&Planner<'_>, Catalog, 
     let layout: Layout<()> = serde_saphyr::from_str(&format!("{HOMES}{more}")).unwrap();
     let schema = layout.schema(&model, &engine).unwrap();
     let planner = Planner::new(&statistics, &engine, &DefaultPolicy).allowing_scans();
-    work(&planner, Catalog::of_schema(&statistics, &engine, &schema), &schema)
+    work(&planner, Catalog::of_schema(&planner, &schema), &schema)
 }
 
 /// Each lookup's structure, access, partition reads and rows.

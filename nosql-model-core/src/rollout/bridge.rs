@@ -34,6 +34,7 @@ pub(super) fn bridges<B: Evolving>(
         let layout = Layout {
             structures: structures(primary, secondary),
             schema_version: new.layout.schema_version,
+            journal: old.layout.journal || new.layout.journal,
             ..primary.layout.clone()
         };
         let bridge = designer.version_beside(model, layout, &[new, old]).map_err(|error| match error {

@@ -91,6 +91,6 @@ fn inventory(schema: &Schema) -> Inventory {
     }
     schema.model().pins().iter().for_each(|pin| add("pin", schema.model().spell_pin(pin), &Json::Null));
     let columns = |held: &Structure| held.shape.columns.iter().map(|column| (column.name.clone(), true)).collect();
-    schema.structures().for_each(|(_, structure)| add("structure", structure.name.clone(), &columns(structure)));
+    schema.stored().for_each(|(_, structure)| add("structure", structure.name.clone(), &columns(structure)));
     all
 }

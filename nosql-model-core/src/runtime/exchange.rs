@@ -4,7 +4,7 @@ use super::{Command, Response};
 use crate::backend::Backend;
 use crate::execute::{Execution, ExecutionError, Progress};
 use crate::model::value::Timestamp;
-use crate::storage::codec::{CodecError, Round};
+use crate::storage::codec::{Codec, CodecError, Round};
 use crate::storage::request::{Request, StoreError};
 
 /// What an [`Exchange`] needs next.
@@ -66,6 +66,9 @@ impl<'d, B: Backend, T> Exchange<'d, B, T> {
                 Progress::Done(result) => return Ok(Turn::Done(result)),
                 Progress::Requests(requests) => requests,
             };
+            if let Some(promised) = self.execution.promised() {
+                self.codec.encode(&promised, self.now).map_err(failed)?;
+            }
             let (round, commands) = Round::encode(self.codec, &requests, self.now).map_err(failed)?;
             (self.round, self.requests) = (round, requests);
             if !commands.is_empty() {

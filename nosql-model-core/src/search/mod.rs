@@ -29,6 +29,7 @@ mod variables;
 use self::assemble::Assembler;
 use self::descent::Descent;
 pub(crate) use self::kept::Kept;
+use self::outcome::Breach;
 use self::state::State;
 use crate::design::Decision;
 use crate::model::{EntityId, FieldId, Hop};
@@ -82,6 +83,11 @@ pub(crate) fn search<Binding>(
         spell_structure(model, named.name(draft.entry.id).to_owned(), &definition, base)
     });
     let streamed = descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field));
-    let layout = Layout::unbound(structures.collect(), streamed.collect());
+    let breaches = descent.state.outcomes.all.iter().flat_map(|outcome| &outcome.breaches);
+    let is_needed = breaches.into_iter().any(|breach| matches!(breach, Breach::Journal(_) | Breach::Unsafe(_)));
+    let journal = is_needed
+        && planner.engine.profile().capabilities.can_journal()
+        && !planner.journaled_writes(&descent.state.catalog).is_empty();
+    let layout = Layout { journal, ..Layout::unbound(structures.collect(), streamed.collect()) };
     Some((layout, explain::decisions(&descent, &named)))
 }

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::variables::Space;
-use crate::design::rule::CutFault;
 use crate::estimate::Work;
 use crate::evaluate::{Load, Loads};
 use crate::model::{Duration, EntityId, Model};
@@ -27,22 +26,24 @@ pub(super) enum Breach {
     HotRecord(EntityId),
     Contention(EntityId),
     PartitionSize(EntityId),
-    Cut(usize),
+    Unsafe(usize),
+    Journal(usize),
     Redeploys,
 }
 
 impl Breach {
-    pub(super) const RANKS: usize = 6;
+    pub(super) const RANKS: usize = 7;
 
     /// 0 is the gravest.
     pub(super) fn rank(self) -> usize {
         match self {
             Breach::Unserved(_) | Breach::Pin(_) => 0,
             Breach::RecordSize(_) | Breach::Atomicity(_) | Breach::TakenKey(_) | Breach::Throttled(_) => 1,
-            Breach::Scan(_) | Breach::Latency(_) => 2,
-            Breach::Bulky(_) | Breach::HotRecord(_) | Breach::Contention(_) | Breach::PartitionSize(_) => 3,
-            Breach::Cut(_) => 4,
-            Breach::Redeploys => 5,
+            Breach::Unsafe(_) => 2,
+            Breach::Scan(_) | Breach::Latency(_) => 3,
+            Breach::Bulky(_) | Breach::HotRecord(_) | Breach::Contention(_) | Breach::PartitionSize(_) => 4,
+            Breach::Journal(_) => 5,
+            Breach::Redeploys => 6,
         }
     }
 
@@ -61,9 +62,8 @@ impl Breach {
             Breach::HotRecord(id) => format!("a record of {} is written too often", model[id].name),
             Breach::Contention(id) => format!("writes contend for a record of {}", model[id].name),
             Breach::PartitionSize(id) => format!("a partition of {} is too large", model[id].name),
-            Breach::Cut(at) => {
-                format!("{} can be left half done, which `approximate` or `generated` may allow", name(at))
-            }
+            Breach::Unsafe(at) => format!("{} can leave a copy or, without `approximate`, a total wrong", name(at)),
+            Breach::Journal(at) => format!("{} needs the journal", name(at)),
             Breach::Redeploys => "a deployed structure has to be rebuilt".to_owned(),
         }
     }
@@ -188,9 +188,8 @@ impl Outcome {
         self.needs.extend(written.filter(|held| held.structure.unique || held.structure.counter).map(|held| held.id));
         self.breaches.extend(catalog.hides_taken_key(planner.model, write).then_some(Breach::TakenKey(at)));
         self.breaches.extend((write.atomic && plan.schedule.split.is_some()).then_some(Breach::Atomicity(at)));
-        let is_avoidable = |fault: &CutFault| matches!(fault, CutFault::Total(_) | CutFault::Records);
-        let is_cut = !write.action.is_loading && plan.cut_faults(planner.model, write).iter().any(is_avoidable);
-        self.breaches.extend(is_cut.then_some(Breach::Cut(at)));
+        let hazard = plan.gravest_hazard();
+        self.breaches.extend(hazard.map(|it| if it.is_curable() { Breach::Journal(at) } else { Breach::Unsafe(at) }));
         let mut work = plan.work(planner.engine);
         self.check_latency(planner, at, write.traffic.latency, || work);
         if rate > 0.0 {

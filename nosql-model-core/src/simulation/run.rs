@@ -81,6 +81,8 @@ impl Run<'_, '_> {
         let name = self.name(actor);
         if let Some(story) = &mut self.story {
             story.push(format!("{name} {}.", what()));
+            // A call that waits for a lock looks at it again and again.
+            story.dedup();
         }
     }
 

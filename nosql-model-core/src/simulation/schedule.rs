@@ -5,7 +5,7 @@ use super::scenarios::{Scenario, Stage};
 use crate::data::Rng;
 
 /// The steps of one call at which others are let in. A longer call only repeats itself.
-const MOST_STEPS: usize = 16;
+const MOST_STEPS: usize = 32;
 const RANDOM_MOVES: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -100,8 +100,8 @@ fn steps_and_round_trips_are_those_of_a_usual_call() {
                 (true, true, EmbedEdits::All);
         }
         let schema = serde_saphyr::from_str::<Layout<()>>(LAYOUT).unwrap().schema(&model, &engine).unwrap();
-        let (planner, catalog) =
-            (Planner::new(&statistics, &engine, &DefaultPolicy), Catalog::of_schema(&statistics, &engine, &schema));
+        let planner = Planner::new(&statistics, &engine, &DefaultPolicy);
+        let catalog = Catalog::of_schema(&planner, &schema);
         let executor = Executor::new(schema.clone(), engine.0.clone(), planner.plan_all(&catalog), vec![0.0; 7]);
         let (mut generator, mut store, now) =
             (Generator::readable(&model), MemoryStore::for_engine(&schema, &engine), clock(&model));
@@ -115,7 +115,7 @@ fn steps_and_round_trips_are_those_of_a_usual_call() {
             });
             let rounds = applied.max_by_key(|rounds| outline(rounds.iter().flatten()).len()).unwrap();
             let plan = planner.plan_write(&catalog, write).unwrap();
-            let shown = write_requests(&model, write, &plan);
+            let shown = write_requests(&planner, &catalog, write, &plan);
             assert_eq!(
                 (outline(shown.iter().map(|(_, request)| request)), plan.work(&engine).round_trips.round()),
                 (outline(rounds.iter().flatten()), rounds.len() as f64),

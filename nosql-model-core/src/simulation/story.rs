@@ -7,6 +7,8 @@ use crate::storage::structure::{Schema, Shape, StructureId};
 pub(super) const NAMES: [&str; 3] = ["A", "B", "C"];
 /// The items of a list that are spelled out.
 const SHOWN: usize = 3;
+/// The characters that tell a journal's rows apart. The rest is random in some.
+const JOURNAL_NAME: usize = 9;
 
 fn list(items: impl Iterator<Item = String>, separator: &str) -> String {
     let items: Vec<String> = items.collect();
@@ -16,6 +18,10 @@ fn list(items: impl Iterator<Item = String>, separator: &str) -> String {
 
 /// A structure, and a key or the start of one.
 pub(super) fn place(schema: &Schema, id: StructureId, key: &[Value]) -> String {
+    if schema.journal() == Some(id) {
+        let name = key.first().and_then(Value::as_text).unwrap_or_default();
+        return format!("the journal's {}", name.get(..JOURNAL_NAME).unwrap_or(name));
+    }
     let parts: Vec<String> = key.iter().take(schema[id].shape.key_len()).map(Value::to_string).collect();
     format!("{}({})", schema[id].name, parts.join(", "))
 }
@@ -25,14 +31,24 @@ pub(super) fn assignments<'v>(shape: &Shape, values: impl Iterator<Item = (usize
 }
 
 fn mutation(schema: &Schema, mutation: &Mutation) -> String {
-    change(&schema[mutation.structure].shape, &place(schema, mutation.structure, &mutation.row), mutation)
+    let place = place(schema, mutation.structure, &mutation.row);
+    match mutation.edit {
+        _ if schema.journal() != Some(mutation.structure) => {
+            change(&schema[mutation.structure].shape, &place, mutation)
+        }
+        Edit::Put { .. } => format!("takes {place}"),
+        Edit::Delete => format!("removes {place}"),
+        _ => format!("commits to {place}"),
+    }
 }
 
 fn change(shape: &Shape, place: &str, Mutation { row, edit, guard, compared, embedded, .. }: &Mutation) -> String {
     let of = |columns: &[usize]| assignments(shape, columns.iter().map(|at| (*at, &row[*at])));
     let own = match edit {
         Edit::Put { .. } => Some(format!("puts {place}")),
-        Edit::Update { set, add } if set.is_empty() && add.is_empty() => None,
+        Edit::Update { set, add } if set.is_empty() && add.is_empty() => {
+            embedded.is_empty().then(|| format!("checks {place}"))
+        }
         Edit::Update { set, add } if add.is_empty() => Some(format!("sets {} in {place}", of(set))),
         Edit::Update { add, .. } => Some(format!("adds {} to {place}", of(add))),
         Edit::Accumulate => Some(format!("adds {} to {place}", of(&Vec::from_iter(shape.key_len()..row.len())))),

@@ -34,7 +34,7 @@ fn simulated(write: &str, tamper: impl FnOnce(&mut WritePlan)) -> Simulation {
     let (engine, statistics) = (PlainEngine::default(), Statistics::new(&model));
     let schema = serde_saphyr::from_str::<Layout<()>>(LAYOUT).unwrap().schema(&model, &engine).unwrap();
     let planner = Planner::new(&statistics, &engine, &DefaultPolicy);
-    let mut plans = planner.plan_all(&Catalog::of_schema(&statistics, &engine, &schema));
+    let mut plans = planner.plan_all(&Catalog::of_schema(&planner, &schema));
     tamper(plans.writes.get_mut(write).unwrap());
     simulate(
         &Executor::new(schema, engine.0.clone(), plans, vec![0.0; 3]),

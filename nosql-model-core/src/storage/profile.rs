@@ -33,7 +33,7 @@ pub enum Transactions {
     /// Mutations, with guards, whose partition keys hold equal values, in any structures.
     SamePartition,
     /// Puts, updates and deletes anywhere, with no guard. Guards are slow here, so core uses one only where the
-    /// model demands it or a value would be lost, and reports the races that remain.
+    /// model demands it or a value would be lost.
     Unguarded,
 }
 
@@ -50,6 +50,20 @@ pub enum EmbedEdits {
     All,
 }
 
+/// How an engine keeps a [stamped](crate::request::Mutation::stamp) mutation from taking effect a second time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stamps {
+    /// It can't, and is sent none.
+    #[default]
+    None,
+    /// It remembers the stamp of a commit's first mutation, and skips a commit that has one which it knows.
+    Receipts,
+    /// A stamp is a [time of its own clock](crate::structure::Source::WriteTime), and a later write wins whenever it
+    /// arrives. An accumulation has none.
+    Clock,
+}
+
 /// What an engine can do. The default is an ordered key-value store with transactions, and nothing more.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -58,6 +72,10 @@ pub struct Capabilities {
     pub unpartitioned: bool,
     /// What an atomic commit may hold.
     pub transactions: Transactions,
+    /// An atomic commit can hold an update that changes nothing, for the sake of its guard.
+    pub checks: bool,
+    /// What it makes of stamps. An engine with transactions anywhere needs none.
+    pub stamps: Stamps,
     /// Of two transactions that write the same row at once, one fails and has to be sent again.
     pub transactions_conflict: bool,
     /// The limit on an atomic commit's bytes counts all of each row that it touches, and not only what is sent.
@@ -107,6 +125,11 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// Whether a layout can have a [journal](crate::structure::Schema::journal).
+    pub fn can_journal(&self) -> bool {
+        self.transactions == Transactions::Anywhere || self.stamps != Stamps::None
+    }
+
     /// Whether it changes the rows of a structure's embed in place.
     pub fn edits(&self, model: &Model, embed: &Embed) -> bool {
         match self.embed_edits {

@@ -184,6 +184,9 @@ pub struct Mutation {
     /// Those of one embed are of one kind: puts under [`Guard::Absent`], updates or deletes under [`Guard::Matches`],
     /// or one accumulation. If a guard of theirs fails, the whole mutation is refused. They have none of their own.
     pub embedded: Vec<(usize, Mutation)>,
+    /// Set on a mutation with no guard that several processes may send, of which only the first is to have an effect.
+    /// Only an engine that has [stamps](crate::backend::Stamps) gets one.
+    pub stamp: Option<i64>,
 }
 
 /// A test of a stored integer, decimal, timestamp or date outside the key. An absent value fails it.
@@ -213,7 +216,7 @@ impl Compared {
 impl Mutation {
     /// A change to one row.
     pub fn new(structure: StructureId, row: Row, edit: Edit, guard: Guard) -> Self {
-        Self { structure, row, edit, guard, compared: Vec::new(), embedded: Vec::new() }
+        Self { structure, row, edit, guard, compared: Vec::new(), embedded: Vec::new(), stamp: None }
     }
 }
 
@@ -294,6 +297,11 @@ pub type StoreError = Box<dyn std::error::Error + Send + Sync>;
 pub trait Store {
     /// A reply to each request of one round, in order.
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError>;
+
+    /// Refuses a request that it could never send, such as one with a value that is too large. It sends nothing.
+    fn rehearse(&mut self, _request: &Request, _now: Timestamp) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// The text of each entry of its [ledger](crate::ledger), oldest first. By default it keeps none.
     fn ledger(&mut self) -> Result<Vec<String>, StoreError> {

@@ -88,6 +88,7 @@ impl<'a> Rows<'a> {
     /// A value that a column could hold.
     pub fn column(&mut self, column: &Column, assigned: &mut Assigned) -> Value {
         match &column.source {
+            Source::Journal | Source::WriteTime => Value::Null,
             Source::Term(term) => term.apply(&self.value(&term.path, column.nullable, assigned)),
             Source::Element(path) => self.scalar(path.field),
             Source::Shard { count, of } => {

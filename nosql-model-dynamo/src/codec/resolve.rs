@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::model::Model;
-use nosql_model_core::structure::{Schema, Shape, StructureId};
+use nosql_model_core::structure::{Column, JOURNAL, Schema, Shape, StructureId};
 
 use super::values::Attribute;
 use super::{DynamoCodec, Place, values};
@@ -35,8 +35,24 @@ impl DynamoCodec {
         let places = schema.structures().zip(resolver.places).map(|((_, structure), place)| {
             place.ok_or_else(|| LayoutError::new(&structure.name, "the binding puts it in no table or index"))
         });
-        Ok(Self { schema: schema.clone(), tables, places: places.collect::<Result<_, _>>()? })
+        let journal = schema.journal().map(|id| Ok(journal(&schema[id].shape)));
+        Ok(Self { schema: schema.clone(), tables, places: places.chain(journal).collect::<Result<_, _>>()? })
     }
+}
+
+/// A journal's items are in the first table, under a prefix that no structure's name gives.
+fn journal(shape: &Shape) -> Place {
+    let prefix = JOURNAL.to_uppercase();
+    // With its own names, no index that is keyed by other items' attributes takes them in.
+    let attribute = |column: &Column| Attribute {
+        name: format!("_journal_{}", column.name),
+        stored: true,
+        single: false,
+        nested: Vec::new(),
+    };
+    let (keys, attributes) =
+        (Some(KeyFormat::new("", &prefix, &prefix)), shape.columns.iter().map(attribute).collect());
+    Place { table: 0, index: None, keys, attributes }
 }
 
 struct Resolver<'a> {

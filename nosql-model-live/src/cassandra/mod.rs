@@ -146,6 +146,10 @@ impl Store for CassandraDriver {
         self.codec.answer(requests, now, |commands| Ok(self.send_all(commands)?))
     }
 
+    fn rehearse(&mut self, request: &Request, now: Timestamp) -> Result<(), StoreError> {
+        Ok(self.codec.encode(request, now).map(drop)?)
+    }
+
     fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
         if !self.runtime.block_on(self.connection.has_ledger(&self.keyspace))? {
             return Ok(Vec::new());
@@ -171,7 +175,7 @@ impl Driver for CassandraDriver {
             codec: codec.clone(),
             keyspace: sandbox.name.clone(),
             timeout: sandbox.timeout,
-            kinds: schema.structures().map(|(id, _)| codec.placement(id).kind).collect(),
+            kinds: schema.stored().map(|(id, _)| codec.placement(id).kind).collect(),
             is_in_keyspace: false,
             is_foreign: false,
         })

@@ -182,6 +182,10 @@ impl Store for DynamoDriver {
         self.codec.answer(requests, now, |commands| Ok(self.runtime.block_on(self.connection.send_all(commands))?))
     }
 
+    fn rehearse(&mut self, request: &Request, now: Timestamp) -> Result<(), StoreError> {
+        Ok(self.codec.encode(request, now).map(drop)?)
+    }
+
     fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
         Ok(self.runtime.block_on(self.connection.ledger(&self.codec))?)
     }

@@ -137,6 +137,10 @@ impl Store for MongoDriver {
         self.codec.answer(requests, now, |commands| Ok(self.runtime.block_on(self.server.send_all(commands))?))
     }
 
+    fn rehearse(&mut self, request: &Request, now: Timestamp) -> Result<(), StoreError> {
+        Ok(self.codec.encode(request, now).map(drop)?)
+    }
+
     fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
         Ok(self.runtime.block_on(self.server.ledger())?)
     }

@@ -162,6 +162,10 @@ impl Store for RedisDriver {
         self.codec.answer(requests, now, |commands| Ok(runtime.block_on(transport.send_all(commands))?))
     }
 
+    fn rehearse(&mut self, request: &Request, now: Timestamp) -> Result<(), StoreError> {
+        Ok(self.codec.encode(request, now).map(drop)?)
+    }
+
     fn ledger(&mut self) -> Result<Vec<String>, StoreError> {
         Ok(self.link.runtime.block_on(self.link.transport.entries(&self.codec))?)
     }

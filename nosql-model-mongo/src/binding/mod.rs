@@ -5,7 +5,7 @@ pub(crate) mod fields;
 use std::collections::{BTreeMap, BTreeSet};
 
 use nosql_model_core::backend::Usage;
-use nosql_model_core::structure::{Schema, StructureId};
+use nosql_model_core::structure::{JOURNAL, Schema, StructureId};
 use nosql_model_core::value::Type;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,12 @@ pub struct CollectionBinding {
     /// What spreads it over shards. Left out, it stays on the database's primary shard.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard_key: Option<ShardKey>,
+}
+
+impl CollectionBinding {
+    pub(crate) fn of_journal() -> Self {
+        Self { name: JOURNAL.to_owned(), fields: BTreeMap::new(), hex: Vec::new(), key_index: false, shard_key: None }
+    }
 }
 
 /// A shard key. A column outside `_id` must never change or be absent, in a home that doesn't expire and

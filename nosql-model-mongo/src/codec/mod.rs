@@ -167,12 +167,14 @@ impl MongoCodec {
         }
         let (mut collections, mut paths): (Vec<Collection>, Vec<AccessPath>) = Default::default();
         let mut index_names = BTreeSet::new();
-        for (id, structure) in schema.structures() {
+        let journal = CollectionBinding::of_journal();
+        for (id, structure) in schema.stored() {
             let fail = |problem: String| LayoutError::new(&structure.name, problem);
             let unbound = || fail("the binding leaves it out".to_owned());
             let shape = &structure.shape;
             let Some(base) = structure.base else {
-                let bound = binding.collections.get(&structure.name).ok_or_else(unbound)?;
+                let bound = binding.collections.get(&structure.name);
+                let bound = bound.or((schema.journal() == Some(id)).then_some(&journal)).ok_or_else(unbound)?;
                 if collections.iter().any(|other| other.name == bound.name) {
                     return Err(fail(format!("another structure has the collection `{}`", bound.name)));
                 }

@@ -9,6 +9,7 @@ use nosql_model_core::diagnostic::DiagnosticKind::{InvalidValue, MissingKey};
 use nosql_model_core::diagnostic::ModelError;
 use nosql_model_core::layout::LayoutFile;
 use nosql_model_core::native::{Lifetime, Name, NativeSchema, NativeTable, Node};
+use nosql_model_core::structure::JOURNAL;
 
 pub(crate) use rename::rename;
 
@@ -35,7 +36,8 @@ pub(crate) fn read(file: &LayoutFile) -> Result<NativeSchema, ModelError> {
         let label = Name::new(label(before).unwrap_or(stem), value.span());
         find(file, &value, label, &mut schema.tables)?;
     }
-    schema.tables.retain(|table| table.name.text != crate::LEDGER);
+    schema.journal = schema.tables.iter().any(|table| table.name.text == JOURNAL);
+    schema.tables.retain(|table| ![crate::LEDGER, JOURNAL].contains(&&*table.name.text));
     if schema.tables.is_empty() {
         return Err(file.mistake(0..0, MissingKey, "the file lists no index", FORMS));
     }

@@ -2,6 +2,7 @@
 //! whose clauses `library.lua` describes.
 
 use std::ops::{Bound, Range};
+use std::time::Duration;
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation, Slice};
@@ -10,11 +11,14 @@ use nosql_model_core::value::{Timestamp, Type, Value};
 
 use super::clauses::{Call, Clauses, verb};
 use super::command::Command;
-use super::resend::Effect;
+use super::resend::{Effect, Receipt};
 use super::values::{VERSION_FIELD, hole};
 use super::{Place, RedisCodec, values};
 use crate::binding::Kind;
 use crate::indexes::{Forgetting, Span};
+
+/// How long a stamp is remembered, which bounds how late a stalled process may send it. Our own judgement.
+const STAMP_LIFETIME: Duration = Duration::from_secs(3600);
 
 impl RedisCodec {
     /// The mutations of each command.
@@ -47,7 +51,11 @@ impl RedisCodec {
             }
             Ok(self.call("FCALL", "commit", call.keys).args(call.words))
         };
-        let noted = |group| Ok(Command { effect: Some(self.effect(group)), ..command(group)? });
+        let noted = |group: &[Mutation]| {
+            let command = Command { effect: Some(self.effect(group)), ..command(group)? };
+            let receipt = group[0].stamp.map(|stamp| Receipt { token: stamp as u128, lifetime: STAMP_LIFETIME });
+            Ok(receipt.and_then(|receipt| command.with_receipt(receipt)).unwrap_or(command))
+        };
         self.groups(mutations, atomic).map(noted).collect()
     }
 
@@ -144,6 +152,7 @@ impl Place<'_> {
     pub(super) fn is_plain(&self, mutation: &Mutation) -> bool {
         let lasts = self.shape.expiry.is_empty();
         mutation.guard == Guard::None
+            && mutation.stamp.is_none()
             && match (self.binding.kind, &mutation.edit) {
                 (Kind::Hash | Kind::String, Edit::Delete) | (Kind::String, Edit::Put { .. }) => true,
                 (Kind::Hash, Edit::Put { replaces }) => lasts && !replaces,

@@ -25,6 +25,9 @@ use command::{Command, Response};
 
 pub use key::Key;
 
+/// No binding's stem has an `@`.
+const JOURNAL_STEM: &str = "@journal";
+
 /// Speaks for one bound layout.
 #[derive(Clone, Debug)]
 pub struct RedisCodec {
@@ -48,10 +51,12 @@ pub(crate) struct Place<'a> {
 
 impl RedisCodec {
     pub(crate) fn new(schema: &Schema, binding: &Binding, cluster: bool) -> Result<Self, LayoutError> {
-        let orders = schema.structures().map(|(_, structure)| Order::of(&structure.shape));
+        let journal =
+            schema.journal().map(|id| KeyBinding { stem: JOURNAL_STEM.to_owned(), ..KeyBinding::of(&schema[id]) });
+        let orders = schema.stored().map(|(_, structure)| Order::of(&structure.shape));
         Ok(Self {
             schema: schema.clone(),
-            bindings: binding.resolve(schema, cluster)?.into_iter().zip(orders).collect(),
+            bindings: binding.resolve(schema, cluster)?.into_iter().chain(journal).zip(orders).collect(),
             hash_tags: binding.hash_tags,
             cluster,
             prefix: key_prefix(&binding.prefix),

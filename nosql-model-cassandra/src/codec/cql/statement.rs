@@ -54,6 +54,8 @@ pub struct Statement {
     pub(crate) table: String,
     pub(crate) verb: Verb,
     pub(crate) ttl: Option<CqlValue>,
+    /// In microseconds. Without one, the server takes its own time.
+    pub(crate) timestamp: Option<CqlValue>,
     /// The `WHERE` clause.
     pub(crate) relations: Vec<Relation>,
     /// The `IF` clause.
@@ -92,12 +94,15 @@ impl<'a> Writer<'a> {
         text
     }
 
-    fn ttl(&mut self, ttl: Option<&'a CqlValue>) -> String {
-        ttl.map(|ttl| format!(" USING TTL {}", self.value(ttl))).unwrap_or_default()
+    fn using(&mut self, Statement { ttl, timestamp, .. }: &'a Statement) -> String {
+        let options = [("TTL", ttl), ("TIMESTAMP", timestamp)].into_iter();
+        let options = options.filter_map(|(name, value)| Some(format!("{name} {}", self.value(value.as_ref()?))));
+        let options: Vec<String> = options.collect();
+        if options.is_empty() { String::new() } else { format!(" USING {}", options.join(" AND ")) }
     }
 
     fn statement(&mut self, statement: &'a Statement) -> String {
-        let Statement { table, verb, ttl, relations, conditions } = statement;
+        let Statement { table, verb, relations, conditions, .. } = statement;
         let table = quote(table);
         let head = match verb {
             Verb::Select(select) => format!("SELECT {} FROM {table}", select.selectors.join(", ")),
@@ -105,17 +110,17 @@ impl<'a> Writer<'a> {
                 let written = self.written(values);
                 let (columns, values) = (columns(written.iter().copied()), self.values(&written));
                 let guard = if *if_not_exists { " IF NOT EXISTS" } else { "" };
-                format!("INSERT INTO {table} ({columns}) VALUES ({values}){guard}{}", self.ttl(ttl.as_ref()))
+                format!("INSERT INTO {table} ({columns}) VALUES ({values}){guard}{}", self.using(statement))
             }
             Verb::Update(values) | Verb::Add(values) => {
-                let ttl = self.ttl(ttl.as_ref());
+                let using = self.using(statement);
                 let assignments = self.written(values).into_iter().map(|(column, value)| match verb {
                     Verb::Add(_) => format!("{0} = {0} + {1}", quote(column), self.value(value)),
                     _ => format!("{} = {}", quote(column), self.value(value)),
                 });
-                format!("UPDATE {table}{ttl} SET {}", assignments.collect::<Vec<_>>().join(", "))
+                format!("UPDATE {table}{using} SET {}", assignments.collect::<Vec<_>>().join(", "))
             }
-            Verb::Delete => format!("DELETE FROM {table}"),
+            Verb::Delete => format!("DELETE FROM {table}{}", self.using(statement)),
         };
         let mut text = head + &self.clause("WHERE", relations) + &self.clause("IF", conditions);
         if let Verb::Select(Select { order, .. }) = verb {
@@ -134,7 +139,7 @@ fn columns<'a>(terms: impl IntoIterator<Item = &'a Assignment>) -> String {
 
 impl Statement {
     pub(crate) fn new(table: &str, verb: Verb, relations: Vec<Relation>) -> Self {
-        Self { table: table.to_owned(), verb, ttl: None, relations, conditions: Vec::new() }
+        Self { table: table.to_owned(), verb, ttl: None, timestamp: None, relations, conditions: Vec::new() }
     }
 
     /// The text to prepare, which holds no value, and the value of each of its markers.

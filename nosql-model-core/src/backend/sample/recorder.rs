@@ -48,7 +48,7 @@ impl<'a, C: Codec> Recorder<'a, C> {
 
     fn apply(&mut self, name: &str, call: &Call) -> Result<Outcome, ExecutionError> {
         let (executor, now) = (self.executor, self.now);
-        let written = executor.write(name, call, now)?.run(self)?;
+        let written = executor.start_write(name, call, now, None)?.run(self)?;
         self.by_worker = true;
         written.deferred.iter().try_for_each(|refresh| executor.refresh(refresh, now)?.run(self))?;
         Ok(written.outcome)

@@ -1,10 +1,9 @@
 //! What a rule looks at.
 
 use std::any::Any;
-use std::collections::BTreeSet;
 
 use crate::design::{Access, Design, Quantity, Severity, StructureReport};
-use crate::model::{EntityId, Hop, KeyPart, Model, Path};
+use crate::model::{Model, Path};
 use crate::storage::engine::{Engine, Usage};
 use crate::storage::profile::{Limits, Profile};
 use crate::storage::structure::{Schema, Structure, StructureId};
@@ -25,7 +24,7 @@ pub struct RuleContext<'a> {
     pub usage: &'a [Usage],
     /// The plan of each read, then of each write, and then of each [loader](Model::loaders).
     pub plans: &'a [PlanSummary],
-    /// Each entity's records at the horizon, by its [index](EntityId::index).
+    /// Each entity's records at the horizon, by its [index](crate::model::EntityId::index).
     pub records: &'a [f64],
     /// In a review, where the schema and the model differ.
     pub differences: &'a [Difference],
@@ -98,26 +97,10 @@ pub struct PlanSummary {
     pub not_atomic: Option<String>,
     /// Whether two calls of an insert can both find the same key free.
     pub misses_taken_key: bool,
-    /// What a write relies on that another may change before it commits.
-    pub unguarded: UnguardedReads,
-    /// What a write that is cut off can leave wrong, even if it is sent again.
-    pub cut_faults: Vec<CutFault>,
-}
-
-/// Something that a write changes apart from its record, and can't finish when it is sent again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum CutFault {
-    /// The totals of this structure.
-    Total(StructureId),
-    /// This counter's count of a record that is inserted or deleted.
-    Counter(StructureId),
-    /// The claim in this structure on a unique value that the record gives up.
-    Claim(StructureId),
-    /// The rows in this structure of records that the call finds by a condition which they no longer meet.
-    Unfound(StructureId),
-    /// The records that come with one whose key is checked.
-    Records,
+    /// What can leave a write's rows wrong when calls overlap or are cut off, as a clause about it.
+    pub hazard: Option<String>,
+    /// Whether a journal would put that right.
+    pub lacks_journal: bool,
 }
 
 /// One read of one structure, over a whole call.
@@ -134,16 +117,6 @@ pub struct LookupSummary {
     pub rows: f64,
     /// Whether it is made for each row of an earlier lookup.
     pub is_joined: bool,
-}
-
-/// What a write learns of stored records, and acts on with neither a guard nor a second look.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct UnguardedReads {
-    /// Fields and references, by entity.
-    pub values: BTreeSet<(EntityId, KeyPart)>,
-    /// The hops whose relatives it lists.
-    pub relatives: BTreeSet<Hop>,
 }
 
 /// One way in which a reviewed schema and its model differ.

@@ -3,7 +3,7 @@
 mod context;
 mod info;
 
-pub use context::{CutFault, Difference, DifferenceKind, LookupSummary, PlanSummary, RuleContext, UnguardedReads};
+pub use context::{Difference, DifferenceKind, LookupSummary, PlanSummary, RuleContext};
 pub use info::{Example, RuleInfo};
 
 use super::Finding;

@@ -4,7 +4,6 @@ mod atomicity;
 mod blocking_sort;
 mod consistency;
 mod contention;
-mod cut_write;
 mod heat;
 mod hot_partition;
 mod hot_record;
@@ -29,10 +28,10 @@ mod too_many_indexes;
 mod unbounded_growth;
 mod uniqueness;
 mod unmatched_name;
+mod unsafe_write;
 mod unserved;
 mod unused_structure;
 mod write_amplification;
-mod write_race;
 
 use crate::design::rule::{Difference, DifferenceKind, RuleContext, RuleFn, RuleInfo};
 use crate::design::{Design, Finding};
@@ -43,7 +42,6 @@ pub(crate) const BUILT_IN: &[RuleFn] = &[
     RuleFn::new(blocking_sort::RULE, blocking_sort::check),
     RuleFn::new(consistency::RULE, consistency::check),
     RuleFn::new(contention::RULE, contention::check),
-    RuleFn::new(cut_write::RULE, cut_write::check),
     RuleFn::new(hot_partition::RULE, hot_partition::check),
     RuleFn::new(hot_record::RULE, hot_record::check),
     RuleFn::new(key_collision::RULE, key_collision::check),
@@ -67,10 +65,10 @@ pub(crate) const BUILT_IN: &[RuleFn] = &[
     RuleFn::new(unbounded_growth::RULE, unbounded_growth::check),
     RuleFn::new(uniqueness::RULE, uniqueness::check),
     RuleFn::new(unmatched_name::RULE, unmatched_name::check),
+    RuleFn::new(unsafe_write::RULE, unsafe_write::check),
     RuleFn::new(unserved::RULE, unserved::check),
     RuleFn::new(unused_structure::RULE, unused_structure::check),
     RuleFn::new(write_amplification::RULE, write_amplification::check),
-    RuleFn::new(write_race::RULE, write_race::check),
 ];
 
 /// A finding of `rule` for each of a review's differences of one kind.

@@ -153,6 +153,10 @@ impl Value {
         }
     }
 
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        if let Value::Text(text) = self { Some(text) } else { None }
+    }
+
     /// A number or time as a float, for estimates and averages. Times are in milliseconds.
     pub fn as_f64(&self) -> Option<f64> {
         match self {

@@ -65,7 +65,7 @@ impl<B: Backend> Designer<B> {
     ) -> Result<Design, DesignError> {
         let Translation { mut structures, mut origins, remarks } = tables::translate(file, native, model, backend)?;
         let statistics = Statistics::new(model);
-        let unbound = |structures| Layout::unbound(structures, Vec::new());
+        let unbound = |structures| Layout { journal: native.journal, ..Layout::unbound(structures, Vec::new()) };
 
         // An index that only makes rows expire is one that the backend adds by itself.
         let layout = unbound(structures.clone());

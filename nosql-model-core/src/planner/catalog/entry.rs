@@ -28,7 +28,7 @@ impl Precedence {
             Source::Term(term) => Some(Part::Term(term.clone())),
             Source::Element(path) => Some(Part::Element(path.clone())),
             Source::Shard { count, .. } => Some(Part::Shard(*count)),
-            Source::Total(_) | Source::Embed(_) => None,
+            _ => None,
         };
         Self {
             role: structure.role,

@@ -4,14 +4,15 @@ mod entry;
 mod key;
 pub(crate) mod view;
 
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::estimate::Statistics;
+use super::Planner;
 use crate::model::{EntityId, FieldId, Hop, Model, Path, Write};
-use crate::storage::engine::Engine;
+use crate::storage::structure::journal::Journal;
 use crate::storage::structure::{Schema, StructureId};
 pub(crate) use entry::CatalogEntry;
 use entry::Residence;
@@ -33,6 +34,9 @@ pub(crate) struct Catalog {
     pub(crate) structures: Vec<Arc<CatalogEntry>>,
     /// Sorted.
     pub(crate) streamed: Vec<FieldId>,
+    /// By name, the writes that go through the journal, with the entities whose records each locks.
+    pub(crate) journaled: BTreeMap<String, Vec<EntityId>>,
+    pub(crate) journal: Option<Journal>,
     postings: FxHashMap<CatalogKey, Postings>,
 }
 
@@ -42,13 +46,17 @@ fn scrambled(id: StructureId) -> u64 {
 }
 
 impl Catalog {
-    pub(crate) fn of_schema(statistics: &Statistics<'_>, engine: &dyn Engine, schema: &Schema) -> Self {
-        let mut catalog = Self::default();
+    pub(crate) fn of_schema(planner: &Planner<'_>, schema: &Schema) -> Self {
+        let (Planner { statistics, engine, .. }, mut catalog) =
+            (planner, Self { journal: Journal::of(schema), ..Self::default() });
         for ((id, _), structure) in schema.structures().zip(&schema.structures) {
             let base = structure.base.map(|base| &*catalog[base]);
-            catalog.insert(&Arc::new(CatalogEntry::new(statistics, engine, id, structure.clone(), base)));
+            catalog.insert(&Arc::new(CatalogEntry::new(statistics, *engine, id, structure.clone(), base)));
         }
         schema.streamed.iter().for_each(|field| catalog.set_streamed(*field, true));
+        if catalog.journal.is_some() {
+            catalog.journaled = planner.journaled_writes(&catalog);
+        }
         catalog
     }
 

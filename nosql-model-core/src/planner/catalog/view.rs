@@ -107,6 +107,7 @@ impl EntityView {
         let columns = shape.columns.iter().map(|column| ViewColumn {
             holds: match &column.source {
                 _ if column.unread => ColumnSource::Nothing,
+                Source::Journal | Source::WriteTime => ColumnSource::Nothing,
                 Source::Term(term) => ColumnSource::Term(term.clone()),
                 Source::Element(path) => ColumnSource::Element(path.clone()),
                 Source::Shard { count, of } => ColumnSource::Shard { count: *count, of: of.clone() },

@@ -1,5 +1,6 @@
 //! Gathering, over all a write's actions and all structures, what it needs to know and what it changes.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path,
 use crate::plan::RequiredFields;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Effect, EffectKind, Planner, Timing};
 use crate::storage::profile::Transactions;
-use crate::storage::structure::{Role, StructureId, paths};
+use crate::storage::structure::{Role, StructureId, expiry_sources, paths};
 
 /// One place that an action reaches.
 pub(super) struct Reached {
@@ -34,7 +35,9 @@ impl Reached {
 pub(super) struct Gathered<'a> {
     planner: &'a Planner<'a>,
     catalog: &'a Catalog,
-    actions: Vec<&'a Action>,
+    pub(super) actions: Vec<&'a Action>,
+    /// Whether the write goes through the journal, and so changes nothing that it hasn't read.
+    pub(super) is_journaled: bool,
     /// What is needed of the written record, if it exists already.
     pub(super) main: RequiredFields,
     /// What is needed of each record that the caller names, by action and the hop that leads to it.
@@ -50,6 +53,8 @@ pub(super) struct Gathered<'a> {
     pub(super) reached: Vec<Reached>,
     /// The parents that must be there, by action and the hop that leads to them.
     pub(super) parents: BTreeSet<(usize, Hop)>,
+    /// The owners that the commit itself checks, by the hop that leads to them, each with its home.
+    pub(super) checked_owners: BTreeMap<Hop, StructureId>,
     /// What is needed of a deleted record's relatives, and how many such records there are.
     pub(super) leftovers: BTreeMap<Hop, (RequiredFields, f64)>,
     /// Whether each written record may have a commit of its own.
@@ -68,6 +73,8 @@ impl<'a> Gathered<'a> {
             planner,
             catalog,
             actions,
+            is_journaled: false,
+            checked_owners: BTreeMap::new(),
             reached,
             parents,
             leftovers,
@@ -84,14 +91,21 @@ impl<'a> Gathered<'a> {
         }
     }
 
-    pub(super) fn of_write(planner: &'a Planner<'a>, catalog: &'a Catalog, write: &'a Write) -> Self {
+    pub(super) fn of_write(
+        planner: &'a Planner<'a>,
+        catalog: &'a Catalog,
+        write: &'a Write,
+        is_journaled: bool,
+    ) -> Self {
         let (model, main) = (planner.model, &write.action);
         let is_separable = !main.conditions.is_empty()
             && write.also.is_empty()
             && !write.atomic
+            && !is_journaled
             && !model[main.entity].unique.iter().flatten().any(|path| main.changes(path.first_part()));
         let gather = |is_separable| {
-            let mut gathered = Self { is_separable, ..Self::new(planner, catalog, write.actions().collect()) };
+            let mut gathered =
+                Self { is_separable, is_journaled, ..Self::new(planner, catalog, write.actions().collect()) };
             for index in 0..gathered.actions.len() {
                 gathered.action(index);
                 if !main.is_loading {
@@ -149,7 +163,7 @@ impl<'a> Gathered<'a> {
         gathered
     }
 
-    fn model(&self) -> &'a Model {
+    pub(super) fn model(&self) -> &'a Model {
         self.planner.model
     }
 
@@ -185,7 +199,7 @@ impl<'a> Gathered<'a> {
                 self.planner.record_dependency(changed.iter().copied().map(CatalogKey::Streamed));
                 // A guarded step can be taken back, when a later one is refused, only if its old values are known.
                 let is_stepwise = self.planner.engine.profile().capabilities.transactions != Transactions::Anywhere;
-                if is_stepwise && self.actions.len() > 1 && index == 0 {
+                if is_stepwise && !self.is_journaled && self.actions.len() > 1 && index == 0 {
                     required.fields.extend(set.iter().filter_map(|part| part.field()));
                 }
                 let trigger = Trigger::Fields { changed: &changed, streamed: &self.catalog.streamed };
@@ -335,13 +349,41 @@ impl<'a> Gathered<'a> {
                     && !it.rows.chain.is_empty()
             };
             let is_own = is_new && is_reached && action.route.len() == usize::from(!is_near);
-            if !is_own && !self.reached.iter().any(is_inside) {
+            if !is_own && !self.reached.iter().any(is_inside) && !self.check_owner(index, hop) {
                 self.parents.insert((index, hop));
                 if !is_reached {
                     self.seed(index, hop, &RequiredFields::default());
                 }
             }
         }
+    }
+
+    /// Has the commit that tests a new key test the owner too, if it can. A second look would come too late for another
+    /// call that has found the key taken.
+    fn check_owner(&mut self, index: usize, hop: Hop) -> bool {
+        let (model, action, owner) = (self.model(), self.actions[index], self.model().target(hop));
+        let is_possible = self.planner.engine.profile().capabilities.checks
+            && !self.is_journaled
+            && self.actions.len() == 1
+            && model.checks_key(action)
+            && expiry_sources(model, owner).is_empty()
+            && self.catalog.key_finds_home(model, owner);
+        let home = self.catalog.under(CatalogKey::Home(owner)).find(|home| home.structure.shape.entity == owner);
+        let Some(home) = home.filter(|_| is_possible) else { return false };
+        let owners = ChangedRecords {
+            route: vec![hop],
+            link: None,
+            count: 1.0,
+            most: 1.0,
+            written: 1.0,
+            action: index,
+            is_direct: true,
+        };
+        let effect = Effect::at(self.planner.statistics, home, &AffectedRows::checked(), &owners, false);
+        self.structures.insert(home.id);
+        self.checked_owners.insert(hop, home.id);
+        self.add(vec![hop], effect);
+        true
     }
 
     /// What a trigger needs of its record. Its effects are noted.
@@ -421,7 +463,9 @@ impl<'a> Gathered<'a> {
         let capabilities = &self.planner.engine.profile().capabilities;
         let accumulates = capabilities.accumulates(&entry.structure.shape);
         let mut effect = Effect::at(self.planner.statistics, entry, affected, changed_records, accumulates);
-        if let Some(amendment) = reached.amendment(model, capabilities, changed_records.count) {
+        if let Some(amendment) =
+            reached.amendment(model, capabilities, changed_records.count).filter(|_| !self.is_journaled)
+        {
             effect.kind = EffectKind::Amend;
             effect.amendments.insert(affected.chain[0], amendment);
         }
@@ -452,9 +496,13 @@ impl<'a> Gathered<'a> {
                 effect.fill -= entry.share_embedded(|hop| !self.gives_relatives(hop));
             }
         }
-        match self.pending.get_mut(&(entry.id, to_row.clone())) {
-            Some(held) => held.merge(effect),
-            None => _ = self.pending.insert((entry.id, to_row), effect),
+        self.add(to_row, effect);
+    }
+
+    fn add(&mut self, to_row: Vec<Hop>, effect: Effect) {
+        match self.pending.entry((effect.entry.id, to_row)) {
+            Entry::Occupied(mut held) => held.get_mut().merge(effect),
+            Entry::Vacant(place) => _ = place.insert(effect),
         }
     }
 

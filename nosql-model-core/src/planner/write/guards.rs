@@ -19,7 +19,7 @@ pub(super) struct Guards<'a> {
 
 impl Guards<'_> {
     fn are_cheap(&self) -> bool {
-        self.planner.engine.profile().capabilities.transactions != Transactions::Unguarded
+        self.gathered.is_journaled || self.planner.engine.profile().capabilities.transactions != Transactions::Unguarded
     }
 
     fn reached(&self, index: usize) -> impl Iterator<Item = &Reached> {
@@ -100,6 +100,7 @@ impl Guards<'_> {
         let is_void =
             matches!(&action.change, Change::Update { set, increment } if set.is_empty() && increment.is_empty());
         (guarded.contains(&0) || action.blind)
+            && !self.gathered.is_journaled
             && !is_void
             && self.write.also.is_empty()
             && expiry_sources(self.planner.model, action.entity).is_empty()
@@ -151,12 +152,33 @@ impl Guards<'_> {
         let mut read = read.peekable();
         matches!(self.write.action.change, Change::Insert { .. })
             && self.planner.engine.profile().capabilities.transactions == Transactions::Anywhere
+            && !gathered.is_journaled
             && read.peek().is_some()
             && read.all(|(entity, required)| required.without(native).follows_from_key(model, entity))
             && gathered.parents.is_empty()
             && gathered.probes.is_empty()
             && gathered.effects.iter().all(|effect| effect.most.is_finite() && !effect.entry.structure.counter)
             && self.write.also.iter().all(|action| expiry_sources(model, action.entity).is_empty())
+    }
+
+    /// Whether a delete has to remove each owned record with its derived rows and under a guard, and can.
+    pub(super) fn can_go_piecemeal(&self) -> bool {
+        let (model, main, reached) = (self.planner.model, &self.write.action, &self.gathered.reached);
+        let owned = || reached.iter().filter(|it| !it.is_direct);
+        let is_own_row = |it: &Reached| {
+            it.owner.is_some_and(|hop| model.source(hop) == main.entity)
+                && it.rows.route.is_empty()
+                && it.entry.structure.shape.expands.is_empty()
+                && !it.is_total()
+                && !it.rows.near.others_can_change(model)
+        };
+        self.planner.engine.profile().capabilities.transactions == Transactions::Anywhere
+            && !self.gathered.is_journaled
+            && !self.write.atomic
+            && self.write.also.is_empty()
+            && main.tests().next().is_none()
+            && owned().any(|it| !it.rows.is_home)
+            && owned().all(is_own_row)
     }
 
     /// Whether an upsert is one put of a row that holds nothing but what the call gives.

@@ -71,19 +71,24 @@ impl AffectedRows {
             }
             _ => return None,
         };
-        Some(AffectedRows {
+        Some(AffectedRows { kind, near: RequiredFields { fields, ..RequiredFields::default() }, ..Self::checked() })
+    }
+
+    /// A record's own row, in which nothing changes.
+    pub(super) fn checked() -> Self {
+        AffectedRows {
             chain: Vec::new(),
             route: Vec::new(),
             from_above: false,
-            kind,
+            kind: EffectKind::Update,
             changed: Vec::new(),
             is_home: true,
             total_of: None,
             drains: false,
-            near: RequiredFields { fields, ..RequiredFields::default() },
+            near: RequiredFields::default(),
             far: RequiredFields::default(),
             old_far: None,
-        })
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! Planning a write: the reads that it makes first, and the structures that it keeps up.
 
 mod effect;
-mod gaps;
 mod gather;
 mod guards;
+mod hazard;
+mod journal;
 mod maintenance;
 mod native;
 mod pre_read;
@@ -14,7 +15,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, PlannedRead, Planner};
-use crate::design::rule::UnguardedReads;
 use crate::estimate::Work;
 use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Write};
 use crate::plan::{RequiredFields, Subject};
@@ -24,11 +24,14 @@ use crate::storage::structure::StructureId;
 pub(crate) use effect::{Effect, EffectKind, Shares, Timing};
 use gather::Gathered;
 use guards::Guards;
+pub(crate) use hazard::Hazard;
+use hazard::Hazards;
+pub(crate) use journal::JournalPlan;
 pub(crate) use native::Amendment;
 pub(crate) use pre_read::PlannedPreRead;
 use pre_read::PreReads;
 use rereads::{PlannedReread, Rereads};
-use schedule::{CommitSchedule, commit_work};
+use schedule::{CommitSchedule, commit_work, journaled_work};
 
 /// The least share of an upsert's calls that is taken to create its record, where the entity's growth says less.
 /// Our own judgement.
@@ -50,6 +53,8 @@ pub(crate) struct PlannedWrite {
     pub(crate) assumes: bool,
     pub(crate) is_separable: bool,
     pub(crate) is_split: bool,
+    pub(crate) is_piecemeal: bool,
+    pub(crate) checked_owners: BTreeMap<Hop, StructureId>,
     pub(crate) rereads: BTreeMap<Subject, PlannedReread>,
     pub(crate) leftovers: BTreeMap<Hop, PlannedPreRead>,
     pub(crate) sources: BTreeSet<StructureId>,
@@ -63,6 +68,9 @@ pub(crate) struct PlannedWrite {
     pub(crate) forgone: Vec<PlanRequest>,
     /// The actions that should look at their sources again, and have no key to do it by.
     unsettled: Vec<usize>,
+    /// What can go wrong with it as it is planned.
+    pub(crate) hazard: Option<Hazard>,
+    pub(crate) journal: Option<JournalPlan>,
     pub(crate) effects: Vec<Effect>,
     /// The reads of a usual call.
     pub(crate) estimate: PlanEstimate,
@@ -80,6 +88,7 @@ impl PlannedWrite {
     pub(crate) fn work(&self, engine: &dyn Engine) -> Work {
         let mut work = self.estimate.work(engine);
         work.add(&self.schedule.work, 1.0);
+        self.journal.iter().for_each(|journal| work.add(&journal.work, 1.0));
         work
     }
 
@@ -108,32 +117,23 @@ impl Planner<'_> {
     /// `None` if something that the write has to know can't be read.
     pub(crate) fn plan_write(&self, catalog: &Catalog, write: &Write) -> Option<Arc<PlannedWrite>> {
         self.record_dependency(write.actions().map(|action| CatalogKey::Home(action.entity)));
-        self.new_write(catalog, write).map(Arc::new)
+        self.new_write(catalog, write, catalog.journaled.contains_key(&write.name)).map(Arc::new)
+    }
+
+    /// The plan that it would have without a journal.
+    pub(crate) fn plan_alone(&self, catalog: &Catalog, write: &Write) -> Option<PlannedWrite> {
+        self.new_write(catalog, write, false)
     }
 
     /// The rows that a write changes, whether or not it can read what it needs.
     pub(crate) fn effects(&self, catalog: &Catalog, write: &Write) -> Vec<Effect> {
-        Gathered::of_write(self, catalog, write).effects
+        Gathered::of_write(self, catalog, write, false).effects
     }
 
-    /// What a write relies on that no guard covers and no second look checks.
-    pub(crate) fn unguarded_reads(&self, catalog: &Catalog, write: &Write, plan: &PlannedWrite) -> UnguardedReads {
-        let write = write.creation.as_deref().filter(|_| plan.overwrites).unwrap_or(write);
-        let mut reads =
-            UnguardedReads::of(self.model, write, &Gathered::of_write(self, catalog, write), &plan.unsettled);
-        // An index that lags may not list a holder that has just been stored with the old value.
-        for (refresh, _) in &plan.deferred {
-            if refresh.estimate.lookups.iter().any(|lookup| lookup.entry.index.is_some_and(|index| index.lags)) {
-                reads.relatives.extend(refresh.known.hops.keys());
-            }
-        }
-        reads
-    }
-
-    fn new_write(&self, catalog: &Catalog, write: &Write) -> Option<PlannedWrite> {
-        let gathered = Gathered::of_write(self, catalog, write);
+    fn new_write(&self, catalog: &Catalog, write: &Write, is_journaled: bool) -> Option<PlannedWrite> {
+        let gathered = Gathered::of_write(self, catalog, write, is_journaled);
         let Some(insert) = &write.creation else { return self.plan_gathered(catalog, write, gathered, false) };
-        let inserted = Gathered::of_write(self, catalog, insert);
+        let inserted = Gathered::of_write(self, catalog, insert, is_journaled);
         if (Guards { planner: self, catalog, write, gathered: &inserted }).can_overwrite() {
             return self.plan_gathered(catalog, insert, inserted, true);
         }
@@ -165,7 +165,8 @@ impl Planner<'_> {
         gathered.spare(&Vec::from_iter(plan.native.iter().copied().filter(|field| !is_tested(field))));
         let guards = Guards { planner: self, catalog, write, gathered: &gathered };
         plan.assumes = guards.can_assume(&guarded, &plan.native) || guards.can_assume_relatives(&plan.native);
-        plan.guarded = guarded;
+        (plan.guarded, plan.is_piecemeal) = (guarded, guards.can_go_piecemeal());
+        plan.checked_owners.clone_from(&gathered.checked_owners);
 
         let mut reads = PreReads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan, start: 0.0 };
         reads.target(spares_presence)?;
@@ -187,14 +188,21 @@ impl Planner<'_> {
         for (index, required) in std::mem::take(&mut gathered.keyed) {
             gathered.main.at(&write.also[index - 1].route).merge(&required);
         }
-        plan.note_compare_and_set(write, &gathered.main);
-        plan.send_beside(self);
-        if !write.action.is_loading {
+        if let Some(locked) = catalog.journaled.get(&write.name).filter(|_| gathered.is_journaled) {
+            plan.go_through_journal(self, &gathered, locked);
+        } else {
+            plan.note_compare_and_set(write, &gathered.main);
+            plan.send_beside(self);
+        }
+        if !write.action.is_loading && !gathered.is_journaled {
             plan.order_removals(write, &gathered);
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
             plan.postpone_cascade(write);
         }
         plan.is_split &= !write.action.is_loading;
+        if !write.action.is_loading {
+            plan.hazard = Hazards { planner: self, write, gathered: &gathered, plan: &plan }.find();
+        }
         Some(plan.finish(self, catalog, gathered))
     }
 
@@ -205,12 +213,15 @@ impl Planner<'_> {
         let fields: Vec<FieldId> = own.filter(|field| catalog.is_streamed(*field)).collect();
         let mut gathered = Gathered::of_refresh(self, catalog, entity, &fields);
         let key = |request: &mut PlanRequest| request.bind(self.model[entity].key.clone());
-        // The values must be current. The rows that hold copies may come from an index: one written since took the
-        // current values itself.
         let own = RequiredFields { fields: std::mem::take(&mut gathered.main.fields), ..RequiredFields::default() };
         let values = self.pre_read(catalog, entity, &own, Freshness::Strong, key)?;
-        let holders = self.pre_read(catalog, entity, &gathered.main, Freshness::Recent, key)?;
-        let mut plan = PlannedWrite::default();
+        let holders = |freshness| self.pre_read(catalog, entity, &gathered.main, freshness, key);
+        let (current, mut plan) = (holders(Freshness::Strong), PlannedWrite::default());
+        plan.forgone.extend(current.iter().flat_map(|read| read.planned.estimate.scanned.clone()));
+        let holders = current.filter(|read| !read.scans()).or_else(|| holders(Freshness::Recent))?;
+        // It may not list a holder that has just been stored with the old value.
+        let lagging = holders.planned.estimate.lookups.iter().find(|it| it.entry.index.is_some_and(|index| index.lags));
+        plan.hazard = lagging.map(|lookup| Hazard::Lag(lookup.entry.id));
         plan.read(&values, 1.0, 0.0);
         plan.read(&holders, 1.0, 0.0);
         plan.schedule(self, &mut gathered);
@@ -248,6 +259,12 @@ impl PlannedWrite {
             effect.is_demanded &= self.guarded.contains(&effect.action);
         }
         self.schedule = CommitSchedule::new(planner.engine, &mut self.effects);
+        if self.is_piecemeal {
+            let is_owned = |effect: &&mut Effect| effect.entry.structure.shape.entity != gathered.actions[0].entity;
+            for effect in self.effects.iter_mut().filter(is_owned).filter(|it| it.kind == EffectKind::Delete) {
+                effect.timing = effect.timing.min(Timing::Together);
+            }
+        }
         self.limit_amendments();
         let is_late = |effect: &Effect| {
             effect.timing > Timing::Together && effect.total_of.is_none() && !effect.entry.structure.counter
@@ -312,6 +329,7 @@ impl PlannedWrite {
     fn postpone_cascade(&mut self, write: &Write) {
         let is_late_removal = |effect: &Effect| effect.kind == EffectKind::Delete && effect.timing > Timing::Together;
         if write.atomic
+            || self.is_piecemeal
             || self.effects.iter().any(|effect| effect.total_of.is_some())
             || !self.effects.iter().any(is_late_removal)
         {
@@ -325,7 +343,10 @@ impl PlannedWrite {
     }
 
     fn finish(mut self, planner: &Planner<'_>, catalog: &Catalog, gathered: Gathered<'_>) -> Self {
-        self.schedule.work = commit_work(planner.engine, catalog, &self.effects, self.is_separable);
+        self.schedule.work = match &self.journal {
+            Some(journal) => journaled_work(planner.engine, catalog, &self.effects, journal.is_one_commit),
+            None => commit_work(planner.engine, catalog, &self.effects, self.is_separable),
+        };
         let is_late = |id: &StructureId| {
             self.effects.iter().any(|effect| effect.entry.id == *id && effect.timing > Timing::Together)
         };

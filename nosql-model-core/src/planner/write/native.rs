@@ -51,7 +51,11 @@ impl Reached {
 impl Guards<'_> {
     /// The fields that `guarded` actions add to or compare, and that nothing else depends on.
     pub(super) fn native(&self, guarded: &BTreeSet<usize>) -> Vec<FieldId> {
-        let actions = self.write.actions().enumerate().filter(|(index, _)| guarded.contains(index));
+        let actions = self
+            .write
+            .actions()
+            .enumerate()
+            .filter(|(index, _)| guarded.contains(index) && !self.gathered.is_journaled);
         let fields = actions.flat_map(|(index, action)| {
             let fields = self.planner.model[action.entity].fields.iter().copied();
             fields.filter(move |field| self.is_native(index, action, *field))

@@ -301,20 +301,26 @@ impl Planner<'_> {
 impl RequiredFields {
     /// Whether some write can change any of it.
     pub(super) fn can_change(&self, model: &Model) -> bool {
-        self.fields.iter().any(|field| model.is_updated(*field))
-            || self.hops.keys().any(|hop| model.is_repointed(*hop))
-            || self.others_can_change(model)
+        self.own_can_change(model) || self.others_can_change(model)
     }
 
-    /// Whether some write can change the part of it that is not in the record itself.
+    /// Whether some write can change the part of it that is in the record itself.
+    pub(super) fn own_can_change(&self, model: &Model) -> bool {
+        self.fields.iter().any(|field| model.is_updated(*field)) || self.hops.keys().any(|hop| model.is_repointed(*hop))
+    }
+
+    /// Whether some write can change the rest.
     pub(super) fn others_can_change(&self, model: &Model) -> bool {
-        self.hops.iter().any(|(hop, far)| {
-            let comes_and_goes = match model.holds(*hop) {
-                true => model.may_dangle(*hop) && !far.follows_from_key(model, model.target(*hop)),
-                false => model.relatives_change(*hop),
-            };
-            comes_and_goes || far.can_change(model)
-        })
+        self.hops.iter().any(|(hop, far)| far.can_change_along(model, *hop))
+    }
+
+    /// Whether some write can change it, or which relatives along `hop` it is needed of.
+    pub(super) fn can_change_along(&self, model: &Model, hop: Hop) -> bool {
+        let comes_and_goes = match model.holds(hop) {
+            true => model.may_dangle(hop) && !self.follows_from_key(model, model.target(hop)),
+            false => model.relatives_change(hop),
+        };
+        comes_and_goes || self.can_change(model)
     }
 
     /// Whether it has a value of the record itself that is not in its key.

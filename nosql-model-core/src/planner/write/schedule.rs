@@ -197,6 +197,32 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
     work
 }
 
+/// Likewise for a write that goes through the journal, without the journal's own rows.
+pub(super) fn journaled_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Effect], is_one_commit: bool) -> Work {
+    let Profile { capabilities, limits, .. } = engine.profile();
+    let (mut work, is_transacted) = (Work::default(), capabilities.transactions == Transactions::Anywhere);
+    for effect in effects {
+        if effect.kind == EffectKind::Patch {
+            add_reread(&mut work, engine, effect);
+        }
+        add_rows(&mut work, engine, catalog, effect, f64::from(is_transacted));
+    }
+    let has =
+        |is_chosen: fn(EffectKind) -> bool| f64::from(effects.iter().any(|it| it.rows > 0.0 && is_chosen(it.kind)));
+    let rows: f64 = effects.iter().map(Effect::mutations).sum();
+    if is_transacted {
+        work.commits = if is_one_commit { 1.0 } else { (rows / (limits.atomic_rows.get() - 1.0)).ceil() };
+        (work.round_trips, work.transactions, work.guards) = (work.commits, work.commits, work.commits);
+    } else {
+        work.commits = (rows / capabilities.mutations_per_batch.max(1) as f64).ceil();
+        work.round_trips =
+            has(|kind| kind != EffectKind::Delete) + has(|kind| matches!(kind, EffectKind::Delete | EffectKind::Move));
+    }
+    work.round_trips += has(|kind| kind == EffectKind::Patch);
+    work.requests += work.commits;
+    work
+}
+
 /// Adds the reads of the rows that an effect patches.
 fn add_reread(work: &mut Work, engine: &dyn Engine, effect: &Effect) {
     let (rows, size) = (effect.mutations() * effect.readings(), effect.entry.measured.size.record);

@@ -33,6 +33,9 @@ pub struct Layout<Binding> {
     /// Fields, as `Customer.name`, whose copies are refreshed from a change stream.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub streamed: Vec<String>,
+    /// Whether there is a journal, for the writes that the engine can't keep right without one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub journal: bool,
     /// The backend's part. Left out, the backend chooses it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub binding: Option<Binding>,
@@ -50,7 +53,7 @@ impl<Binding> Layout<Binding> {
     /// A first version of these structures, which the backend has yet to bind.
     pub(crate) fn unbound(structures: Vec<StructureLayout>, streamed: Vec<String>) -> Self {
         let version = FORMAT_VERSION;
-        Self { version, schema_version: first_version(), structures, streamed, binding: None }
+        Self { version, schema_version: first_version(), structures, streamed, journal: false, binding: None }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::model::{EntityId, FieldId, Function, Model, Path};
 use crate::parse::Mistake;
 use crate::storage::engine::Engine;
 use crate::storage::structure::{
-    Content, Definition, EmbedDefinition, Part, Role, Schema, Structure, StructureId, Total,
+    Content, Definition, EmbedDefinition, JOURNAL, Part, Role, Schema, Structure, StructureId, Total,
 };
 
 /// The most shards of one partition; each costs every read a request.
@@ -39,7 +39,7 @@ impl<Binding> Layout<Binding> {
                 return Err(fail("a structure's name is letters, digits and `_`".to_owned()));
             }
             let find = |name: &str| structures.iter().position(|structure| structure.name == name);
-            if find(&entry.name).is_some() {
+            if find(&entry.name).is_some() || entry.name == JOURNAL {
                 return Err(fail("another structure has this name".to_owned()));
             }
             let mut definition = definition(model, entry).map_err(fail)?;
@@ -65,7 +65,13 @@ impl<Binding> Layout<Binding> {
             .streamed
             .iter()
             .map(|name| field(model, name).map_err(|mistake| LayoutError::new("streamed", explain(mistake))));
+        let capabilities = &engine.profile().capabilities;
+        if self.journal && !capabilities.can_journal() {
+            return Err(LayoutError::new("journal", "this engine can't make sure that a change is made only once"));
+        }
+        let journal = model.entities().next().filter(|_| self.journal);
         let schema = Schema {
+            journal: journal.map(|(entity, _)| Arc::new(Structure::journal(entity, capabilities))),
             model: Arc::new(model.clone()),
             structures,
             streamed: streamed.collect::<Result<_, _>>()?,

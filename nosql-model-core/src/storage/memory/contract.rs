@@ -7,7 +7,7 @@ use super::index::repeats;
 use super::{ContractError, MemoryStore};
 use crate::model::Consistency;
 use crate::model::value::{Type, Value};
-use crate::storage::profile::Transactions;
+use crate::storage::profile::{Stamps, Transactions};
 use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Request, Slice};
 use crate::storage::structure::{Column, Embed, Shape, Structure, StructureId};
 
@@ -51,7 +51,7 @@ impl MemoryStore {
     }
 
     fn structure(&self, id: StructureId) -> Result<&Structure, String> {
-        self.schema.structures.get(id.index()).map(|found| &**found).ok_or_else(|| "it is of another schema".to_owned())
+        self.schema.get(id).ok_or_else(|| "it is of another schema".to_owned())
     }
 
     fn check_read(&self, request: &Request, fetch: &Fetch) -> Checked {
@@ -104,7 +104,7 @@ impl MemoryStore {
     }
 
     fn check_mutation(&self, mutation: &Mutation) -> Checked {
-        let Mutation { structure, row, edit, guard, compared, embedded } = mutation;
+        let Mutation { structure, row, edit, guard, compared, embedded, stamp } = mutation;
         let Structure { shape, base, .. } = self.structure(*structure)?;
         let capabilities = &self.profile.capabilities;
         demand(base.is_none(), "a mutation names an index")?;
@@ -112,13 +112,20 @@ impl MemoryStore {
         check_values(&shape.columns[..shape.key_len()], &row[..shape.key_len()])?;
         let accumulates = capabilities.accumulates(shape);
         demand((*edit == Edit::Accumulate) == accumulates, "accumulated totals, and only they, take `Accumulate`")?;
+        let takes_stamp = match capabilities.stamps {
+            Stamps::None => false,
+            Stamps::Receipts => *guard == Guard::None,
+            Stamps::Clock => *guard == Guard::None && !accumulates,
+        };
+        demand(stamp.is_none() || takes_stamp, "the engine takes no stamp on this mutation")?;
         let is_attribute = |at: &usize| (shape.key_len()..row.len()).contains(at);
         match edit {
             Edit::Put { .. } | Edit::Accumulate => check_values(&shape.columns, row)?,
             Edit::Delete => {}
             Edit::Update { set, add } => {
                 let changed: BTreeSet<usize> = set.iter().chain(add).copied().collect();
-                demand(!changed.is_empty() || !embedded.is_empty(), "an update changes nothing")?;
+                let is_check = capabilities.checks && *guard != Guard::None;
+                demand(!changed.is_empty() || !embedded.is_empty() || is_check, "an update changes nothing")?;
                 demand(changed.len() == set.len() + add.len(), "an update changes a column twice")?;
                 let times = shape.expiry.iter().any(|expiry| changed.contains(&expiry.column));
                 demand(changed.iter().all(is_attribute) && !times, "an update changes the key or the expiry")?;

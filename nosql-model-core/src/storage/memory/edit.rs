@@ -5,7 +5,7 @@ use crate::model::value::{Timestamp, Value};
 use crate::storage::request::{Edit, Guard, Mutation};
 use crate::storage::structure::{Embed, Row, Shape};
 
-pub(super) fn admits(shape: &Shape, stored: Option<&Row>, mutation: &Mutation, now: Timestamp) -> bool {
+pub(crate) fn admits(shape: &Shape, stored: Option<&Row>, mutation: &Mutation, now: Timestamp) -> bool {
     let admits_embedded = |row: &Row, (at, inner): &(usize, Mutation)| {
         shape.columns[*at]
             .embed()

@@ -6,13 +6,13 @@ mod index;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
 #[cfg(feature = "proptest")]
 pub(crate) use index::repeats;
 
-use edit::admits;
+pub(crate) use edit::admits;
 
 use super::engine::{Engine, IndexAccess};
 use super::profile::Profile;
@@ -59,6 +59,8 @@ pub struct MemoryStore {
     access: Vec<IndexAccess>,
     /// For each structure, its rows by key. An index's keys end with the key of the base row and an entry number.
     tables: Vec<BTreeMap<Vec<Value>, Row>>,
+    /// The stamped mutations that have been made, each with its row.
+    stamped: BTreeSet<(i64, StructureId, Vec<Value>)>,
     longest_run: usize,
     forgets_expired: bool,
     overwrites: bool,
@@ -67,12 +69,13 @@ pub struct MemoryStore {
 impl MemoryStore {
     /// An empty store with the profile's capabilities, whose indexes are ordered and never lag.
     pub fn new(schema: &Schema, profile: &Profile) -> Self {
-        let count = schema.structures().len();
+        let count = schema.stored().count();
         Self {
             schema: schema.clone(),
             profile: profile.clone(),
             access: vec![IndexAccess::default(); count],
             tables: vec![BTreeMap::new(); count],
+            stamped: BTreeSet::new(),
             longest_run: usize::MAX,
             forgets_expired: false,
             overwrites: false,
@@ -81,7 +84,7 @@ impl MemoryStore {
 
     /// An empty store that also holds requests to what [`Engine::index`] says of each index.
     pub fn for_engine(schema: &Schema, engine: &dyn Engine) -> Self {
-        let access = schema.structures().map(|(_, structure)| {
+        let access = schema.stored().map(|(_, structure)| {
             structure.base.and_then(|base| engine.index(schema.model(), structure, &schema[base])).unwrap_or_default()
         });
         Self { access: access.collect(), ..Self::new(schema, engine.profile()) }
@@ -158,16 +161,24 @@ impl MemoryStore {
                     self.tables[fetch.structure.index()].values().rev().map(|row| project(fetch, row)).collect(),
                 )
             }
-            Request::Commit { mutations, atomic } => self.commit(mutations, *atomic, now)?,
+            Request::Commit { mutations, atomic } => {
+                let first = Vec::from_iter(mutations.iter().filter(|mutation| self.is_first_sending(mutation)));
+                self.commit(&first, *atomic, now)?
+            }
         })
     }
 
-    fn commit(&mut self, mutations: &[Mutation], atomic: bool, now: Timestamp) -> Result<Reply, ContractError> {
+    fn is_first_sending(&mut self, mutation: &Mutation) -> bool {
+        let row = |stamp| (stamp, mutation.structure, self.key(mutation).to_vec());
+        mutation.stamp.map(row).is_none_or(|row| self.stamped.insert(row))
+    }
+
+    fn commit(&mut self, mutations: &[&Mutation], atomic: bool, now: Timestamp) -> Result<Reply, ContractError> {
         if let Some(at) = mutations.iter().position(|mutation| !self.admits(mutation, now)) {
             return Ok(Reply::Refused(at));
         }
         let edited = |mutation| self.edited(mutation, now).map_err(|problem| self.error(mutation.structure, problem));
-        let rows = mutations.iter().map(edited).collect::<Result<Vec<_>, _>>()?;
+        let rows = mutations.iter().copied().map(edited).collect::<Result<Vec<_>, _>>()?;
         let mut undo = Vec::new();
         for (mutation, row) in mutations.iter().zip(rows) {
             let key = self.key(mutation);
@@ -269,7 +280,7 @@ impl MemoryStore {
     }
 
     fn error(&self, structure: StructureId, problem: String) -> ContractError {
-        let name = self.schema.structures.get(structure.index()).map_or("?", |structure| &structure.name);
+        let name = self.schema.get(structure).map_or("?", |structure| &structure.name);
         ContractError { structure: name.to_owned(), problem }
     }
 }

@@ -5,6 +5,7 @@ mod copies;
 mod counter;
 mod definition;
 mod edits;
+pub(crate) mod journal;
 mod pins;
 mod rows;
 
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::{expires_apart, expiry_sources, identity_paths, is_perishable, may_be_absent};
 pub(crate) use copies::{copies, embeds};
 pub(crate) use definition::{Content, Definition, EmbedDefinition, Part};
+pub use journal::JOURNAL;
 pub(crate) use pins::broken_pin;
 pub(crate) use rows::shard_of;
 
@@ -109,6 +111,10 @@ pub enum Source {
     Total(Total),
     /// Relatives, stored inside the row. Never in a key, and never absent.
     Embed(Box<Embed>),
+    /// The runtime's own value, in the [journal](Schema::journal).
+    Journal,
+    /// When the row was put, by the [clock](crate::backend::Stamps::Clock) of the engine, which gives it to each read.
+    WriteTime,
 }
 
 /// One value of a row.
@@ -226,6 +232,7 @@ pub struct Schema {
     pub(crate) model: Arc<Model>,
     pub(crate) structures: Vec<Arc<Structure>>,
     pub(crate) streamed: Vec<FieldId>,
+    pub(crate) journal: Option<Arc<Structure>>,
     pub(crate) version: u32,
 }
 
@@ -243,6 +250,21 @@ impl Schema {
     /// The structures. A base comes before its indexes.
     pub fn structures(&self) -> impl ExactSizeIterator<Item = (StructureId, &Structure)> {
         self.structures.iter().enumerate().map(|(index, structure)| (StructureId(index as u32), &**structure))
+    }
+
+    /// Where writes keep their locks and unfinished changes, if the layout has such a place. It is not among the
+    /// [structures](Self::structures) and has no binding, but requests name it as they do those.
+    pub fn journal(&self) -> Option<StructureId> {
+        self.journal.as_ref().map(|_| StructureId(self.structures.len() as u32))
+    }
+
+    /// The structures, and then the journal.
+    pub fn stored(&self) -> impl Iterator<Item = (StructureId, &Structure)> {
+        self.structures().chain(self.journal().zip(self.journal.as_deref()))
+    }
+
+    pub(crate) fn get(&self, id: StructureId) -> Option<&Structure> {
+        self.structures.iter().chain(&self.journal).nth(id.index()).map(|structure| &**structure)
     }
 
     /// The indexes that the engine maintains on `base`.
@@ -273,11 +295,13 @@ impl std::ops::Index<StructureId> for Schema {
     type Output = Structure;
 
     fn index(&self, id: StructureId) -> &Structure {
-        &self.structures[id.index()]
+        match &self.journal {
+            Some(journal) if id.index() == self.structures.len() => journal,
+            _ => &self.structures[id.index()],
+        }
     }
 }
 
-/// The paths that a column's value is made from.
 /// The paths that a column is made from.
 pub(crate) fn paths(column: &Column) -> &[Path] {
     match &column.source {
@@ -285,6 +309,6 @@ pub(crate) fn paths(column: &Column) -> &[Path] {
         Source::Element(path) => std::slice::from_ref(path),
         Source::Shard { of, .. } => of,
         Source::Total(total) => total.path().map_or(&[], std::slice::from_ref),
-        Source::Embed(_) => &[],
+        Source::Embed(_) | Source::Journal | Source::WriteTime => &[],
     }
 }

@@ -88,7 +88,7 @@ impl Shape {
         let keyed = self.columns[..self.key_len()].iter().flat_map(|column| match &column.source {
             Source::Term(Term { path, .. }) | Source::Element(path) => std::slice::from_ref(path),
             Source::Shard { of, .. } => of,
-            Source::Total(_) | Source::Embed(_) => &[],
+            _ => &[],
         });
         let paths = keyed.chain(self.filter.iter().map(|condition| &condition.term.path));
         let mut inputs: Vec<usize> = paths.filter_map(|path| base.find(path)).collect();

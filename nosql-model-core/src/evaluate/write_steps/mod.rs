@@ -1,22 +1,26 @@
 //! The requests of a write's usual call, as templates.
 
+mod journaled;
+
 use super::steps::read_step;
 use crate::model::value::Value;
 use crate::model::{Action, Change, Consistency, Model, Operand, Path, Write};
 use crate::plan::RequiredFields;
-use crate::planner::{Amendment, Effect, EffectKind, PlannedWrite, Timing};
+use crate::planner::{Amendment, Catalog, Effect, EffectKind, PlannedWrite, Planner, Timing};
 use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Request};
 use crate::storage::structure::{Role, Row, Shape};
 
 type Steps = Vec<(String, Request)>;
 
 /// A write's requests, then those of an upsert's insert, and then those that it leaves to a stream's worker.
-pub(crate) fn write_requests(model: &Model, write: &Write, plan: &PlannedWrite) -> Steps {
-    let under = |heading: &'static str, write, plan| {
-        Shown { model, write, plan }
-            .steps()
-            .into_iter()
-            .map(move |(summary, request)| (format!("{heading}{summary}"), request))
+pub(crate) fn write_requests(planner: &Planner<'_>, catalog: &Catalog, write: &Write, plan: &PlannedWrite) -> Steps {
+    let under = |heading: &'static str, write, plan: &PlannedWrite| {
+        let shown = Shown { model: planner.model, write, plan };
+        let steps = match catalog.journal.zip(plan.journal.as_ref()) {
+            Some((journal, planned)) => shown.journaled(journal, planned, &planner.engine.profile().capabilities),
+            None => shown.steps(),
+        };
+        steps.into_iter().map(move |(summary, request)| (format!("{heading}{summary}"), request))
     };
     let creation = plan
         .creation
@@ -195,7 +199,7 @@ impl Shown<'_> {
         let (new, old) = (holes(shape, ""), holes(shape, "old."));
         let (owner, as_read) = (self.owner(effect), |columns| as_read(shape, columns));
         let present = match effect.is_claim() {
-            true if effect.is_alone => {
+            true if effect.is_alone && self.plan.journal.is_none() => {
                 let identity = self.model[shape.entity].key.iter().filter_map(|path| shape.find(path));
                 as_read(identity.filter(|at| *at >= shape.key_len()).collect())
             }

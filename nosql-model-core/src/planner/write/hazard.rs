@@ -1,0 +1,154 @@
+//! Where guards, transactions and second looks don't keep a write right under every overlap and cut.
+
+use super::gather::{Gathered, Reached};
+use super::{Effect, EffectKind, PlannedWrite, Timing};
+use crate::model::{Action, Change, Model, Write};
+use crate::planner::{Catalog, Planner};
+use crate::storage::profile::Stamps;
+use crate::storage::structure::StructureId;
+
+/// What can go wrong with a write, unless it goes through the journal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hazard {
+    /// Not even the journal can tell whether a sum has been added.
+    Sum(StructureId),
+    /// Nor does it hold the worker back.
+    Lag(StructureId),
+    Total(StructureId),
+    Claim(StructureId),
+    Unfound(StructureId),
+    Records,
+    Unguarded(StructureId),
+    Orphan,
+}
+
+impl Hazard {
+    pub(crate) fn is_curable(self) -> bool {
+        !matches!(self, Hazard::Sum(_) | Hazard::Lag(_))
+    }
+
+    /// A clause about the write.
+    pub(crate) fn spell(self, catalog: &Catalog) -> String {
+        let name = |id: StructureId| &catalog[id].structure.name;
+        match self {
+            Hazard::Sum(id) => format!("a cut or repeated call leaves the counters in `{}` off", name(id)),
+            Hazard::Lag(id) => format!("the worker lists its copies in `{}`, which can lag and miss one", name(id)),
+            Hazard::Total(id) => format!("it changes the totals in `{}` apart from its record", name(id)),
+            Hazard::Claim(id) => format!("it gives up a value in `{}` apart from changing its record", name(id)),
+            Hazard::Unfound(id) => format!("if it is cut off, it can't find its old rows in `{}` again", name(id)),
+            Hazard::Records => "its records don't commit at once".to_owned(),
+            Hazard::Unguarded(id) => format!("its rows in `{}` rest on what another write can change", name(id)),
+            Hazard::Orphan => "it can't test its new key and its owner at once".to_owned(),
+        }
+    }
+}
+
+/// Judges a plan that is finished.
+pub(super) struct Hazards<'a> {
+    pub(super) planner: &'a Planner<'a>,
+    pub(super) write: &'a Write,
+    pub(super) gathered: &'a Gathered<'a>,
+    pub(super) plan: &'a PlannedWrite,
+}
+
+impl Hazards<'_> {
+    /// The gravest one.
+    pub(super) fn find(&self) -> Option<Hazard> {
+        let lasting = self.plan.effects.iter().filter_map(|effect| self.of_sum(effect));
+        let lasting = lasting.chain(self.plan.deferred.iter().filter_map(|(refresh, _)| refresh.hazard)).min();
+        if lasting.is_some() || self.plan.journal.is_some() {
+            return lasting;
+        }
+        let cut = self.plan.effects.iter().filter_map(|effect| self.of_cut(effect));
+        let overlap = self.gathered.reached.iter().filter(|it| self.is_unguarded(it));
+        let actions = self.write.actions().enumerate().filter_map(|(index, action)| self.of_action(index, action));
+        cut.chain(overlap.map(|it| Hazard::Unguarded(it.entry.id))).chain(actions).min()
+    }
+
+    fn model(&self) -> &Model {
+        self.planner.model
+    }
+
+    /// Whether an effect changes totals that no cut or repeated call may leave off.
+    fn is_exact(&self, effect: &Effect) -> bool {
+        let may_repeat = self.write.actions().any(|action| !action.increments().is_empty());
+        match effect.total_of {
+            // A call that is sent again can see whether a counter has its new record.
+            _ if effect.entry.structure.counter => effect.kind == EffectKind::Delete,
+            Some(entity) => !may_repeat && !self.model().has_approximate_totals(entity),
+            None => false,
+        }
+    }
+
+    fn of_sum(&self, effect: &Effect) -> Option<Hazard> {
+        let capabilities = &self.planner.engine.profile().capabilities;
+        let is_lone = capabilities.stamps == Stamps::Clock && capabilities.accumulates(&effect.entry.structure.shape);
+        (is_lone && self.is_exact(effect)).then_some(Hazard::Sum(effect.entry.id))
+    }
+
+    /// What a call that is cut off can leave wrong, even if it is sent again.
+    fn of_cut(&self, effect: &Effect) -> Option<Hazard> {
+        let (main, id) = (&self.write.action, effect.entry.id);
+        let loses_records = || {
+            !main.conditions.is_empty()
+                && !self.model().names_key(main)
+                && (main.change == Change::Delete
+                    || main.conditions.iter().any(|condition| main.changes(condition.term.path.first_part())))
+        };
+        match () {
+            () if effect.is_in_commit() => None,
+            () if effect.total_of.is_some() || effect.entry.structure.counter => {
+                self.is_exact(effect).then_some(Hazard::Total(id))
+            }
+            () if effect.is_claim() => (effect.kind != EffectKind::Put).then_some(Hazard::Claim(id)),
+            () if effect.timing == Timing::Essential || effect.entry.is_directory() => None,
+            () => {
+                let is_listed = self.plan.sources.len() > 1 && self.plan.sources.contains(&id);
+                let is_unfound = loses_records() || is_listed || (effect.rests_on_record && !effect.is_early);
+                is_unfound.then_some(Hazard::Unfound(id))
+            }
+        }
+    }
+
+    fn of_action(&self, index: usize, action: &Action) -> Option<Hazard> {
+        let is_checked = self.plan.guarded.contains(&index) && self.model().checks_key(action);
+        if is_checked && self.plan.schedule.split.is_some() {
+            return Some(Hazard::Records);
+        }
+        // Its row could make another call a duplicate before it finds that its owner has gone.
+        let has_owner = self.gathered.parents.iter().any(|(at, _)| *at == index);
+        (is_checked && has_owner).then_some(Hazard::Orphan)
+    }
+
+    /// Whether rows rest on something that can change, and that neither a guard nor a second look covers.
+    fn is_unguarded(&self, reached: &Reached) -> bool {
+        let (model, rows) = (self.model(), &reached.rows);
+        let goes_unguarded = reached.owner.is_some() && !self.plan.is_piecemeal;
+        if !(reached.is_total() || goes_unguarded || self.plan.unsettled.contains(&reached.action)) {
+            return false;
+        }
+        let is_new =
+            matches!(self.write.actions().nth(reached.action).map(|it| &it.change), Some(Change::Insert { .. }));
+        let is_guarded = reached.is_total() && reached.is_direct && reached.link.is_none_or(|hop| !model.is_link(hop));
+        let mut relatives = rows.near.hops.iter().filter(|(hop, _)| !is_new || model.holds(**hop));
+        (!is_guarded && rows.near.own_can_change(model))
+            || relatives.any(|(hop, far)| far.can_change_along(model, *hop))
+            || (reached.link.is_some() && rows.far.can_change(model))
+            // What goes with its owner is deleted with no guard of its own.
+            || (reached.is_total() && reached.owner.is_some())
+    }
+}
+
+impl PlannedWrite {
+    /// That of the write, or of its insert if it is an upsert.
+    pub(crate) fn gravest_hazard(&self) -> Option<Hazard> {
+        self.hazard.into_iter().chain(self.creation.iter().filter_map(|(plan, _)| plan.hazard)).min()
+    }
+
+    /// Whether a call that is sent again can count twice.
+    pub(crate) fn may_count_twice(&self, write: &Write) -> bool {
+        let is_loose_total =
+            |effect: &Effect| (effect.total_of.is_some() || effect.entry.structure.counter) && !effect.is_in_commit();
+        write.actions().any(|action| !action.increments().is_empty()) || self.effects.iter().any(is_loose_total)
+    }
+}

@@ -11,7 +11,7 @@ use crate::design::{Access, Heat, rounded};
 use crate::model::{Consistency, Traffic, Write};
 use crate::plan::{KeyValue, Method};
 use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, LookupEstimate, PlannedWrite, Planner};
-use crate::planner::{CatalogKey, JournalPlan, PlannedRead, Shares};
+use crate::planner::{CatalogKey, PlannedRead, Shares, note_work};
 use crate::storage::engine::{BoundSize, Contention};
 use crate::storage::profile::{Limits, Transactions};
 use crate::storage::structure::StructureId;
@@ -191,34 +191,34 @@ impl Loads {
             };
             self.add_effect(planner, catalog, call, effect, runs, transacted);
         }
-        if let Some(journal) = &part.journal {
-            let held = part.work(planner.engine).seconds(&planner.engine.profile().latency);
-            self.add_journal(catalog, call, journal, runs, held);
-        }
+        self.add_journal(planner, catalog, call, part, runs);
     }
 
-    /// Adds the journal's units to the written record's home, and the waits for each lock, which is `held` for so many
-    /// seconds, to the home of its record.
+    /// Adds the journal's units to the written record's home, and the waits for each lock to the home of its record.
     fn add_journal(
         &mut self,
+        planner: &Planner<'_>,
         catalog: &Catalog,
         (write, traffic): (&Write, &Traffic),
-        journal: &JournalPlan,
+        part: &PlannedWrite,
         runs: f64,
-        held: f64,
     ) {
+        let work =
+            part.journal.as_ref().map_or_else(|| note_work(planner.engine, &part.effects), |journal| journal.work);
         let (calls, home) =
             (peak(traffic) * runs, |entity| catalog.under(CatalogKey::Home(entity)).next().map(|it| it.id));
-        if let Some(load) = home(write.action.entity).map(|id| self.entry(id)) {
-            load.write_units += calls * journal.work.write_units;
-            load.read_units += calls * journal.work.read_units;
-            load.strong_read_units += calls * journal.work.read_units;
+        if let Some(load) = home(write.action.entity).filter(|_| work.requests > 0.0).map(|id| self.entry(id)) {
+            load.write_units += calls * work.write_units;
+            load.read_units += calls * work.read_units;
+            load.strong_read_units += calls * work.read_units;
         }
-        for (entity, share) in &journal.busiest {
+        for (entity, share) in part.journal.iter().flat_map(|journal| &journal.busiest) {
             let popular = traffic.hottest.filter(|_| *share > 0.0).map_or(0.0, |hottest| hottest.get());
             let writes_per_s = calls * share.max(popular);
-            let contention = Contention { writes_per_s, utilization: writes_per_s * held };
-            home(*entity).into_iter().for_each(|id| self.entry(id).contention.add(contention));
+            let utilization = writes_per_s * part.work(planner.engine).seconds(&planner.engine.profile().latency);
+            home(*entity)
+                .into_iter()
+                .for_each(|id| self.entry(id).contention.add(Contention { writes_per_s, utilization }));
         }
     }
 

@@ -37,7 +37,7 @@ pub(crate) fn safety_decisions(
 
 fn journaled(planner: &Planner<'_>, catalog: &Catalog) -> Vec<Decision> {
     let writes = planner.model.writes().iter().filter(|write| catalog.journaled.contains_key(&write.name));
-    let hazard = |write| planner.plan_alone(catalog, write)?.gravest_hazard().filter(|it| Hazard::is_curable(*it));
+    let hazard = |write| planner.plan_as(catalog, write, false)?.gravest_hazard().filter(|it| Hazard::is_curable(*it));
     let hazards: Vec<(&Write, Option<Hazard>)> = writes.map(|write| (write, hazard(write))).collect();
     let needy = Vec::from_iter(hazards.iter().filter(|(_, hazard)| hazard.is_some()).map(|(write, _)| &*write.name));
     let decision = |(write, hazard): &(&Write, Option<Hazard>)| {

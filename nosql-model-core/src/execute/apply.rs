@@ -237,7 +237,7 @@ impl<'a> Attempt<'a> {
 
     /// Applies every action to the working set, or says what stops the write.
     pub(super) async fn run(&mut self) -> Result<Option<Stop>> {
-        let Job { session, write, plan, inputs } = self.job;
+        let Job { session, write, plan, inputs, .. } = self.job;
         let (model, main, call) = (self.working_set.model, &write.action, self.job.call());
         self.working_set.overwrites = plan.overwrites;
         let checked = main.conditions.iter().filter(|condition| self.is_assumed || model.is_rechecked(main, condition));

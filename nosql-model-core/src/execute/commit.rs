@@ -7,6 +7,7 @@ use super::diff::{Changes, Copies, Difference, Expect, Mode, RowChange, changes}
 use super::patch::{Obstacle, Patcher, Ready};
 use super::rows::View;
 use super::scheduler::{Session, Task, all};
+use super::settle::is_storable;
 use super::working_set::{Identity, Time};
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
@@ -90,7 +91,22 @@ impl Patcher<'_> {
         Ok(())
     }
 
-    /// Makes the changes, or says what is in the way. It has then changed nothing but the plan's `early` rows.
+    /// The removals that a call notes before its commit.
+    pub(super) fn noted(self, changes: &Changes) -> Vec<Mutation> {
+        let is_noted = |(id, it): &&Change| self.plan.noted.contains(id) && matches!(it.difference, Difference::Delete);
+        let removal = |(id, change): &Change| {
+            let (mut key, shape) = (change.row.clone(), self.shape(*id));
+            key[shape.key_len()..].fill(Value::Null);
+            Mutation::new(*id, key, Edit::Delete, Guard::None)
+        };
+        changes.iter().filter(is_noted).map(removal).collect()
+    }
+
+    pub(super) fn can_store(self, changes: &Changes) -> bool {
+        changes.iter().all(|(id, change)| is_storable(self.shape(*id), change))
+    }
+
+    /// Makes the changes, or says what is in the way. It has then changed nothing.
     pub(super) async fn commit(self, changes: &Changes, terms: Terms<'_>) -> Result<Option<Obstacle>> {
         match self.try_commit(changes, terms).await? {
             Some(Obstacle::Unclear) if !terms.is_assumed => self.reading().try_commit(changes, terms).await,
@@ -160,9 +176,6 @@ impl Patcher<'_> {
             let rest = schedule.steps.iter().flatten().chain(&schedule.loose).filter(|_| pieces > 1);
             return session.finish(rest).await;
         }
-        // Once the record has changed, a call that is sent again could no longer work out where these rows are.
-        let early = later.iter().filter(|(id, change)| self.plan.early.contains(id) && change.is_removal());
-        self.deliver(early.copied().collect(), Vec::new()).await?;
         let beside = later.extract_if(.., |(id, _)| self.plan.beside.contains(id)).collect();
         let beside = async { self.deliver(beside, Vec::new()).await.map(|()| None) };
         let steps = session.take_steps(&schedule.steps, &schedule.loose);
@@ -249,9 +262,9 @@ impl Patcher<'_> {
 /// Of several refusals the first is reported, and a call that is sent again also meets its own claims.
 pub(super) fn precedence(refusal: Obstacle) -> u8 {
     match refusal {
-        Obstacle::Repeated => 0,
-        Obstacle::Missing => 1,
-        Obstacle::KeyTaken => 2,
+        Obstacle::Missing => 0,
+        Obstacle::KeyTaken => 1,
+        Obstacle::Repeated => 2,
         Obstacle::Unclear => 3,
         _ => 4,
     }
@@ -263,19 +276,6 @@ impl RowChange {
         match &self.difference {
             Difference::Edit { patches, .. } => patches.iter().flat_map(|(_, changes)| changes).any(Self::adds),
             difference => matches!(difference, Difference::Add),
-        }
-    }
-
-    /// Whether it only takes a row away, or rows out of its embeds.
-    fn is_removal(&self) -> bool {
-        match &self.difference {
-            Difference::Delete => true,
-            Difference::Edit { set, add, patches, .. } => {
-                set.is_empty()
-                    && add.is_empty()
-                    && patches.iter().flat_map(|(_, changes)| changes).all(Self::is_removal)
-            }
-            Difference::Put { .. } | Difference::Add => false,
         }
     }
 }

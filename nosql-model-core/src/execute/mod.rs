@@ -210,19 +210,20 @@ impl Executor {
         journal: Option<Journal>,
     ) -> Result<Execution<'_, Written>> {
         let (write, plan) = find(self.writes.get(name), &self.plans.writes, name)?;
+        let note = journal.filter(|_| plan.notes()).map(|journal| journal::Note::new(journal, name, &call.to_string()));
         let journal = journal.filter(|_| plan.locked.is_some()).map(|journal| (journal, call.to_string()));
         let inputs = inputs::Inputs::of_write(self.schema.model(), write.creation.as_deref().unwrap_or(write), call)?;
         Ok(Execution::start(self, now, move |session| async move {
-            write::Job { session: &session, write, plan, inputs: &inputs }.run(journal).await
+            write::Job { session: &session, write, plan, inputs: &inputs, note: note.as_ref() }.run(journal).await
         }))
     }
 
     /// Starts to clear a row of the [journal](Schema::journal). If its call doesn't end soon, that is finished or undone.
     pub fn recover(&self, row: &[Value], now: Timestamp) -> Execution<'_, ()> {
-        let (journal, id) = (Journal::of(&self.schema), row.first().cloned());
+        let (journal, row) = (Journal::of(&self.schema), row.to_vec());
         Execution::start(self, now, move |session| async move {
-            let Some((journal, id)) = journal.zip(id) else { return Ok(()) };
-            session.outwait(journal, &[id]).await
+            let Some(journal) = journal else { return Ok(()) };
+            session.recover(journal, &row).await
         })
     }
 

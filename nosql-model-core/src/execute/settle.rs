@@ -421,7 +421,7 @@ impl<'a> Settler<'a> {
 }
 
 /// False for a row that has lost a parent which it can't be without. The delete of that parent removes it.
-fn is_storable(shape: &Shape, change: &RowChange) -> bool {
+pub(super) fn is_storable(shape: &Shape, change: &RowChange) -> bool {
     let fits = |at: usize| shape.columns[at].nullable || !change.row[at].is_null();
     (0..shape.key_len()).all(fits)
         && match &change.difference {

@@ -7,8 +7,9 @@ use super::call::Outcome;
 use super::commit::ATTEMPTS;
 use super::diff::Copies;
 use super::inputs::Inputs;
+use super::journal::Note;
 use super::patch::Obstacle;
-use super::scheduler::{Session, Task, all};
+use super::scheduler::{Session, Task, all, both};
 use super::working_set::Identity;
 use super::{ExecutionError, Refresh, Result, Written};
 use crate::model::{Action, Change, Write};
@@ -17,6 +18,10 @@ use crate::storage::profile::Transactions;
 use crate::storage::structure::Row;
 use crate::storage::structure::journal::Journal;
 
+/// Reads are no snapshot, so a record can be found and its owner not. So many attempts take that, and any other reading
+/// that makes no sense, for the work of another write.
+pub(super) const DOUBTS: usize = 2;
+
 /// A call of one write.
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
@@ -24,6 +29,7 @@ pub(super) struct Job<'a> {
     pub(super) write: &'a Write,
     pub(super) plan: &'a WritePlan,
     pub(super) inputs: &'a Inputs,
+    pub(super) note: Option<&'a Note>,
 }
 
 /// How an attempt on some of the written records ended.
@@ -33,6 +39,7 @@ enum Tried {
     Stopped(Stop),
     /// With the written records.
     Refused(Obstacle, Vec<Identity>),
+    Doubted,
 }
 
 /// What a call has done so far. Only a write of several records can have done a part.
@@ -44,6 +51,9 @@ pub(super) struct Tally {
     pub(super) deferred: BTreeSet<Refresh>,
     /// The records whose commit has found a row gone.
     missed: BTreeSet<Vec<Identity>>,
+    doubts: usize,
+    /// If a note was found and is still there, its further parts.
+    note: Option<usize>,
 }
 
 impl<'a> Job<'a> {
@@ -56,6 +66,7 @@ impl<'a> Job<'a> {
             (_, Some(write), None) => Job { write, ..self }.retry(&mut tally).await?,
             (_, None, _) => self.retry(&mut tally).await?,
         };
+        self.clear_note(tally.note).await?;
         let outcome = match stop {
             None => Outcome::Applied,
             Some(Stop::NoMatch) if tally.has_applied || self.write.action.blind => Outcome::Applied,
@@ -69,6 +80,19 @@ impl<'a> Job<'a> {
             Some(Stop::NoParent) => Outcome::MissingParent,
         };
         Ok(Written { outcome, deferred: tally.deferred.into_iter().collect() })
+    }
+
+    async fn clear_note(self, parts: Option<usize>) -> Result<()> {
+        let Some((note, parts)) = self.note.zip(parts) else { return Ok(()) };
+        note.clear(self.session, parts).await
+    }
+
+    /// The first reads. Meanwhile it acts on a note that an earlier sending or attempt has left.
+    async fn read(self, tally: &mut Tally) -> Result<Reading<'a>> {
+        let Some(note) = self.note else { return Reading::of(self).await };
+        let (reading, parts) = both(Box::pin(Reading::of(self)), Box::pin(note.redeem(self.session))).await?;
+        tally.note = parts;
+        Ok(reading)
     }
 
     async fn upsert(self, creation: Job<'a>, tally: &mut Tally) -> Result<Option<Stop>> {
@@ -93,7 +117,7 @@ impl<'a> Job<'a> {
         // Most calls meet their conditions, so only one that is refused reads to learn why.
         if self.plan.assumes
             && let Some(attempt) = Attempt::assuming(self)?
-            && let Tried::Applied(_, deferred) = self.attempt(attempt).await?
+            && let Tried::Applied(_, deferred) = self.attempt(attempt, false).await?
         {
             tally.deferred.extend(deferred);
             return Ok(None);
@@ -102,7 +126,7 @@ impl<'a> Job<'a> {
         while conflicts < ATTEMPTS {
             self.session.back_off(conflicts);
             let finished = tally.finished.len();
-            if let Some(ending) = self.pass(&Reading::of(self).await?, tally).await? {
+            if let Some(ending) = self.pass(&self.read(tally).await?, tally).await? {
                 return Ok(ending);
             }
             conflicts = if tally.finished.len() > finished { 0 } else { conflicts + 1 };
@@ -123,7 +147,9 @@ impl<'a> Job<'a> {
             let groups = pending.split_off(pending.len().saturating_sub(at_once));
             let mut tasks: Vec<Task<'_, Tried>> = Vec::new();
             for rows in &groups {
-                tasks.push(Box::pin(self.attempt(Attempt::on(self, reading, rows, &tally.finished)?)));
+                tasks.push(Box::pin(
+                    self.attempt(Attempt::on(self, reading, rows, &tally.finished)?, tally.doubts < DOUBTS),
+                ));
             }
             for (tried, rows) in all(tasks).await?.into_iter().zip(groups) {
                 match tried {
@@ -144,6 +170,7 @@ impl<'a> Job<'a> {
                         None => is_stale = true,
                     },
                     Tried::Refused(..) => is_stale = true,
+                    Tried::Doubted => (is_stale, tally.doubts) = (true, tally.doubts + 1),
                 }
             }
             is_first = false;
@@ -176,10 +203,11 @@ impl<'a> Job<'a> {
         })
     }
 
-    async fn attempt(self, mut attempt: Attempt<'a>) -> Result<Tried> {
+    async fn attempt(self, mut attempt: Attempt<'a>, doubts: bool) -> Result<Tried> {
         let stop = match attempt.run().await {
             // The call may lack values only for a record that it took to be there.
             Err(ExecutionError::BadCall { .. }) if attempt.is_assumed => Some(Stop::NoMatch),
+            Err(ExecutionError::BadCall { .. } | ExecutionError::Internal(_)) if doubts => return Ok(Tried::Doubted),
             stop => stop?,
         };
         if let Some(stop) = stop {
@@ -192,17 +220,28 @@ impl<'a> Job<'a> {
         }
         let streamed = self.session.executor.schema.streamed();
         let patcher = attempt.patcher();
-        let changes = patcher.changes(Copies::AllBut(streamed), false)?;
+        let changes = patcher.changes(Copies::AllBut(streamed), false);
+        if doubts && !changes.as_ref().is_ok_and(|changes| patcher.can_store(changes)) {
+            return Ok(Tried::Doubted);
+        }
+        let changes = changes?;
+        let noted = match self.note.zip(Some(patcher.noted(&changes)).filter(|rows| !rows.is_empty())) {
+            Some((note, rows)) => Some(note.write(self.session, rows).await?),
+            None => None,
+        };
         let obstacle = patcher.commit(&changes, attempt.terms()).await?;
         match obstacle {
-            None if attempt.settle(&changes).await?.was_orphaned && self.write.also.is_empty() => {
-                return Ok(Tried::Stopped(Stop::NoParent));
+            None => {
+                let (settled, ()) = both(Box::pin(attempt.settle(&changes)), Box::pin(self.clear_note(noted))).await?;
+                if settled.was_orphaned && self.write.also.is_empty() {
+                    return Ok(Tried::Stopped(Stop::NoParent));
+                }
             }
-            None => {}
-            Some(Obstacle::Several) => {}
-            Some(Obstacle::Stale) if self.plan.early.is_empty() => {}
+            // The next attempt acts on the note, which may stand for another call that is just like this one.
+            Some(Obstacle::Several | Obstacle::Stale) => {}
+            Some(Obstacle::Missing) if noted.is_some() => {}
             Some(_) if attempt.is_assumed => {}
-            Some(_) => attempt.mend().await?,
+            Some(_) => attempt.mend().await.and(self.clear_note(noted).await)?,
         }
         let deferred = attempt.deferred();
         Ok(match obstacle {

@@ -269,10 +269,10 @@ impl<'a> Printer<'a> {
             let also = if known.is_empty() { "" } else { ", and each " };
             self.line(format_args!("lock in the journal what changes{also}{known}; then read again"));
         }
-        if !plan.early.is_empty() {
+        if plan.notes() {
             self.line(format_args!(
-                "first remove old rows of {}",
-                list(plan.early.iter().map(|id| schema[*id].name.clone()))
+                "note in the journal the old rows of {}",
+                list(plan.noted.iter().map(|id| schema[*id].name.clone()))
             ));
         }
         for (verb, together) in [("commit to", true), ("then change", false)] {

@@ -66,8 +66,8 @@ pub(crate) struct WritePlan {
     pub(crate) is_piecemeal: bool,
     /// The hops to the owners that a new record's commit checks, each with the owner's home.
     pub(crate) checked_owners: Vec<(Hop, StructureId)>,
-    /// The structures whose old rows are removed before the commit as well as after it.
-    pub(crate) early: Vec<StructureId>,
+    /// The structures whose old rows are noted in the journal before the commit, and removed after it.
+    pub(crate) noted: Vec<StructureId>,
     /// Read what its derived rows come from again, after the commit.
     pub(crate) rereads: Vec<Reread>,
     /// List the relatives that a deleted record still has along a hop.
@@ -90,6 +90,10 @@ impl WritePlan {
     /// Whether a call that applies reads anything after its commit.
     pub(crate) fn settles(&self) -> bool {
         self.rereads.iter().any(|reread| reread.is_usual) || !self.leftovers.is_empty() || !self.restocks.is_empty()
+    }
+
+    pub(crate) fn notes(&self) -> bool {
+        !self.noted.is_empty()
     }
 
     pub(crate) fn reread(&self, subject: Subject) -> Option<&Reread> {

@@ -59,7 +59,7 @@ impl PlannedWrite {
             is_split: self.is_split,
             is_piecemeal: self.is_piecemeal,
             checked_owners: self.checked_owners.clone().into_iter().collect(),
-            early: structures(|effect| effect.is_early),
+            noted: structures(|effect| effect.is_noted),
             rereads: rereads.collect(),
             leftovers: each(&self.leftovers),
             sources: self.sources.iter().copied().collect(),

@@ -19,5 +19,5 @@ pub(crate) use read::{
     beyond, totals_for,
 };
 pub(crate) use write::{
-    Amendment, Effect, EffectKind, Hazard, JournalPlan, PlannedPreRead, PlannedWrite, Shares, Timing,
+    Amendment, Effect, EffectKind, Hazard, JournalPlan, PlannedPreRead, PlannedWrite, Shares, Timing, note_work,
 };

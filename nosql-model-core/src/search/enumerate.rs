@@ -58,20 +58,6 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
     Some(Enumeration { layouts, found, replanned, better, cheapest, lower_bound: lower_bound(&planner) })
 }
 
-impl State<'_> {
-    /// The whole layout, against nothing at all.
-    fn total(&self) -> Score {
-        let (planner, outcomes) = (self.assembler.planner, &self.outcomes.all);
-        let kept = self.catalog.structures.iter().map(|held| planner.price(&held.keeping()));
-        let cost = kept.chain(outcomes.iter().map(|outcome| outcome.cost)).sum();
-        let mut score = Score { costs: [0.0, cost], ..Score::default() };
-        for breach in outcomes.iter().flat_map(|outcome| &outcome.breaches).chain(self.breaches.values().flatten()) {
-            score.breaches[breach.rank()] += 1;
-        }
-        score
-    }
-}
-
 /// Makes a model's candidates, and counts them. For benchmarks.
 pub fn count_candidates(model: &Model, engine: &dyn Engine) -> usize {
     let (statistics, policies) = (Statistics::new(model), Policies::default());

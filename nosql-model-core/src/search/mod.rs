@@ -23,13 +23,13 @@ mod repair;
 mod state;
 #[cfg(test)]
 mod tests;
+mod total;
 mod trial;
 mod variables;
 
 use self::assemble::Assembler;
 use self::descent::Descent;
 pub(crate) use self::kept::Kept;
-use self::outcome::Breach;
 use self::state::State;
 use crate::design::Decision;
 use crate::model::{EntityId, FieldId, Hop};
@@ -71,7 +71,14 @@ pub(crate) fn search<Binding>(
 ) -> Option<(Layout<Binding>, Vec<Decision>)> {
     let (model, assembler) = (planner.model, Assembler::new(planner, kept));
     let space = variables::Space::new(planner, policies);
-    let descent = Descent::run(State::plainest(&assembler, &space)?);
+    let mut descent = Descent::run(State::plainest(&assembler, &space)?);
+    if descent.state.outcomes.all.iter().any(|outcome| outcome.takes_locks) {
+        space.shuns_locks.set(true);
+        let mut other = Descent::run(State::plainest(&assembler, &space)?);
+        if other.state.total_with_locks().beats(&descent.state.total_with_locks()) {
+            descent = other;
+        }
+    }
 
     let named = names::Named::new(model, &descent.state.assemblies);
     let structures = named.drafts.iter().map(|(draft, _)| {
@@ -83,11 +90,7 @@ pub(crate) fn search<Binding>(
         spell_structure(model, named.name(draft.entry.id).to_owned(), &definition, base)
     });
     let streamed = descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field));
-    let breaches = descent.state.outcomes.all.iter().flat_map(|outcome| &outcome.breaches);
-    let is_needed = breaches.into_iter().any(|breach| matches!(breach, Breach::Journal(_) | Breach::Unsafe(_)));
-    let journal = is_needed
-        && planner.engine.profile().capabilities.can_journal()
-        && !planner.journaled_writes(&descent.state.catalog).is_empty();
+    let journal = planner.needs_journal(&descent.state.catalog);
     let layout = Layout { journal, ..Layout::unbound(structures.collect(), streamed.collect()) };
     Some((layout, explain::decisions(&descent, &named)))
 }

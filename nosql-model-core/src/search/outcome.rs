@@ -7,8 +7,8 @@ use super::variables::Space;
 use crate::estimate::Work;
 use crate::evaluate::{Load, Loads};
 use crate::model::{Duration, EntityId, Model};
-use crate::planner::PlannedWrite;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, PlanEstimate, PlanRequest, PlannedRead, Planner};
+use crate::planner::{Hazard, PlannedWrite};
 use crate::storage::structure::{StructureId, broken_pin};
 
 /// Something that the search avoids at any cost. A number is the position of a pin, or else as for [`Outcome::of`].
@@ -114,6 +114,8 @@ pub(super) struct Outcome {
     /// The requests that no key serves.
     pub(super) scanned: Vec<PlanRequest>,
     pub(super) depends_on: Vec<CatalogKey>,
+    /// Whether it is a write that needs locks in the journal.
+    pub(super) takes_locks: bool,
     /// Its plan, if it is a read.
     pub(super) planned: Option<Arc<PlannedRead>>,
     /// Its plan, if it is a write that has calls.
@@ -181,15 +183,19 @@ impl Outcome {
 
     fn write(&mut self, planner: &Planner<'_>, space: &Space<'_>, catalog: &Catalog, at: usize) -> Option<()> {
         let write = &space.writes[at - space.requests.len()];
-        let (plan, rate) = (planner.plan_write(catalog, write)?, write.traffic.rate.get());
+        let (mut plan, rate) = (planner.plan_write(catalog, write)?, write.traffic.rate.get());
+        if plan.gravest_hazard().is_some_and(Hazard::is_curable) && planner.engine.profile().capabilities.can_journal()
+        {
+            self.breaches.extend(space.shuns_locks.get().then_some(Breach::Journal(at)));
+            (plan, self.takes_locks) = (Arc::new(planner.plan_as(catalog, write, true)?), true);
+        }
+        self.breaches.extend(plan.gravest_hazard().map(|_| Breach::Unsafe(at)));
         plan.parts().flat_map(|(part, _)| part.pre_reads()).for_each(|pre_read| self.need(&pre_read.planned.estimate));
         self.scanned.extend(plan.parts().flat_map(|(part, _)| part.forgone.iter().cloned()));
         let written = plan.effects.iter().map(|effect| &effect.entry);
         self.needs.extend(written.filter(|held| held.structure.unique || held.structure.counter).map(|held| held.id));
         self.breaches.extend(catalog.hides_taken_key(planner.model, write).then_some(Breach::TakenKey(at)));
         self.breaches.extend((write.atomic && plan.schedule.split.is_some()).then_some(Breach::Atomicity(at)));
-        let hazard = plan.gravest_hazard();
-        self.breaches.extend(hazard.map(|it| if it.is_curable() { Breach::Journal(at) } else { Breach::Unsafe(at) }));
         let mut work = plan.work(planner.engine);
         self.check_latency(planner, at, write.traffic.latency, || work);
         if rate > 0.0 {

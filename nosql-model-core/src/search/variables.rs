@@ -1,6 +1,6 @@
 //! The open questions of a design, and their options.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -41,6 +41,8 @@ pub(super) struct Space<'a> {
     pub(super) requests: Vec<PlanRequest>,
     /// The model's writes, then its loaders.
     pub(super) writes: Vec<Write>,
+    /// Whether a write that needs locks in the journal is a breach. If not, it only pays for them.
+    pub(super) shuns_locks: Cell<bool>,
     offers: RefCell<FxHashMap<PlanRequest, Offer>>,
 }
 
@@ -128,6 +130,7 @@ impl<'a> Space<'a> {
             fixed,
             requests,
             writes,
+            shuns_locks: Cell::new(false),
             offers: RefCell::default(),
         }
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::facts::Facts;
 use super::run::{CallEnding, Ending};
 use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
-use crate::data::Dataset;
+use crate::execute::Records;
 use crate::execute::call::Outcome;
-use crate::model::Model;
 use crate::model::value::Value;
+use crate::model::{Action, Change, EntityId, Model, Write};
 use crate::storage::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
 
 /// Floats are compared to this fraction, as a sum depends on the order of its terms.
@@ -19,7 +20,7 @@ type Rows = BTreeMap<(StructureId, Vec<Value>), Row>;
 
 /// What calls leave, one after the other.
 struct Serial {
-    /// Each call's last.
+    /// Each call's last; `None` if any will do.
     outcomes: Vec<Option<Outcome>>,
     rows: Rows,
 }
@@ -57,7 +58,7 @@ impl<'s> Judge<'s> {
                 .calls
                 .iter()
                 .zip(&serial.outcomes)
-                .all(|(call, outcome)| call.outcome.is_none() || call.outcome == *outcome)
+                .all(|(call, outcome)| call.outcome.is_none() || outcome.is_none() || call.outcome == *outcome)
         };
         let serials =
             orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
@@ -71,6 +72,11 @@ impl<'s> Judge<'s> {
         }
         let stored = tables(schema).flat_map(|(id, _)| ending.rows.rows(id).map(move |row| (id, row.clone())));
         let (found, was_cut) = (self.settled(stored)?, ending.calls.iter().any(|call| call.was_cut));
+        if self.calls.iter().any(|call| finds_several(schema.model(), call.write))
+            && self.holds_by_record(&serials, &found, was_cut)
+        {
+            return None;
+        }
         let differences =
             serials.into_iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
         let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
@@ -78,20 +84,36 @@ impl<'s> Judge<'s> {
         differences.first().map(|first| format!("After {}, {first}.", order.join(" then ")))
     }
 
+    /// Whether each record is as some order leaves it, and all else follows from the records. No more is promised of a
+    /// write that finds its records by a condition.
+    fn holds_by_record(&self, serials: &[(&Vec<usize>, &Serial)], found: &Rows, was_cut: bool) -> bool {
+        let (executor, schema) = (self.stage.executor, self.stage.executor.schema());
+        let facts = |rows: &Rows| Facts::of(executor, rows.iter().map(|((id, _), row)| (*id, row)));
+        let (stored, serials) = (facts(found), Vec::from_iter(serials.iter().map(|(_, serial)| facts(&serial.rows))));
+        let derived = || self.derived(&stored, |entity| stored.keys(entity));
+        stored.is_among(&serials) && derived().is_some_and(|rows| differences(schema, &rows, found, was_cut).is_empty())
+    }
+
     fn serial(&self, order: &[usize]) -> Option<Serial> {
         let (mut data, mut outcomes) = (self.stage.data.clone(), vec![None; self.calls.len()]);
         for at in order {
             let Planned { write, call, .. } = &self.calls[*at];
-            outcomes[*at] = Some(data.apply_with(write, call, self.stage.now, true).ok()?);
+            outcomes[*at] = match data.apply_with(write, call, self.stage.now, true) {
+                Ok(outcome) => Some(outcome),
+                // The model leaves open how a repeat ends that brings a generated key again, or fails in two ways.
+                Err(_) if outcomes[*at] == Some(Outcome::Applied) => None,
+                Err(_) => return None,
+            };
         }
-        Some(Serial { outcomes, rows: self.rows_of(&data)? })
+        let keys = |entity| data.records(entity).map(|(key, _)| key.to_vec()).collect();
+        Some(Serial { outcomes, rows: self.derived(&data, keys)? })
     }
 
-    fn rows_of(&self, data: &Dataset) -> Option<Rows> {
+    fn derived(&self, data: &dyn Records, keys: impl Fn(EntityId) -> Vec<Vec<Value>>) -> Option<Rows> {
         let mut rows = Vec::new();
         for (id, structure) in tables(self.stage.executor.schema()) {
-            for (key, _) in data.records(structure.shape.entity) {
-                rows.extend(self.stage.executor.rows_of(id, key, data).ok()?.into_iter().map(|row| (id, row)));
+            for key in keys(structure.shape.entity) {
+                rows.extend(self.stage.executor.rows_of(id, &key, data).ok()?.into_iter().map(|row| (id, row)));
             }
         }
         self.settled(rows.into_iter())
@@ -119,6 +141,14 @@ impl<'s> Judge<'s> {
         all.retain(|(id, _), row| !is_empty(&schema[*id].shape, row));
         Some(all)
     }
+}
+
+fn finds_several(model: &Model, write: &Write) -> bool {
+    let is_listed = |action: &Action| {
+        matches!(action.change, Change::Update { .. } | Change::Delete)
+            && action.route.iter().any(|hop| model.is_many(*hop))
+    };
+    (!write.action.conditions.is_empty() && !model.names_key(&write.action)) || write.also.iter().any(is_listed)
 }
 
 fn tables(schema: &Schema) -> impl Iterator<Item = (StructureId, &Structure)> {

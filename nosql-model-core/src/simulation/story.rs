@@ -36,6 +36,7 @@ fn mutation(schema: &Schema, mutation: &Mutation) -> String {
         _ if schema.journal() != Some(mutation.structure) => {
             change(&schema[mutation.structure].shape, &place, mutation)
         }
+        Edit::Put { replaces: true } => format!("stores {place}"),
         Edit::Put { .. } => format!("takes {place}"),
         Edit::Delete => format!("removes {place}"),
         _ => format!("commits to {place}"),

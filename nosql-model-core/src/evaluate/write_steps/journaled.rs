@@ -11,6 +11,17 @@ fn commit(summary: &str, mutations: Vec<Mutation>) -> (String, Request) {
     (summary.to_owned(), Request::Commit { atomic: mutations.len() > 1, mutations })
 }
 
+/// The steps that a note takes before the commit, and after it.
+pub(super) fn of_note(journal: Journal) -> (Steps, Steps) {
+    let call = Value::Unbound("call".to_owned());
+    let look = Request::Get { fetch: journal.fetch(), keys: vec![vec![call.clone()]] };
+    let mut note = journal.part(&call, &call, Some(""));
+    note.row[BODY] = Value::Unbound("old rows".to_owned());
+    let opening =
+        vec![("look for a note from an earlier sending".to_owned(), look), commit("note the old rows", vec![note])];
+    (opening, vec![commit("remove the note", vec![journal.part(&call, &call, None)])])
+}
+
 impl Shown<'_> {
     pub(super) fn journaled(&self, journal: Journal, planned: &JournalPlan, capabilities: &Capabilities) -> Steps {
         let [call, lock, holder, done, body, locks] =

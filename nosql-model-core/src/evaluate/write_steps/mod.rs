@@ -8,6 +8,7 @@ use crate::model::{Action, Change, Consistency, Model, Operand, Path, Write};
 use crate::plan::RequiredFields;
 use crate::planner::{Amendment, Catalog, Effect, EffectKind, PlannedWrite, Planner, Timing};
 use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Request};
+use crate::storage::structure::journal::Journal;
 use crate::storage::structure::{Role, Row, Shape};
 
 type Steps = Vec<(String, Request)>;
@@ -18,7 +19,7 @@ pub(crate) fn write_requests(planner: &Planner<'_>, catalog: &Catalog, write: &W
         let shown = Shown { model: planner.model, write, plan };
         let steps = match catalog.journal.zip(plan.journal.as_ref()) {
             Some((journal, planned)) => shown.journaled(journal, planned, &planner.engine.profile().capabilities),
-            None => shown.steps(),
+            None => shown.steps(catalog.journal.filter(|_| plan.effects.iter().any(|effect| effect.is_noted))),
         };
         steps.into_iter().map(move |(summary, request)| (format!("{heading}{summary}"), request))
     };
@@ -63,19 +64,13 @@ struct Shown<'a> {
 }
 
 impl Shown<'_> {
-    fn steps(&self) -> Steps {
+    /// `notes` is the journal, if the write keeps a note there.
+    fn steps(&self, notes: Option<Journal>) -> Steps {
         let (plan, effects) = (self.plan, || self.plan.effects.iter());
         let (before, after) = plan.estimate.lookups.split_at(plan.lookups_before);
         let mut steps: Steps = before.iter().map(read_step).collect();
-        for effect in effects().filter(|effect| effect.is_early) {
-            let is_removal = |(_, request): &(String, Request)| !matches!(request, Request::Commit { mutations, .. } if matches!(mutations[0].edit, Edit::Put { .. }));
-            steps.extend(
-                self.alone(effect)
-                    .into_iter()
-                    .filter(is_removal)
-                    .map(|(summary, request)| (format!("first, {summary}"), request)),
-            );
-        }
+        let (opening, closing) = notes.map(journaled::of_note).unwrap_or_default();
+        steps.extend(opening);
         let (together, apart): (Vec<&Effect>, Vec<&Effect>) = effects().partition(|effect| effect.is_in_commit());
         let (first, last): (Vec<&Effect>, Vec<&Effect>) =
             apart.into_iter().partition(|it| it.timing == Timing::Essential);
@@ -95,7 +90,7 @@ impl Shown<'_> {
             Some((format!("get the subset in {}", effect.entry.structure.name), get(effect, [*column].into_iter())))
         });
         let checks = after.iter().filter(|lookup| lookup.needed > 0.0).map(read_step).chain(subsets);
-        steps.extend(checks.map(|(summary, request)| (format!("to check, {summary}"), request)));
+        steps.extend(checks.map(|(summary, request)| (format!("to check, {summary}"), request)).chain(closing));
         steps
     }
 

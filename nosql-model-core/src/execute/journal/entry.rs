@@ -18,6 +18,20 @@ use crate::storage::structure::{Column, Row, Schema};
 /// The most changes in one transaction, where the engine has no lower limit. Our own judgement.
 const MOST_IN_A_STEP: usize = 1000;
 
+/// The most bytes of a body in one row. DynamoDB bills them again at each step of a long entry.
+const PART_BYTES: usize = 32_000;
+
+/// At least one.
+pub(super) fn parts_of(mut text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    while parts.is_empty() || !text.is_empty() {
+        let (part, rest) = text.split_at(text.floor_char_boundary(PART_BYTES));
+        parts.push(part);
+        text = rest;
+    }
+    parts
+}
+
 pub(super) struct Entry<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) journal: Journal,
@@ -73,7 +87,7 @@ impl Body {
 
 impl Body<Option<Mutation>> {
     /// A mutation is `None` if this layout lacks what it changes. A rollout fills or drops that anyway.
-    fn from_text(text: &str, schema: &Schema) -> Result<Self> {
+    pub(super) fn from_text(text: &str, schema: &Schema) -> Result<Self> {
         let unreadable = |error| ExecutionError::BadReply(format!("an entry of the journal can't be read: {error}"));
         let (locks, stamp, together, saved): (_, _, _, Vec<Saved>) = serde_json::from_str(text).map_err(unreadable)?;
         let mutation = |Saved { structure, verb, mut row }| {
@@ -122,19 +136,21 @@ impl Entry<'_> {
         self.session.send_loose(removals.collect()).await
     }
 
-    /// What a step adds to its commit at most, if a part has so many bytes.
-    pub(super) fn widest_step(&self, bytes: usize) -> Mutation {
-        self.journal.advance(&self.id, &self.holder, Value::Null, vec![(BODY, Value::Text(" ".repeat(bytes)))])
+    /// What a step adds to its commit at most.
+    pub(super) fn widest_step(&self) -> Mutation {
+        self.journal.advance(&self.id, &self.holder, Value::Null, vec![(BODY, Value::Text(" ".repeat(PART_BYTES)))])
+    }
+
+    /// Its whole body, from its `first` part, unless a part has gone.
+    pub(super) async fn text(&self, first: Option<&str>) -> Result<Option<String>> {
+        let parts = self.session.journal_rows(self.journal, &self.part_ids()).await?;
+        Ok(std::iter::once(first).chain(parts.iter().map(|row| row.as_ref()?[BODY].as_text())).collect())
     }
 
     /// Ends another call's committed entry.
     pub(super) async fn finish(&self, stored: &Row) -> Result<()> {
-        let parts = self.session.journal_rows(self.journal, &self.part_ids()).await?;
-        let rows = std::iter::once(Some(stored)).chain(parts.iter().map(Option::as_ref));
         // Parts are removed only once all the changes have been made.
-        let Some(text) = rows.map(|row| row?[BODY].as_text()).collect::<Option<String>>() else {
-            return self.clear(&[]).await;
-        };
+        let Some(text) = self.text(stored[BODY].as_text()).await? else { return self.clear(&[]).await };
         let body = Body::from_text(&text, &self.session.executor.schema)?;
         self.apply(&body, number(&stored[DONE])).await?;
         self.clear(&body.locks).await
@@ -179,7 +195,7 @@ impl Entry<'_> {
     /// Each transaction also counts its changes in the entry, so no two processes make the same ones.
     async fn apply_in_steps(&self, mutations: &[Option<Mutation>], mut done: usize) -> Result<()> {
         let (session, mut conflicts) = (self.session, 0);
-        let weight = self.widest_step(super::transaction::PART_BYTES);
+        let weight = self.widest_step();
         while done < mutations.len() {
             let fits = |end: &usize| session.fits(mutations[done..*end].iter().flatten().chain([&weight]));
             let ends = Vec::from_iter(done + 2..=mutations.len().min(done + MOST_IN_A_STEP));

@@ -9,6 +9,7 @@
 
 mod entry;
 mod locks;
+mod note;
 mod transaction;
 
 use std::collections::BTreeSet;
@@ -17,15 +18,17 @@ use super::apply::{Attempt, Reading, Stop};
 use super::commit::ATTEMPTS;
 use super::diff::{Changes, Copies, Difference, RowChange};
 use super::patch::{Obstacle, Ready};
-use super::scheduler::{Task, all, both};
+use super::scheduler::{Session, Task, all, both};
 use super::working_set::{Event, Identity};
-use super::write::{Job, Tally};
+use super::write::{DOUBTS, Job, Tally};
 use super::{ExecutionError, Result};
 use crate::model::EntityId;
 use crate::model::value::Value;
 use crate::storage::structure::StructureId;
-use crate::storage::structure::journal::Journal;
-use locks::{Locker, name_of};
+use crate::storage::structure::journal::{COUNT, HOLDER, Journal};
+use locks::{Locker, name_of, number};
+use note::NOTE;
+pub(super) use note::Note;
 
 /// What a call would do to the records as it has read them.
 struct Draft<'a> {
@@ -43,7 +46,7 @@ impl<'a> Job<'a> {
             self.session.back_off(conflicts);
             let mut locker = Locker::new(self.session, journal, entry.clone());
             let ((), draft) = both(Box::pin(locker.open()), Box::pin(self.draft())).await?;
-            let ending = match self.under_locks(&mut locker, draft).await {
+            let ending = match self.under_locks(&mut locker, draft, conflicts < DOUBTS).await {
                 Ok((attempt, obstacle)) => attempt.conclude(obstacle, tally),
                 Err(error) => Err(error),
             };
@@ -58,7 +61,12 @@ impl<'a> Job<'a> {
         Err(ExecutionError::Contended(ATTEMPTS))
     }
 
-    async fn under_locks(self, locker: &mut Locker<'_>, mut draft: Draft<'a>) -> Result<(Attempt<'a>, Ending)> {
+    async fn under_locks(
+        self,
+        locker: &mut Locker<'_>,
+        mut draft: Draft<'a>,
+        doubts: bool,
+    ) -> Result<(Attempt<'a>, Ending)> {
         for _ in 0..ATTEMPTS {
             locker.lock(&draft.locks).await?;
             draft = self.draft().await?;
@@ -67,6 +75,9 @@ impl<'a> Job<'a> {
             }
             let ending = match draft.verdict? {
                 Err(stop) => Ending::Stopped(stop),
+                Ok(changes) if doubts && !draft.attempt.patcher().can_store(&changes) => {
+                    Ending::Refused(Obstacle::Stale)
+                }
                 Ok(changes) => match draft.attempt.ready(&changes).await? {
                     Ok(ready) => {
                         locker.commit(ready, self.write.atomic).await?.map_or(Ending::Applied, Ending::Refused)
@@ -106,6 +117,19 @@ impl<'a> Job<'a> {
         let changes = verdict.iter().flatten().next().map_or(&[][..], Vec::as_slice);
         let locks = attempt.locks(self.plan.locked.as_deref().unwrap_or_default(), changes);
         Ok(Draft { attempt, verdict, locks })
+    }
+}
+
+impl Session<'_> {
+    /// Clears a row of the journal. A note is only dropped, as its rows are for an audit to judge.
+    pub(super) async fn recover(&self, journal: Journal, row: &[Value]) -> Result<()> {
+        let (Some(id), Some(holder), Some(count)) = (row.first(), row.get(HOLDER), row.get(COUNT)) else {
+            return Ok(());
+        };
+        if !holder.as_text().is_some_and(|holder| holder.starts_with(NOTE)) {
+            return self.outwait(journal, std::slice::from_ref(id)).await;
+        }
+        Note::named(journal, id.clone()).clear(self, number(count)).await
     }
 }
 

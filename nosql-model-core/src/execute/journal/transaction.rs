@@ -1,6 +1,6 @@
 //! Committing changes under locks.
 
-use super::entry::{Body, Entry};
+use super::entry::{Body, Entry, parts_of};
 use super::locks::Locker;
 use crate::execute::commit::precedence;
 use crate::execute::group::overflow;
@@ -14,9 +14,6 @@ use crate::storage::profile::{Stamps, Transactions};
 use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request};
 use crate::storage::structure::Row;
 use crate::storage::structure::journal::{BODY, COUNT, DONE, WRITTEN_AT};
-
-/// The most bytes of an entry in one row. DynamoDB bills them again at each step of a long entry.
-pub(super) const PART_BYTES: usize = 32_000;
 
 impl Locker<'_> {
     /// Makes the changes, or says what is in the way. A lost entry is [`Obstacle::Stale`].
@@ -108,7 +105,7 @@ impl Locker<'_> {
         ready.sort_by_key(|it| (!is_first(it), !is_first(it) && it.mutation.edit == Edit::Delete));
         let together = ready.iter().filter(|it| is_first(it)).count();
         let mutations: Vec<Mutation> = ready.into_iter().map(|ready| ready.mutation).collect();
-        if together > 0 && !session.fits(mutations[..together].iter().chain([&self.entry.widest_step(PART_BYTES)])) {
+        if together > 0 && !session.fits(mutations[..together].iter().chain([&self.entry.widest_step()])) {
             let problem = format!("a write of {together} rows at once is more than the engine commits at once");
             return Err(ExecutionError::TooLarge(problem));
         }
@@ -118,12 +115,7 @@ impl Locker<'_> {
     /// Commits the entry, and gives the number of changes that were made with it.
     async fn store(&mut self, body: &Body) -> Result<Result<usize, Obstacle>> {
         let text = body.to_text(&self.entry.session.executor.schema);
-        let (mut rest, mut parts) = (&text[..], Vec::new());
-        while !rest.is_empty() {
-            let (part, after) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
-            parts.push(part);
-            rest = after;
-        }
+        let parts = parts_of(&text);
         self.entry.parts = parts.len() - 1;
         let Entry { session, journal, id, holder, .. } = &self.entry;
         if parts.len() > 1 {

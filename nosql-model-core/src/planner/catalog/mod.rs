@@ -37,6 +37,8 @@ pub(crate) struct Catalog {
     /// By name, the writes that go through the journal, with the entities whose records each locks.
     pub(crate) journaled: BTreeMap<String, Vec<EntityId>>,
     pub(crate) journal: Option<Journal>,
+    /// Whether it is of a layout that has none. The search adds one at the end, if that is of use.
+    pub(crate) lacks_journal: bool,
     postings: FxHashMap<CatalogKey, Postings>,
 }
 
@@ -47,8 +49,10 @@ fn scrambled(id: StructureId) -> u64 {
 
 impl Catalog {
     pub(crate) fn of_schema(planner: &Planner<'_>, schema: &Schema) -> Self {
-        let (Planner { statistics, engine, .. }, mut catalog) =
-            (planner, Self { journal: Journal::of(schema), ..Self::default() });
+        let (Planner { statistics, engine, .. }, mut catalog) = (
+            planner,
+            Self { journal: Journal::of(schema), lacks_journal: schema.journal().is_none(), ..Self::default() },
+        );
         for ((id, _), structure) in schema.structures().zip(&schema.structures) {
             let base = structure.base.map(|base| &*catalog[base]);
             catalog.insert(&Arc::new(CatalogEntry::new(statistics, *engine, id, structure.clone(), base)));

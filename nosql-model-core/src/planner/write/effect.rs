@@ -58,8 +58,8 @@ pub(crate) struct Effect {
     pub(crate) total_of: Option<EntityId>,
     /// Whether it removes rows that can't be found once the record has changed.
     pub(crate) rests_on_record: bool,
-    /// Whether it therefore removes them before the commit, as well as after it.
-    pub(crate) is_early: bool,
+    /// Whether it therefore notes them in the journal before the commit.
+    pub(crate) is_noted: bool,
     /// Whether it is sent at the same time as the commit, which nothing can refuse.
     pub(crate) is_beside: bool,
     /// Whether its rows are read once more, to compare a subset with its records.
@@ -245,7 +245,7 @@ impl Effect {
             action: changed_records.action,
             total_of: affected.total_of,
             rests_on_record: false,
-            is_early: false,
+            is_noted: false,
             is_beside: false,
             amendments: BTreeMap::new(),
             is_restocked: false,
@@ -308,9 +308,7 @@ impl Effect {
 
     /// The mutations of a usual call.
     pub(crate) fn mutations(&self) -> f64 {
-        self.rows
-            * (if self.kind == EffectKind::Move { 2.0 } else { 1.0 }
-                + f64::from(self.is_early && self.kind != EffectKind::Replace))
+        self.rows * if self.kind == EffectKind::Move { 2.0 } else { 1.0 }
     }
 
     /// The entries that the engine writes in one of the structure's indexes.

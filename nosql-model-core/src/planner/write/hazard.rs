@@ -1,11 +1,13 @@
 //! Where guards, transactions and second looks don't keep a write right under every overlap and cut.
 
+use std::sync::Arc;
+
 use super::gather::{Gathered, Reached};
 use super::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::model::{Action, Change, Model, Write};
-use crate::planner::{Catalog, Planner};
-use crate::storage::profile::Stamps;
-use crate::storage::structure::StructureId;
+use crate::planner::{Catalog, CatalogEntry, Planner};
+use crate::storage::profile::{Stamps, Transactions};
+use crate::storage::structure::{Structure, StructureId, paths};
 
 /// What can go wrong with a write, unless it goes through the journal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +21,7 @@ pub(crate) enum Hazard {
     Unfound(StructureId),
     Records,
     Unguarded(StructureId),
+    Moving(StructureId),
     Orphan,
 }
 
@@ -38,6 +41,7 @@ impl Hazard {
             Hazard::Unfound(id) => format!("if it is cut off, it can't find its old rows in `{}` again", name(id)),
             Hazard::Records => "its records don't commit at once".to_owned(),
             Hazard::Unguarded(id) => format!("its rows in `{}` rest on what another write can change", name(id)),
+            Hazard::Moving(id) => format!("it can miss a record that moves within `{}`", name(id)),
             Hazard::Orphan => "it can't test its new key and its owner at once".to_owned(),
         }
     }
@@ -46,6 +50,7 @@ impl Hazard {
 /// Judges a plan that is finished.
 pub(super) struct Hazards<'a> {
     pub(super) planner: &'a Planner<'a>,
+    pub(super) catalog: &'a Catalog,
     pub(super) write: &'a Write,
     pub(super) gathered: &'a Gathered<'a>,
     pub(super) plan: &'a PlannedWrite,
@@ -60,9 +65,13 @@ impl Hazards<'_> {
             return lasting;
         }
         let cut = self.plan.effects.iter().filter_map(|effect| self.of_cut(effect));
-        let overlap = self.gathered.reached.iter().filter(|it| self.is_unguarded(it));
+        let overlap = self.gathered.reached.iter().filter(|it| self.is_unguarded(it) || self.is_displaced(it));
         let actions = self.write.actions().enumerate().filter_map(|(index, action)| self.of_action(index, action));
-        cut.chain(overlap.map(|it| Hazard::Unguarded(it.entry.id))).chain(actions).min()
+        cut.chain(overlap.map(|it| Hazard::Unguarded(it.entry.id)))
+            .chain(actions)
+            .chain(self.of_lists())
+            .chain(self.of_several())
+            .min()
     }
 
     fn model(&self) -> &Model {
@@ -104,7 +113,7 @@ impl Hazards<'_> {
             () if effect.timing == Timing::Essential || effect.entry.is_directory() => None,
             () => {
                 let is_listed = self.plan.sources.len() > 1 && self.plan.sources.contains(&id);
-                let is_unfound = loses_records() || is_listed || (effect.rests_on_record && !effect.is_early);
+                let is_unfound = loses_records() || is_listed || (effect.rests_on_record && !effect.is_noted);
                 is_unfound.then_some(Hazard::Unfound(id))
             }
         }
@@ -118,6 +127,48 @@ impl Hazards<'_> {
         // Its row could make another call a duplicate before it finds that its owner has gone.
         let has_owner = self.gathered.parents.iter().any(|(at, _)| *at == index);
         (is_checked && has_owner).then_some(Hazard::Orphan)
+    }
+
+    /// Whether a second look could not put rows right: they may have gone elsewhere, or be another record's by then.
+    fn is_displaced(&self, reached: &Reached) -> bool {
+        let (model, rows, level) = (self.model(), &reached.rows, &reached.entry.level);
+        let is_put_again = matches!(rows.kind, EffectKind::Move | EffectKind::Replace);
+        let is_copy = reached.link.is_none() && rows.route.len() > rows.chain.len();
+        let holds_more = || level.embeds.iter().any(|it| it.level.all_required().can_change_along(model, it.hop));
+        let is_in_doubt = || {
+            let child = reached.owner.filter(|hop| self.catalog.is_embedded(model, hop.reversed()));
+            let mut effects = self.plan.effects.iter().filter(|effect| effect.entry.id == reached.entry.id);
+            child.is_some() && effects.any(|effect| !effect.is_in_commit())
+        };
+        (is_copy && is_put_again)
+            || (is_copy && rows.route.iter().any(|hop| model.is_repointed(*hop)))
+            || (is_put_again && rows.chain.is_empty() && holds_more())
+            || is_in_doubt()
+    }
+
+    /// A row that moves in two commits is in neither place for a moment.
+    fn of_lists(&self) -> Option<Hazard> {
+        let lookups = self.plan.target.iter().flat_map(|read| &read.planned.estimate.lookups);
+        let mut lists = lookups.chain(&self.plan.estimate.lookups).map(|lookup| &lookup.entry);
+        let moves = |entry: &&Arc<CatalogEntry>| {
+            let Structure { shape, unique, .. } = &*entry.structure;
+            let mut key = shape.columns[shape.partition_len..shape.key_len()].iter().flat_map(paths);
+            entry.index.is_none() && !unique && key.any(|path| self.model().is_mutable(path))
+        };
+        let is_stepwise = self.planner.engine.profile().capabilities.transactions != Transactions::Anywhere;
+        lists.find(moves).filter(|_| is_stepwise).map(|entry| Hazard::Moving(entry.id))
+    }
+
+    /// A second look, and a call that is sent again, take each action's records alone.
+    fn of_several(&self) -> Option<Hazard> {
+        let (model, Write { action: main, also, .. }) = (self.model(), self.write);
+        let is_late = |effect: &&Effect| {
+            effect.timing > Timing::Together && effect.total_of.is_none() && !effect.entry.structure.counter
+        };
+        let late = self.plan.effects.iter().find(is_late).filter(|_| !also.is_empty())?;
+        let only_adds =
+            self.write.actions().all(|action| matches!(action.change, Change::Insert { .. } | Change::Link(_)));
+        (!only_adds || !self.catalog.key_finds_home(model, main.entity)).then_some(Hazard::Unguarded(late.entry.id))
     }
 
     /// Whether rows rest on something that can change, and that neither a guard nor a second look covers.

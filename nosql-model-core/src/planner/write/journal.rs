@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gather::Gathered;
-use super::{Effect, EffectKind, PlannedWrite, Timing};
+use super::{Effect, EffectKind, Hazard, PlannedWrite, Timing};
 use crate::estimate::Work;
 use crate::model::{Change, EntityId, FieldId, Hop, KeyPart, Model, Write};
 use crate::plan::RequiredFields;
@@ -11,8 +11,8 @@ use crate::planner::{Catalog, Planner};
 use crate::storage::profile::{Stamps, Transactions};
 use crate::storage::structure::StructureId;
 
-/// The bytes of a lock or an open entry: two keys of about 40, and the names of its columns.
-const LOCK_BYTES: f64 = 120.0;
+/// The bytes of a lock, an open entry or a noted row: two keys of about 40, and the names of its columns.
+pub(super) const JOURNAL_ROW_BYTES: f64 = 120.0;
 
 /// Something of which one write's change can matter to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,6 +134,15 @@ impl Gathered<'_> {
 }
 
 impl Planner<'_> {
+    /// Whether any write would lock or note anything in a journal.
+    pub(crate) fn needs_journal(&self, catalog: &Catalog) -> bool {
+        let uses = |part: &PlannedWrite| {
+            part.effects.iter().any(|it| it.is_noted) || part.hazard.is_some_and(Hazard::is_curable)
+        };
+        let mut plans = self.model.writes().iter().filter_map(|write| self.plan_as(catalog, write, false));
+        self.engine.profile().capabilities.can_journal() && plans.any(|plan| plan.parts().any(|(part, _)| uses(part)))
+    }
+
     /// By name, the writes that have a hazard, and those that can meet one of them or each other, each with the entities
     /// whose records it locks. A write that took no lock could change what another has locked.
     pub(crate) fn journaled_writes(&self, catalog: &Catalog) -> BTreeMap<String, Vec<EntityId>> {
@@ -206,9 +215,9 @@ impl PlannedWrite {
             guards: 3.0,
             partitions: rows,
             records_written: rows,
-            bytes_written: (locks + 1.0) * LOCK_BYTES,
-            write_units: (rows - 1.0) * engine.write_units(LOCK_BYTES, false)
-                + engine.write_units(LOCK_BYTES, is_one_commit),
+            bytes_written: (locks + 1.0) * JOURNAL_ROW_BYTES,
+            write_units: (rows - 1.0) * engine.write_units(JOURNAL_ROW_BYTES, false)
+                + engine.write_units(JOURNAL_ROW_BYTES, is_one_commit),
             ..Work::default()
         };
         if is_one_commit {
@@ -217,7 +226,7 @@ impl PlannedWrite {
         let bytes = |effect: &Effect| effect.entry.measured.size.record;
         let tested = self.effects.iter().filter(|effect| effect.is_tested());
         let stamps = if capabilities.stamps == Stamps::Clock { locks + 1.0 } else { 0.0 };
-        for (rows, bytes) in tested.map(|effect| (effect.rows, bytes(effect))).chain([(stamps, LOCK_BYTES)]) {
+        for (rows, bytes) in tested.map(|effect| (effect.rows, bytes(effect))).chain([(stamps, JOURNAL_ROW_BYTES)]) {
             work.requests += (rows / capabilities.keys_per_get.max(1) as f64).ceil();
             (work.records_read, work.bytes_read) = (work.records_read + rows, work.bytes_read + rows * bytes);
             work.read_units += rows * engine.read_units(1.0, bytes, true);

@@ -31,6 +31,7 @@ pub(crate) use native::Amendment;
 pub(crate) use pre_read::PlannedPreRead;
 use pre_read::PreReads;
 use rereads::{PlannedReread, Rereads};
+pub(crate) use schedule::note_work;
 use schedule::{CommitSchedule, commit_work, journaled_work};
 
 /// The least share of an upsert's calls that is taken to create its record, where the entity's growth says less.
@@ -117,12 +118,7 @@ impl Planner<'_> {
     /// `None` if something that the write has to know can't be read.
     pub(crate) fn plan_write(&self, catalog: &Catalog, write: &Write) -> Option<Arc<PlannedWrite>> {
         self.record_dependency(write.actions().map(|action| CatalogKey::Home(action.entity)));
-        self.new_write(catalog, write, catalog.journaled.contains_key(&write.name)).map(Arc::new)
-    }
-
-    /// The plan that it would have without a journal.
-    pub(crate) fn plan_alone(&self, catalog: &Catalog, write: &Write) -> Option<PlannedWrite> {
-        self.new_write(catalog, write, false)
+        self.plan_as(catalog, write, catalog.journaled.contains_key(&write.name)).map(Arc::new)
     }
 
     /// The rows that a write changes, whether or not it can read what it needs.
@@ -130,7 +126,8 @@ impl Planner<'_> {
         Gathered::of_write(self, catalog, write, false).effects
     }
 
-    fn new_write(&self, catalog: &Catalog, write: &Write, is_journaled: bool) -> Option<PlannedWrite> {
+    /// The plan with or without locks in the journal, whatever the catalog says.
+    pub(crate) fn plan_as(&self, catalog: &Catalog, write: &Write, is_journaled: bool) -> Option<PlannedWrite> {
         let gathered = Gathered::of_write(self, catalog, write, is_journaled);
         let Some(insert) = &write.creation else { return self.plan_gathered(catalog, write, gathered, false) };
         let inserted = Gathered::of_write(self, catalog, insert, is_journaled);
@@ -188,20 +185,22 @@ impl Planner<'_> {
         for (index, required) in std::mem::take(&mut gathered.keyed) {
             gathered.main.at(&write.also[index - 1].route).merge(&required);
         }
-        if let Some(locked) = catalog.journaled.get(&write.name).filter(|_| gathered.is_journaled) {
-            plan.go_through_journal(self, &gathered, locked);
+        if gathered.is_journaled {
+            plan.go_through_journal(self, &gathered, catalog.journaled.get(&write.name).map_or(&[], Vec::as_slice));
         } else {
             plan.note_compare_and_set(write, &gathered.main);
             plan.send_beside(self);
         }
         if !write.action.is_loading && !gathered.is_journaled {
-            plan.order_removals(write, &gathered);
+            if !catalog.lacks_journal && self.engine.profile().capabilities.can_journal() {
+                plan.note_removals(write, &gathered);
+            }
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
             plan.postpone_cascade(write);
         }
         plan.is_split &= !write.action.is_loading;
         if !write.action.is_loading {
-            plan.hazard = Hazards { planner: self, write, gathered: &gathered, plan: &plan }.find();
+            plan.hazard = Hazards { planner: self, catalog, write, gathered: &gathered, plan: &plan }.find();
         }
         Some(plan.finish(self, catalog, gathered))
     }
@@ -302,11 +301,12 @@ impl PlannedWrite {
         }
     }
 
-    /// Has rows removed early where that is needed, and they can be put back if the commit is refused. That leaves out
-    /// writes of several actions, the rows by which the record is found, and those of records that only go with it.
-    fn order_removals(&mut self, write: &Write, gathered: &Gathered<'_>) {
+    /// Has rows noted where that is needed, and they can be put back if they are removed in vain. That leaves out writes
+    /// of several records, the rows by which the record is found, and those of records that only go with it.
+    fn note_removals(&mut self, write: &Write, gathered: &Gathered<'_>) {
         let main = &write.action;
-        if !write.also.is_empty() || !matches!(main.change, Change::Update { .. } | Change::Delete) {
+        let is_one = write.also.is_empty() && (main.conditions.is_empty() || gathered.model().names_key(main));
+        if !is_one || !matches!(main.change, Change::Update { .. } | Change::Delete) {
             return;
         }
         let may_stay = !main.conditions.is_empty() || !main.require.is_empty();
@@ -319,8 +319,10 @@ impl PlannedWrite {
             .filter(|it| may_stay && it.rows.chain.is_empty() && it.entry.structure.shape.has_embeds());
         let kept: BTreeSet<StructureId> = finding.chain(cascading).chain(nesting.map(|it| it.entry.id)).collect();
         for effect in &mut self.effects {
-            effect.is_early =
-                effect.rests_on_record && effect.timing > Timing::Together && !kept.contains(&effect.entry.id);
+            effect.is_noted = effect.rests_on_record
+                && effect.timing > Timing::Together
+                && !effect.is_within_row()
+                && !kept.contains(&effect.entry.id);
         }
     }
 

@@ -106,7 +106,7 @@ impl Rereads<'_> {
         match action.change {
             Change::Delete => {
                 model.is_reinserted(action.entity)
-                    || self.plan.effects.iter().any(|it| it.action == index && it.is_early)
+                    || self.plan.effects.iter().any(|it| it.action == index && it.is_noted)
             }
             Change::Unlink(hop) => model.is_linked(hop),
             _ => false,
@@ -199,7 +199,7 @@ impl Rereads<'_> {
         let wanted = self.reads(index, action, &sources);
         if wanted.iter().any(|(_, read, _)| read.as_ref().is_none_or(PlannedPreRead::scans)) {
             self.plan.unsettled.extend(is_exposed.then_some(index));
-            self.plan.effects.iter_mut().filter(|it| it.action == index).for_each(|effect| effect.is_early = false);
+            self.plan.effects.iter_mut().filter(|it| it.action == index).for_each(|effect| effect.is_noted = false);
             return;
         }
         let (statistics, main) = (self.planner.statistics, &self.write.action);

@@ -1,5 +1,6 @@
 //! Which of a write's changes commit together on an engine, and the work that the commits take.
 
+use super::journal::JOURNAL_ROW_BYTES;
 use crate::estimate::Work;
 use crate::model::Term;
 use crate::plan::RECORDS_AT_ONCE;
@@ -150,7 +151,7 @@ impl<'a> Homes<'a> {
 #[derive(Default)]
 struct Rounds {
     read_for_commit: bool,
-    early: bool,
+    note: bool,
     commit: bool,
     read_for_rest: bool,
     rest: bool,
@@ -169,7 +170,7 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
         }
         rounds.commit |= effect.is_in_commit();
         rounds.rest |= is_late && !effect.is_beside;
-        rounds.early |= effect.is_early;
+        rounds.note |= effect.is_noted;
         if is_late && !effect.is_within_row() {
             batched += mutations;
         } else if !effect.is_in_commit() {
@@ -192,9 +193,29 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
     }
     work.commits += (batched / capabilities.mutations_per_batch.max(1) as f64).ceil();
     work.requests += work.commits;
-    let Rounds { read_for_commit, early, commit, read_for_rest, rest } = rounds;
-    work.round_trips += [read_for_commit, early, commit, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
+    work.add(&note_work(engine, effects), 1.0);
+    let Rounds { read_for_commit, note, commit, read_for_rest, rest } = rounds;
+    work.round_trips += [read_for_commit, note, commit, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
     work
+}
+
+/// The work of looking for a note, storing it and removing it. Only storing it takes a round of its own.
+pub(crate) fn note_work(engine: &dyn Engine, effects: &[Effect]) -> Work {
+    let rows: f64 = effects.iter().filter(|effect| effect.is_noted).map(|effect| effect.rows).sum();
+    if !effects.iter().any(|effect| effect.is_noted) {
+        return Work::default();
+    }
+    let bytes = (rows + 1.0) * JOURNAL_ROW_BYTES;
+    Work {
+        requests: 3.0,
+        partitions: 3.0,
+        read_units: engine.read_units(1.0, 0.0, true),
+        records_written: 2.0,
+        bytes_written: bytes,
+        write_units: 2.0 * engine.write_units(bytes, false),
+        commits: 2.0,
+        ..Work::default()
+    }
 }
 
 /// Likewise for a write that goes through the journal, without the journal's own rows.

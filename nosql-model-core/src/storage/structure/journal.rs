@@ -1,6 +1,6 @@
 //! The journal: where a write that its engine can't keep right alone holds its locks, and then its changes.
 //!
-//! A row is a lock, a call's entry, or a further part of an entry. `execute/journal` has the protocol.
+//! A row is a lock, a call's entry or note, or a further part of one of those. `execute/journal` has the protocol.
 
 use super::{Column, Role, Row, Schema, Shape, Source, Structure, StructureId};
 use crate::model::value::{Type, Value};
@@ -102,11 +102,11 @@ impl Journal {
         Mutation::new(self.id, row, Edit::Update { set, add: Vec::new() }, Self::at(holder, done))
     }
 
-    /// Stores a further part of an entry, or with no `body` removes it.
+    /// Stores a note or a further part, or with no `body` removes it.
     pub(crate) fn part(self, id: &Value, holder: &Value, body: Option<&str>) -> Mutation {
         let mut row = self.row(id, holder);
         row[BODY] = body.map(Value::from).unwrap_or_default();
-        Mutation::new(self.id, row, body.map_or(Edit::Delete, |_| Edit::Put { replaces: false }), Guard::None)
+        Mutation::new(self.id, row, body.map_or(Edit::Delete, |_| Edit::Put { replaces: true }), Guard::None)
     }
 
     fn at(holder: &Value, done: Value) -> Guard {

@@ -129,6 +129,56 @@ fn stated_facts_buy_plain_statements_and_counters_on_cassandra() {
 }
 
 #[test]
+fn an_upsert_that_only_adds_takes_no_guard_on_cassandra() {
+    let design = design::<Cassandra>(include_str!("../writes/daily-counts/model.yaml"));
+    assert_eq!(round_trips(&design, "count"), 1);
+    assert!(!serde_json::to_string(&design.writes).unwrap().contains(" IF "));
+}
+
+#[test]
+fn an_upsert_reaches_the_copies_of_its_record() {
+    let model = "
+entities:
+  Member: {count: 1M, fields: {id: int, name: string}}
+  Post: {count: 5M, fields: {id: uuid}}
+relationships: [{kind: one-to-many, from: Member.posts, to: Post.author, max: 9}]
+reads: {post: {from: Post, where: [id = :id], select: [author.name], consistency: strong, rate: 10k/s}}
+writes: {save: {upsert: Member, rate: 1/h}, publish: {insert: Post, rate: 1/h}}
+";
+    let (design, post) = (design::<Mongo>(model), Value::Uuid([7; 16]));
+    assert!(design.structures.iter().any(|structure| !structure.copies.is_empty()));
+    let client = Client::in_memory(Deployment::<Mongo>::from_design(&design).unwrap());
+    let save = |name: &str| ("save", Call::new().value("id", 1).value("name", name));
+    for (write, call) in
+        [save("Ann"), ("publish", Call::new().value("id", post.clone()).value("author.id", 1)), save("Bo")]
+    {
+        assert_eq!(pollster::block_on(client.write(write, &call)).unwrap(), Outcome::Applied);
+    }
+    let found: Record = pollster::block_on(client.get("post", &Call::new().parameter("id", post))).unwrap();
+    assert_eq!(found["author.name"], "Bo".into());
+}
+
+#[test]
+fn a_design_says_what_a_fact_would_save() {
+    let savings = |design: Design, write: &str| -> Vec<String> {
+        design.decisions.into_iter().filter(|it| it.subject == write).map(|it| it.because).collect()
+    };
+    let said = savings(design::<Mongo>(CLUB), "enter");
+    assert!(
+        said[0].starts_with("`trusted` on Member.visits would") && said[0].ends_with("3 round trips to 1"),
+        "{said:?}"
+    );
+    assert!(savings(design::<Mongo>(&CLUB.replace("owned: true", "owned: true, trusted: true")), "enter").is_empty());
+    let chat = include_str!("../writes/plain-chat/model.yaml");
+    assert!(savings(design::<Cassandra>(&chat.replace(" blind: true,", "")), "edit")[0].starts_with("`blind` on edit"));
+}
+
+#[test]
+fn a_model_of_version_1_can_still_name_the_rule_of_races() {
+    design::<Mongo>(&format!("{CLUB}targets: {{mongo: {{allow: [write-race], limits: {{races_per_year: 9}}}}}}"));
+}
+
+#[test]
 fn only_a_key_can_be_generated() {
     let error =
         Model::from_yaml(&CLUB.replace("room: string}}\n  Tally", "room: {type: string, generated: true}}}\n  Tally"))

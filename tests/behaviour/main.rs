@@ -13,6 +13,7 @@ mod fuzzed;
 mod heat;
 #[cfg(feature = "import")]
 mod import;
+mod journal;
 mod ledger;
 mod report;
 mod review;

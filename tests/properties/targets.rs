@@ -131,10 +131,16 @@ pub const NAMES: [&str; 9] = [
     "dynamo-tables",
 ];
 
+fn with<B: Backend + 'static>(options: serde_json::Value) -> Box<dyn Target> {
+    Box::new(Designer::<B>::new().options(serde_json::from_value(options).unwrap()))
+}
+
+/// With it, a few sample records are more than one commit takes.
+pub fn with_small_commits() -> Box<dyn Target> {
+    with::<Mongo>(json!({"limits": {"atomic_rows": 4}}))
+}
+
 pub fn target(name: &str) -> Box<dyn Target> {
-    fn with<B: Backend + 'static>(options: serde_json::Value) -> Box<dyn Target> {
-        Box::new(Designer::<B>::new().options(serde_json::from_value(options).unwrap()))
-    }
     match name {
         "mongo" => with::<Mongo>(json!({})),
         "mongo-sharded" => with::<Mongo>(json!({"shards": 4})),

@@ -6,7 +6,7 @@ use super::{Loads, rounded};
 use crate::design::{Access, PatternReport};
 use crate::estimate::Work;
 use crate::model::{Rate, Read, Traffic, Write};
-use crate::planner::{Catalog, CatalogEntry, PlannedRead, PlannedWrite, Planner};
+use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, PlannedRead, PlannedWrite, Planner};
 use crate::storage::codec::{Codec, CodecError};
 use crate::storage::engine::{BoundSize, Engine};
 use crate::storage::request::Request;
@@ -109,5 +109,25 @@ pub(crate) fn write_report(
         });
         part.estimate.lookups.iter().map(|lookup| &lookup.entry).chain(written)
     });
-    report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(planner, catalog, write, plan))
+    let mut report =
+        report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(planner, catalog, write, plan))?;
+    // Their time is in that of a transaction already.
+    if engine.profile().capabilities.transactions_are_interactive {
+        let creation = plan.creation.iter().map(|(part, share)| further_turns(part) * share);
+        let turns = (further_turns(plan) + creation.sum::<f64>()).round() as u64;
+        (report.requests, report.round_trips) = (report.requests + turns, report.round_trips + turns);
+    }
+    Ok(report)
+}
+
+/// The round trips of an interactive transaction, beyond the one that any commit takes.
+fn further_turns(plan: &PlannedWrite) -> f64 {
+    let committed = || plan.effects.iter().filter(|effect| effect.is_in_commit());
+    let entry = f64::from(plan.journal.is_some());
+    let commands = committed().map(|effect| match effect.needs_guard() {
+        true => effect.mutations(),
+        false => effect.mutations().min(if effect.kind == EffectKind::Move { 2.0 } else { 1.0 }),
+    });
+    let share = (committed().map(Effect::mutations).sum::<f64>() + entry - 1.0).clamp(0.0, 1.0);
+    share * (commands.sum::<f64>() + entry)
 }

@@ -6,6 +6,7 @@ use super::commit::Terms;
 use super::diff::{Changes, Copies};
 use super::group::overflow;
 use super::inputs::Entry;
+use super::journal::OldValues;
 use super::patch::{Obstacle, Patcher};
 use super::read::{Parameters, Scope};
 use super::rows::zero;
@@ -177,6 +178,37 @@ impl<'a> Attempt<'a> {
             attempt.working_set.assumed_paths.push(path.clone());
         }
         Ok(Some(attempt))
+    }
+
+    /// What is known of the record that it deletes.
+    pub(super) fn old_values(&self) -> OldValues {
+        let (model, main) = (self.working_set.model, &self.job.write.action);
+        let Some(record) = self.written.first().filter(|_| main.change == Change::Delete) else {
+            return OldValues::new();
+        };
+        let known = |path: Path| {
+            Some((model.spell(&path), self.working_set.value(Time::Before, record, &path.hops, path.field)?))
+        };
+        model.record_paths(main.entity).into_iter().filter_map(known).collect()
+    }
+
+    /// Learns those values again from a note, if the record has gone, so that its rows can be mended.
+    pub(super) fn recall(&mut self, values: &OldValues) {
+        let (model, entity) = (self.working_set.model, self.job.write.action.entity);
+        let named = self.subjects.records.first().filter(|_| self.written.is_empty() && !values.is_empty());
+        let Some((_, record)) = named.cloned() else { return };
+        let value = |path: &Path| values.get(&model.spell(path)).cloned();
+        for field in &model[entity].fields {
+            value(&Path::own(*field)).into_iter().for_each(|value| self.working_set.learn(&record, *field, value));
+        }
+        for hop in model[entity].hops.iter().filter(|hop| model.holds(**hop)) {
+            let key: Option<Vec<Value>> = model.reference(*hop).iter().map(value).collect();
+            if let Some(key) = key.filter(|key| !key.iter().any(Value::is_null)) {
+                let relative = self.working_set.name(model.target(*hop), key);
+                self.working_set.learn_link(&record, *hop, &relative);
+            }
+        }
+        self.note_relatives(0, &record);
     }
 
     pub(super) fn patcher(&self) -> Patcher<'_> {

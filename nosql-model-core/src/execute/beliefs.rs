@@ -34,12 +34,16 @@ impl<'m> WorkingSet<'m> {
         self.pairs.insert((near, hop, far), is_linked);
     }
 
-    /// Learns the values of a record that no write changes, as far as `known` has them.
-    pub(super) fn learn_fixed(&mut self, known: &WorkingSet<'_>, record: &Identity) {
+    /// Learns what `known` has of a record that has gone: its values, and what it referred to.
+    pub(super) fn learn_former(&mut self, known: &WorkingSet<'_>, record: &Identity) {
         let model = self.model;
         for (field, value) in known.before.fields.get(record).into_iter().flatten() {
-            if !model.is_updated(*field) {
-                self.learn(record, *field, value.clone());
+            self.learn(record, *field, value.clone());
+        }
+        for hop in model[record.0].hops.iter().filter(|hop| model.holds(**hop)) {
+            for (entity, key) in known.relatives(Time::Before, record, *hop) {
+                let relative = self.name(*entity, key.clone());
+                self.learn_link(record, *hop, &relative);
             }
         }
     }

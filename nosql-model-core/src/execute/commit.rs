@@ -131,7 +131,7 @@ impl Patcher<'_> {
             // An owned record outlasts its derived rows, since a call that is sent again finds those through it.
             let is_cascaded = matches!((&change.difference, &change.expect), (Difference::Delete, Expect::Anything));
             let waits = is_cascaded && !self.plan.structures[id] && self.plan.sources.contains(id);
-            (change.is_essential && !waits) || (self.plan.structures[id] && may_join)
+            (change.is_essential && !waits && !self.plan.beside.contains(id)) || (self.plan.structures[id] && may_join)
         });
         let tasks = first
             .iter()

@@ -303,6 +303,8 @@ impl<'a> Place<'a> {
                         return Ok(None);
                     }
                     match self.view(Time::Before).value(tuple, &term.path) {
+                        // A refresh may be behind the record, whose own write has set this.
+                        _ if matches!(self.mode.copies, Copies::Only) && term.path.hops.is_empty() => {}
                         old if old == value => {
                             set.extend((value.is_some() && self.is_rewritten(tuple, at, &term.path)).then_some(at))
                         }

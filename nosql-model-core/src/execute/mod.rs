@@ -177,6 +177,10 @@ impl Executor {
         self.plans.explain(&self.schema, pattern, self.writes.get(pattern))
     }
 
+    pub(crate) fn takes_locks(&self, write: &str) -> bool {
+        self.plans.writes.get(write).is_some_and(|plan| plan.locked.is_some())
+    }
+
     /// Whether a write learns anything from a structure that is kept up, but not meant to be read.
     pub(crate) fn reads_unread(&self, write: &str) -> bool {
         self.plans.writes.get(write).is_some_and(|plan| plan.reads_unread)

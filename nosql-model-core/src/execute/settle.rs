@@ -41,6 +41,7 @@ pub(super) struct Subjects {
 struct Trace {
     put: BTreeSet<Vec<Value>>,
     updated: BTreeSet<usize>,
+    embedded: BTreeSet<Identity>,
 }
 
 /// What a call found after its commit.
@@ -117,6 +118,7 @@ impl<'a> Settler<'a> {
                 Difference::Put { .. } => _ = trace.put.insert(key.to_vec()),
                 Difference::Edit { set, patches, .. } => {
                     trace.updated.extend(set);
+                    trace.embedded.extend(embedded(change).into_iter().cloned());
                     for (column, _) in patches {
                         if self.plan.restocks.contains(&(*structure, *column)) {
                             self.subsets.insert((*structure, key.to_vec(), *column), change.clone());
@@ -211,7 +213,10 @@ impl<'a> Settler<'a> {
     }
 
     fn untouched(&self, mut changes: Changes) -> Changes {
-        changes.retain(|(structure, change)| !self.traces.contains_key(&(*structure, change.tuple.clone())));
+        changes.retain(|(structure, change)| {
+            let lacks = |trace: &Trace| embedded(change).into_iter().any(|record| !trace.embedded.contains(record));
+            self.traces.get(&(*structure, change.tuple.clone())).is_none_or(lacks)
+        });
         changes
     }
 
@@ -386,7 +391,7 @@ impl<'a> Settler<'a> {
             match action(*index).map(|action: &Action| &action.change) {
                 Some(Change::Delete) if !stored.exists(Time::After, record) => {
                     stored.suppose(record);
-                    stored.learn_fixed(known, record);
+                    stored.learn_former(known, record);
                     stored.delete(record);
                 }
                 _ if !stored.found.contains(record) => {}
@@ -418,6 +423,13 @@ impl<'a> Settler<'a> {
         self.deliver(&stored, self.derived(changes)).await?;
         self.settle(stored).await.map(|_| ())
     }
+}
+
+/// The records whose embedded rows a change is about, at any depth.
+fn embedded(change: &RowChange) -> Vec<&Identity> {
+    let Difference::Edit { patches, .. } = &change.difference else { return Vec::new() };
+    let inner = patches.iter().flat_map(|(_, changes)| changes);
+    inner.flat_map(|change| change.tuple.iter().chain(embedded(change))).collect()
 }
 
 /// False for a row that has lost a parent which it can't be without. The delete of that parent removes it.

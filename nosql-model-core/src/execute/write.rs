@@ -7,7 +7,7 @@ use super::call::Outcome;
 use super::commit::ATTEMPTS;
 use super::diff::Copies;
 use super::inputs::Inputs;
-use super::journal::Note;
+use super::journal::{Note, Redeemed};
 use super::patch::Obstacle;
 use super::scheduler::{Session, Task, all, both};
 use super::working_set::Identity;
@@ -52,8 +52,8 @@ pub(super) struct Tally {
     /// The records whose commit has found a row gone.
     missed: BTreeSet<Vec<Identity>>,
     doubts: usize,
-    /// If a note was found and is still there, its further parts.
-    note: Option<usize>,
+    /// The note that its last reads found.
+    note: Option<Redeemed>,
 }
 
 impl<'a> Job<'a> {
@@ -66,7 +66,7 @@ impl<'a> Job<'a> {
             (_, Some(write), None) => Job { write, ..self }.retry(&mut tally).await?,
             (_, None, _) => self.retry(&mut tally).await?,
         };
-        self.clear_note(tally.note).await?;
+        self.clear_note(tally.note.map(|note| note.parts)).await?;
         let outcome = match stop {
             None => Outcome::Applied,
             Some(Stop::NoMatch) if tally.has_applied || self.write.action.blind => Outcome::Applied,
@@ -90,8 +90,8 @@ impl<'a> Job<'a> {
     /// The first reads. Meanwhile it acts on a note that an earlier sending or attempt has left.
     async fn read(self, tally: &mut Tally) -> Result<Reading<'a>> {
         let Some(note) = self.note else { return Reading::of(self).await };
-        let (reading, parts) = both(Box::pin(Reading::of(self)), Box::pin(note.redeem(self.session))).await?;
-        tally.note = parts;
+        let (reading, found) = both(Box::pin(Reading::of(self)), Box::pin(note.redeem(self.session))).await?;
+        tally.note = found;
         Ok(reading)
     }
 
@@ -147,9 +147,9 @@ impl<'a> Job<'a> {
             let groups = pending.split_off(pending.len().saturating_sub(at_once));
             let mut tasks: Vec<Task<'_, Tried>> = Vec::new();
             for rows in &groups {
-                tasks.push(Box::pin(
-                    self.attempt(Attempt::on(self, reading, rows, &tally.finished)?, tally.doubts < DOUBTS),
-                ));
+                let mut attempt = Attempt::on(self, reading, rows, &tally.finished)?;
+                tally.note.iter().for_each(|note| attempt.recall(&note.record));
+                tasks.push(Box::pin(self.attempt(attempt, tally.doubts < DOUBTS)));
             }
             for (tried, rows) in all(tasks).await?.into_iter().zip(groups) {
                 match tried {
@@ -226,7 +226,7 @@ impl<'a> Job<'a> {
         }
         let changes = changes?;
         let noted = match self.note.zip(Some(patcher.noted(&changes)).filter(|rows| !rows.is_empty())) {
-            Some((note, rows)) => Some(note.write(self.session, rows).await?),
+            Some((note, rows)) => Some(note.write(self.session, rows, attempt.old_values()).await?),
             None => None,
         };
         let obstacle = patcher.commit(&changes, attempt.terms()).await?;
@@ -239,7 +239,6 @@ impl<'a> Job<'a> {
             }
             // The next attempt acts on the note, which may stand for another call that is just like this one.
             Some(Obstacle::Several | Obstacle::Stale) => {}
-            Some(Obstacle::Missing) if noted.is_some() => {}
             Some(_) if attempt.is_assumed => {}
             Some(_) => attempt.mend().await.and(self.clear_note(noted).await)?,
         }

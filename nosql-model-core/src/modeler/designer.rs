@@ -20,6 +20,9 @@ use crate::storage::layout::{Layout, LayoutError, LayoutFile};
 use crate::storage::profile::Profile;
 use crate::storage::structure::Schema;
 
+/// Files of version 1 can `allow` these.
+const RETIRED_RULES: [&str; 1] = ["write-race"];
+
 /// The [`Modeler`] of a [`Backend`]: core's search, planner and rules, with any policies and rules of your own.
 ///
 /// ```
@@ -126,7 +129,7 @@ impl<B: Backend> Designer<B> {
         let names: Vec<&str> = Modeler::rules(self).iter().map(|rule| rule.name).collect();
         let mut allowed =
             backend.profile().allow.iter().map(|entry| entry.split_once(':').map_or(entry.as_str(), |(rule, _)| rule));
-        match allowed.find(|rule| !names.contains(rule)) {
+        match allowed.find(|rule| !names.contains(rule) && !RETIRED_RULES.contains(rule)) {
             Some(unknown) => {
                 let problem = format!(
                     "names `{unknown}`, which is no rule of {}; {}",

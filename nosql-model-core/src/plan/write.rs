@@ -52,7 +52,7 @@ pub(crate) struct WritePlan {
     pub(crate) native: Vec<FieldId>,
     /// The structures whose embeds are changed in place.
     pub(crate) amended: Vec<StructureId>,
-    /// The structures whose approximate totals are added to at the same time as the commit.
+    /// The approximate totals, and the counters of an upsert, that are added to at the same time as the commit.
     pub(crate) beside: Vec<StructureId>,
     /// The actions whose records are written under a guard.
     pub(crate) guarded: Vec<usize>,

@@ -10,6 +10,8 @@ use crate::execute::Records;
 use crate::execute::call::Outcome;
 use crate::model::value::Value;
 use crate::model::{Action, Change, EntityId, Model, Write};
+use crate::storage::profile::Stamps;
+use crate::storage::structure::journal::BODY;
 use crate::storage::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
 
 /// Floats are compared to this fraction, as a sum depends on the order of its terms.
@@ -66,9 +68,13 @@ impl<'s> Judge<'s> {
         if serials.is_empty() {
             return Some("No order of the calls gives these outcomes.".to_owned());
         }
-        // What a dead call leaves half done is for the next write or an audit to mend.
-        if ending.calls.iter().any(|call| call.outcome.is_none()) {
+        let is_abandoned = ending.calls.iter().any(|call| call.outcome.is_none());
+        // Only its own process adds to a counter where that can't be told from the store.
+        if ending.is_half_done || (is_abandoned && self.has_lone_sums()) {
             return None;
+        }
+        if schema.journal().into_iter().flat_map(|id| ending.rows.rows(id)).any(|row| !row[BODY].is_null()) {
+            return Some("The journal still holds a call's values.".to_owned());
         }
         let stored = tables(schema).flat_map(|(id, _)| ending.rows.rows(id).map(move |row| (id, row.clone())));
         let (found, was_cut) = (self.settled(stored)?, ending.calls.iter().any(|call| call.was_cut));
@@ -82,6 +88,12 @@ impl<'s> Judge<'s> {
         let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
         let order: Vec<&str> = order.iter().map(|call| NAMES[*call]).collect();
         differences.first().map(|first| format!("After {}, {first}.", order.join(" then ")))
+    }
+
+    fn has_lone_sums(&self) -> bool {
+        let capabilities = &self.stage.profile.capabilities;
+        capabilities.stamps == Stamps::Clock
+            && tables(self.stage.executor.schema()).any(|(_, it)| capabilities.accumulates(&it.shape))
     }
 
     /// Whether each record is as some order leaves it, and all else follows from the records. No more is promised of a
@@ -139,6 +151,13 @@ impl<'s> Judge<'s> {
             columns.any(|(column, value)| column.source == Source::Total(Total::Count) && *value == Value::Int(0))
         };
         all.retain(|(id, _), row| !is_empty(&schema[*id].shape, row));
+        // A counter's count only says that its record is there, and each upsert adds to it.
+        for ((id, _), row) in all
+            .iter_mut()
+            .filter(|((id, _), _)| schema[*id].counter && !schema.model().is_deleted(schema[*id].shape.entity))
+        {
+            row[schema[*id].shape.key_len()] = Value::Int(1);
+        }
         Some(all)
     }
 }

@@ -9,12 +9,14 @@ use super::story;
 use crate::execute::call::Outcome;
 use crate::execute::{Execution, ExecutionError, Progress, Refresh, Written};
 use crate::storage::memory::MemoryStore;
-use crate::storage::request::Reply;
+use crate::storage::request::{Reply, Store};
 
 /// How the calls of one schedule ended.
 pub(super) struct Ending {
     pub calls: Vec<CallEnding>,
     pub rows: MemoryStore,
+    /// Whether a call that was never sent again may have left rows for the next write or an audit to mend.
+    pub is_half_done: bool,
     pub steps: usize,
     /// The error of a call or of the worker, as a sentence.
     pub error: Option<String>,
@@ -68,8 +70,13 @@ pub(super) fn run(
         let (Move::Run(actor, _) | Move::Cut(actor) | Move::Abandon(actor)) = step;
         run.make(step).err().map(|error| format!("{} ends in an error: {error}.", run.name(actor)))
     });
+    let error = error.or_else(|| run.recover().err().map(|error| format!("An audit ends in an error: {error}.")));
+    let is_left = |(actor, call): (&Actor<'_>, &Planned<'_>)| {
+        actor.ending.outcome.is_none() && !stage.executor.takes_locks(&call.write.name)
+    };
+    let is_half_done = run.actors.iter().zip(calls).any(is_left);
     let calls = run.actors.drain(..calls.len()).map(|actor| actor.ending).collect();
-    Ending { calls, rows: run.store.rows, steps: run.steps, error }
+    Ending { is_half_done, calls, rows: run.store.rows, steps: run.steps, error }
 }
 
 impl Run<'_, '_> {
@@ -84,6 +91,20 @@ impl Run<'_, '_> {
             // A call that waits for a lock looks at it again and again.
             story.dedup();
         }
+    }
+
+    /// Clears what abandoned calls have left in the journal, as `audit --repair` does first.
+    fn recover(&mut self) -> Result<(), ExecutionError> {
+        let (Stage { executor, now, .. }, worker) = (self.stage, self.calls.len());
+        let is_needed = self.actors[..worker].iter().any(|actor| actor.ending.outcome.is_none());
+        let journal = executor.schema().journal().filter(|_| is_needed);
+        for row in Vec::from_iter(journal.into_iter().flat_map(|id| self.store.rows.rows(id)).cloned()) {
+            let (mut recovery, mut replies) = (executor.recover(&row, *now), Vec::new());
+            while let Progress::Requests(requests) = recovery.resume(replies)? {
+                replies = self.store.answer(&requests, *now).map_err(ExecutionError::Store)?;
+            }
+        }
+        self.make(Move::Run(worker, usize::MAX))
     }
 
     fn make(&mut self, step: Move) -> Result<(), ExecutionError> {

@@ -26,7 +26,7 @@ pub(super) struct Schedule {
     pub reverses: bool,
     /// Whether indexes that can lag show none of the calls' changes.
     pub lags: bool,
-    /// Whether streamed copies are left to a worker. If not, each call refreshes its own.
+    /// Whether streamed copies are left to a worker. If not, each call refreshes its own, which takes that none is cut.
     pub has_worker: bool,
 }
 
@@ -57,7 +57,7 @@ impl Schedule {
         }
         all.extend(self.reverses.then(|| Self { reverses: false, ..self.clone() }));
         all.extend(self.lags.then(|| Self { lags: false, ..self.clone() }));
-        all.extend(self.has_worker.then(|| Self { has_worker: false, ..self.clone() }));
+        all.extend((self.has_worker && !self.has_cut()).then(|| Self { has_worker: false, ..self.clone() }));
         all
     }
 }
@@ -99,6 +99,7 @@ pub(super) fn choose(stage: &Stage<'_>, scenario: &Scenario<'_>, most: usize, rn
     let mut schedules: Vec<Schedule> = (rng.some(lists, most).into_iter())
         .map(|moves| Schedule { moves, reverses: rng.chance(0.5), lags: rng.chance(0.3), has_worker: rng.chance(0.5) })
         .collect();
+    schedules.iter_mut().for_each(|schedule| schedule.has_worker |= schedule.has_cut());
     schedules.sort_by_key(|schedule| (schedule.has_cut(), schedule.moves.len()));
     schedules
 }

@@ -14,7 +14,7 @@ use crate::planner::tests::PlainEngine;
 use crate::planner::{Catalog, Planner};
 use crate::storage::layout::Layout;
 use crate::storage::memory::MemoryStore;
-use crate::storage::profile::{EmbedEdits, Transactions};
+use crate::storage::profile::{EmbedEdits, Stamps, Transactions};
 use crate::storage::request::{Edit, Guard, Mutation, Reply, Request, Store, StoreError};
 
 const MODEL: &str = "
@@ -91,15 +91,21 @@ impl Store for Recording {
 #[test]
 fn steps_and_round_trips_are_those_of_a_usual_call() {
     let model = Model::from_yaml(MODEL).unwrap();
-    for transactions in [Transactions::Anywhere, Transactions::SamePartition, Transactions::Unguarded] {
+    let engines = [
+        (Transactions::Anywhere, Stamps::None),
+        (Transactions::SamePartition, Stamps::Receipts),
+        (Transactions::Unguarded, Stamps::Clock),
+    ];
+    for ((transactions, stamps), journal) in engines.into_iter().flat_map(|engine| [(engine, false), (engine, true)]) {
         let (mut engine, statistics) = (PlainEngine::default(), Statistics::new(&model));
-        engine.0.capabilities.transactions = transactions;
+        (engine.0.capabilities.transactions, engine.0.capabilities.stamps) = (transactions, stamps);
         if transactions != Transactions::Unguarded {
             let capabilities = &mut engine.0.capabilities;
             (capabilities.increments, capabilities.comparisons, capabilities.embed_edits) =
                 (true, true, EmbedEdits::All);
         }
-        let schema = serde_saphyr::from_str::<Layout<()>>(LAYOUT).unwrap().schema(&model, &engine).unwrap();
+        let schema =
+            Layout::<()> { journal, ..serde_saphyr::from_str(LAYOUT).unwrap() }.schema(&model, &engine).unwrap();
         let planner = Planner::new(&statistics, &engine, &DefaultPolicy);
         let catalog = Catalog::of_schema(&planner, &schema);
         let executor = Executor::new(schema.clone(), engine.0.clone(), planner.plan_all(&catalog), vec![0.0; 7]);
@@ -119,7 +125,7 @@ fn steps_and_round_trips_are_those_of_a_usual_call() {
             assert_eq!(
                 (outline(shown.iter().map(|(_, request)| request)), plan.work(&engine).round_trips.round()),
                 (outline(rounds.iter().flatten()), rounds.len() as f64),
-                "{} with {transactions:?}",
+                "{} with {transactions:?}, and a journal: {journal}",
                 write.name
             );
         }

@@ -2,6 +2,7 @@
 
 use super::scenarios::Stage;
 use crate::execute::Refresh;
+use crate::model::value::Timestamp;
 use crate::storage::memory::MemoryStore;
 use crate::storage::profile::Transactions;
 use crate::storage::request::{Edit, Guard, Mutation, Reply, Request, Store, StoreError};
@@ -65,7 +66,7 @@ impl<'s> SteppedStore<'s> {
     }
 
     pub fn take(&mut self, actor: usize, step: &Step) -> Result<Reply, StoreError> {
-        let Some(mutation) = self.lightweight(&step.request) else { return self.answer(&step.request) };
+        let Some(mutation) = self.lightweight(&step.request) else { return self.answer_one(&step.request) };
         if !step.is_test {
             return self.finish(actor).map(|()| Reply::Committed);
         }
@@ -85,24 +86,34 @@ impl<'s> SteppedStore<'s> {
     /// Applies what the actor has had accepted.
     pub fn finish(&mut self, actor: usize) -> Result<(), StoreError> {
         for (_, mutation) in self.accepted.extract_if(.., |(owner, _)| *owner == actor).collect::<Vec<_>>() {
-            self.answer(&Request::Commit { mutations: vec![mutation], atomic: false })?;
+            self.answer_one(&Request::Commit { mutations: vec![mutation], atomic: false })?;
         }
         Ok(())
     }
 
-    fn answer(&mut self, request: &Request) -> Result<Reply, StoreError> {
+    fn answer_one(&mut self, request: &Request) -> Result<Reply, StoreError> {
         let (requests, now) = (std::slice::from_ref(request), self.stage.now);
+        let mutations = if let Request::Commit { mutations, .. } = request { &mutations[..] } else { &[] };
+        let stored = |rows: &MemoryStore, it: &Mutation| rows.row(it.structure, rows.key(it)).cloned();
+        let watched = mutations.iter().filter_map(|it| {
+            Some((it, self.stage.executor.refresh_for(it.structure, &it.row)?, stored(&self.rows, it)))
+        });
+        let watched = Vec::from_iter(watched);
         let reply = match request {
             Request::Range { fetch, .. } if self.lags && self.rows.access(fetch.structure).lags => {
                 self.stage.store.clone().answer(requests, now)
             }
             _ => self.rows.answer(requests, now),
         };
-        let reply = reply?.pop().ok_or("the store gave no reply")?;
-        if let (Request::Commit { mutations, .. }, Reply::Committed) = (request, &reply) {
-            self.stream
-                .extend(mutations.iter().filter_map(|it| self.stage.executor.refresh_for(it.structure, &it.row)));
-        }
-        Ok(reply)
+        // A stream says nothing of a write that changes nothing.
+        let changed = watched.into_iter().filter(|(it, _, before)| stored(&self.rows, it) != *before);
+        self.stream.extend(changed.map(|(_, refresh, _)| refresh));
+        Ok(reply?.pop().ok_or("the store gave no reply")?)
+    }
+}
+
+impl Store for SteppedStore<'_> {
+    fn answer(&mut self, requests: &[Request], _: Timestamp) -> Result<Vec<Reply>, StoreError> {
+        requests.iter().map(|request| self.answer_one(request)).collect()
     }
 }

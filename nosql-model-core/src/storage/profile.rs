@@ -72,6 +72,8 @@ pub struct Capabilities {
     pub unpartitioned: bool,
     /// What an atomic commit may hold.
     pub transactions: Transactions,
+    /// A transaction takes a round trip for each guarded mutation, for each kind of the others, and for its end.
+    pub transactions_are_interactive: bool,
     /// An atomic commit can hold an update that changes nothing, for the sake of its guard.
     pub checks: bool,
     /// What it makes of stamps. An engine with transactions anywhere needs none.
@@ -226,8 +228,6 @@ tunable! {
         least_partitions: Count = Count::new(20.0),
         /// The size up to which a structure may have few partitions.
         unspread_bytes: ByteSize = ByteSize::from_bytes(1e9),
-        /// The times a year that writes overlap, past which their race is a warning.
-        races_per_year: Count = Count::new(1.0),
     }
 }
 

@@ -1,23 +1,29 @@
 //! Finding and mending copies, index entries and totals that no longer follow from the homes.
 //!
 //! No engine gives a snapshot, so a row that a write is changing looks wrong for a moment. Only what is wrong in the
-//! same way in two passes has drifted.
+//! same way in two passes has drifted. Totals can be that by chance while records come and go, and mending them twice
+//! does harm, so they are also watched for a while.
 
 use std::fmt;
 use std::ops::ControlFlow;
+use std::time::Instant;
 
 use nosql_model_core::Deployment;
 use nosql_model_core::backend::Backend;
 use nosql_model_core::ledger::Entry;
 use nosql_model_core::model::EntityId;
 use nosql_model_core::request::{Edit, Guard, Mutation};
-use nosql_model_core::structure::{Role, Shape, Structure, StructureId};
+use nosql_model_core::structure::{Role, Shape, Source, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use serde::Serialize;
 
-use super::rows::{derive, drift, holds_a_row, is_live, name_row, send, storing, survey, tables, unchanged};
+use super::rows::{
+    derive, drift, holds_a_row, is_live, name_row, scan, send, storing, survey, tables, unchanged, whole,
+};
 use super::scratch::{Scratch, Stored};
+use super::watch::Watch;
 use super::{DataError, Maintenance, Observer, Options, Progress, announce, connected, ledger};
+use crate::LiveError;
 
 const MOST_PASSES: usize = 6;
 const EXAMPLES_KEPT: usize = 20;
@@ -140,10 +146,15 @@ pub(super) fn reconcile<D: Maintenance>(
     let (mut report, mut earlier) = (Audit { structures: figures.collect(), ..Audit::default() }, None::<Scratch<'_>>);
     loop {
         report.passes += 1;
+        if options.repair {
+            recover(driver, deployment, options.now, observe)?;
+        }
+        let began = Instant::now();
         let (scratch, counts) = pass(driver, deployment, &checked, options.now, observe)?;
         // Records go on expiring while a pass lasts.
         let (now, mut suspects) = (options.now.max(Options::default().now), 0);
         let mends = options.repair && report.passes < MOST_PASSES;
+        let mut watch = Watch::lasting(began.elapsed());
         for (((id, structure), figures), rows) in checked.iter().zip(&mut report.structures).zip(counts) {
             (figures.rows, figures.drifted, figures.unsettled) = (rows, 0, 0);
             let shape = &structure.shape;
@@ -151,7 +162,7 @@ pub(super) fn reconcile<D: Maintenance>(
                 |stored: Stored| drift(shape, stored, now).filter(|stored| !has_lost_records(shape, stored.row(), now));
             scratch.each_page(*id, true, |page| {
                 announce(observe, "comparing", &structure.name, figures.repaired, None)?;
-                let mut mutations = Vec::new();
+                let (mut mutations, mut doubtful) = (Vec::new(), Vec::new());
                 for stored in page.into_iter().filter_map(judged) {
                     suspects += 1;
                     let before = earlier
@@ -163,18 +174,22 @@ pub(super) fn reconcile<D: Maintenance>(
                         (None, Some(row)) if mends && structure.unread && stored.found.is_none() => {
                             mutations.push(storing(deployment, *id, row.clone()));
                         }
-                        (Some(Some(before)), _) if before == stored => {
-                            figures.drifted += 1;
-                            let example = describe(structure, &stored);
-                            report.examples.extend(
-                                (report.examples.len() < EXAMPLES_KEPT && !report.examples.contains(&example))
-                                    .then_some(example),
-                            );
-                            mutations.extend(mending(deployment, *id, stored).filter(|_| mends));
-                        }
+                        (Some(Some(before)), _) if before == stored => doubtful.push(stored),
                         (Some(Some(_)), _) => figures.unsettled += 1,
                         _ => {}
                     }
+                }
+                let suspected = doubtful.len();
+                if mends && (structure.unique || has_totals(shape)) {
+                    watch.keep_still(driver, (*id, structure), &mut doubtful, now)?;
+                }
+                figures.unsettled += (suspected - doubtful.len()) as u64;
+                for stored in doubtful {
+                    figures.drifted += 1;
+                    let example = describe(structure, &stored);
+                    let is_kept = report.examples.len() < EXAMPLES_KEPT && !report.examples.contains(&example);
+                    report.examples.extend(is_kept.then_some(example));
+                    mutations.extend(mending(deployment, *id, stored).filter(|_| mends));
                 }
                 figures.repaired +=
                     send(driver, &mutations, now)?.into_iter().filter(|applied| *applied).count() as u64;
@@ -186,6 +201,31 @@ pub(super) fn reconcile<D: Maintenance>(
         }
         earlier = Some(scratch);
     }
+}
+
+/// Finishes or undoes the calls that have stopped in the journal. They would look like drift, and go on later.
+fn recover<D: Maintenance>(
+    driver: &mut D,
+    deployment: &Deployment<D::Backend>,
+    now: Timestamp,
+    observe: Observer<'_>,
+) -> Result<(), DataError> {
+    let (executor, mut rows) = (&deployment.executor, Vec::new());
+    let Some((id, journal)) = executor.schema().journal().map(|id| (id, &executor.schema()[id])) else { return Ok(()) };
+    scan(driver, &whole(id, journal), &journal.name, None, observe, |row, _| {
+        rows.push(row.to_vec());
+        Ok(())
+    })?;
+    for row in rows {
+        executor.recover(&row, now).run(driver).map_err(|error| LiveError::Engine(error.to_string()))?;
+    }
+    Ok(())
+}
+
+fn has_totals(shape: &Shape) -> bool {
+    shape.columns.iter().any(|column| {
+        matches!(column.source, Source::Total(_)) || column.embed().is_some_and(|it| has_totals(&it.shape))
+    })
 }
 
 /// Reads the homes and the `checked` structures, and counts the rows of those.
@@ -215,8 +255,8 @@ fn pass<'d, D: Maintenance>(
 
 /// Whether a group may rightly count records that have expired, and so can't be counted again.
 fn has_lost_records(shape: &Shape, row: &[Value], now: Timestamp) -> bool {
-    let has_totals = shape.grouped && shape.columns.len() > shape.key_len();
-    has_totals
+    shape.grouped
+        && has_totals(shape)
         && shape.expiry.iter().any(|expiry| {
             row[expiry.column].as_time().is_some_and(|start| start.plus_millis(expiry.keep.millis()) <= now)
         })

@@ -13,6 +13,7 @@ mod rows;
 mod scratch;
 mod steps;
 mod walk;
+mod watch;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;

@@ -221,8 +221,5 @@ fn calls_end_as_in_some_order<D: Driver<Backend: Backend<Codec: Sync>>>(url: &st
             failed.extend((!holds).then(|| format!("{}: {name}", folder.file_name().unwrap().display())));
         }
     }
-    // Cassandra gives up a claim after it changes the record, which `cut-write` reports.
-    let known: &[&str] =
-        if url.starts_with("cassandra") { &["unique: change_email is cut", "unique: leave is cut"] } else { &[] };
-    assert_eq!((checks, failed), (36, known.iter().map(|name| name.to_string()).collect()));
+    assert_eq!((checks, failed), (36, Vec::new()));
 }

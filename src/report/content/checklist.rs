@@ -150,12 +150,6 @@ impl<'a> Checklist<'a> {
         let apart = self.structures(|structure| structure.propagation == Some(Propagation::Inline));
         self.task("Plan to repair what a half-done write can leave stale", names(apart));
         self.task("Don't retry blindly after a timeout", names(self.plans(|plan| plan.retry_safe == Some(false))));
-        let races = design
-            .findings
-            .iter()
-            .filter(|finding| ["write-race", "cut-write"].contains(&&*finding.rule))
-            .map(|finding| &finding.subject);
-        self.task("Plan an audit for the writes that can race or be left half done", names(races));
         self.task(
             "Confirm the rules that `allow` silences",
             names(subject.profile.iter().flat_map(|profile| &profile.allow)),

@@ -25,7 +25,6 @@ pub(super) const CASES: &[Case] = &[
         "400 writes a second take turns on its busiest partition, which bears about 180",
         ("increment: [stock], require: [stock > 0]", "set: [stock], blind: true"),
     ),
-    case("cut-write", Warning, "the totals in `by_shop`", ("rate: 200/s", "approximate: true, rate: 200/s")),
     case("cross-slot", Note, "apart from the User", ("nodes: 3", "nodes: 1")),
     case("dangling-index", Warning, "keeps them for ever", ("retention: {field: closed_at, keep: 1d}", "growth: 0")),
     case(
@@ -84,6 +83,7 @@ pub(super) const CASES: &[Case] = &[
         ("[id]}", "[id]}\n  - {name: emails, entity: User, partition_key: [email], unique: true, stores: [id]}"),
     ),
     case("unmatched-name", Warning, "it is left out", ("audit (ticket int", "users_again (id uuid")),
+    case("unsafe-write", Error, "the counters in `by_shop`", ("rate: 200/s", "approximate: true, rate: 200/s")),
     case("unserved", Error, "neighbours has a step", ("city = :city", "id = :id")),
     case(
         "unused-structure",
@@ -93,5 +93,4 @@ pub(super) const CASES: &[Case] = &[
     ),
     case("wider-than-costed", Note, "the projection of GSI1", (", stores: [text]", "")),
     case("write-amplification", Warning, "changes 5k rows", (", stores: [author.name]", "")),
-    case("write-race", Warning, "can be changed by emigrate", ("update: User, set: [country]", "insert: User")),
 ];

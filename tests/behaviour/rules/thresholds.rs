@@ -75,12 +75,7 @@ fn of_patterns() -> Vec<Threshold> {
     let everyone: Resize = |s, n| s.with("1M", format!("{n}")).with(" where: [city = :city],", "").with("5k", "1");
     let page: Resize = |s, n| s.with("limit: 50", format!("limit: {n}"));
     let posts: Resize = |s, n| s.with("5M", format!("{n}k"));
-    let renames: Resize = |s, n| s.with("10/h", format!("{n}/h"));
     // Both writes are at risk, and the longer one more.
-    let overlaps: Figure = |design, n| {
-        let longest = design.writes.iter().map(|write| write.latency_ms).fold(0.0, f64::max) / 1e3;
-        50.0 * longest * n * 24.0 * 365.0 / 1000.0
-    };
     vec![
         row("atomicity", "limits.atomic_rows", Error, 2..500, lines, |_, n| n + 1.0),
         row("blocking-sort", "limits.sorted_records", Warning, 2..9000, ORDERS_EACH, SIZE),
@@ -89,7 +84,6 @@ fn of_patterns() -> Vec<Threshold> {
         row("read-amplification", "limits.examined_per_returned", Warning, 2..9000, ORDERS_EACH, SIZE),
         row("scan", "limits.sorted_records", Warning, 2..9000, everyone, SIZE),
         row("write-amplification", "limits.rows_per_write", Warning, 2..9000, posts, |_, n| n + 1.0),
-        row("write-race", "limits.races_per_year", Warning, 1..500, renames, overlaps),
     ]
 }
 

@@ -28,7 +28,7 @@ use crate::storage::structure::StructureId;
 use crate::storage::structure::journal::{COUNT, HOLDER, Journal};
 use locks::{Locker, name_of, number};
 use note::NOTE;
-pub(super) use note::Note;
+pub(super) use note::{Note, OldValues, Redeemed};
 
 /// What a call would do to the records as it has read them.
 struct Draft<'a> {

@@ -3,6 +3,8 @@
 //! A note locks nothing, and doesn't say whether its commit was made. Whoever finds one removes its rows, and then
 //! writes the record's rows as they should be.
 
+use std::collections::BTreeMap;
+
 use super::entry::{Body, Entry, parts_of};
 use super::locks::{name_of, number};
 use crate::execute::Result;
@@ -11,20 +13,28 @@ use crate::model::value::Value;
 use crate::storage::request::Mutation;
 use crate::storage::structure::journal::{BODY, COUNT, Journal};
 
-pub(in crate::execute) const NOTE: &str = "note";
+pub(crate) const NOTE: &str = "note";
+
+/// What was read of a record that is deleted, by path. More of its rows can come before the call is sent again.
+pub(crate) type OldValues = BTreeMap<String, Value>;
+
+pub(crate) struct Redeemed {
+    pub(crate) parts: usize,
+    pub(crate) record: OldValues,
+}
 
 #[derive(Clone)]
-pub(in crate::execute) struct Note {
+pub(crate) struct Note {
     journal: Journal,
     id: Value,
 }
 
 impl Note {
-    pub(in crate::execute) fn new(journal: Journal, write: &str, call: &str) -> Self {
+    pub(crate) fn new(journal: Journal, write: &str, call: &str) -> Self {
         Self { journal, id: name_of(NOTE, &(write, call)) }
     }
 
-    pub(in crate::execute) fn named(journal: Journal, id: Value) -> Self {
+    pub(crate) fn named(journal: Journal, id: Value) -> Self {
         Self { journal, id }
     }
 
@@ -33,9 +43,14 @@ impl Note {
     }
 
     /// Stores it, and gives the number of its further parts.
-    pub(in crate::execute) async fn write(&self, session: &Session<'_>, removals: Vec<Mutation>) -> Result<usize> {
+    pub(in crate::execute) async fn write(
+        &self,
+        session: &Session<'_>,
+        removals: Vec<Mutation>,
+        record: OldValues,
+    ) -> Result<usize> {
         let body = Body { locks: Vec::new(), stamp: 0, together: 0, mutations: removals };
-        let text = body.to_text(&session.executor.schema);
+        let text = serde_json::to_string(&(record, body.to_text(&session.executor.schema))).unwrap_or_default();
         let parts = parts_of(&text);
         let ids = std::iter::once(self.id.clone()).chain(self.entry(session, parts.len() - 1).part_ids());
         let mut rows = Vec::from_iter(ids.zip(&parts).map(|(id, part)| self.journal.part(&id, &self.id, Some(part))));
@@ -43,16 +58,17 @@ impl Note {
         session.send_loose(rows).await.map(|()| parts.len() - 1)
     }
 
-    /// If it is stored, removes its rows, and gives the number of its further parts.
-    pub(in crate::execute) async fn redeem(&self, session: &Session<'_>) -> Result<Option<usize>> {
+    /// If it is stored, removes its rows.
+    pub(in crate::execute) async fn redeem(&self, session: &Session<'_>) -> Result<Option<Redeemed>> {
         let Some(stored) = self.entry(session, 0).stored().await? else { return Ok(None) };
         let entry = self.entry(session, number(&stored[COUNT]));
-        // One that was cut off while it was stored came to no commit.
-        let text = entry.text(stored[BODY].as_text()).await?;
-        if let Some(Ok(body)) = text.map(|text| Body::from_text(&text, &session.executor.schema)) {
+        // One that can't be read was cut off while it was stored, and so came to no commit.
+        let text = entry.text(stored[BODY].as_text()).await?.unwrap_or_default();
+        let (record, body): (OldValues, String) = serde_json::from_str(&text).unwrap_or_default();
+        if let Ok(body) = Body::from_text(&body, &session.executor.schema) {
             session.send_loose(body.mutations.into_iter().flatten().collect()).await?;
         }
-        Ok(Some(entry.parts))
+        Ok(Some(Redeemed { parts: entry.parts, record }))
     }
 
     pub(in crate::execute) async fn clear(&self, session: &Session<'_>, parts: usize) -> Result<()> {

@@ -72,6 +72,9 @@ impl Model {
     }
 }
 
+/// Files of version 1 can have these, which no rule uses any more.
+const RETIRED_LIMITS: [&str; 1] = ["races_per_year"];
+
 /// Turns options into the JSON that a schema asks for.
 pub(super) struct Reader<'a> {
     report: &'a Report<'a>,
@@ -126,6 +129,7 @@ impl<'a> Reader<'a> {
                 Some(schema) => {
                     map.extend(self.read(value, schema, &[keys, &[name]].concat()).map(|v| (name.into(), v)))
                 }
+                None if keys == ["limits"] && RETIRED_LIMITS.contains(&name) => {}
                 None => {
                     let message = format!("`{}` has no option `{name}`", keys.last().unwrap_or(&self.target));
                     let suggestion = suggest(name, known.iter().map(|(known, _)| known.as_str()));

@@ -181,13 +181,22 @@ impl Guards<'_> {
             && owned().all(is_own_row)
     }
 
-    /// Whether an upsert is one put of a row that holds nothing but what the call gives.
+    /// Whether an upsert is one put of a row that holds nothing but what the call gives, and its additions to counters.
     pub(super) fn can_overwrite(&self) -> bool {
         let (model, entity) = (self.planner.model, self.write.action.entity);
-        let Change::Update { set, .. } = &self.write.action.change else { return false };
+        let Change::Update { set, increment } = &self.write.action.change else { return false };
+        // Each call also adds to a counter's count of its record, which only a delete would need to be 1.
+        let is_counted = |field: &FieldId| self.catalog.counter(*field).is_some() && !model.is_deleted(entity);
+        let adds = !increment.is_empty() && increment.iter().all(is_counted);
+        let is_given = |part: KeyPart| set.contains(&part) || (adds && self.write.action.changes(part));
+        // Its own update and insert are two actions.
+        let is_alone = || adds && model.actions().filter(|action| action.entity == entity).count() == 2;
         let held = model[entity].hops.iter().filter(|hop| model.holds(**hop)).copied().map(KeyPart::Reference);
         let mut parts = model[entity].fields.iter().copied().map(KeyPart::Field).chain(held);
-        let mut rows = self.catalog.under(CatalogKey::Rows(entity)).filter(|entry| entry.index.is_none());
+        let mut rows = self
+            .catalog
+            .under(CatalogKey::Rows(entity))
+            .filter(|entry| entry.index.is_none() && !(adds && entry.structure.counter));
         let is_bare = |entry: &Arc<CatalogEntry>| {
             entry.level.entity == entity
                 && entry.level.embeds.is_empty()
@@ -196,9 +205,9 @@ impl Guards<'_> {
                 && !entry.structure.shape.grouped
                 && entry.structure.role == Role::Home
         };
-        parts.all(|part| set.contains(&part) || model[entity].key_parts.contains(&part))
-            && (self.are_cheap() || !model.is_watched(entity))
-            && self.gathered.structures.len() <= 1
+        parts.all(|part| is_given(part) || model[entity].key_parts.contains(&part))
+            && (self.are_cheap() || !model.is_watched(entity) || is_alone())
+            && self.gathered.structures.iter().filter(|id| !self.catalog[**id].structure.counter).count() <= 1
             && self.catalog.key_finds_home(model, entity)
             && model[entity].unique.is_empty()
             && rows.all(is_bare)

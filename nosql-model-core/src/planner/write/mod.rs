@@ -131,7 +131,10 @@ impl Planner<'_> {
         let gathered = Gathered::of_write(self, catalog, write, is_journaled);
         let Some(insert) = &write.creation else { return self.plan_gathered(catalog, write, gathered, false) };
         let inserted = Gathered::of_write(self, catalog, insert, is_journaled);
-        if (Guards { planner: self, catalog, write, gathered: &inserted }).can_overwrite() {
+        let is_streamed = |field: &FieldId| catalog.is_streamed(*field) && write.action.changes(KeyPart::Field(*field));
+        let has_copies = gathered.reached.iter().any(|reached| !reached.rows.route.is_empty())
+            || self.model[write.action.entity].fields.iter().any(is_streamed);
+        if !has_copies && (Guards { planner: self, catalog, write, gathered: &inserted }).can_overwrite() {
             return self.plan_gathered(catalog, insert, inserted, true);
         }
         let (plan, creation) = (
@@ -297,7 +300,8 @@ impl PlannedWrite {
             || self.schedule.split.is_some()
             || self.effects.iter().any(|effect| effect.timing == Timing::Essential && effect.is_alone);
         for effect in self.effects.iter_mut().filter(|effect| effect.kind == EffectKind::Add && !can_be_refused) {
-            effect.is_beside = effect.total_of.is_some_and(|entity| planner.model.has_approximate_totals(entity));
+            effect.is_beside = (self.overwrites && effect.entry.structure.counter)
+                || effect.total_of.is_some_and(|entity| planner.model.has_approximate_totals(entity));
         }
     }
 
@@ -317,7 +321,13 @@ impl PlannedWrite {
             .reached
             .iter()
             .filter(|it| may_stay && it.rows.chain.is_empty() && it.entry.structure.shape.has_embeds());
-        let kept: BTreeSet<StructureId> = finding.chain(cascading).chain(nesting.map(|it| it.entry.id)).collect();
+        // A note of an update has too little to find the rows that relatives add meanwhile.
+        let spreading = gathered
+            .reached
+            .iter()
+            .filter(|it| main.change != Change::Delete && !it.entry.structure.shape.expands.is_empty());
+        let kept: BTreeSet<StructureId> =
+            finding.chain(cascading).chain(nesting.chain(spreading).map(|it| it.entry.id)).collect();
         for effect in &mut self.effects {
             effect.is_noted = effect.rests_on_record
                 && effect.timing > Timing::Together

@@ -38,6 +38,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     let Profile { capabilities, limits, weights, latency, allow, .. } = &mut profile;
 
     (capabilities.transactions, capabilities.stamps) = (Transactions::Unguarded, Stamps::Clock);
+    capabilities.journals = true;
     capabilities.scans = true;
     capabilities.counts = true;
     capabilities.keys_per_get = 1;

@@ -59,6 +59,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.refuses_overflow = true;
     can.comparisons = true;
     can.checks = true;
+    can.journals = true;
     can.embed_edits = EmbedEdits::Keyed;
     // ADD works in decimal, so its sums of floats are not those of binary arithmetic: no `float_counters`.
     can.counters = true;

@@ -57,6 +57,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.increments = true;
     can.comparisons = true;
     can.checks = true;
+    can.journals = true;
     can.transactions_are_interactive = true;
     can.embed_edits = EmbedEdits::All;
     can.counters = true;

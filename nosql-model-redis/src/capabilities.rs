@@ -44,6 +44,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.counters = true;
     can.float_counters = true;
     can.expiring_counters = true;
+    can.journals = true;
     if options.is_cluster() {
         (can.transactions, can.stamps) = (Transactions::SamePartition, Stamps::Receipts);
     } else {

@@ -48,16 +48,17 @@ impl Backend for Redb {
         // The default is an ordered key-value store with transactions.
         let mut profile = Profile::default();
         (profile.capabilities.unpartitioned, profile.capabilities.scans) = (true, true);
+        profile.capabilities.journals = true;
         Ok(Self(profile))
     }
 
     fn bind(&self, schema: &Schema, _: &[Usage]) -> Vec<String> {
-        schema.structures().map(|(_, structure)| structure.name.clone()).collect()
+        schema.stored().map(|(_, structure)| structure.name.clone()).collect()
     }
 
     fn codec(&self, schema: &Schema, names: &Vec<String>) -> Result<Tables, LayoutError> {
         let distinct: std::collections::BTreeSet<_> = names.iter().filter(|name| !name.is_empty()).collect();
-        if distinct.len() != names.len() || names.len() != schema.structures().len() {
+        if distinct.len() != names.len() || names.len() != schema.stored().count() {
             return Err(LayoutError::new("binding", "each structure needs a table name of its own"));
         }
         Ok(Tables { schema: schema.clone(), names: names.clone() })

@@ -91,7 +91,7 @@ fn can_take_over((old_model, old): (&Model, &Shape), (model, new): (&Model, &Sha
 /// All that decides which rows a structure has, and under which keys, in words that two models share.
 pub(super) fn key_of(model: &Model, structure: &Structure) -> String {
     let Structure { role, unique, counter, kind, shape, .. } = structure;
-    format!("{role:?} {unique} {counter} {kind:?} {}", rows_of(model, shape))
+    format!("{role:?} {unique} {counter} {} {kind:?} {}", shape.guarded, rows_of(model, shape))
 }
 
 pub(super) fn rows_of(model: &Model, shape: &Shape) -> String {

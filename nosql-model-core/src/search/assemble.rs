@@ -12,7 +12,7 @@ use super::{Kept, LayoutChange, Maintainer};
 use crate::model::FieldId;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::layout::check;
-use crate::storage::profile::EmbedEdits;
+use crate::storage::profile::{EmbedEdits, Stamps};
 use crate::storage::structure::{Column, Content, Definition, Part, Role, StructureId, expiry_sources};
 
 /// A structure of an assembly.
@@ -186,9 +186,22 @@ impl<'a> Assembler<'a> {
         if let Some(known) = self.built.borrow().get(&recipe) {
             return known.clone();
         }
-        let draft = self.repaired(&self.with_keyed_embeds(&recipe.0, base), base).map(Rc::new);
+        let definition = Definition { guarded: self.is_guarded(&recipe.0), ..self.with_keyed_embeds(&recipe.0, base) };
+        let draft = self.repaired(&definition, base).map(Rc::new);
         self.built.borrow_mut().insert(recipe, draft.clone());
         draft
+    }
+
+    /// Whether its totals have to be exact, on an engine that can't make an addition only once.
+    fn is_guarded(&self, definition: &Definition) -> bool {
+        let (model, capabilities) = (self.planner.model, &self.planner.engine.profile().capabilities);
+        let is_exact = |at: &usize| model.writes()[*at].actions().all(|action| action.increments().is_empty());
+        capabilities.stamps == Stamps::Clock
+            && !definition.counter
+            && definition.content.totals.as_ref().is_some_and(|totals| !totals.is_empty())
+            && !model.has_approximate_totals(definition.entity)
+            && self.writers.get(&CatalogKey::Rows(definition.entity)).into_iter().flatten().any(is_exact)
+            && capabilities.accumulates(&definition.build(model, String::new(), None).shape)
     }
 
     /// Keys the embeds that writes change, where the engine edits only those. What is deployed stays as it is.

@@ -39,7 +39,7 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
     let (mut state, mut cheapest) = (State::plainest(&assembler, &space)?, f64::INFINITY);
     let layouts = state.layouts().filter(|layouts| *layouts <= most)?;
 
-    let searched = Descent::run(State::plainest(&assembler, &space)?).state;
+    let mut searched = Descent::run(State::plainest(&assembler, &space)?).state;
     let (found, mut better) = (searched.total(), None::<Score>);
     for layout in 0..layouts {
         if state.choose(&state.choices(layout)).is_some() {
@@ -52,6 +52,9 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
         state.undo(0);
     }
     let fresh = Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
+    let writes = space.writes.iter().zip(&searched.outcomes.all[space.requests.len()..]);
+    let locking = writes.filter(|(_, outcome)| outcome.takes_locks).map(|(write, _)| (write.name.clone(), Vec::new()));
+    searched.catalog.journaled = locking.collect();
     let replanned =
         Assessment::new(&fresh, &searched.catalog, &space.requests, &space.writes).cost(&fresh, &searched.catalog);
     let (found, better) = (found.added_cost(), better.map(|score| score.added_cost()));

@@ -99,6 +99,7 @@ fn steps_and_round_trips_are_those_of_a_usual_call() {
     for ((transactions, stamps), journal) in engines.into_iter().flat_map(|engine| [(engine, false), (engine, true)]) {
         let (mut engine, statistics) = (PlainEngine::default(), Statistics::new(&model));
         (engine.0.capabilities.transactions, engine.0.capabilities.stamps) = (transactions, stamps);
+        engine.0.capabilities.journals = true;
         if transactions != Transactions::Unguarded {
             let capabilities = &mut engine.0.capabilities;
             (capabilities.increments, capabilities.comparisons, capabilities.embed_edits) =

@@ -76,6 +76,8 @@ pub struct Capabilities {
     pub transactions_are_interactive: bool,
     /// An atomic commit can hold an update that changes nothing, for the sake of its guard.
     pub checks: bool,
+    /// Its codec takes requests to a schema's [journal](crate::structure::Schema::journal).
+    pub journals: bool,
     /// What it makes of stamps. An engine with transactions anywhere needs none.
     pub stamps: Stamps,
     /// Of two transactions that write the same row at once, one fails and has to be sent again.
@@ -129,7 +131,7 @@ pub struct Capabilities {
 impl Capabilities {
     /// Whether a layout can have a [journal](crate::structure::Schema::journal).
     pub fn can_journal(&self) -> bool {
-        self.transactions == Transactions::Anywhere || self.stamps != Stamps::None
+        self.journals && (self.transactions == Transactions::Anywhere || self.stamps != Stamps::None)
     }
 
     /// Whether it changes the rows of a structure's embed in place.
@@ -148,7 +150,11 @@ impl Capabilities {
             matches!(&column.source, Source::Total(total) if total.is_additive())
                 && (column.ty != Type::Float || self.float_counters)
         });
-        self.counters && !totals.is_empty() && adds && (shape.expiry.is_empty() || self.expiring_counters)
+        self.counters
+            && !shape.guarded
+            && !totals.is_empty()
+            && adds
+            && (shape.expiry.is_empty() || self.expiring_counters)
     }
 }
 

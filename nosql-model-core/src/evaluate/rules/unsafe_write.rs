@@ -8,7 +8,7 @@ pub(super) const RULE: RuleInfo = RuleInfo::new(
     "Calls that overlap or are cut off can leave wrong rows",
     "The engine's guards and transactions don't cover all that the write reads and changes in this layout. A total, a \
      claim or a derived row can then stay wrong until `audit --repair`.",
-    "State `approximate` on the reads of a total that may be off, or design the layout again.",
+    "Make the totals `guarded` and add `journal: true`, or state `approximate` on their reads, or design the layout again.",
 )
 .reference("https://cassandra.apache.org/doc/latest/cassandra/architecture/guarantees.html")
 .example("cassandra", MODEL, LAYOUT);

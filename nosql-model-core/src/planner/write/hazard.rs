@@ -113,10 +113,20 @@ impl Hazards<'_> {
             () if effect.timing == Timing::Essential || effect.entry.is_directory() => None,
             () => {
                 let is_listed = self.plan.sources.len() > 1 && self.plan.sources.contains(&id);
-                let is_unfound = loses_records() || is_listed || (effect.rests_on_record && !effect.is_noted);
+                let is_lost = effect.rests_on_record && !effect.is_noted && !self.is_found_in(id);
+                let is_unfound = loses_records() || is_listed || is_lost;
                 is_unfound.then_some(Hazard::Unfound(id))
             }
         }
+    }
+
+    /// Whether a delete learns all of its record from a structure, so that its row there outlives a cut to tell it again.
+    fn is_found_in(&self, id: StructureId) -> bool {
+        let mut lookups = self.plan.target.iter().flat_map(|read| &read.planned.estimate.lookups).peekable();
+        self.write.action.change == Change::Delete
+            && self.write.also.is_empty()
+            && lookups.peek().is_some()
+            && lookups.all(|lookup| lookup.entry.id == id || lookup.entry.is_directory())
     }
 
     fn of_action(&self, index: usize, action: &Action) -> Option<Hazard> {

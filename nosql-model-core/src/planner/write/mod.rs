@@ -297,7 +297,7 @@ impl PlannedWrite {
     /// Has approximate totals added to in the round of a commit that has no guard.
     fn send_beside(&mut self, planner: &Planner<'_>) {
         let can_be_refused = planner.engine.profile().capabilities.transactions != Transactions::Unguarded
-            || self.schedule.split.is_some()
+            || (self.schedule.split.is_some() && !self.overwrites)
             || self.effects.iter().any(|effect| effect.timing == Timing::Essential && effect.is_alone);
         for effect in self.effects.iter_mut().filter(|effect| effect.kind == EffectKind::Add && !can_be_refused) {
             effect.is_beside = (self.overwrites && effect.entry.structure.counter)

@@ -20,6 +20,7 @@ pub(crate) fn structure(
 ) -> Result<(), String> {
     let Structure { shape, role, unique, .. } = structure;
     let capabilities = &engine.profile().capabilities;
+    demand(!shape.guarded || (shape.grouped && !structure.counter), || "only totals can be `guarded`".into())?;
     if structure.counter {
         return counter(model, engine, structure);
     }

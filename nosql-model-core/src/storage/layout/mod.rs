@@ -101,6 +101,9 @@ pub struct StructureLayout {
     /// Makes it the only place of the fields that `totals` sums. Its key is the entity's, and perhaps then `shard(n)`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counter: bool,
+    /// Has its `totals` read and written back, and not added to, so that the journal can keep them exact on Cassandra.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guarded: bool,
     /// Makes it a structure that writes keep up and reads don't use, as during a rollout.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unread: bool,

@@ -67,7 +67,7 @@ impl<Binding> Layout<Binding> {
             .map(|name| field(model, name).map_err(|mistake| LayoutError::new("streamed", explain(mistake))));
         let capabilities = &engine.profile().capabilities;
         if self.journal && !capabilities.can_journal() {
-            return Err(LayoutError::new("journal", "this engine can't make sure that a change is made only once"));
+            return Err(LayoutError::new("journal", "this engine can't keep one"));
         }
         let journal = model.entities().next().filter(|_| self.journal);
         let schema = Schema {
@@ -137,6 +137,7 @@ pub(crate) fn definition(model: &Model, entry: &StructureLayout) -> Result<Defin
         content: content(model, entity, &rows)?,
         unique: entry.unique,
         counter: entry.counter,
+        guarded: entry.guarded,
     };
     if entry.role == Role::Home && definition.expands(model).is_empty() {
         definition.content.stores.extend(model.record_paths(entity));

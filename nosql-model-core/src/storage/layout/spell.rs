@@ -27,6 +27,7 @@ pub(crate) fn spell_structure(
         sort_key,
         unique: definition.unique,
         counter: definition.counter,
+        guarded: definition.guarded,
         filter,
         stores,
         totals,

@@ -11,6 +11,7 @@ use crate::model::{Duration, EntityId, Hop, Model, Path, Test};
 impl Definition {
     pub(crate) fn build(&self, model: &Model, name: String, base: Option<StructureId>) -> Structure {
         let mut shape = shape(model, self.entity, &self.partition, &self.content, None);
+        shape.guarded = self.guarded;
         for column in shape.columns.iter_mut().filter(|_| self.counter) {
             if let Source::Shard { of, .. } = &mut column.source {
                 of.clear();
@@ -135,6 +136,7 @@ fn shape(model: &Model, entity: EntityId, partition: &[Part], content: &Content,
         partition_len: partition.len(),
         descending: content.sort.iter().map(|(_, descending)| *descending).collect(),
         grouped: content.totals.is_some(),
+        guarded: false,
         expiry: expiry.collect(),
         expands,
         columns,

@@ -135,11 +135,12 @@ pub(crate) struct Definition {
     pub(crate) content: Content,
     pub(crate) unique: bool,
     pub(crate) counter: bool,
+    pub(crate) guarded: bool,
 }
 
 impl Definition {
     pub(crate) fn derived(entity: EntityId, partition: Vec<Part>, content: Content) -> Self {
-        Self { entity, role: Role::Derived, partition, content, unique: false, counter: false }
+        Self { entity, role: Role::Derived, partition, content, unique: false, counter: false, guarded: false }
     }
 
     pub(crate) fn key(&self) -> impl Iterator<Item = &Part> {

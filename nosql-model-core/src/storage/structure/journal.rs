@@ -49,6 +49,7 @@ impl Structure {
             partition_len: usize::from(!capabilities.unpartitioned),
             descending: vec![false; usize::from(capabilities.unpartitioned)],
             grouped: false,
+            guarded: false,
             expiry: Vec::new(),
         };
         let (name, role) = (JOURNAL.to_owned(), Role::Derived);

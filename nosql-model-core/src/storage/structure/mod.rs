@@ -198,6 +198,8 @@ pub struct Shape {
     pub descending: Vec<bool>,
     /// Whether a row is a group of records. With no totals, it only says that the group has had records.
     pub grouped: bool,
+    /// Whether its totals are read and put back under a guard, though the engine could add to them.
+    pub guarded: bool,
     /// A row expires at the earliest of these.
     pub expiry: Vec<Expiry>,
 }

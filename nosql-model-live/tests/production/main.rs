@@ -8,6 +8,7 @@ mod place;
 mod proxy;
 mod races;
 mod redis;
+mod repairs;
 mod resharding;
 mod rollouts;
 mod tls;

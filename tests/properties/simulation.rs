@@ -31,6 +31,13 @@ fn so_they_do_where_a_transaction_holds_few_rows() {
     }
 }
 
+#[test]
+fn a_post_stays_off_the_timeline_of_one_who_unfollows_meanwhile() {
+    let (_, model) = models("cases").find(|(_, model)| model.name() == "microblog").unwrap();
+    let simulation = target("cassandra").simulate(&model, &target("cassandra").design(&model), 500);
+    assert!(simulation.faults.is_empty(), "{simulation}");
+}
+
 fn has_no_fault(case: &Case, schedules: usize) {
     let simulation = target(case.name).simulate(&case.model, &case.design, schedules);
     assert!(simulation.faults.is_empty(), "{case}: {simulation}");

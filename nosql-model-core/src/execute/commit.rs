@@ -226,8 +226,17 @@ impl Patcher<'_> {
         Ok(have_applied)
     }
 
-    /// Makes changes outside any commit. The rows by which others are found are removed last.
-    pub(super) async fn deliver(self, changes: Vec<&Change>, mut loose: Vec<Ready>) -> Result<()> {
+    /// Makes changes outside any commit.
+    pub(super) async fn deliver(self, mut changes: Vec<&Change>, mut loose: Vec<Ready>) -> Result<()> {
+        let leading = &self.plan.leading;
+        let first = changes.extract_if(.., |(id, _)| leading.contains(id)).collect();
+        let first_loose = loose.extract_if(.., |ready| leading.contains(&ready.mutation.structure)).collect();
+        self.deliver_at_once(first, first_loose).await?;
+        self.deliver_at_once(changes, loose).await
+    }
+
+    /// Only the rows by which others are found wait, and are removed last.
+    async fn deliver_at_once(self, changes: Vec<&Change>, mut loose: Vec<Ready>) -> Result<()> {
         let mut tasks: Vec<Task<'_, ()>> = Vec::new();
         for (id, change) in changes {
             let ready =

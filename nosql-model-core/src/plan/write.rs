@@ -54,6 +54,8 @@ pub(crate) struct WritePlan {
     pub(crate) amended: Vec<StructureId>,
     /// The approximate totals, and the counters of an upsert, that are added to at the same time as the commit.
     pub(crate) beside: Vec<StructureId>,
+    /// The structures that are changed before the others that follow the commit.
+    pub(crate) leading: Vec<StructureId>,
     /// The actions whose records are written under a guard.
     pub(crate) guarded: Vec<usize>,
     /// Whether it first tries with no read, and with its conditions in the guard.

@@ -53,6 +53,7 @@ impl PlannedWrite {
             native: self.native.clone(),
             amended: structures(|effect| effect.kind == EffectKind::Amend),
             beside: structures(|effect| effect.is_beside),
+            leading: structures(|effect| effect.is_leading),
             guarded: self.guarded.iter().copied().collect(),
             assumes: self.assumes,
             is_separable: self.is_separable,

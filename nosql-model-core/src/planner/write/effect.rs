@@ -62,6 +62,8 @@ pub(crate) struct Effect {
     pub(crate) is_noted: bool,
     /// Whether it is sent at the same time as the commit, which nothing can refuse.
     pub(crate) is_beside: bool,
+    /// Whether it has a round to itself between the commit and the other late changes.
+    pub(crate) is_leading: bool,
     /// Whether its rows are read once more, to compare a subset with its records.
     pub(crate) is_restocked: bool,
     /// Whether it is checked against the stored row.
@@ -247,6 +249,7 @@ impl Effect {
             rests_on_record: false,
             is_noted: false,
             is_beside: false,
+            is_leading: false,
             amendments: BTreeMap::new(),
             is_restocked: false,
             checks_changed_value: false,

@@ -150,8 +150,7 @@ impl Hazards<'_> {
             let mut effects = self.plan.effects.iter().filter(|effect| effect.entry.id == reached.entry.id);
             child.is_some() && effects.any(|effect| !effect.is_in_commit())
         };
-        (is_copy && is_put_again)
-            || (is_copy && rows.route.iter().any(|hop| model.is_repointed(*hop)))
+        (is_copy && (is_put_again || rows.route.iter().any(|hop| model.is_repointed(*hop))))
             || (is_put_again && rows.chain.is_empty() && holds_more())
             || is_in_doubt()
     }

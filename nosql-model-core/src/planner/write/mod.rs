@@ -354,7 +354,29 @@ impl PlannedWrite {
         }
     }
 
+    /// Has a record taken off its relatives' lists before the rows that fan out through it are removed. A write that still
+    /// found it there could put one of those back, and its second look would show nothing wrong.
+    fn unlist_first(&mut self) {
+        let is_late_removal = |effect: &Effect| {
+            matches!(effect.kind, EffectKind::Delete | EffectKind::Move | EffectKind::Replace)
+                && effect.timing == Timing::After
+        };
+        let fans_out = |effect: &Effect| effect.most > 1.0 && !effect.entry.structure.shape.expands.is_empty();
+        if !self.effects.iter().any(|effect| is_late_removal(effect) && fans_out(effect)) {
+            return;
+        }
+        // A call that is sent again needs these.
+        let finding = self.target.iter().flat_map(|target| &target.planned.estimate.lookups);
+        let kept: BTreeSet<StructureId> = finding.map(|lookup| lookup.entry.id).chain(self.sources.clone()).collect();
+        for effect in self.effects.iter_mut().filter(|effect| is_late_removal(effect) && effect.most <= 1.0) {
+            let shape = &effect.entry.structure.shape;
+            let is_by_relative = shape.columns.first().and_then(|it| it.path()).is_some_and(|it| !it.hops.is_empty());
+            effect.is_leading = is_by_relative && !shape.grouped && !kept.contains(&effect.entry.id);
+        }
+    }
+
     fn finish(mut self, planner: &Planner<'_>, catalog: &Catalog, gathered: Gathered<'_>) -> Self {
+        self.unlist_first();
         self.schedule.work = match &self.journal {
             Some(journal) => journaled_work(planner.engine, catalog, &self.effects, journal.is_one_commit),
             None => commit_work(planner.engine, catalog, &self.effects, self.is_separable),

@@ -153,6 +153,7 @@ struct Rounds {
     read_for_commit: bool,
     note: bool,
     commit: bool,
+    lead: bool,
     read_for_rest: bool,
     rest: bool,
 }
@@ -170,6 +171,7 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
         }
         rounds.commit |= effect.is_in_commit();
         rounds.rest |= is_late && !effect.is_beside;
+        rounds.lead |= effect.is_leading;
         rounds.note |= effect.is_noted;
         if is_late && !effect.is_within_row() {
             batched += mutations;
@@ -194,8 +196,8 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
     work.commits += (batched / capabilities.mutations_per_batch.max(1) as f64).ceil();
     work.requests += work.commits;
     work.add(&note_work(engine, effects), 1.0);
-    let Rounds { read_for_commit, note, commit, read_for_rest, rest } = rounds;
-    work.round_trips += [read_for_commit, note, commit, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
+    let Rounds { read_for_commit, note, commit, lead, read_for_rest, rest } = rounds;
+    work.round_trips += [read_for_commit, note, commit, lead, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
     work
 }
 

@@ -9,7 +9,7 @@ use nosql_model_core::backend::Backend;
 use nosql_model_core::call::{Call, Outcome, Record};
 use nosql_model_core::execute::{Execution, Executor, Progress, Written};
 use nosql_model_core::memory::MemoryStore;
-use nosql_model_core::request::{Reply, Store};
+use nosql_model_core::request::{Reply, Request, Store};
 use nosql_model_core::runtime::{Timestamp, Value};
 use nosql_model_live::Driver;
 use serde::Deserialize;
@@ -55,6 +55,7 @@ struct Trial<'a> {
 /// A write that is taken a round at a time.
 struct Running<'a> {
     execution: Execution<'a, Written>,
+    requests: Vec<Request>,
     replies: Vec<Reply>,
     outcome: Option<Outcome>,
 }
@@ -83,20 +84,24 @@ impl<'a> Trial<'a> {
     fn start(&self, (name, inputs): &Named) -> Running<'a> {
         Running {
             execution: self.executor.write(name, &self.call(inputs), self.now).unwrap(),
+            requests: Vec::new(),
             replies: Vec::new(),
             outcome: None,
         }
     }
 
-    /// Whether the call has ended by then.
-    fn advance(&self, running: &mut Running<'_>, rounds: usize, store: &mut dyn Store) -> bool {
-        for _ in 0..if running.outcome.is_some() { 0 } else { rounds } {
+    /// Whether the call has ended by then. A round that repeats the last, as a wait for a lock does, isn't counted.
+    fn advance(&self, running: &mut Running<'_>, mut rounds: usize, store: &mut dyn Store) -> bool {
+        while rounds > 0 && running.outcome.is_none() {
             match running.execution.resume(std::mem::take(&mut running.replies)).unwrap() {
-                Progress::Requests(requests) => running.replies = store.answer(&requests, self.now).unwrap(),
+                Progress::Requests(requests) => {
+                    rounds -= usize::from(requests != running.requests);
+                    running.replies = store.answer(&requests, self.now).unwrap();
+                    running.requests = requests;
+                }
                 Progress::Done(Written { outcome, deferred, .. }) => {
                     deferred.iter().for_each(|it| self.executor.refresh(it, self.now).unwrap().run(store).unwrap());
                     running.outcome = Some(outcome);
-                    break;
                 }
             }
         }
@@ -206,20 +211,24 @@ impl Suite<'_> {
     }
 }
 
+/// The name of each check of a folder, and whether it holds.
+fn run<D: Driver<Backend: Backend<Codec: Sync>>>(url: &str, folder: &Path) -> Vec<(String, bool)> {
+    let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
+    let (deployment, calls) =
+        (deploy::<D::Backend>(&read("model.yaml")), serde_saphyr::from_str(&read("calls.yaml")).unwrap());
+    let mut place = Place::<D>::new(url, deployment.clone());
+    let trial = Trial { executor: &deployment.executor, calls: &calls, number: 0, now: Timestamp::now() };
+    let empty = MemoryStore::for_engine(deployment.executor.schema(), &deployment.backend);
+    let checks = Suite { trial, store: &mut place.driver, empty }.run().into_iter();
+    checks.map(|(name, holds)| (format!("{}: {name}", folder.file_name().unwrap().display()), holds)).collect()
+}
+
 fn calls_end_as_in_some_order<D: Driver<Backend: Backend<Codec: Sync>>>(url: &str) {
-    let (mut checks, folder) = (0, Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/races"));
-    let mut failed = Vec::new();
-    for folder in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
-        let (deployment, calls) =
-            (deploy::<D::Backend>(&read("model.yaml")), serde_saphyr::from_str(&read("calls.yaml")).unwrap());
-        let mut place = Place::<D>::new(url, deployment.clone());
-        let trial = Trial { executor: &deployment.executor, calls: &calls, number: 0, now: Timestamp::now() };
-        let empty = MemoryStore::for_engine(deployment.executor.schema(), &deployment.backend);
-        for (name, holds) in (Suite { trial, store: &mut place.driver, empty }).run() {
-            checks += 1;
-            failed.extend((!holds).then(|| format!("{}: {name}", folder.file_name().unwrap().display())));
-        }
-    }
-    assert_eq!((checks, failed), (36, Vec::new()));
+    let folders = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/races").read_dir().unwrap();
+    let checks: Vec<(String, bool)> = std::thread::scope(|scope| {
+        let runs = Vec::from_iter(folders.map(|entry| scope.spawn(|| run::<D>(url, &entry.unwrap().path()))));
+        runs.into_iter().flat_map(|run| run.join().unwrap()).collect()
+    });
+    let failed = Vec::from_iter(checks.iter().filter(|(_, holds)| !holds));
+    assert_eq!((checks.len(), failed), (36, Vec::new()));
 }

@@ -212,10 +212,12 @@ impl Loads {
             load.read_units += calls * work.read_units;
             load.strong_read_units += calls * work.read_units;
         }
-        for (entity, share) in part.journal.iter().flat_map(|journal| &journal.busiest) {
+        let Some(journal) = &part.journal else { return };
+        let seconds = part.work(planner.engine).seconds(&planner.engine.profile().latency);
+        for (entity, share) in &journal.busiest {
             let popular = traffic.hottest.filter(|_| *share > 0.0).map_or(0.0, |hottest| hottest.get());
             let writes_per_s = calls * share.max(popular);
-            let utilization = writes_per_s * part.work(planner.engine).seconds(&planner.engine.profile().latency);
+            let utilization = writes_per_s * seconds;
             home(*entity)
                 .into_iter()
                 .for_each(|id| self.entry(id).contention.add(Contention { writes_per_s, utilization }));

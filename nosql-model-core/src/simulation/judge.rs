@@ -10,7 +10,6 @@ use crate::execute::Records;
 use crate::execute::call::Outcome;
 use crate::model::value::Value;
 use crate::model::{Action, Change, EntityId, Model, Write};
-use crate::storage::profile::Stamps;
 use crate::storage::structure::journal::BODY;
 use crate::storage::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
 
@@ -92,8 +91,7 @@ impl<'s> Judge<'s> {
 
     fn has_lone_sums(&self) -> bool {
         let capabilities = &self.stage.profile.capabilities;
-        capabilities.stamps == Stamps::Clock
-            && tables(self.stage.executor.schema()).any(|(_, it)| capabilities.accumulates(&it.shape))
+        tables(self.stage.executor.schema()).any(|(_, it)| capabilities.adds_unstamped(&it.shape))
     }
 
     /// Whether each record is as some order leaves it, and all else follows from the records. No more is promised of a

@@ -134,6 +134,12 @@ impl Capabilities {
         self.journals && (self.transactions == Transactions::Anywhere || self.stamps != Stamps::None)
     }
 
+    /// Whether additions to a structure's totals take no stamp, so that not even the journal can send one again.
+    #[cfg(feature = "design")]
+    pub(crate) fn adds_unstamped(&self, shape: &Shape) -> bool {
+        self.stamps == Stamps::Clock && self.accumulates(shape)
+    }
+
     /// Whether it changes the rows of a structure's embed in place.
     pub fn edits(&self, model: &Model, embed: &Embed) -> bool {
         match self.embed_edits {

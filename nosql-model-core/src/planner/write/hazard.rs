@@ -6,7 +6,7 @@ use super::gather::{Gathered, Reached};
 use super::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::model::{Action, Change, Model, Write};
 use crate::planner::{Catalog, CatalogEntry, Planner};
-use crate::storage::profile::{Stamps, Transactions};
+use crate::storage::profile::Transactions;
 use crate::storage::structure::{Structure, StructureId, paths};
 
 /// What can go wrong with a write, unless it goes through the journal.
@@ -91,7 +91,7 @@ impl Hazards<'_> {
 
     fn of_sum(&self, effect: &Effect) -> Option<Hazard> {
         let capabilities = &self.planner.engine.profile().capabilities;
-        let is_lone = capabilities.stamps == Stamps::Clock && capabilities.accumulates(&effect.entry.structure.shape);
+        let is_lone = capabilities.adds_unstamped(&effect.entry.structure.shape);
         (is_lone && self.is_exact(effect)).then_some(Hazard::Sum(effect.entry.id))
     }
 

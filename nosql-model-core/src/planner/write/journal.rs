@@ -184,8 +184,7 @@ impl PlannedWrite {
         let profile = planner.engine.profile();
         let capabilities = &profile.capabilities;
         for effect in &mut self.effects {
-            let is_lone_sum =
-                capabilities.stamps == Stamps::Clock && capabilities.accumulates(&effect.entry.structure.shape);
+            let is_lone_sum = capabilities.adds_unstamped(&effect.entry.structure.shape);
             effect.timing = if is_lone_sum { Timing::After } else { effect.timing.min(Timing::Together) };
             effect.is_alone = is_lone_sum;
         }

@@ -25,35 +25,31 @@ pub(crate) fn admits(shape: &Shape, stored: Option<&Row>, mutation: &Mutation, n
 impl Mutation {
     /// The row that it leaves in place of `stored`, whatever its guard says. An error is a sum that overflows.
     pub fn applied_to(&self, shape: &Shape, stored: Option<&Row>) -> Result<Option<Row>, String> {
-        edited(shape, stored, self)
+        let Mutation { row: given, edit, embedded, .. } = self;
+        let Some(mut row) = stored.cloned() else {
+            return Ok(matches!(edit, Edit::Put { .. } | Edit::Accumulate).then(|| given.clone()));
+        };
+        let totals = Vec::from_iter(shape.key_len()..row.len());
+        let (set, add) = match edit {
+            Edit::Delete => return Ok(None),
+            Edit::Put { .. } => return Ok(Some(given.clone())),
+            Edit::Accumulate => (&[][..], &totals),
+            Edit::Update { set, add } => (&set[..], add),
+        };
+        set.iter().for_each(|at| row[*at] = given[*at].clone());
+        for at in add {
+            let overflow = || format!("{} can't be added to `{}`, {}", given[*at], shape.columns[*at].name, row[*at]);
+            row[*at] = row[*at].checked_add(&given[*at]).ok_or_else(overflow)?;
+        }
+        for (at, inner) in embedded {
+            let Some(embed) = shape.columns[*at].embed() else { continue };
+            let mut rows = rows_of(&row[*at]);
+            let held = take(embed, &mut rows, inner);
+            rows.extend(inner.applied_to(&embed.shape, held.as_ref())?);
+            row[*at] = embed.value_of(rows);
+        }
+        Ok(Some(row))
     }
-}
-
-fn edited(shape: &Shape, stored: Option<&Row>, mutation: &Mutation) -> Result<Option<Row>, String> {
-    let Mutation { row: given, edit, embedded, .. } = mutation;
-    let Some(mut row) = stored.cloned() else {
-        return Ok(matches!(edit, Edit::Put { .. } | Edit::Accumulate).then(|| given.clone()));
-    };
-    let totals = Vec::from_iter(shape.key_len()..row.len());
-    let (set, add) = match edit {
-        Edit::Delete => return Ok(None),
-        Edit::Put { .. } => return Ok(Some(given.clone())),
-        Edit::Accumulate => (&[][..], &totals),
-        Edit::Update { set, add } => (&set[..], add),
-    };
-    set.iter().for_each(|at| row[*at] = given[*at].clone());
-    for at in add {
-        let overflow = || format!("{} can't be added to `{}`, {}", given[*at], shape.columns[*at].name, row[*at]);
-        row[*at] = row[*at].checked_add(&given[*at]).ok_or_else(overflow)?;
-    }
-    for (at, inner) in embedded {
-        let Some(embed) = shape.columns[*at].embed() else { continue };
-        let mut rows = rows_of(&row[*at]);
-        let held = take(embed, &mut rows, inner);
-        rows.extend(edited(&embed.shape, held.as_ref(), inner)?);
-        row[*at] = embed.value_of(rows);
-    }
-    Ok(Some(row))
 }
 
 fn rows_of(embedded: &Value) -> Vec<Row> {

@@ -5,7 +5,7 @@ use nosql_model::call::{Call, Outcome};
 use nosql_model::execute::{Executor, Progress};
 use nosql_model::memory::MemoryStore;
 use nosql_model::request::Store;
-use nosql_model::runtime::{Timestamp, Value};
+use nosql_model::runtime::{Client, ExecutionError, Timestamp, Value};
 use nosql_model::{Cassandra, Deployment, Design, Designer, Modeler};
 
 use super::{design, model};
@@ -108,4 +108,12 @@ fn a_change_that_the_engine_would_refuse_is_never_committed() {
     };
     assert!(deployment.codec.encode(&promised, NOW).is_err());
     assert_eq!(take(executor, &mut store, ("join", &joining(1, "a", "")), usize::MAX), Some(Outcome::Applied));
+}
+
+#[test]
+fn a_client_gives_such_a_change_up_and_its_record_stays_free() {
+    let client = Client::in_memory(Deployment::<Cassandra>::from_design(&design::<Cassandra>(USERS)).unwrap());
+    let join = |bio: &str| pollster::block_on(client.write("join", &joining(1, "a", bio)));
+    assert!(matches!(join(&"x".repeat(17_000_000)), Err(ExecutionError::Store(_))));
+    assert_eq!(join("").unwrap(), Outcome::Applied);
 }

@@ -9,7 +9,7 @@ use crate::backend::Backend;
 use crate::execute::call::{Call, Outcome, Page};
 use crate::execute::{Execution, ExecutionError, Progress, Refresh};
 use crate::model::value::{Timestamp, Value};
-use crate::storage::codec::Round;
+use crate::storage::codec::{Codec, Round};
 use crate::storage::memory::MemoryStore;
 use crate::storage::request::{Reply, Request, Store, StoreError};
 
@@ -228,6 +228,9 @@ impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
                 Progress::Done(result) => return Ok(result),
                 Progress::Requests(requests) => requests,
             };
+            if let Some(promised) = execution.promised() {
+                self.deployment.codec.encode(&promised, now).map_err(|error| ExecutionError::Store(error.into()))?;
+            }
             if let Some(pause) = execution.pause() {
                 self.store.wait(pause).await;
             }

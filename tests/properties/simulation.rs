@@ -38,6 +38,13 @@ fn a_post_stays_off_the_timeline_of_one_who_unfollows_meanwhile() {
     assert!(simulation.faults.is_empty(), "{simulation}");
 }
 
+#[test]
+fn a_refused_delete_acts_on_the_note_of_one_like_it_that_was_cut_off() {
+    let (_, model) = models("cases").find(|(_, model)| model.name().starts_with("hotel")).unwrap();
+    let simulation = target("cassandra").simulate(&model, &target("cassandra").design(&model), 150);
+    assert!(simulation.faults.is_empty(), "{simulation}");
+}
+
 fn has_no_fault(case: &Case, schedules: usize) {
     let simulation = target(case.name).simulate(&case.model, &case.design, schedules);
     assert!(simulation.faults.is_empty(), "{case}: {simulation}");

@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Mend what has drifted
     #[arg(long)]
     repair: bool,
+    /// Free a unique value whose record has not been stored after so many seconds [default: 10]
+    #[arg(long, value_name = "SECONDS", requires = "repair")]
+    patience: Option<u32>,
     /// If the data fits the design and has no entry in the ledger, give it one
     #[arg(long)]
     adopt: bool,
@@ -48,6 +51,8 @@ impl Job for Arguments {
 
         let mut options = self.place.options();
         (options.repair, options.adopt) = (self.repair, self.adopt);
+        options.patience =
+            self.patience.map_or(options.patience, |seconds| std::time::Duration::from_secs(seconds.into()));
         report(&audit::<D>(&self.subject.deploy()?, &self.url, &options, rows()?)?, Audit::passed, output)
     }
 }

@@ -10,6 +10,7 @@ mod counter;
 mod cursor;
 mod derive;
 mod diff;
+mod drift;
 mod group;
 mod inputs;
 mod interval;
@@ -31,6 +32,8 @@ use call::{Call, Outcome, Page};
 use cursor::CursorKey;
 #[doc(hidden)]
 pub use derive::{Fact, Records};
+#[doc(hidden)]
+pub use drift::Stored;
 pub use scheduler::{Execution, Progress};
 
 use crate::model::value::{Timestamp, Value};
@@ -175,10 +178,6 @@ impl Executor {
     /// The plan of the read or write of that name, to print; `None` if it has none.
     pub fn explain(&self, pattern: &str) -> Option<Explain> {
         self.plans.explain(&self.schema, pattern, self.writes.get(pattern))
-    }
-
-    pub(crate) fn takes_locks(&self, write: &str) -> bool {
-        self.plans.writes.get(write).is_some_and(|plan| plan.locked.is_some())
     }
 
     /// Whether a write learns anything from a structure that is kept up, but not meant to be read.

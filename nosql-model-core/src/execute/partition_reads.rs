@@ -208,7 +208,7 @@ impl<'e> Session<'e> {
     }
 
     pub(super) fn is_live(&self, shape: &Shape, row: &[Value]) -> bool {
-        shape.expires_at(row).is_none_or(|end| self.now < end)
+        shape.is_live(row, self.now)
     }
 
     /// A reader of a lookup's rows in `order`, from `cursor` on or a little before it.

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, HashSet};
 use super::call::{Cursor, Page, Record};
 use super::counter::summed;
 use super::group::group;
-use super::scheduler::{Session, Task, all};
+use super::scheduler::{Session, Task, all, both};
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
 use crate::model::{Model, Operand, Query, Read};
-use crate::plan::{Cell, Input, Join, JoinKind, Method, QueryPlan};
+use crate::plan::{Cell, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan};
 use crate::storage::structure::{Row, Shape};
 
 pub(super) type Parameters = BTreeMap<String, Value>;
@@ -93,9 +93,36 @@ impl Session<'_> {
         limit: Option<usize>,
     ) -> Task<'a, Vec<Row>> {
         Box::pin(async move {
-            let tuples = self.select(plan, &scope, limit.or(plan.limit), None).await?;
+            let select = self.select(plan, &scope, limit.or(plan.limit), None);
+            let tuples = match &plan.input {
+                Input::Stored { lookup, .. } if !plan.beside.is_empty() => {
+                    self.select_beside(Box::pin(select), plan, lookup, &scope).await?
+                }
+                _ => select.await?,
+            };
             self.complete(plan, &scope, tuples).await
         })
+    }
+
+    /// The tuples of `select`, with the joins that start from the key alone and don't wait for it.
+    async fn select_beside(
+        &self,
+        select: Task<'_, Vec<Row>>,
+        plan: &QueryPlan,
+        lookup: &Lookup,
+        scope: &Scope<'_>,
+    ) -> Result<Vec<Row>> {
+        let given = |part: &KeyValue| {
+            if let KeyValue::One(operand) = part { scope.value(operand).clone() } else { Value::Null }
+        };
+        let mut key: Row = lookup.key.iter().map(given).collect();
+        key.resize(plan.slots, Value::Null);
+        let (mut tuples, joined) = both(select, Box::pin(self.join(&plan.beside, scope, vec![key]))).await?;
+        let Some(joined) = joined.first() else { return Ok(Vec::new()) };
+        for slot in plan.beside.iter().flat_map(|join| &join.into) {
+            tuples.iter_mut().for_each(|tuple| tuple[*slot] = joined[*slot].clone());
+        }
+        Ok(tuples)
     }
 
     async fn complete(&self, plan: &QueryPlan, scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {

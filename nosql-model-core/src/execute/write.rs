@@ -240,7 +240,14 @@ impl<'a> Job<'a> {
             // The next attempt acts on the note, which may stand for another call that is just like this one.
             Some(Obstacle::Several | Obstacle::Stale) => {}
             Some(_) if attempt.is_assumed => {}
-            Some(_) => attempt.mend().await.and(self.clear_note(noted).await)?,
+            Some(obstacle) => {
+                // So may it here, and that call may have deleted the record and been cut off.
+                if let Some(note) = self.note.filter(|_| noted.is_some() && obstacle == Obstacle::Missing) {
+                    note.redeem(self.session).await?;
+                }
+                attempt.mend().await?;
+                self.clear_note(noted).await?;
+            }
         }
         let deferred = attempt.deferred();
         Ok(match obstacle {

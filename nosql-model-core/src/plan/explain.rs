@@ -110,7 +110,7 @@ impl<'a> Printer<'a> {
     fn query(&mut self, plan: &QueryPlan, outer: &Outer<'a>) -> Vec<String> {
         let mut slots = self.input(&plan.input, outer);
         slots.resize(slots.len().max(plan.slots), Slot::default());
-        plan.early.iter().for_each(|join| self.join(join, &mut slots));
+        plan.beside.iter().chain(&plan.early).for_each(|join| self.join(join, &mut slots));
         for (cell, test) in &plan.filter {
             self.line(format_args!("filter {} {}", cell_name(&slots, *cell), test.spell(|id| outer_name(outer, id))));
         }

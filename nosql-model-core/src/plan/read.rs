@@ -34,6 +34,8 @@ impl Cell {
 pub(crate) struct QueryPlan {
     pub(crate) input: Input,
     pub(crate) slots: usize,
+    /// Joins that need only the one key that the input gets, and so run beside it.
+    pub(crate) beside: Vec<Join>,
     /// Joins that the filter, groups or order need.
     pub(crate) early: Vec<Join>,
     pub(crate) filter: Vec<(Cell, Test)>,

@@ -3,21 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::facts::Facts;
+use super::rows::{Rows, derived, summed, tables};
 use super::run::{CallEnding, Ending};
 use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
-use crate::execute::Records;
+use crate::execute::ExecutionError;
 use crate::execute::call::Outcome;
 use crate::model::value::Value;
-use crate::model::{Action, Change, EntityId, Model, Write};
+use crate::model::{Action, Change, Model, Write};
 use crate::storage::structure::journal::BODY;
-use crate::storage::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
+use crate::storage::structure::{Row, Schema, Shape, Source, StructureId, Total};
 
 /// Floats are compared to this fraction, as a sum depends on the order of its terms.
 const FLOAT_STEP: f64 = 1e-6;
-
-/// By structure and key.
-type Rows = BTreeMap<(StructureId, Vec<Value>), Row>;
 
 /// What calls leave, one after the other.
 struct Serial {
@@ -40,7 +38,15 @@ impl<'s> Judge<'s> {
 
     /// What is wrong, as a sentence. Calls that keep their promises in some orders only are not judged.
     pub fn problem(&mut self, ending: &Ending) -> Option<String> {
-        let orders = orders(&ending.calls);
+        let is_abandoned = ending.calls.iter().any(|call| call.outcome.is_none());
+        let mut orders = orders(&ending.calls);
+        // Until an audit undoes an abandoned call, its claim can refuse another.
+        let is_refused = |call: &usize| ending.calls[*call].outcome == Some(Outcome::Duplicate);
+        let without_refused = |order: &Vec<usize>| Vec::from_iter(order.iter().copied().filter(|it| !is_refused(it)));
+        let whole = orders.len();
+        if is_abandoned && self.stage.executor.schema().stored().any(|(_, it)| it.unique && it.base.is_none()) {
+            orders.extend(Vec::from_iter(orders.iter().map(without_refused)));
+        }
         for order in &orders {
             if !self.known.contains_key(order) {
                 self.known.insert(order.clone(), self.serial(order));
@@ -50,8 +56,11 @@ impl<'s> Judge<'s> {
         if orders.iter().any(|order| self.known[order].is_none() && !repeats(order)) {
             return None;
         }
-        if ending.error.is_some() {
-            return ending.error.clone();
+        if let Some((name, error)) = &ending.error {
+            // What a call names may no longer fit when it is sent again.
+            let is_due =
+                matches!(error, ExecutionError::BadCall { .. }) && orders.iter().any(|it| self.known[it].is_none());
+            return (!is_due).then(|| format!("{name} ends in an error: {error}."));
         }
         let schema = self.stage.executor.schema();
         let agrees = |serial: &Serial| {
@@ -64,22 +73,23 @@ impl<'s> Judge<'s> {
         let serials =
             orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
         let serials: Vec<_> = serials.collect();
-        if serials.is_empty() {
+        if !serials.iter().any(|(order, _)| orders[..whole].contains(order)) {
             return Some("No order of the calls gives these outcomes.".to_owned());
         }
-        let is_abandoned = ending.calls.iter().any(|call| call.outcome.is_none());
-        // Only its own process adds to a counter where that can't be told from the store.
-        if ending.is_half_done || (is_abandoned && self.has_lone_sums()) {
+        // A counter's amounts have no records that an audit could count.
+        if is_abandoned && tables(schema).any(|(_, structure)| structure.counter) {
             return None;
         }
         if schema.journal().into_iter().flat_map(|id| ending.rows.rows(id)).any(|row| !row[BODY].is_null()) {
             return Some("The journal still holds a call's values.".to_owned());
         }
         let stored = tables(schema).flat_map(|(id, _)| ending.rows.rows(id).map(move |row| (id, row.clone())));
-        let (found, was_cut) = (self.settled(stored)?, ending.calls.iter().any(|call| call.was_cut));
-        if self.calls.iter().any(|call| finds_several(schema.model(), call.write))
-            && self.holds_by_record(&serials, &found, was_cut)
-        {
+        let (found, was_cut) =
+            (self.settled(summed(self.stage, stored)?), !is_abandoned && ending.calls.iter().any(|call| call.was_cut));
+        let is_piecemeal = |(call, ending): (&Planned<'_>, &CallEnding)| {
+            finds_several(schema.model(), call.write) || (ending.outcome.is_none() && !call.write.atomic)
+        };
+        if self.calls.iter().zip(&ending.calls).any(is_piecemeal) && self.holds_by_record(&serials, &found, was_cut) {
             return None;
         }
         let differences =
@@ -89,18 +99,13 @@ impl<'s> Judge<'s> {
         differences.first().map(|first| format!("After {}, {first}.", order.join(" then ")))
     }
 
-    fn has_lone_sums(&self) -> bool {
-        let capabilities = &self.stage.profile.capabilities;
-        tables(self.stage.executor.schema()).any(|(_, it)| capabilities.adds_unstamped(&it.shape))
-    }
-
     /// Whether each record is as some order leaves it, and all else follows from the records. No more is promised of a
-    /// write that finds its records by a condition.
+    /// write that finds its records by a condition, or of one that is abandoned and not atomic.
     fn holds_by_record(&self, serials: &[(&Vec<usize>, &Serial)], found: &Rows, was_cut: bool) -> bool {
         let (executor, schema) = (self.stage.executor, self.stage.executor.schema());
         let facts = |rows: &Rows| Facts::of(executor, rows.iter().map(|((id, _), row)| (*id, row)));
         let (stored, serials) = (facts(found), Vec::from_iter(serials.iter().map(|(_, serial)| facts(&serial.rows))));
-        let derived = || self.derived(&stored, |entity| stored.keys(entity));
+        let derived = || derived(self.stage, &stored, |entity| stored.keys(entity)).map(|rows| self.settled(rows));
         stored.is_among(&serials) && derived().is_some_and(|rows| differences(schema, &rows, found, was_cut).is_empty())
     }
 
@@ -116,33 +121,12 @@ impl<'s> Judge<'s> {
             };
         }
         let keys = |entity| data.records(entity).map(|(key, _)| key.to_vec()).collect();
-        Some(Serial { outcomes, rows: self.derived(&data, keys)? })
+        Some(Serial { outcomes, rows: self.settled(derived(self.stage, &data, keys)?) })
     }
 
-    fn derived(&self, data: &dyn Records, keys: impl Fn(EntityId) -> Vec<Vec<Value>>) -> Option<Rows> {
-        let mut rows = Vec::new();
-        for (id, structure) in tables(self.stage.executor.schema()) {
-            for key in keys(structure.shape.entity) {
-                rows.extend(self.stage.executor.rows_of(id, &key, data).ok()?.into_iter().map(|row| (id, row)));
-            }
-        }
-        self.settled(rows.into_iter())
-    }
-
-    /// The live rows, with each group's shares and each counter's shards added up, and no empty group.
-    fn settled(&self, rows: impl Iterator<Item = (StructureId, Row)>) -> Option<Rows> {
-        let (schema, mut all) = (self.stage.executor.schema(), Rows::new());
-        for (id, mut row) in
-            rows.filter(|(id, row)| schema[*id].shape.expires_at(row).is_none_or(|end| end > self.stage.now))
-        {
-            let shape = &schema[id].shape;
-            if schema[id].counter && shape.shards().is_some() {
-                row[shape.key_len() - 1] = Value::Null;
-            }
-            let key = (id, row[..shape.key_len()].to_vec());
-            let held = all.remove(&key).filter(|_| shape.grouped);
-            all.insert(key, held.map_or(Ok(row.clone()), |held| shape.combined(&held, &row)).ok()?);
-        }
+    /// The rows with no empty group, and without what may rightly differ.
+    fn settled(&self, mut all: Rows) -> Rows {
+        let schema = self.stage.executor.schema();
         all.values_mut().flatten().for_each(round);
         let is_empty = |shape: &Shape, row: &Row| {
             let mut columns = shape.columns.iter().zip(row);
@@ -156,7 +140,7 @@ impl<'s> Judge<'s> {
         {
             row[schema[*id].shape.key_len()] = Value::Int(1);
         }
-        Some(all)
+        all
     }
 }
 
@@ -166,10 +150,6 @@ fn finds_several(model: &Model, write: &Write) -> bool {
             && action.route.iter().any(|hop| model.is_many(*hop))
     };
     (!write.action.conditions.is_empty() && !model.names_key(&write.action)) || write.also.iter().any(is_listed)
-}
-
-fn tables(schema: &Schema) -> impl Iterator<Item = (StructureId, &Structure)> {
-    schema.structures().filter(|(_, structure)| structure.base.is_none())
 }
 
 fn round(value: &mut Value) {

@@ -1,8 +1,9 @@
 //! Running a design's writes against each other, with no server.
 //!
 //! The simulator finds calls that meet on the same records. It interleaves their requests, cuts them off, loses their
-//! replies and sends them again, on a store in memory that misbehaves as the engine does. What they leave must be what
-//! some order of the calls would leave, by a naive evaluation of the model.
+//! replies and sends them again, on a store in memory that misbehaves as the engine does. The stream worker and
+//! `audit --repair` run among them. What they leave must be what some order of the calls would leave, by a naive
+//! evaluation of the model.
 //!
 //! ```
 //! use nosql_model::simulation::{Options, simulate};
@@ -19,8 +20,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod audit;
 mod facts;
 mod judge;
+mod rows;
 mod run;
 mod scenarios;
 mod schedule;

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::audit::Audit;
 use super::scenarios::{Planned, Stage};
 use super::schedule::{Move, Schedule};
 use super::store::{Step, SteppedStore};
@@ -9,17 +10,15 @@ use super::story;
 use crate::execute::call::Outcome;
 use crate::execute::{Execution, ExecutionError, Progress, Refresh, Written};
 use crate::storage::memory::MemoryStore;
-use crate::storage::request::{Reply, Store};
+use crate::storage::request::Reply;
 
 /// How the calls of one schedule ended.
 pub(super) struct Ending {
     pub calls: Vec<CallEnding>,
     pub rows: MemoryStore,
-    /// Whether a call that was never sent again may have left rows for the next write or an audit to mend.
-    pub is_half_done: bool,
     pub steps: usize,
-    /// The error of a call or of the worker, as a sentence.
-    pub error: Option<String>,
+    /// The first error, with whose it is.
+    pub error: Option<(&'static str, ExecutionError)>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -32,9 +31,10 @@ pub(super) struct CallEnding {
 enum Job<'e> {
     Write(Execution<'e, Written>),
     Refresh(Execution<'e, ()>),
+    Audit(Audit<'e>),
 }
 
-/// A call, or the worker.
+/// A call, the worker or the audit.
 #[derive(Default)]
 struct Actor<'e> {
     job: Option<Job<'e>>,
@@ -62,26 +62,32 @@ pub(super) fn run(
     schedule: &Schedule,
     story: Option<&mut Vec<String>>,
 ) -> Ending {
-    let actors = (0..=calls.len()).map(|_| Actor::default()).collect();
+    let (worker, auditor) = (calls.len(), calls.len() + 1);
+    let actors = (0..=auditor).map(|_| Actor::default()).collect();
     let mut run =
         Run { stage, calls, schedule, store: SteppedStore::new(stage, schedule.lags), actors, steps: 0, story };
-    let to_the_end = (0..=calls.len()).map(|actor| Move::Run(actor, usize::MAX));
-    let error = schedule.moves.iter().copied().chain(to_the_end).find_map(|step| {
-        let (Move::Run(actor, _) | Move::Cut(actor) | Move::Abandon(actor)) = step;
-        run.make(step).err().map(|error| format!("{} ends in an error: {error}.", run.name(actor)))
-    });
-    let error = error.or_else(|| run.recover().err().map(|error| format!("An audit ends in an error: {error}.")));
-    let is_left = |(actor, call): (&Actor<'_>, &Planned<'_>)| {
-        actor.ending.outcome.is_none() && !stage.executor.takes_locks(&call.write.name)
-    };
-    let is_half_done = run.actors.iter().zip(calls).any(is_left);
-    let calls = run.actors.drain(..calls.len()).map(|actor| actor.ending).collect();
-    Ending { is_half_done, calls, rows: run.store.rows, steps: run.steps, error }
+    let to_the_end = (0..=worker).map(|actor| Move::Run(actor, usize::MAX));
+    let mut error = schedule.moves.iter().copied().chain(to_the_end).find_map(|step| run.error_of(step));
+    // An audit that has begun ends. What an abandoned call has left takes one that begins after it.
+    let is_abandoned = run.actors[..worker].iter().any(|actor| actor.ending.outcome.is_none());
+    for is_due in [run.actors[auditor].job.is_some(), is_abandoned] {
+        if is_due && error.is_none() {
+            run.actors[auditor].is_over = false;
+            error = [auditor, worker].into_iter().find_map(|actor| run.error_of(Move::Run(actor, usize::MAX)));
+        }
+    }
+    let calls = run.actors.drain(..worker).map(|actor| actor.ending).collect();
+    Ending { calls, rows: run.store.rows, steps: run.steps, error }
 }
 
 impl Run<'_, '_> {
     fn name(&self, actor: usize) -> &'static str {
-        if actor < self.calls.len() { story::NAMES[actor] } else { "The worker" }
+        actor.checked_sub(self.calls.len()).map_or_else(|| story::NAMES[actor], |at| ["The worker", "The audit"][at])
+    }
+
+    fn error_of(&mut self, step: Move) -> Option<(&'static str, ExecutionError)> {
+        let (Move::Run(actor, _) | Move::Cut(actor) | Move::Abandon(actor)) = step;
+        self.make(step).err().map(|error| (self.name(actor), error))
     }
 
     fn tell(&mut self, actor: usize, what: impl FnOnce() -> String) {
@@ -91,20 +97,6 @@ impl Run<'_, '_> {
             // A call that waits for a lock looks at it again and again.
             story.dedup();
         }
-    }
-
-    /// Clears what abandoned calls have left in the journal, as `audit --repair` does first.
-    fn recover(&mut self) -> Result<(), ExecutionError> {
-        let (Stage { executor, now, .. }, worker) = (self.stage, self.calls.len());
-        let is_needed = self.actors[..worker].iter().any(|actor| actor.ending.outcome.is_none());
-        let journal = executor.schema().journal().filter(|_| is_needed);
-        for row in Vec::from_iter(journal.into_iter().flat_map(|id| self.store.rows.rows(id)).cloned()) {
-            let (mut recovery, mut replies) = (executor.recover(&row, *now), Vec::new());
-            while let Progress::Requests(requests) = recovery.resume(replies)? {
-                replies = self.store.answer(&requests, *now).map_err(ExecutionError::Store)?;
-            }
-        }
-        self.make(Move::Run(worker, usize::MAX))
     }
 
     fn make(&mut self, step: Move) -> Result<(), ExecutionError> {
@@ -168,14 +160,26 @@ impl Run<'_, '_> {
                 Progress::Requests(requests) => Some(requests),
                 Progress::Done(()) => None,
             },
+            Some(Job::Audit(audit)) => audit.resume(self.stage, replies)?,
             None => None,
         };
         if let Some(requests) = requests {
             actor.replies = vec![Reply::Committed; requests.len()];
             actor.steps = self.store.steps(requests, self.schedule.reverses).into();
+            if matches!(&actor.job, Some(Job::Audit(audit)) if audit.waits()) {
+                self.tell(at, || "waits".to_owned());
+                for call in Vec::from_iter((0..self.calls.len()).filter(|call| self.actors[*call].job.is_some())) {
+                    self.make(Move::Run(call, usize::MAX))?;
+                }
+            }
             return Ok(true);
         }
-        actor.job = None;
+        let has_worked = actor.job.take().is_some();
+        if at > self.calls.len() {
+            actor.is_over |= has_worked;
+            actor.job = (!actor.is_over).then(|| Job::Audit(Audit::default()));
+            return Ok(!actor.is_over);
+        }
         let Some(Planned { write, call, .. }) = self.calls.get(at) else {
             let heard =
                 (self.schedule.has_worker && !self.store.stream.is_empty()).then(|| self.store.stream.remove(0));

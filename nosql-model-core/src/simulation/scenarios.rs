@@ -1,6 +1,7 @@
 //! Finding calls that meet on the same records.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use crate::data::{Dataset, Generator, Rng, clock};
 use crate::execute::Executor;
@@ -32,7 +33,7 @@ pub(super) struct Planned<'e> {
     pub write: &'e Write,
     pub call: Call,
     /// The rows that it asks for when it runs alone.
-    footprint: Footprint,
+    footprint: Rc<Footprint>,
 }
 
 /// Calls that run at the same time.
@@ -41,7 +42,8 @@ pub(super) type Scenario<'e> = Vec<Planned<'e>>;
 /// Keys, or the starts of keys.
 #[derive(Clone, Default)]
 struct Footprint {
-    read: BTreeSet<(StructureId, Vec<Value>)>,
+    /// What it reads or writes.
+    asked: BTreeMap<StructureId, BTreeSet<Vec<Value>>>,
     written: BTreeSet<(StructureId, Vec<Value>)>,
 }
 
@@ -49,12 +51,11 @@ impl Footprint {
     /// How many of the rows that either writes the other comes to.
     fn meetings(&self, other: &Self) -> usize {
         let one_way = |writer: &Self, other: &Self| {
-            let asked = || other.read.iter().chain(&other.written);
-            writer
-                .written
-                .iter()
-                .filter(|(id, key)| asked().any(|(of, start)| of == id && key.starts_with(start)))
-                .count()
+            let is_asked = |(id, key): &&(StructureId, Vec<Value>)| {
+                let mut starts = (0..=key.len()).map(|length| &key[..length]);
+                starts.any(|start| other.asked.get(id).is_some_and(|asked| asked.contains(start)))
+            };
+            writer.written.iter().filter(is_asked).count()
         };
         one_way(self, other) + one_way(other, self)
     }
@@ -64,17 +65,22 @@ struct Tracing<'s>(MemoryStore, &'s Schema, Footprint);
 
 impl Store for Tracing<'_> {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        let Self(store, schema, Footprint { read, written }) = self;
+        let Self(store, schema, Footprint { asked, written }) = self;
+        let mut ask = |id: StructureId, start: Vec<Value>| _ = asked.entry(id).or_default().insert(start);
         for request in requests {
             match request {
-                Request::Get { fetch, keys } => read.extend(keys.iter().map(|key| (fetch.structure, key.clone()))),
-                Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => read.extend(
-                    slices.iter().map(|slice| (fetch.structure, [&slice.partition[..], &slice.prefix].concat())),
-                ),
-                Request::Scan(fetch) => _ = read.insert((fetch.structure, Vec::new())),
-                Request::Commit { mutations, .. } => written.extend(
-                    mutations.iter().map(|it| (it.structure, it.row[..schema[it.structure].shape.key_len()].to_vec())),
-                ),
+                Request::Get { fetch, keys } => keys.iter().for_each(|key| ask(fetch.structure, key.clone())),
+                Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
+                    slices.iter().for_each(|it| ask(fetch.structure, [&it.partition[..], &it.prefix].concat()))
+                }
+                Request::Scan(fetch) => ask(fetch.structure, Vec::new()),
+                Request::Commit { mutations, .. } => {
+                    for mutation in mutations {
+                        let key = &mutation.row[..schema[mutation.structure].shape.key_len()];
+                        ask(mutation.structure, key.to_vec());
+                        written.insert((mutation.structure, key.to_vec()));
+                    }
+                }
             }
         }
         store.answer(requests, now)
@@ -86,7 +92,7 @@ impl<'e> Stage<'e> {
     fn plan(&self, write: &'e Write, call: Call) -> Option<Planned<'e>> {
         let mut tracing = Tracing(self.store.clone(), self.executor.schema(), Footprint::default());
         self.executor.write(&write.name, &call, self.now).ok()?.run(&mut tracing).ok()?;
-        Some(Planned { write, call, footprint: tracing.2 })
+        Some(Planned { write, call, footprint: Rc::new(tracing.2) })
     }
 }
 

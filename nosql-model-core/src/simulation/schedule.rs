@@ -1,5 +1,6 @@
 //! The orders in which calls take their steps.
 
+use super::rows::tables;
 use super::run::run;
 use super::scenarios::{Scenario, Stage};
 use crate::data::Rng;
@@ -7,10 +8,13 @@ use crate::data::Rng;
 /// The steps of one call at which others are let in. A longer call only repeats itself.
 const MOST_STEPS: usize = 32;
 const RANDOM_MOVES: usize = 7;
+/// The turns that an audit gets among those, each of up to two passes.
+const AUDIT_MOVES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Move {
-    /// A call takes so many steps, or as many as it has left. The number after the last call is the worker's.
+    /// A call takes so many steps, or as many as it has left. The numbers after the last call are the worker's and
+    /// the audit's.
     Run(usize, usize),
     /// A call's process dies, with whatever replies were on their way. Its next step sends it again.
     Cut(usize),
@@ -73,8 +77,13 @@ pub(super) fn choose(stage: &Stage<'_>, scenario: &Scenario<'_>, most: usize, rn
         false => Move::Abandon(call),
     };
     let mut lists: Vec<Vec<Move>> = Vec::new();
+    let (auditor, pass) = (scenario.len() + 1, tables(stage.executor.schema()).count() + 1);
     match steps[..] {
-        [only] => lists.extend((1..=only).map(|at| vec![Move::Run(0, at), cut(0)])),
+        [only] => {
+            for start in (1..=only).map(|at| Move::Run(0, at)) {
+                lists.extend([cut(0), Move::Abandon(0), Move::Run(auditor, usize::MAX)].map(|then| vec![start, then]));
+            }
+        }
         [_, _] => {
             for (first, second) in [(0, 1), (1, 0)] {
                 let [rest, whole] = [first, second].map(|call| Move::Run(call, usize::MAX));
@@ -93,6 +102,11 @@ pub(super) fn choose(stage: &Stage<'_>, scenario: &Scenario<'_>, most: usize, rn
         let mut moves: Vec<Move> = (0..RANDOM_MOVES).map(turn).collect();
         if rng.chance(0.3) {
             moves.insert(1 + rng.below(RANDOM_MOVES), cut(rng.below(scenario.len())));
+        }
+        if rng.chance(0.25) {
+            for _ in 0..AUDIT_MOVES {
+                moves.insert(rng.below(moves.len()), Move::Run(auditor, 1 + rng.below(2 * pass)));
+            }
         }
         lists.push(moves);
     }

@@ -2,10 +2,9 @@
 
 use super::scenarios::Stage;
 use crate::execute::Refresh;
-use crate::model::value::Timestamp;
 use crate::storage::memory::MemoryStore;
 use crate::storage::profile::Transactions;
-use crate::storage::request::{Edit, Guard, Mutation, Reply, Request, Store, StoreError};
+use crate::storage::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Store, StoreError};
 
 /// A batch that is not atomic arrives in at most so many parts.
 const PARTS: usize = 3;
@@ -91,6 +90,10 @@ impl<'s> SteppedStore<'s> {
         Ok(())
     }
 
+    fn is_whole(&self, fetch: &Fetch) -> bool {
+        fetch.columns.len() == self.stage.executor.schema()[fetch.structure].shape.columns.len()
+    }
+
     fn answer_one(&mut self, request: &Request) -> Result<Reply, StoreError> {
         let (requests, now) = (std::slice::from_ref(request), self.stage.now);
         let mutations = if let Request::Commit { mutations, .. } = request { &mutations[..] } else { &[] };
@@ -103,17 +106,15 @@ impl<'s> SteppedStore<'s> {
             Request::Range { fetch, .. } if self.lags && self.rows.access(fetch.structure).lags => {
                 self.stage.store.clone().answer(requests, now)
             }
+            // An audit can scan what no plan may.
+            Request::Scan(fetch) if self.is_whole(fetch) => {
+                Ok(vec![Reply::Rows(self.rows.rows(fetch.structure).cloned().collect())])
+            }
             _ => self.rows.answer(requests, now),
         };
         // A stream says nothing of a write that changes nothing.
         let changed = watched.into_iter().filter(|(it, _, before)| stored(&self.rows, it) != *before);
         self.stream.extend(changed.map(|(_, refresh, _)| refresh));
         Ok(reply?.pop().ok_or("the store gave no reply")?)
-    }
-}
-
-impl Store for SteppedStore<'_> {
-    fn answer(&mut self, requests: &[Request], _: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        requests.iter().map(|request| self.answer_one(request)).collect()
     }
 }

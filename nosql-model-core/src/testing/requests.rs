@@ -6,7 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use super::rows::{Assigned, Rows};
 use crate::model::value::{Timestamp, Type, Value};
 use crate::model::{Comparison, Consistency};
-use crate::storage::memory::{MemoryStore, has_expired, repeats};
+use crate::storage::memory::{MemoryStore, repeats};
 use crate::storage::profile::{Profile, Transactions};
 use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Reply, Request, Slice, Start, Store};
 use crate::storage::structure::{Row, Schema, Shape, StructureId, paths};
@@ -219,7 +219,7 @@ impl<'a> Requests<'a> {
     /// Whether a unique value is held by a row that the engine may or may not have removed by now.
     fn meets_expired_rival(&self, store: &MemoryStore, mutation: &Mutation) -> bool {
         let rivals = Self::versions(store, mutation).pop().map(|row| store.rivals(mutation.structure, &row));
-        rivals.into_iter().flatten().any(|(id, rows)| rows.iter().any(|row| has_expired(self.shape(id), row, self.now)))
+        rivals.into_iter().flatten().any(|(id, rows)| rows.iter().any(|row| !self.shape(id).is_live(row, self.now)))
     }
 
     fn mutation(
@@ -255,7 +255,7 @@ impl<'a> Requests<'a> {
             return Some(Mutation::new(id, row, Edit::Accumulate, Guard::None));
         }
         let stored = store.row(id, &row[..shape.key_len()]);
-        let expired = stored.is_some_and(|stored| has_expired(shape, stored, self.now));
+        let expired = stored.is_some_and(|stored| !shape.is_live(stored, self.now));
         let guarded = guards && self.rows.rng.chance(0.4);
         let edit = match self.rows.rng.below(if stored.is_some() { 5 } else { 16 }) {
             0 => {

@@ -6,7 +6,7 @@ use super::requests::Requests;
 use super::{Mismatch, Settle};
 use crate::model::value::{Timestamp, Value};
 use crate::storage::engine::Engine;
-use crate::storage::memory::{MemoryStore, has_expired, project};
+use crate::storage::memory::{MemoryStore, project};
 use crate::storage::request::{Fetch, Reply, Request, Run, Store};
 use crate::storage::structure::{Row, Schema, Shape, StructureId};
 
@@ -152,7 +152,7 @@ impl<S: Store + ?Sized> Check<'_, S> {
     /// The rows that haven't expired, with only the columns that were asked for.
     fn visible(&self, fetch: &Fetch, rows: &[Row]) -> Vec<Row> {
         let shape = &self.schema[fetch.structure].shape;
-        rows.iter().map(|row| project(fetch, row)).filter(|row| !has_expired(shape, row, self.now)).collect()
+        rows.iter().map(|row| project(fetch, row)).filter(|row| shape.is_live(row, self.now)).collect()
     }
 
     fn same_rows(&mut self, fetch: &Fetch, expected: &[Row], found: &[Row]) -> Result<(), Difference> {

@@ -1,26 +1,25 @@
 //! Finding and mending copies, index entries and totals that no longer follow from the homes.
 //!
 //! No engine gives a snapshot, so a row that a write is changing looks wrong for a moment. Only what is wrong in the
-//! same way in two passes has drifted. Totals can be that by chance while records come and go, and mending them twice
-//! does harm, so they are also watched for a while.
+//! same way in two passes has drifted. A total or a claim can be that while a write is halfway, or by chance while
+//! records come and go, and mending it then does harm. So those are watched for a while between the passes.
+//!
+//! The simulator has the same procedure in `simulation/audit.rs`. Change the two together.
 
 use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use nosql_model_core::Deployment;
-use nosql_model_core::backend::Backend;
+use nosql_model_core::execute::Stored;
 use nosql_model_core::ledger::Entry;
 use nosql_model_core::model::EntityId;
-use nosql_model_core::request::{Edit, Guard, Mutation};
-use nosql_model_core::structure::{Role, Shape, Source, Structure, StructureId};
+use nosql_model_core::structure::{Role, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use serde::Serialize;
 
-use super::rows::{
-    derive, drift, holds_a_row, is_live, name_row, scan, send, storing, survey, tables, unchanged, whole,
-};
-use super::scratch::{Scratch, Stored};
+use super::rows::{derive, holds_a_row, name_row, scan, send, survey, tables, whole};
+use super::scratch::Scratch;
 use super::watch::Watch;
 use super::{DataError, Maintenance, Observer, Options, Progress, announce, connected, ledger};
 use crate::LiveError;
@@ -154,42 +153,42 @@ pub(super) fn reconcile<D: Maintenance>(
         // Records go on expiring while a pass lasts.
         let (now, mut suspects) = (options.now.max(Options::default().now), 0);
         let mends = options.repair && report.passes < MOST_PASSES;
-        let mut watch = Watch::lasting(began.elapsed());
+        let watch = Watch::new(began.elapsed(), options.patience);
         for (((id, structure), figures), rows) in checked.iter().zip(&mut report.structures).zip(counts) {
             (figures.rows, figures.drifted, figures.unsettled) = (rows, 0, 0);
             let shape = &structure.shape;
-            let judged =
-                |stored: Stored| drift(shape, stored, now).filter(|stored| !has_lost_records(shape, stored.row(), now));
+            let judged = |stored: Stored| stored.provable_drift(shape, now);
             scratch.each_page(*id, true, |page| {
                 announce(observe, "comparing", &structure.name, figures.repaired, None)?;
-                let (mut mutations, mut doubtful) = (Vec::new(), Vec::new());
+                let (mut mutations, mut fresh) = (Vec::new(), Vec::new());
                 for stored in page.into_iter().filter_map(judged) {
                     suspects += 1;
-                    let before = earlier
-                        .as_ref()
-                        .map(|earlier| earlier.stored(*id, &stored.row()[..shape.key_len()]))
-                        .transpose()?;
+                    let key = &stored.row()[..shape.key_len()];
+                    let before = earlier.as_ref().map(|earlier| earlier.stored(*id, key)).transpose()?;
+                    let is_moving = earlier.as_ref().map_or(Ok(false), |earlier| earlier.is_moving(*id, key))?;
                     match (before.map(|before| before.and_then(judged)), &stored.expected) {
                         // Nothing reads it yet, so a row that is out of date by now can wait for a later pass.
                         (None, Some(row)) if mends && structure.unread && stored.found.is_none() => {
-                            mutations.push(storing(deployment, *id, row.clone()));
+                            mutations.push(deployment.executor.storing(*id, row.clone()));
+                            continue;
                         }
-                        (Some(Some(before)), _) if before == stored => doubtful.push(stored),
+                        (Some(Some(before)), _) if before == stored && !is_moving => {
+                            figures.drifted += 1;
+                            let example = describe(structure, &stored);
+                            let is_kept = report.examples.len() < EXAMPLES_KEPT && !report.examples.contains(&example);
+                            report.examples.extend(is_kept.then_some(example));
+                            mutations.extend(deployment.executor.mending(*id, stored).filter(|_| mends));
+                            continue;
+                        }
                         (Some(Some(_)), _) => figures.unsettled += 1,
                         _ => {}
                     }
+                    fresh.push(stored);
                 }
-                let suspected = doubtful.len();
-                if mends && (structure.unique || has_totals(shape)) {
-                    watch.keep_still(driver, (*id, structure), &mut doubtful, now)?;
-                }
-                figures.unsettled += (suspected - doubtful.len()) as u64;
-                for stored in doubtful {
-                    figures.drifted += 1;
-                    let example = describe(structure, &stored);
-                    let is_kept = report.examples.len() < EXAMPLES_KEPT && !report.examples.contains(&example);
-                    report.examples.extend(is_kept.then_some(example));
-                    mutations.extend(mending(deployment, *id, stored).filter(|_| mends));
+                if mends && structure.is_delicate() {
+                    for stored in watch.moving(driver, (*id, structure), fresh, now)? {
+                        scratch.note_moving(*id, &stored.row()[..shape.key_len()])?;
+                    }
                 }
                 figures.repaired +=
                     send(driver, &mutations, now)?.into_iter().filter(|applied| *applied).count() as u64;
@@ -222,12 +221,6 @@ fn recover<D: Maintenance>(
     Ok(())
 }
 
-fn has_totals(shape: &Shape) -> bool {
-    shape.columns.iter().any(|column| {
-        matches!(column.source, Source::Total(_)) || column.embed().is_some_and(|it| has_totals(&it.shape))
-    })
-}
-
 /// Reads the homes and the `checked` structures, and counts the rows of those.
 fn pass<'d, D: Maintenance>(
     driver: &mut D,
@@ -242,7 +235,7 @@ fn pass<'d, D: Maintenance>(
         let position = checked.iter().position(|(held, _)| *held == id);
         if position.is_some() || structure.role == Role::Home || structure.counter {
             let rows = survey(driver, &scratch, (id, structure), observe, |row| {
-                let facts = if is_live(&structure.shape, row, now) { executor.facts_in(id, row) } else { Vec::new() };
+                let facts = if structure.shape.is_live(row, now) { executor.facts_in(id, row) } else { Vec::new() };
                 facts.iter().try_for_each(|fact| scratch.add(fact).map(drop))
             })?;
             position.inspect(|at| counts[*at] = rows);
@@ -251,15 +244,6 @@ fn pass<'d, D: Maintenance>(
     let locate = |entity: EntityId, key: &[Value]| format!("{} {}", model[entity].name, Value::List(key.to_vec()));
     checked.iter().try_for_each(|(id, _)| derive(deployment, &scratch, *id, now, &locate, observe))?;
     Ok((scratch, counts))
-}
-
-/// Whether a group may rightly count records that have expired, and so can't be counted again.
-fn has_lost_records(shape: &Shape, row: &[Value], now: Timestamp) -> bool {
-    shape.grouped
-        && has_totals(shape)
-        && shape.expiry.iter().any(|expiry| {
-            row[expiry.column].as_time().is_some_and(|start| start.plus_millis(expiry.keep.millis()) <= now)
-        })
 }
 
 fn describe(structure: &Structure, stored: &Stored) -> Drift {
@@ -273,30 +257,4 @@ fn describe(structure: &Structure, stored: &Stored) -> Drift {
         (None, _) => (Fault::Orphaned, Vec::new()),
     };
     Drift { row: name_row(structure, stored.row()), fault, columns }
-}
-
-/// What makes a row right, unless a write has changed it since. A home's row is never added or removed.
-pub(super) fn mending<B: Backend>(deployment: &Deployment<B>, id: StructureId, stored: Stored) -> Option<Mutation> {
-    let schema = deployment.executor.schema();
-    let (shape, is_home) = (&schema[id].shape, schema[id].role == Role::Home);
-    let guard = stored.found.as_ref().map_or(Guard::Absent, |found| unchanged(schema.model(), shape, found));
-    match (stored.expected, stored.found) {
-        (expected, Some(mut found)) if deployment.backend.profile().capabilities.accumulates(shape) => {
-            for total in &mut found[shape.key_len()..] {
-                *total = total.checked_neg()?;
-            }
-            Some(storing(
-                deployment,
-                id,
-                expected.map_or(Ok(found.clone()), |expected| shape.combined(&expected, &found)).ok()?,
-            ))
-        }
-        (Some(row), None) if deployment.backend.profile().capabilities.accumulates(shape) => {
-            Some(storing(deployment, id, row))
-        }
-        (Some(row), Some(_)) => Some(Mutation::new(id, row, Edit::Put { replaces: true }, guard)),
-        _ if is_home => None,
-        (Some(row), None) => Some(Mutation::new(id, row, Edit::Put { replaces: true }, guard)),
-        (None, found) => Some(Mutation::new(id, found?, Edit::Delete, guard)),
-    }
 }

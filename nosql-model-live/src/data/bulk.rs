@@ -10,7 +10,7 @@ use nosql_model_core::Deployment;
 use nosql_model_core::backend::{Artifact, Codec, Evolving};
 
 use super::migrate::stage;
-use super::rows::{is_live, name_row, tables};
+use super::rows::{name_row, tables};
 use super::{DataError, Migration, Options, Progress, announce};
 
 /// Writes into an empty or new `folder`: `extract.sql`, the schema's script, the rows, and last `load.sh`.
@@ -33,7 +33,7 @@ pub fn export<B: Evolving>(
         scratch.each_page(id, false, |page| {
             announce(&mut observe, "writing", &structure.name, report.written - before, Some(total))?;
             for row in page.into_iter().filter_map(|stored| stored.expected) {
-                if !is_live(&structure.shape, &row, options.now) {
+                if !structure.shape.is_live(&row, options.now) {
                     report.expired += 1;
                     continue;
                 }

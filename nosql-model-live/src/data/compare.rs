@@ -1,14 +1,14 @@
 //! The closing comparison of a migration: the target, read back, against the source, read again.
 
 use nosql_model_core::Deployment;
-use nosql_model_core::execute::Fact;
+use nosql_model_core::execute::{Fact, Stored};
 use nosql_model_core::model::{Hop, Model};
 use nosql_model_core::structure::Role;
 use nosql_model_core::value::Value;
 
 use super::migrate::{locate, read};
-use super::rows::{drift, is_live, name_row, survey, tables};
-use super::scratch::{Scratch, Stored};
+use super::rows::{name_row, survey, tables};
+use super::scratch::Scratch;
 use super::{DataError, Maintenance, Migration, Observer, Options};
 use crate::source::{Extraction, Source};
 
@@ -30,18 +30,14 @@ pub(super) fn rebuild<'d, D: Maintenance>(
         let now = options.now.max(Options::default().now);
         scratch.each_page(id, true, |page| {
             for stored in page {
-                stored
-                    .expected
-                    .iter()
-                    .filter(|row| !is_live(&structure.shape, row, now))
-                    .try_for_each(|row| add(row))?;
+                stored.expected.iter().filter(|row| !structure.shape.is_live(row, now)).try_for_each(|row| add(row))?;
                 // What is wrong with a record in its home shows against the source.
                 let is_told = |drifted: &Stored| {
                     let [expected, found] = [&drifted.expected, &drifted.found]
                         .map(|row| row.as_ref().map(|row| executor.facts_in(id, row)));
                     structure.role == Role::Home && expected != found
                 };
-                if let Some(drifted) = drift(&structure.shape, stored, now).filter(|drifted| !is_told(drifted)) {
+                if let Some(drifted) = stored.drift(&structure.shape, now).filter(|drifted| !is_told(drifted)) {
                     report
                         .note_difference(|| format!("{} is not as it was written", name_row(structure, drifted.row())));
                 }

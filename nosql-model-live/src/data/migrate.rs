@@ -5,17 +5,16 @@ use std::ops::ControlFlow;
 
 use nosql_model_core::Deployment;
 use nosql_model_core::backend::{Backend, Engine, Evolving};
-use nosql_model_core::execute::Fact;
+use nosql_model_core::execute::{Fact, Stored};
 use nosql_model_core::ledger::Entry;
 use nosql_model_core::model::Model;
 use nosql_model_core::request::{Edit, Guard, Mutation};
 use nosql_model_core::structure::StructureId;
 use serde::Serialize;
 
-use super::audit::mending;
 use super::compare::{compare, rebuild};
-use super::rows::{STRIDE, derive, drift, is_live, name_row, send, storing, survey, tables};
-use super::scratch::{Scratch, Stored};
+use super::rows::{STRIDE, derive, name_row, send, survey, tables};
+use super::scratch::Scratch;
 use super::{DataError, Maintenance, Observer, Options, Progress, alter, announce, connected, ledger};
 use crate::source::{Allowances, Extraction, Source, SourceRow};
 
@@ -99,7 +98,7 @@ pub fn migrate<D: Maintenance>(
         for (id, structure) in tables(schema) {
             survey(driver, &scratch, (id, structure), &mut observe, |row| {
                 let stored = scratch.stored(id, &row[..structure.shape.key_len()])?;
-                match stored.and_then(|stored| drift(&structure.shape, stored, now)) {
+                match stored.and_then(|stored| stored.drift(&structure.shape, now)) {
                     Some(_) if options.overwrite => report.overwritten += 1,
                     Some(_) => return Err(DataError::Occupied(name_row(structure, row))),
                     None => report.resumed += 1,
@@ -147,19 +146,23 @@ fn write<D: Maintenance>(
     if report.overwritten > 0 && !adds {
         scratch.each_page(id, true, |page| {
             announce(observe, "writing", &structure.name, 0, Some(total))?;
-            let wrong = page.into_iter().filter_map(|stored| drift(shape, stored, now)?.found);
+            let wrong = page.into_iter().filter_map(|stored| stored.drift(shape, now)?.found);
             send(driver, &Vec::from_iter(wrong.map(|row| Mutation::new(id, row, Edit::Delete, Guard::None))), now)
                 .map(drop)
         })?;
     }
     scratch.each_page(id, true, |page| {
         announce(observe, "writing", &structure.name, report.written - before, Some(total))?;
-        let has_expired = |stored: &&Stored| stored.found.is_none() && !is_live(shape, stored.row(), now);
+        let has_expired = |stored: &&Stored| stored.found.is_none() && !shape.is_live(stored.row(), now);
         report.expired += page.iter().filter(has_expired).count() as u64;
         let mend = |stored: Stored| {
-            if adds { mending(deployment, id, stored) } else { Some(storing(deployment, id, stored.expected?)) }
+            if adds {
+                deployment.executor.mending(id, stored)
+            } else {
+                Some(deployment.executor.storing(id, stored.expected?))
+            }
         };
-        let mutations: Vec<Mutation> = page.into_iter().filter_map(|stored| mend(drift(shape, stored, now)?)).collect();
+        let mutations: Vec<Mutation> = page.into_iter().filter_map(|stored| mend(stored.drift(shape, now)?)).collect();
         report.written += mutations.len() as u64;
         send(driver, &mutations, now).map(drop)
     })

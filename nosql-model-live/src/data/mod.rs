@@ -84,6 +84,9 @@ pub struct Options {
     pub allow_loss: bool,
     /// For `audit`: whether to mend what has drifted.
     pub repair: bool,
+    /// For `audit`: how long a write may take from claiming a unique value to storing its record. After that a repair
+    /// frees the value. It is 10 s by default, which is several times an engine's own timeout for a write.
+    pub patience: std::time::Duration,
     /// For a rollout's step: the file that keeps its place, until it is done.
     pub checkpoint: Option<PathBuf>,
 }
@@ -102,6 +105,7 @@ impl Default for Options {
             adopt: false,
             allow_loss: false,
             repair: false,
+            patience: std::time::Duration::from_secs(10),
             checkpoint: None,
         }
     }

@@ -9,7 +9,7 @@ use nosql_model_core::structure::{Role, Schema, Shape, Structure, StructureId};
 use nosql_model_core::value::Value;
 
 use super::audit::reconcile;
-use super::rows::{is_live, scan, tables, whole};
+use super::rows::{scan, tables, whole};
 use super::scratch::Scratch;
 use super::steps::Site;
 use super::{DataError, Maintenance, Observer, Options};
@@ -74,7 +74,7 @@ pub(super) fn check_held<D: Maintenance>(
         for (fetch, structure) in &leaving {
             let stays = named(new.schema(), &structure.name).is_some();
             scan(driver, fetch, &structure.name, None, observe, |row, _| {
-                let facts = if is_live(&structure.shape, row, site.options.now) {
+                let facts = if structure.shape.is_live(row, site.options.now) {
                     old.facts_in(fetch.structure, row)
                 } else {
                     Vec::new()

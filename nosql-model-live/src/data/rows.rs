@@ -2,12 +2,12 @@
 
 use nosql_model_core::Deployment;
 use nosql_model_core::backend::{Backend, Codec};
-use nosql_model_core::model::{Consistency, EntityId, Model};
-use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Store};
-use nosql_model_core::structure::{Row, Schema, Shape, Source, Structure, StructureId, Total};
+use nosql_model_core::model::{Consistency, EntityId};
+use nosql_model_core::request::{Fetch, Guard, Mutation, Reply, Request, Store};
+use nosql_model_core::structure::{Schema, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
-use super::scratch::{Scratch, Stored};
+use super::scratch::Scratch;
 use super::{DataError, Maintenance, Observer, announce};
 use crate::LiveError;
 
@@ -15,18 +15,12 @@ use crate::LiveError;
 const BATCH: usize = 100;
 /// The records between two reports of progress.
 pub(super) const STRIDE: u64 = 1000;
-/// Sums of floats depend on the order of their terms, by about this share.
-const ROUNDING: f64 = 1e-9;
 
 /// The structures that hold rows of their own, counters last.
 pub(super) fn tables(schema: &Schema) -> Vec<(StructureId, &Structure)> {
     let mut tables: Vec<_> = schema.structures().filter(|(_, structure)| structure.base.is_none()).collect();
     tables.sort_by_key(|(_, structure)| structure.counter);
     tables
-}
-
-pub(super) fn is_live(shape: &Shape, row: &[Value], now: Timestamp) -> bool {
-    shape.expires_at(row).is_none_or(|end| end > now)
 }
 
 /// `order (id = 7)`.
@@ -67,7 +61,7 @@ pub(super) fn derive<B: Backend>(
                 return Err(refused(format!("another record has the same key in {}", name_row(structure, &row))));
             }
             // What the engine would refuse is found before anything is written.
-            let request = Request::Commit { mutations: vec![storing(deployment, id, row)], atomic: false };
+            let request = Request::Commit { mutations: vec![deployment.executor.storing(id, row)], atomic: false };
             deployment.codec.encode(&request, now).map_err(|error| refused(error.to_string()))?;
         }
         Ok(())
@@ -135,53 +129,6 @@ pub(super) fn holds_a_row(
         }
     }
     Ok(false)
-}
-
-/// The two rows of a key, if they differ in a way that a read could tell.
-pub(super) fn drift(shape: &Shape, stored: Stored, now: Timestamp) -> Option<Stored> {
-    let is_emptied = |row: &Row| {
-        shape.grouped
-            && row[shape.key_len()..].iter().all(|total| total.as_f64().is_some_and(|total| total.abs() < ROUNDING))
-    };
-    let expected = stored.expected.filter(|row| is_live(shape, row, now));
-    // A list of groups may name one that has emptied, as totals may be left at zero.
-    let found = stored.found.filter(|row| is_live(shape, row, now) && (expected.is_some() || !is_emptied(row)));
-    let agree = match (&expected, &found) {
-        (Some(expected), Some(found)) => !stored.is_misfiled && is_same(shape, expected, found),
-        (expected, found) => expected.is_none() && found.is_none(),
-    };
-    (!agree).then_some(Stored { expected, found, is_misfiled: stored.is_misfiled })
-}
-
-fn is_same(shape: &Shape, a: &[Value], b: &[Value]) -> bool {
-    shape.columns.iter().zip(a.iter().zip(b)).all(|(column, values)| match (&column.source, values) {
-        (Source::Embed(embed), (Value::List(a), Value::List(b))) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(&embed.shape, a.elements(), b.elements()))
-        }
-        (Source::Total(Total::Sum(_)), (Value::Float(a), Value::Float(b))) => {
-            (a - b).abs() <= ROUNDING * a.abs().max(b.abs()).max(1.0)
-        }
-        (_, (a, b)) => a == b,
-    })
-}
-
-/// What stores a row where there is none.
-pub(super) fn storing<B: Backend>(deployment: &Deployment<B>, id: StructureId, row: Row) -> Mutation {
-    let shape = &deployment.executor.schema()[id].shape;
-    let adds = deployment.backend.profile().capabilities.accumulates(shape);
-    Mutation::new(
-        id,
-        row,
-        if adds { Edit::Accumulate } else { Edit::Put { replaces: !shape.expiry.is_empty() } },
-        Guard::None,
-    )
-}
-
-/// That a row is still as it was found, in all that a write can change.
-pub(super) fn unchanged(model: &Model, shape: &Shape, found: &[Value]) -> Guard {
-    let columns = shape.columns.iter().zip(found).enumerate().skip(shape.key_len());
-    let changing = columns.filter(|(_, (column, _))| column.path().is_none_or(|path| model.can_change(path)));
-    Guard::Matches(changing.map(|(at, (_, value))| (at, value.clone())).collect())
 }
 
 /// Sends the mutations, and says of each whether it applied. Those with a guard go alone.

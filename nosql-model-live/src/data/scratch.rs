@@ -1,10 +1,10 @@
 //! A whole data set on disk: records and their ties, and each row as it should be and as it was found.
 
 use nosql_model_core::Model;
-use nosql_model_core::execute::{Fact, Records};
+use nosql_model_core::execute::{Fact, Records, Stored};
 use nosql_model_core::model::{EntityId, Hop, Path};
 use nosql_model_core::request::StoreError;
-use nosql_model_core::structure::{Row, StructureId};
+use nosql_model_core::structure::StructureId;
 use nosql_model_core::value::Value;
 use rusqlite::{Connection, OptionalExtension, Params};
 
@@ -16,7 +16,8 @@ const SCHEMA: &str = "
     CREATE TABLE record (entity INT, key BLOB, fields BLOB, PRIMARY KEY (entity, key)) WITHOUT ROWID;
     CREATE TABLE tie (hop INT, near BLOB, far BLOB, PRIMARY KEY (hop, near, far)) WITHOUT ROWID;
     CREATE TABLE stored (structure INT, key BLOB, expected BLOB, found BLOB, misfiled INT NOT NULL DEFAULT 0,
-        PRIMARY KEY (structure, key)) WITHOUT ROWID";
+        PRIMARY KEY (structure, key)) WITHOUT ROWID;
+    CREATE TABLE moving (structure INT, key BLOB, PRIMARY KEY (structure, key)) WITHOUT ROWID";
 
 /// A page of rows ends at so many, or so many bytes.
 const PAGE: (usize, usize) = (800, 4 << 20);
@@ -24,23 +25,9 @@ const PAGE: (usize, usize) = (800, 4 << 20);
 type Result<T> = std::result::Result<T, DataError>;
 type Key = Vec<Value>;
 
-/// One key of a structure.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Stored {
-    pub(super) expected: Option<Row>,
-    pub(super) found: Option<Row>,
-    pub(super) is_misfiled: bool,
-}
-
-impl Stored {
-    pub(super) fn row(&self) -> &[Value] {
-        self.expected.as_deref().or(self.found.as_deref()).unwrap_or_default()
-    }
-
-    fn read(row: &rusqlite::Row<'_>) -> Result<Self> {
-        let side = |at| row.get::<_, Option<Vec<u8>>>(at).map_err(failed)?.map(|bytes| unpack(&bytes)).transpose();
-        Ok(Self { expected: side(0)?, found: side(1)?, is_misfiled: row.get(2).map_err(failed)? })
-    }
+fn read_stored(row: &rusqlite::Row<'_>) -> Result<Stored> {
+    let side = |at| row.get::<_, Option<Vec<u8>>>(at).map_err(failed)?.map(|bytes| unpack(&bytes)).transpose();
+    Ok(Stored { expected: side(0)?, found: side(1)?, is_misfiled: row.get(2).map_err(failed)? })
 }
 
 pub(super) struct Scratch<'m> {
@@ -218,7 +205,7 @@ impl<'m> Scratch<'m> {
     pub(super) fn stored(&self, structure: StructureId, key: &[Value]) -> Result<Option<Stored>> {
         let (query, mut found) = ("SELECT expected, found, misfiled FROM stored WHERE structure = ? AND key = ?", None);
         self.each(query, (structure.index() as i64, pack(key)?), |row| {
-            Stored::read(row).map(|stored| found = Some(stored))
+            read_stored(row).map(|stored| found = Some(stored))
         })?;
         Ok(found)
     }
@@ -237,6 +224,16 @@ impl<'m> Scratch<'m> {
         self.run(statement, (structure.index() as i64, pack(key)?, pack(row)?, is_misfiled))
     }
 
+    /// Notes that a row has changed since it was found.
+    pub(super) fn note_moving(&self, structure: StructureId, key: &[Value]) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO moving VALUES (?, ?)", (structure.index() as i64, pack(key)?)).map(drop)
+    }
+
+    pub(super) fn is_moving(&self, structure: StructureId, key: &[Value]) -> Result<bool> {
+        let query = "SELECT key FROM moving WHERE structure = ? AND key = ?";
+        Ok(self.values(query, (structure.index() as i64, pack(key)?))?.is_some())
+    }
+
     pub(super) fn forget_found(&self) -> Result<()> {
         self.run("UPDATE stored SET found = NULL, misfiled = 0 WHERE found IS NOT NULL", []).map(drop)
     }
@@ -252,7 +249,7 @@ impl<'m> Scratch<'m> {
             FROM stored WHERE structure = ? AND (NOT ? OR misfiled OR expected IS NOT found)";
         let (mut page, mut bytes) = (Vec::new(), 0);
         self.each(query, (structure.index() as i64, only_differing), |row| {
-            page.push(Stored::read(row)?);
+            page.push(read_stored(row)?);
             bytes += row.get::<_, u32>(3).map_err(failed)? as usize;
             if page.len() < PAGE.0 && bytes < PAGE.1 {
                 return Ok(());

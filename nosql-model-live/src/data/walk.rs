@@ -8,7 +8,7 @@ use nosql_model_core::structure::{Column, Row, Schema, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use serde::{Deserialize, Serialize};
 
-use super::rows::{ask, is_live, name_row, send, unchanged, whole};
+use super::rows::{ask, name_row, send, whole};
 use super::{DataError, Maintenance, Observer, Options, announce};
 use crate::LiveError;
 
@@ -91,13 +91,13 @@ pub(super) fn rewrite(
 
     let defaults: Vec<Option<Value>> = shape.columns.iter().map(default).collect();
     for _ in 0..ATTEMPTS {
-        rows.retain(|row| is_live(shape, row, now));
+        rows.retain(|row| shape.is_live(row, now));
         let put = |row: &Row| {
             let filled = row
                 .iter()
                 .zip(&defaults)
                 .map(|(value, default)| default.as_ref().filter(|_| value.is_null()).unwrap_or(value));
-            Mutation::new(id, filled.cloned().collect(), Edit::Put { replaces: true }, unchanged(model, shape, row))
+            Mutation::new(id, filled.cloned().collect(), Edit::Put { replaces: true }, shape.unchanged(model, row))
         };
         let applied = send(driver, &Vec::from_iter(rows.iter().map(put)), now)?;
         let refused = rows.iter().zip(applied).filter(|(_, applied)| !applied);

@@ -70,7 +70,7 @@ fn a_repair_ends_a_call_that_was_abandoned<D: Maintenance<Backend: Backend<Codec
     let deployment = deploy::<D::Backend>(USERS);
     let (executor, mut place) = (&deployment.executor, Place::<D>::new(url, deployment.clone()));
     let mut options = place.options();
-    options.repair = true;
+    (options.repair, options.patience) = (true, std::time::Duration::ZERO);
     let join = |id: i64, email: i64, driver: &mut D| {
         let call = Call::new().value("id", id).value("email", format!("{email}@example.com"));
         executor.write("join", &call, Timestamp::now()).unwrap().run(driver).unwrap().outcome

@@ -147,10 +147,11 @@ impl Candidate<'_> {
 }
 
 impl Estimated {
-    /// Adds the joins' lookups, and splits the joins into those before the filter and those after the limit.
-    pub(super) fn add_joins(&mut self, joins: Joins) -> (Vec<Join>, Vec<Join>) {
+    /// Adds the joins' lookups, and splits the joins into those that need only the `given` slots, those before the
+    /// filter and those after the limit.
+    pub(super) fn add_joins(&mut self, joins: Joins, given: &[usize]) -> [Vec<Join>; 3] {
         let (estimate, flow) = (&mut self.estimate, &mut self.flow);
-        let (mut stages, mut round_trips) = ([Vec::new(), Vec::new()], [0.0f64; 2]);
+        let (mut stages, mut round_trips): ([Vec<Join>; 3], _) = (Default::default(), [estimate.round_trips, 0.0, 0.0]);
         for (join, mut joined) in joins {
             let tuples = if joined.early { flow.examined } else { flow.rows };
             let picks = if joined.shared { tuples.min(1.0) } else { tuples };
@@ -163,12 +164,19 @@ impl Estimated {
             let own_row = if join.kind == JoinKind::Many { 0.0 } else { inner.flow.rows };
             estimate.returned += (inner.estimate.returned - own_row) * flow.rows;
             // The joins of one stage run side by side.
-            let stage = usize::from(!joined.early);
+            let is_beside = !join.outer.is_empty() && join.outer.iter().all(|(_, slot)| given.contains(slot));
+            let stage = if joined.early {
+                1
+            } else if is_beside {
+                0
+            } else {
+                2
+            };
             round_trips[stage] = round_trips[stage].max(inner.estimate.round_trips * joined.runs.min(1.0));
             stages[stage].push(join);
             flow.joins.push(joined);
         }
-        estimate.round_trips += round_trips[0] + round_trips[1];
-        stages.into()
+        estimate.round_trips = round_trips.iter().sum();
+        stages
     }
 }

@@ -10,7 +10,7 @@ use super::totals::{fold_records, fold_totals};
 use super::{PlanRequest, PlannedRead};
 use crate::model::value::Value;
 use crate::model::{Comparison, Function, Hop, Operand, Order, Query, SortBy, Term, Test};
-use crate::plan::{Cell, Grouping, Input, Lookup, Method, QueryPlan, Stream};
+use crate::plan::{Cell, Grouping, Input, KeyValue, Lookup, Method, QueryPlan, Stream};
 use crate::planner::catalog::view::{EntityView, ViewColumn};
 use crate::planner::{Catalog, CatalogEntry, Planner};
 use crate::storage::request::Fetch;
@@ -95,14 +95,15 @@ impl Planner<'_> {
         let joins = tuple.join(&pinned, candidate.is_copy())?;
         let input = candidate.input(&tuple);
         let mut planned = candidate.estimate(&input);
-        let (early, late) = planned.add_joins(joins);
+        let [beside, early, late] = planned.add_joins(joins, &candidate.given_slots(&input));
         let stream = candidate.order.map(|StoredOrder { sort_parts, reverse, .. }| Stream {
             sort_parts,
             reverse,
             overfetch: 1.0 / planned.flow.passing,
         });
         let (slots, limit) = (tuple.slots(), query.limit);
-        let plan = QueryPlan { input, slots, early, filter, distinct, grouping, order, stream, limit, late, output };
+        let plan =
+            QueryPlan { input, slots, beside, early, filter, distinct, grouping, order, stream, limit, late, output };
         let price = self.price(&planned.estimate.work(self.engine));
         Some(PlannedRead { plan: Arc::new(plan), estimate: planned.estimate, flow: planned.flow, price })
     }
@@ -208,6 +209,17 @@ impl Candidate<'_> {
         };
         let output = (0..grouping.keys.len() + grouping.folds.len()).map(Cell::of).collect();
         Some(Projection { grouping: Some(grouping), order: group_order(query), output })
+    }
+
+    /// The slots that a write's read of one key knows before it starts. A user's read may well find nothing, and then
+    /// has no use for the relatives.
+    fn given_slots(&self, input: &Input) -> Vec<usize> {
+        let Input::Stored { lookup, unnest } = input else { return Vec::new() };
+        let is_plain = self.request.raw && lookup.is_one_key() && unnest.is_empty() && !self.view.grouped;
+        let is_exact = |at: usize| self.view.columns[at].term().is_some_and(|term| term.truncate.is_none());
+        (0..lookup.key.len())
+            .filter(|at| is_plain && matches!(lookup.key[*at], KeyValue::One(_)) && is_exact(*at))
+            .collect()
     }
 
     /// The first stage. It is made last, once every column that the others use is known.

@@ -1,6 +1,5 @@
 //! What a mutation means for one row, of a structure or of an embed.
 
-use super::has_expired;
 use crate::model::value::{Timestamp, Value};
 use crate::storage::request::{Edit, Guard, Mutation};
 use crate::storage::structure::{Embed, Row, Shape};
@@ -13,7 +12,7 @@ pub(crate) fn admits(shape: &Shape, stored: Option<&Row>, mutation: &Mutation, n
     };
     match &mutation.guard {
         Guard::None => true,
-        Guard::Absent => stored.is_none_or(|row| has_expired(shape, row, now)),
+        Guard::Absent => stored.is_none_or(|row| !shape.is_live(row, now)),
         Guard::Matches(values) => stored.is_some_and(|row| {
             values.iter().all(|(at, value)| row[*at] == *value)
                 && mutation.compared.iter().all(|compared| compared.holds(row))

@@ -17,7 +17,7 @@ pub(crate) use edit::admits;
 use super::engine::{Engine, IndexAccess};
 use super::profile::Profile;
 use super::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Run, Slice, Store, StoreError};
-use super::structure::{Row, Schema, Shape, StructureId};
+use super::structure::{Row, Schema, StructureId};
 use crate::model::value::{Timestamp, Value};
 
 /// A request that the contract, or the engine's capabilities, don't allow.
@@ -213,7 +213,7 @@ impl MemoryStore {
             (Edit::Put { replaces: false }, Some(stored), _)
                 if !self.overwrites && *guard != Guard::Absent && stored != given =>
             {
-                let state = if has_expired(shape, stored, now) { "an expired" } else { "a" };
+                let state = if shape.is_live(stored, now) { "a" } else { "an expired" };
                 return Err(format!("a put that replaces nothing met {state} row with other values"));
             }
             (Edit::Update { set, add }, _, Some(row)) => {
@@ -271,7 +271,7 @@ impl MemoryStore {
             self.schema.structures().filter(|(_, found)| found.base.is_none() && !found.shape.expiry.is_empty());
         let mut expired = Vec::new();
         for (id, structure) in expiring {
-            let rows = self.tables[id.index()].iter().filter(|(_, row)| has_expired(&structure.shape, row, now));
+            let rows = self.tables[id.index()].iter().filter(|(_, row)| !structure.shape.is_live(row, now));
             expired.extend(rows.map(|(key, _)| (id, key.clone())));
         }
         for (structure, key) in expired {
@@ -297,10 +297,6 @@ impl Store for MemoryStore {
         replies.reverse();
         Ok(replies)
     }
-}
-
-pub(crate) fn has_expired(shape: &Shape, row: &[Value], now: Timestamp) -> bool {
-    shape.expires_at(row).is_some_and(|end| end <= now)
 }
 
 /// The row with every column that wasn't asked for absent.

@@ -83,6 +83,11 @@ impl Shape {
         ends.min()
     }
 
+    /// Whether `row` has not expired by `now`.
+    pub fn is_live(&self, row: &[Value], now: Timestamp) -> bool {
+        self.expires_at(row).is_none_or(|end| now < end)
+    }
+
     /// The columns of `base` that this index's key and filter are made from.
     pub fn inputs(&self, base: &Shape) -> Vec<usize> {
         let keyed = self.columns[..self.key_len()].iter().flat_map(|column| match &column.source {

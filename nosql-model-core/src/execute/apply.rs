@@ -219,6 +219,8 @@ impl<'a> Attempt<'a> {
         let is_separable = self.job.plan.is_separable && self.written.len() > 1;
         Terms {
             main: (!self.job.write.also.is_empty()).then_some(&self.written),
+            written: &self.written,
+            has_cascaded: false,
             is_atomic: self.job.write.atomic,
             is_separable,
             is_repeat: self.is_repeat,

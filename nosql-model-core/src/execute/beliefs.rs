@@ -111,6 +111,14 @@ impl<'m> WorkingSet<'m> {
                 }
             }
         }
+        // An only child has no row of its own to put right: its values are in those of its parent.
+        for (record, hops) in fresh.after.relatives.iter().filter(|(record, _)| is_there(record)) {
+            for (hop, now) in hops.iter().filter(|(hop, _)| !model.holds(**hop) && !model.is_many(**hop)) {
+                let Some(believed) = self.after.relatives.get(record).and_then(|hops| hops.get(hop)) else { continue };
+                believed.difference(now).for_each(|child| next.relink(record, *hop, child, false));
+                now.difference(believed).for_each(|child| next.relink(record, *hop, child, true));
+            }
+        }
         for ((record, hop), members) in &fresh.lists {
             members.iter().for_each(|member| next.learn_link(record, *hop, member));
             for left in self.relatives(Time::After, record, *hop).filter(|relative| !members.contains(*relative)) {

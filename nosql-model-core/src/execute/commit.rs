@@ -26,8 +26,12 @@ struct Uncertain;
 /// What a commit has to know of its call.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Terms<'a> {
-    /// The records of its main action, if it has other actions.
+    /// The records of its main action.
+    pub(super) written: &'a [Identity],
+    /// Those again, if it has other actions.
     pub(super) main: Option<&'a [Identity]>,
+    /// Whether what goes with those records has been removed.
+    pub(super) has_cascaded: bool,
     pub(super) is_atomic: bool,
     /// Whether its records can be committed one by one, if one commit doesn't hold them.
     pub(super) is_separable: bool,
@@ -50,7 +54,7 @@ struct Schedule {
     releases: Vec<Mutation>,
 }
 
-impl Patcher<'_> {
+impl<'p> Patcher<'p> {
     /// What the working set does to the plan's structures. With `is_lenient`, rows that it can't work out are left out.
     pub(super) fn changes(self, copies: Copies<'_>, is_lenient: bool) -> Result<Changes> {
         let (executor, mut all) = (self.session.executor, Changes::new());
@@ -176,6 +180,14 @@ impl Patcher<'_> {
             let rest = schedule.steps.iter().flatten().chain(&schedule.loose).filter(|_| pieces > 1);
             return session.finish(rest).await;
         }
+        if self.plan.cascades_first && pieces > 1 && !terms.has_cascaded {
+            // A call that is abandoned then leaves no orphan.
+            let (cascade, rest): (Vec<&Change>, Vec<&Change>) =
+                changes.iter().partition(|(_, change)| change.goes_with(terms.written));
+            self.deliver(cascade, Vec::new()).await?;
+            let (rest, terms) = (rest.into_iter().cloned().collect(), Terms { has_cascaded: true, ..terms });
+            return self.commit_rest(rest, terms).await;
+        }
         let beside = later.extract_if(.., |(id, _)| self.plan.beside.contains(id)).collect();
         let beside = async { self.deliver(beside, Vec::new()).await.map(|()| None) };
         let steps = session.take_steps(&schedule.steps, &schedule.loose);
@@ -190,6 +202,13 @@ impl Patcher<'_> {
         });
         all(claims.collect()).await?;
         Ok(None)
+    }
+
+    fn commit_rest<'t>(self, changes: Changes, terms: Terms<'t>) -> Task<'t, Option<Obstacle>>
+    where
+        'p: 't,
+    {
+        Box::pin(async move { self.commit(&changes, terms).await })
     }
 
     /// Deletes owned records first, each with its derived rows, unless one commit holds them and their owner. False if
@@ -280,6 +299,23 @@ pub(super) fn precedence(refusal: Obstacle) -> u8 {
 }
 
 impl RowChange {
+    /// Whether it only removes rows of what the `deleted` records own or are linked to.
+    fn goes_with(&self, deleted: &[Identity]) -> bool {
+        let is_own = matches!(&self.tuple[..], [record] if deleted.contains(record));
+        !deleted.is_empty() && !is_own && self.only_removes()
+    }
+
+    pub(super) fn only_removes(&self) -> bool {
+        match &self.difference {
+            Difference::Edit { set, add, patches, .. } => {
+                set.is_empty()
+                    && add.is_empty()
+                    && patches.iter().flat_map(|(_, changes)| changes).all(Self::only_removes)
+            }
+            difference => matches!(difference, Difference::Delete),
+        }
+    }
+
     /// Whether it changes a total, at any depth.
     pub(super) fn adds(&self) -> bool {
         match &self.difference {

@@ -127,9 +127,14 @@ fn reach(view: View<'_>, level: &NestingLevel, event: &Event, copies: Copies<'_>
     for node in &level.nodes {
         let (edge, upper) = (node.last().copied(), &node[..node.len().saturating_sub(1)]);
         let is_at = |record: &Identity| model.end(level.entity, node) == record.0;
+        // A reference stays as it is when its record comes or goes.
+        let is_only_named = || {
+            let mut beneath = level.keys.iter().chain(&level.values).filter_map(|path| path.beyond(node));
+            edge.is_some_and(|hop| model.holds(hop) && beneath.all(|path| model[model.target(hop)].key.contains(&path)))
+        };
         // The records at the end of a route, from which to walk up to the level's own.
         let (route, chain): (&[Hop], Vec<Identity>) = match event {
-            Event::Existence(record) if is_at(record) => (node, vec![record.clone()]),
+            Event::Existence(record) if is_at(record) && !is_only_named() => (node, vec![record.clone()]),
             Event::Field(record, field) if is_at(record) && level.reads(node, *field) => match copies {
                 Copies::AllBut(streamed) if !node.is_empty() && streamed.contains(field) => continue,
                 Copies::Only if node.is_empty() => continue,

@@ -319,6 +319,8 @@ impl<'a> Settler<'a> {
             }
             let (mut next, mut owned) = (written.clone(), Vec::new());
             for ((record, hop, read), rows) in lists.into_iter().zip(&found) {
+                // What the first list lacked has come since, and has not expired.
+                next.lists.remove(&(record.clone(), hop));
                 for relative in next.learn_rows(read, rows) {
                     next.learn_link(record, hop, &relative);
                     owned.extend((model.owns(hop) && next.exists(Time::After, &relative)).then_some(relative));
@@ -331,8 +333,14 @@ impl<'a> Settler<'a> {
             owned.iter().for_each(|child| next.delete(child));
             let changes = self.untouched(self.patcher(&next).changes(self.copies, true)?);
             let is_link = |(id, change): &(StructureId, RowChange)| {
-                matches!(change.difference, Difference::Delete)
-                    && !self.session.executor.schema[*id].shape.expands.is_empty()
+                let shape = &self.session.executor.schema[*id].shape;
+                let holds_links = |at: &usize| shape.columns[*at].embed().is_some_and(|it| model.is_link(it.hop));
+                match &change.difference {
+                    Difference::Edit { patches, .. } => {
+                        change.only_removes() && patches.iter().all(|(at, _)| holds_links(at))
+                    }
+                    difference => matches!(difference, Difference::Delete) && !shape.expands.is_empty(),
+                }
             };
             let (links, rest): (Changes, Changes) = changes.into_iter().partition(is_link);
             self.deliver(&next, [links, self.derived(rest)].concat()).await?;

@@ -321,10 +321,11 @@ impl<'m> WorkingSet<'m> {
         Some(record)
     }
 
-    /// Learns that the records which only references name, and which a list of relatives lacks, have expired.
+    /// Learns that the records which only references name, and which a list of relatives lacks, have gone.
     pub(super) fn learn_expired(&mut self) {
-        let expiring =
-            self.lists.iter().filter(|((_, hop), _)| !self.model.is_link(*hop) && expires_apart(self.model, *hop));
+        let can_go =
+            |hop: Hop| self.model.may_dangle(hop) || (!self.model.is_link(hop) && expires_apart(self.model, hop));
+        let expiring = self.lists.iter().filter(|((_, hop), _)| can_go(*hop));
         let unlisted = expiring.flat_map(|((record, hop), live)| {
             self.relatives(Time::Before, record, *hop).filter(|relative| !live.contains(*relative))
         });

@@ -208,6 +208,10 @@ impl<'a> Job<'a> {
             // The call may lack values only for a record that it took to be there.
             Err(ExecutionError::BadCall { .. }) if attempt.is_assumed => Some(Stop::NoMatch),
             Err(ExecutionError::BadCall { .. } | ExecutionError::Internal(_)) if doubts => return Ok(Tried::Doubted),
+            // A relative may fail a `require` only since the record itself has gone.
+            Ok(Some(Stop::Unmet)) if doubts && !attempt.is_assumed && !self.write.also.is_empty() => {
+                return Ok(Tried::Doubted);
+            }
             stop => stop?,
         };
         if let Some(stop) = stop {

@@ -173,6 +173,15 @@ impl Model {
             .all(|path| action.conditions.iter().any(|condition| condition.equates(path).is_some()))
     }
 
+    /// Whether an update or delete finds its records in a list, and so may have several.
+    pub(crate) fn lists_records(&self, action: &Action) -> bool {
+        matches!(action.change, Change::Update { .. } | Change::Delete)
+            && match action.label.is_empty() {
+                true => !action.conditions.is_empty() && !self.names_key(action),
+                false => action.route.iter().any(|hop| self.is_many(*hop)) && self.completes_key(action).is_none(),
+            }
+    }
+
     /// The last hop of a further update or delete, if that and its `where` give the whole key of its record.
     pub(crate) fn completes_key(&self, action: &Action) -> Option<Hop> {
         let hop = *action.route.last().filter(|hop| self.is_many(**hop) && !self.is_link(**hop))?;

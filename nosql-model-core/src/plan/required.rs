@@ -10,7 +10,7 @@ use crate::storage::structure::is_perishable;
 pub(crate) struct RequiredFields {
     pub(crate) fields: BTreeSet<FieldId>,
     pub(crate) hops: BTreeMap<Hop, RequiredFields>,
-    /// Whether it matters that the record has not expired, even if only its key is needed.
+    /// Whether it matters that the record has not expired or been deleted, even if only its key is needed.
     pub(crate) alive: bool,
 }
 

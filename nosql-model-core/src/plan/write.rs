@@ -66,6 +66,8 @@ pub(crate) struct WritePlan {
     pub(crate) is_split: bool,
     /// Whether each record that goes with its owner is deleted under a guard, in one commit with its derived rows.
     pub(crate) is_piecemeal: bool,
+    /// Whether a delete that takes several commits removes owned records and links before its own record.
+    pub(crate) cascades_first: bool,
     /// The hops to the owners that a new record's commit checks, each with the owner's home.
     pub(crate) checked_owners: Vec<(Hop, StructureId)>,
     /// The structures whose old rows are noted in the journal before the commit, and removed after it.

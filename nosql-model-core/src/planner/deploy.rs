@@ -59,6 +59,7 @@ impl PlannedWrite {
             is_separable: self.is_separable,
             is_split: self.is_split,
             is_piecemeal: self.is_piecemeal,
+            cascades_first: self.cascades_first,
             checked_owners: self.checked_owners.clone().into_iter().collect(),
             noted: structures(|effect| effect.is_noted),
             rereads: rereads.collect(),

@@ -27,10 +27,13 @@ mod total;
 mod trial;
 mod variables;
 
+use std::cell::OnceCell;
+
 use self::assemble::Assembler;
 use self::descent::Descent;
 pub(crate) use self::kept::Kept;
 use self::state::State;
+use self::variables::Space;
 use crate::design::Decision;
 use crate::model::{EntityId, FieldId, Hop};
 use crate::planner::Planner;
@@ -70,14 +73,11 @@ pub(crate) fn search<Binding>(
     kept: &Kept,
 ) -> Option<(Layout<Binding>, Vec<Decision>)> {
     let (model, assembler) = (planner.model, Assembler::new(planner, kept));
-    let space = variables::Space::new(planner, policies);
-    let mut descent = Descent::run(State::plainest(&assembler, &space)?);
-    if descent.state.outcomes.all.iter().any(|outcome| outcome.takes_locks) {
-        space.shuns_locks.set(true);
-        let mut other = Descent::run(State::plainest(&assembler, &space)?);
-        if other.state.total_with_locks().beats(&descent.state.total_with_locks()) {
-            descent = other;
-        }
+    let (space, without_counters) = (Space::new(planner, policies), OnceCell::new());
+    let mut descent = descend(&assembler, &space)?;
+    if descent.state.loses_counts() {
+        descent =
+            descend(&assembler, without_counters.get_or_init(|| Space::new(planner, policies).without_counters()))?;
     }
 
     let named = names::Named::new(model, &descent.state.assemblies);
@@ -93,4 +93,15 @@ pub(crate) fn search<Binding>(
     let journal = planner.needs_journal(&descent.state.catalog);
     let layout = Layout { journal, ..Layout::unbound(structures.collect(), streamed.collect()) };
     Some((layout, explain::decisions(&descent, &named)))
+}
+
+/// The better of the layouts that pay for locks and that shun them.
+fn descend<'a>(assembler: &'a Assembler<'a>, space: &'a Space<'a>) -> Option<Descent<'a>> {
+    let mut descent = Descent::run(State::plainest(assembler, space)?);
+    if !descent.state.outcomes.all.iter().any(|outcome| outcome.takes_locks) {
+        return Some(descent);
+    }
+    space.shuns_locks.set(true);
+    let mut other = Descent::run(State::plainest(assembler, space)?);
+    Some(if other.state.total_with_locks().beats(&descent.state.total_with_locks()) { other } else { descent })
 }

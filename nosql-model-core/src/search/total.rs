@@ -3,6 +3,8 @@
 use super::outcome::Breach;
 use super::state::{Score, State};
 use crate::evaluate::Assessment;
+use crate::model::Write;
+use crate::planner::Hazard;
 
 impl State<'_> {
     /// Against nothing at all.
@@ -31,5 +33,18 @@ impl State<'_> {
         (score.costs[1], score.breaches[Breach::Journal(0).rank()]) = (assessment.cost(planner, &self.catalog), 0);
         self.catalog.journaled.clear();
         score
+    }
+
+    /// Whether a write that takes locks only for another's sake can then leave a counter off.
+    pub(super) fn loses_counts(&self) -> bool {
+        let (planner, catalog) = (self.assembler.planner, &self.catalog);
+        let is_lost = |write: &Write| {
+            let hazard = planner.plan_as(catalog, write, true).and_then(|plan| plan.gravest_hazard());
+            matches!(hazard, Some(Hazard::Sum(id)) if catalog[id].structure.counter)
+        };
+        catalog.structures.iter().any(|entry| entry.structure.counter) && {
+            let journaled = planner.journaled_writes(catalog);
+            planner.model.writes().iter().filter(|write| journaled.contains_key(&write.name)).any(is_lost)
+        }
     }
 }

@@ -135,6 +135,13 @@ impl<'a> Space<'a> {
         }
     }
 
+    pub(super) fn without_counters(mut self) -> Self {
+        for variable in &mut self.variables {
+            variable.options.retain(|option| !matches!(option[..], [LayoutChange::Counter(_)]));
+        }
+        self
+    }
+
     /// The plainest structures that spare `request` a scan, best first.
     pub(super) fn supporting_indexes(&self, request: &PlanRequest) -> Offer {
         let known = self.offers.borrow().get(request).cloned();

@@ -49,6 +49,15 @@ impl<'m> Facts<'m> {
         facts
     }
 
+    /// These facts, with the records that are new or different in `after`, and its new links.
+    pub fn with_changes(&self, before: &Self, after: &Self) -> Self {
+        let (mut records, mut links) = (self.records.clone(), self.links.clone());
+        let changed = after.records.iter().filter(|(key, record)| before.records.get(*key) != Some(*record));
+        records.extend(changed.map(|(key, record)| (key.clone(), record.clone())));
+        links.extend(after.links.difference(&before.links).cloned());
+        Self { model: self.model, records, links }
+    }
+
     pub fn keys(&self, entity: EntityId) -> Vec<Key> {
         self.records.keys().filter(|(of, _)| *of == entity).map(|(_, key)| key.clone()).collect()
     }

@@ -7,10 +7,9 @@ use super::rows::{Rows, derived, summed, tables};
 use super::run::{CallEnding, Ending};
 use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
-use crate::execute::ExecutionError;
 use crate::execute::call::Outcome;
+use crate::model::Model;
 use crate::model::value::Value;
-use crate::model::{Action, Change, Model, Write};
 use crate::storage::structure::journal::BODY;
 use crate::storage::structure::{Row, Schema, Shape, Source, StructureId, Total};
 
@@ -57,10 +56,7 @@ impl<'s> Judge<'s> {
             return None;
         }
         if let Some((name, error)) = &ending.error {
-            // What a call names may no longer fit when it is sent again.
-            let is_due =
-                matches!(error, ExecutionError::BadCall { .. }) && orders.iter().any(|it| self.known[it].is_none());
-            return (!is_due).then(|| format!("{name} ends in an error: {error}."));
+            return Some(format!("{name} ends in an error: {error}."));
         }
         let schema = self.stage.executor.schema();
         let agrees = |serial: &Serial| {
@@ -87,10 +83,17 @@ impl<'s> Judge<'s> {
         let (found, was_cut) =
             (self.settled(summed(self.stage, stored)?), !is_abandoned && ending.calls.iter().any(|call| call.was_cut));
         let is_piecemeal = |(call, ending): (&Planned<'_>, &CallEnding)| {
-            finds_several(schema.model(), call.write) || (ending.outcome.is_none() && !call.write.atomic)
+            !call.write.also.is_empty()
+                || schema.model().lists_records(&call.write.action)
+                || (ending.outcome.is_none() && !call.write.atomic)
         };
-        if self.calls.iter().zip(&ending.calls).any(is_piecemeal) && self.holds_by_record(&serials, &found, was_cut) {
-            return None;
+        if self.calls.iter().zip(&ending.calls).any(is_piecemeal) {
+            let mut serials = Vec::from_iter(serials.iter().map(|(_, serial)| *serial));
+            let alone = Vec::from_iter(self.unlisted());
+            serials.extend(orders.iter().filter_map(|order| self.known[order].as_ref()).filter(|_| !alone.is_empty()));
+            if self.holds_by_record(&serials, &alone, &found, was_cut) {
+                return None;
+            }
         }
         let differences =
             serials.into_iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
@@ -99,12 +102,25 @@ impl<'s> Judge<'s> {
         differences.first().map(|first| format!("After {}, {first}.", order.join(" then ")))
     }
 
-    /// Whether each record is as some order leaves it, and all else follows from the records. No more is promised of a
-    /// write that finds its records by a condition, or of one that is abandoned and not atomic.
-    fn holds_by_record(&self, serials: &[(&Vec<usize>, &Serial)], found: &Rows, was_cut: bool) -> bool {
+    /// What each call leaves alone, if another lists its records and so may have passed them before that came.
+    fn unlisted(&self) -> impl Iterator<Item = Serial> {
+        let model = self.stage.executor.schema().model();
+        let lists = move |at: usize| self.calls[at].write.also.iter().any(|action| model.lists_records(action));
+        let calls = 0..self.calls.len();
+        let is_passed = move |at: &usize| (0..self.calls.len()).any(|other| other != *at && lists(other));
+        calls.filter(is_passed).filter_map(|at| self.serial(&[at]))
+    }
+
+    /// Whether each record is as some order leaves it, or as a call `alone` has changed it, and all else follows from the
+    /// records. No more is promised of a write of several records, or of one that is abandoned and not atomic.
+    fn holds_by_record(&self, serials: &[&Serial], alone: &[Serial], found: &Rows, was_cut: bool) -> bool {
         let (executor, schema) = (self.stage.executor, self.stage.executor.schema());
         let facts = |rows: &Rows| Facts::of(executor, rows.iter().map(|((id, _), row)| (*id, row)));
-        let (stored, serials) = (facts(found), Vec::from_iter(serials.iter().map(|(_, serial)| facts(&serial.rows))));
+        let (stored, mut serials) = (facts(found), Vec::from_iter(serials.iter().map(|serial| facts(&serial.rows))));
+        if let Some(start) = alone.first().and_then(|_| self.serial(&[])).map(|start| facts(&start.rows)) {
+            let changed = alone.iter().map(|serial| serials[0].with_changes(&start, &facts(&serial.rows)));
+            serials.extend(Vec::from_iter(changed));
+        }
         let derived = || derived(self.stage, &stored, |entity| stored.keys(entity)).map(|rows| self.settled(rows));
         stored.is_among(&serials) && derived().is_some_and(|rows| differences(schema, &rows, found, was_cut).is_empty())
     }
@@ -114,9 +130,10 @@ impl<'s> Judge<'s> {
         for at in order {
             let Planned { write, call, .. } = &self.calls[*at];
             outcomes[*at] = match data.apply_with(write, call, self.stage.now, true) {
+                Ok(Outcome::Applied) => Some(Outcome::Applied),
+                // The model leaves open how a repeat ends that changes nothing, as it can fail in several ways.
+                _ if outcomes[*at] == Some(Outcome::Applied) => None,
                 Ok(outcome) => Some(outcome),
-                // The model leaves open how a repeat ends that brings a generated key again, or fails in two ways.
-                Err(_) if outcomes[*at] == Some(Outcome::Applied) => None,
                 Err(_) => return None,
             };
         }
@@ -142,14 +159,6 @@ impl<'s> Judge<'s> {
         }
         all
     }
-}
-
-fn finds_several(model: &Model, write: &Write) -> bool {
-    let is_listed = |action: &Action| {
-        matches!(action.change, Change::Update { .. } | Change::Delete)
-            && action.route.iter().any(|hop| model.is_many(*hop))
-    };
-    (!write.action.conditions.is_empty() && !model.names_key(&write.action)) || write.also.iter().any(is_listed)
 }
 
 fn round(value: &mut Value) {

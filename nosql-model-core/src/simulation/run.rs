@@ -148,9 +148,15 @@ impl Run<'_, '_> {
         let actor = &mut self.actors[at];
         let replies = std::mem::take(&mut actor.replies);
         let requests = match &mut actor.job {
-            Some(Job::Write(execution)) => match execution.resume(replies)? {
-                Progress::Requests(requests) => Some(requests),
-                Progress::Done(Written { outcome, deferred }) => {
+            Some(Job::Write(execution)) => match execution.resume(replies) {
+                // What a call names may no longer fit, once it has been applied. The rows have to show that it was.
+                Err(ExecutionError::BadCall { .. }) if actor.ending.was_cut => {
+                    actor.ending.outcome = Some(Outcome::Applied);
+                    None
+                }
+                Err(error) => return Err(error),
+                Ok(Progress::Requests(requests)) => Some(requests),
+                Ok(Progress::Done(Written { outcome, deferred })) => {
                     actor.ending.outcome = Some(outcome);
                     actor.deferred = if self.schedule.has_worker { Vec::new() } else { deferred };
                     None

@@ -106,7 +106,7 @@ pub struct Capabilities {
     pub index_kinds: &'static [&'static str],
     /// A unique index refuses duplicates. Otherwise each value is claimed by a row of its own.
     pub unique_indexes: bool,
-    /// A worker can follow a structure's changes.
+    /// A worker can follow a structure's changes. Its updates may give an expiry column an old value.
     pub streams: bool,
     /// An update can add to a number.
     pub increments: bool,

@@ -30,6 +30,12 @@ impl Reached {
     pub(super) fn is_total(&self) -> bool {
         self.rows.total_of.is_some() || self.entry.structure.counter
     }
+
+    /// Whether the rows are those of owned records, or of links, and go with a deleted record.
+    pub(super) fn is_cascaded(&self) -> bool {
+        let is_of_relatives = !self.is_direct || !self.rows.route.is_empty() || !self.entry.level.expands.is_empty();
+        self.rows.kind == EffectKind::Delete && self.link.is_none() && is_of_relatives
+    }
 }
 
 pub(super) struct Gathered<'a> {
@@ -525,6 +531,14 @@ impl<'a> Gathered<'a> {
             }
             self.effects.push(effect);
         }
+    }
+
+    /// Whether a record that the caller names is read: for its values, or to learn that it is there.
+    pub(super) fn reads_seed(&self, action: usize, hop: Hop, required: &RequiredFields) -> bool {
+        let model = self.model();
+        !required.follows_from_key(model, model.target(hop))
+            || self.parents.contains(&(action, hop))
+            || (required.alive && model.may_dangle(hop))
     }
 
     fn seed(&mut self, action: usize, hop: Hop, required: &RequiredFields) {

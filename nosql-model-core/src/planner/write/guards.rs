@@ -181,6 +181,18 @@ impl Guards<'_> {
             && owned().all(is_own_row)
     }
 
+    /// Whether a delete that takes several commits can remove what goes with its record first: once it has read the
+    /// record, nothing refuses it.
+    pub(super) fn can_cascade_first(&self) -> bool {
+        let (model, main, reached) = (self.planner.model, &self.write.action, &self.gathered.reached);
+        main.change == Change::Delete
+            && self.write.also.is_empty()
+            && !(self.write.atomic || self.gathered.is_journaled)
+            && main.tests().all(|condition| !model.is_mutable(&condition.term.path))
+            && reached.iter().any(|it| it.rows.is_home && it.is_cascaded())
+            && !reached.iter().any(|it| it.is_total() && it.is_cascaded())
+    }
+
     /// Whether an upsert is one put of a row that holds nothing but what the call gives, and its additions to counters.
     pub(super) fn can_overwrite(&self) -> bool {
         let (model, entity) = (self.planner.model, self.write.action.entity);

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::gather::{Gathered, Reached};
 use super::{Effect, EffectKind, PlannedWrite, Timing};
-use crate::model::{Action, Change, Model, Write};
+use crate::model::{Action, Change, Condition, Model, Write};
 use crate::planner::{Catalog, CatalogEntry, Planner};
 use crate::storage::profile::Transactions;
-use crate::storage::structure::{Structure, StructureId, paths};
+use crate::storage::structure::{Role, Structure, StructureId, paths};
 
 /// What can go wrong with a write, unless it goes through the journal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,7 @@ pub(crate) enum Hazard {
     Unguarded(StructureId),
     Moving(StructureId),
     Orphan,
+    Leftovers,
 }
 
 impl Hazard {
@@ -43,6 +44,7 @@ impl Hazard {
             Hazard::Unguarded(id) => format!("its rows in `{}` rest on what another write can change", name(id)),
             Hazard::Moving(id) => format!("it can miss a record that moves within `{}`", name(id)),
             Hazard::Orphan => "it can't test its new key and its owner at once".to_owned(),
+            Hazard::Leftovers => "it can miss the rows of a relative that comes while it deletes".to_owned(),
         }
     }
 }
@@ -60,17 +62,24 @@ impl Hazards<'_> {
     /// The gravest one.
     pub(super) fn find(&self) -> Option<Hazard> {
         let lasting = self.plan.effects.iter().filter_map(|effect| self.of_sum(effect));
+        let lasting = lasting.chain(self.gathered.reached.iter().filter_map(|reached| self.of_counter(reached)));
         let lasting = lasting.chain(self.plan.deferred.iter().filter_map(|(refresh, _)| refresh.hazard)).min();
         if lasting.is_some() || self.plan.journal.is_some() {
             return lasting;
         }
         let cut = self.plan.effects.iter().filter_map(|effect| self.of_cut(effect));
-        let overlap = self.gathered.reached.iter().filter(|it| self.is_unguarded(it) || self.is_displaced(it));
+        let overlap = self
+            .gathered
+            .reached
+            .iter()
+            .filter(|it| self.is_unguarded(it) || self.is_displaced(it) || self.is_overtaken(it));
         let actions = self.write.actions().enumerate().filter_map(|(index, action)| self.of_action(index, action));
         cut.chain(overlap.map(|it| Hazard::Unguarded(it.entry.id)))
             .chain(actions)
             .chain(self.of_lists())
             .chain(self.of_several())
+            .chain(self.of_listings())
+            .chain(self.of_leftovers())
             .min()
     }
 
@@ -93,6 +102,13 @@ impl Hazards<'_> {
         let capabilities = &self.planner.engine.profile().capabilities;
         let is_lone = capabilities.adds_unstamped(&effect.entry.structure.shape);
         (is_lone && self.is_exact(effect)).then_some(Hazard::Sum(effect.entry.id))
+    }
+
+    /// A counter says whether its record is there. Whoever finishes a call in the journal can't add to it.
+    fn of_counter(&self, Reached { entry, rows, .. }: &Reached) -> Option<Hazard> {
+        let is_lone = self.planner.engine.profile().capabilities.adds_unstamped(&entry.structure.shape);
+        let is_lost = rows.kind == EffectKind::Delete || (rows.kind == EffectKind::Put && self.plan.journal.is_some());
+        (entry.structure.counter && is_lone && is_lost).then_some(Hazard::Sum(entry.id))
     }
 
     /// What a call that is cut off can leave wrong, even if it is sent again.
@@ -131,7 +147,18 @@ impl Hazards<'_> {
 
     fn of_action(&self, index: usize, action: &Action) -> Option<Hazard> {
         let is_checked = self.plan.guarded.contains(&index) && self.model().checks_key(action);
-        if is_checked && self.plan.schedule.split.is_some() {
+        // A call that is sent again would stop at what its first steps have changed.
+        let is_own_obstacle = |test: &Condition| {
+            self.write
+                .actions()
+                .any(|other| other.entity == action.entity && other.changes(test.term.path.first_part()))
+        };
+        let stops_itself = !self.write.also.is_empty() && action.tests().any(is_own_obstacle);
+        // What a record owns can't go first if the delete may yet be refused.
+        let is_stepwise = self.planner.engine.profile().capabilities.transactions != Transactions::Anywhere;
+        let cascades = |it: &Reached| it.action == index && it.rows.is_home && it.is_cascaded();
+        let may_orphan = is_stepwise && !self.plan.cascades_first && self.gathered.reached.iter().any(cascades);
+        if (is_checked || stops_itself || may_orphan) && self.plan.schedule.split.is_some() {
             return Some(Hazard::Records);
         }
         // Its row could make another call a duplicate before it finds that its owner has gone.
@@ -150,9 +177,55 @@ impl Hazards<'_> {
             let mut effects = self.plan.effects.iter().filter(|effect| effect.entry.id == reached.entry.id);
             child.is_some() && effects.any(|effect| !effect.is_in_commit())
         };
-        (is_copy && (is_put_again || rows.route.iter().any(|hop| model.is_repointed(*hop))))
+        // An unlink knows such a row only by its old key, and a link's home would come back.
+        let is_linked = || level.expands.iter().flatten().any(|hop| model.is_link(*hop) && model.is_unlinked(*hop));
+        let is_anew = rows.kind == EffectKind::Move || (is_put_again && reached.entry.structure.role == Role::Home);
+        (is_anew && is_linked())
+            || (is_copy && (is_put_again || rows.route.iter().any(|hop| model.is_repointed(*hop))))
             || (is_put_again && rows.chain.is_empty() && holds_more())
             || is_in_doubt()
+    }
+
+    /// Whether a new record's row follows the commit, and holds relatives that can come to it before that.
+    fn is_overtaken(&self, reached: &Reached) -> bool {
+        let (model, rows, level) = (self.model(), &reached.rows, &reached.entry.level);
+        let is_late = |effect: &Effect| effect.entry.id == reached.entry.id && effect.timing > Timing::Together;
+        let mut children = level.nodes.iter().filter_map(|node| node.first());
+        rows.kind == EffectKind::Put
+            && reached.link.is_none()
+            && rows.route.is_empty()
+            && self.plan.effects.iter().any(is_late)
+            && (children.any(|hop| !model.holds(*hop) && !model.is_many(*hop))
+                || level.embeds.iter().any(|embed| model.can_gain(embed.hop)))
+    }
+
+    /// Two lists of one entity's records are read at two moments, and a record can come or move in between.
+    fn of_listings(&self) -> Option<Hazard> {
+        let model = self.model();
+        let listing = Vec::from_iter(self.write.actions().filter(|action| model.lists_records(action)));
+        let is_twice = |(at, action): (usize, &&Action)| {
+            let mut others = listing[..at].iter().filter(|other| other.entity == action.entity);
+            action.route.iter().any(|hop| model.is_many(*hop) && model.relatives_change(*hop))
+                && others.any(|other| other.route != action.route)
+        };
+        listing.iter().enumerate().any(is_twice).then_some(Hazard::Records)
+    }
+
+    /// Relatives that are listed in a deleted record's own row can't be listed again once that has gone.
+    fn of_leftovers(&self) -> Option<Hazard> {
+        let model = self.model();
+        self.gathered.leftovers.iter().find_map(|(hop, (required, _))| {
+            let holds_them = |entry: &&Arc<CatalogEntry>| {
+                entry.level.entity == model.source(*hop) && entry.level.embeds.iter().any(|embed| embed.hop == *hop)
+            };
+            let is_embedded = model.owns(*hop) && self.catalog.is_embedded(model, hop.reversed());
+            let read = self.plan.leftovers.get(hop).filter(|_| !is_embedded);
+            let mut lookups = read.iter().flat_map(|read| &read.planned.estimate.lookups).map(|lookup| &lookup.entry);
+            let is_open = model.can_gain(*hop) && !model[hop.relationship].trusted;
+            let is_lost = (is_open && (read.is_none() || lookups.any(|entry| holds_them(&entry))))
+                || (is_embedded && required.can_change(model));
+            is_lost.then_some(Hazard::Leftovers)
+        })
     }
 
     /// A row that moves in two commits is in neither place for a moment.

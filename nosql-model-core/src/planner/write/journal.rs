@@ -88,7 +88,10 @@ impl Footprint {
         self.read.extend(required.fields.iter().copied().map(Fact::Field));
         for (hop, far) in &required.hops {
             self.read.insert(Fact::Relatives(*hop));
-            if !model.holds(*hop) || !far.follows_from_key(model, model.target(*hop)) {
+            if !model.holds(*hop)
+                || (far.alive && model.may_dangle(*hop))
+                || !far.follows_from_key(model, model.target(*hop))
+            {
                 self.read(model, model.target(*hop), far);
             }
         }
@@ -123,10 +126,7 @@ impl Gathered<'_> {
     /// What it needs of each record that it starts from, with the way there from the written one.
     fn required(&self) -> impl Iterator<Item = (EntityId, Vec<Hop>, &RequiredFields)> {
         let (model, route) = (self.model(), |index: usize| self.actions[index].route.clone());
-        let is_read = |index: usize, hop: Hop, required: &RequiredFields| {
-            !required.follows_from_key(model, model.target(hop)) || self.parents.contains(&(index, hop))
-        };
-        let seeds = self.seeds.iter().filter(move |((index, hop), required)| is_read(*index, *hop, required));
+        let seeds = self.seeds.iter().filter(move |((index, hop), required)| self.reads_seed(*index, *hop, required));
         let seeds = seeds.map(move |((index, hop), it)| (model.target(*hop), [route(*index), vec![*hop]].concat(), it));
         let keyed = self.keyed.iter().map(move |(index, it)| (self.actions[*index].entity, route(*index), it));
         [(self.actions[0].entity, Vec::new(), &self.main)].into_iter().chain(seeds).chain(keyed)

@@ -55,6 +55,7 @@ pub(crate) struct PlannedWrite {
     pub(crate) is_separable: bool,
     pub(crate) is_split: bool,
     pub(crate) is_piecemeal: bool,
+    pub(crate) cascades_first: bool,
     pub(crate) checked_owners: BTreeMap<Hop, StructureId>,
     pub(crate) rereads: BTreeMap<Subject, PlannedReread>,
     pub(crate) leftovers: BTreeMap<Hop, PlannedPreRead>,
@@ -166,6 +167,7 @@ impl Planner<'_> {
         let guards = Guards { planner: self, catalog, write, gathered: &gathered };
         plan.assumes = guards.can_assume(&guarded, &plan.native) || guards.can_assume_relatives(&plan.native);
         (plan.guarded, plan.is_piecemeal) = (guarded, guards.can_go_piecemeal());
+        plan.cascades_first = !plan.is_piecemeal && guards.can_cascade_first();
         plan.checked_owners.clone_from(&gathered.checked_owners);
 
         let mut reads = PreReads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan, start: 0.0 };
@@ -266,6 +268,13 @@ impl PlannedWrite {
             for effect in self.effects.iter_mut().filter(is_owned).filter(|it| it.kind == EffectKind::Delete) {
                 effect.timing = effect.timing.min(Timing::Together);
             }
+        }
+        // A structure's derived rows are sent together.
+        let late =
+            BTreeSet::from_iter(self.effects.iter().filter(|it| it.timing == Timing::After).map(|it| it.entry.id));
+        for effect in self.effects.iter_mut().filter(|it| it.timing == Timing::Together && late.contains(&it.entry.id))
+        {
+            effect.timing = Timing::After;
         }
         self.limit_amendments();
         let is_late = |effect: &Effect| {

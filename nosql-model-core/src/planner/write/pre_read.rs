@@ -97,8 +97,7 @@ impl<'a> PreReads<'a> {
     pub(super) fn seeds(&mut self) -> Option<()> {
         let (model, statistics) = (self.planner.model, self.planner.statistics);
         for ((index, hop), required) in &self.gathered.seeds {
-            if !required.follows_from_key(model, model.target(*hop)) || self.gathered.parents.contains(&(*index, *hop))
-            {
+            if self.gathered.reads_seed(*index, *hop, required) {
                 let seed = self.by_key(model.target(*hop), required)?;
                 let (runs, first) = (self.usual_runs(*index), self.plan.estimate.lookups.len());
                 self.plan.read(&seed, runs, self.start);
@@ -275,9 +274,10 @@ impl RequiredFields {
         };
         for (hop, required) in &self.hops {
             let (target, route) = (model.target(*hop), [route, &[*hop]].concat());
-            // Only a read of the record itself shows that it has expired.
-            let checked = is_perishable(model, *hop)
-                && (hop.forward || required.alive || !required.follows_from_key(model, target));
+            // Only a read of the record itself shows that it has expired, or been deleted.
+            let checked = (required.alive && model.may_dangle(*hop))
+                || (is_perishable(model, *hop)
+                    && (hop.forward || required.alive || !required.follows_from_key(model, target)));
             if model.is_many(*hop) || checked {
                 let (nested, rows) = required.unfolded_query(model, target);
                 mapping.included.push((*hop, query.includes.len(), rows));

@@ -152,7 +152,7 @@ impl Rereads<'_> {
                 let is_unsteady = self.checks(index, hop.reversed()) || own.can_change(model);
                 names_unsteady || is_unsteady || (is_late && model.is_unlinked(hop))
             }
-            Change::Unlink(hop) => is_late && (names_unsteady || own.can_change(model) || model.is_linked(hop)),
+            Change::Unlink(hop) => names_unsteady || own.can_change(model) || (is_late && model.is_linked(hop)),
         }
     }
 

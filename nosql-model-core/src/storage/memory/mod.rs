@@ -217,7 +217,14 @@ impl MemoryStore {
                 return Err(format!("a put that replaces nothing met {state} row with other values"));
             }
             (Edit::Update { set, add }, _, Some(row)) => {
-                if let Some(at) = self.context(*structure, set, add).into_iter().find(|at| row[*at] != given[*at]) {
+                // A worker can be behind its row's expiry, so an engine with streams makes no use of that in an update.
+                let may_lag = |at: &usize| {
+                    self.overwrites
+                        && self.profile.capabilities.streams
+                        && shape.expiry.iter().any(|it| it.column == *at)
+                };
+                let mut context = self.context(*structure, set, add).into_iter();
+                if let Some(at) = context.find(|at| row[*at] != given[*at] && !may_lag(at)) {
                     return Err(format!("an update must give `{}` as it is stored", shape.columns[at].name));
                 }
             }

@@ -144,6 +144,8 @@ impl<'p> Patcher<'p> {
         for (attempt, change) in all(tasks.collect()).await?.into_iter().zip(first) {
             match attempt {
                 Ok(found) => ready.extend(found.map(|found| (found, change))),
+                // There is nothing to remove from a relative that has gone, and the other actions still apply.
+                Err(Obstacle::Missing) if terms.main.is_some_and(|main| change.1.goes_with(main)) => {}
                 Err(obstacle) => return Ok(Some(obstacle)),
             }
         }
@@ -184,9 +186,12 @@ impl<'p> Patcher<'p> {
             // A call that is abandoned then leaves no orphan.
             let (cascade, rest): (Vec<&Change>, Vec<&Change>) =
                 changes.iter().partition(|(_, change)| change.goes_with(terms.written));
-            self.deliver(cascade, Vec::new()).await?;
-            let (rest, terms) = (rest.into_iter().cloned().collect(), Terms { has_cascaded: true, ..terms });
-            return self.commit_rest(rest, terms).await;
+            self.deliver(cascade.clone(), Vec::new()).await?;
+            // A pair that is linked again meanwhile can lose the row that lists it, and keep the others.
+            let again = cascade.into_iter().filter(|(id, _)| self.plan.cleared_again.contains(id));
+            let again = again.map(|(id, change)| (*id, RowChange { is_essential: false, ..change.clone() }));
+            let rest = rest.into_iter().cloned().chain(again).collect();
+            return self.commit_rest(rest, Terms { has_cascaded: true, ..terms }).await;
         }
         let beside = later.extract_if(.., |(id, _)| self.plan.beside.contains(id)).collect();
         let beside = async { self.deliver(beside, Vec::new()).await.map(|()| None) };

@@ -196,8 +196,8 @@ impl<'a> Job<'a> {
                 tally.finished.extend(written);
                 None
             }
-            Change::Unlink(_) => Some(None),
             _ if !is_unread && self.write.actions().any(checks_parents) => Some(Some(Stop::NoParent)),
+            Change::Unlink(_) => Some(None),
             Change::Update { .. } | Change::Delete => Some(Some(Stop::NoMatch)),
             _ => return Err(ExecutionError::bad_call(&self.write.name, "a record that it belongs to is not there")),
         })

@@ -68,6 +68,8 @@ pub(crate) struct WritePlan {
     pub(crate) is_piecemeal: bool,
     /// Whether a delete that takes several commits removes owned records and links before its own record.
     pub(crate) cascades_first: bool,
+    /// The structures whose links it then removes once more, after the record.
+    pub(crate) cleared_again: Vec<StructureId>,
     /// The hops to the owners that a new record's commit checks, each with the owner's home.
     pub(crate) checked_owners: Vec<(Hop, StructureId)>,
     /// The structures whose old rows are noted in the journal before the commit, and removed after it.

@@ -60,6 +60,7 @@ impl PlannedWrite {
             is_split: self.is_split,
             is_piecemeal: self.is_piecemeal,
             cascades_first: self.cascades_first,
+            cleared_again: self.cleared_again.iter().copied().collect(),
             checked_owners: self.checked_owners.clone().into_iter().collect(),
             noted: structures(|effect| effect.is_noted),
             rereads: rereads.collect(),

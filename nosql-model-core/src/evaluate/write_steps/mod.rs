@@ -71,7 +71,11 @@ impl Shown<'_> {
         let mut steps: Steps = before.iter().map(read_step).collect();
         let (opening, closing) = notes.map(journaled::of_note).unwrap_or_default();
         steps.extend(opening);
-        let (together, apart): (Vec<&Effect>, Vec<&Effect>) = effects().partition(|effect| effect.is_in_commit());
+        let (mut cascade, rest): (Vec<&Effect>, Vec<&Effect>) = effects().partition(|effect| effect.goes_first);
+        cascade.sort_by_key(|effect| plan.sources.contains(&effect.entry.id));
+        steps.extend(cascade.iter().flat_map(|effect| self.alone(effect)));
+        cascade.retain(|effect| plan.cleared_again.contains(&effect.entry.id));
+        let (together, apart): (Vec<&Effect>, Vec<&Effect>) = rest.into_iter().partition(|it| it.is_in_commit());
         let (first, last): (Vec<&Effect>, Vec<&Effect>) =
             apart.into_iter().partition(|it| it.timing == Timing::Essential);
         // A claim that commits on its own is given up last, once nothing has its value any more.
@@ -83,7 +87,7 @@ impl Shown<'_> {
         let (releases, first): (Steps, Steps) =
             first.into_iter().flat_map(|effect| self.alone(effect)).partition(is_release);
         steps.extend(first.into_iter().chain(self.commit(&together)));
-        steps.extend(last.into_iter().flat_map(|effect| self.alone(effect)).chain(releases));
+        steps.extend(last.into_iter().chain(cascade).flat_map(|effect| self.alone(effect)).chain(releases));
 
         let subsets = plan.restocks.iter().filter_map(|(structure, column)| {
             let effect = effects().find(|effect| effect.entry.id == *structure)?;

@@ -64,6 +64,8 @@ pub(crate) struct Effect {
     pub(crate) is_beside: bool,
     /// Whether it has a round to itself between the commit and the other late changes.
     pub(crate) is_leading: bool,
+    /// Whether it removes what goes with a deleted record, before that record.
+    pub(crate) goes_first: bool,
     /// Whether its rows are read once more, to compare a subset with its records.
     pub(crate) is_restocked: bool,
     /// Whether it is checked against the stored row.
@@ -250,6 +252,7 @@ impl Effect {
             is_noted: false,
             is_beside: false,
             is_leading: false,
+            goes_first: false,
             amendments: BTreeMap::new(),
             is_restocked: false,
             checks_changed_value: false,

@@ -157,7 +157,15 @@ impl Hazards<'_> {
         // What a record owns can't go first if the delete may yet be refused.
         let is_stepwise = self.planner.engine.profile().capabilities.transactions != Transactions::Anywhere;
         let cascades = |it: &Reached| it.action == index && it.rows.is_home && it.is_cascaded();
-        let may_orphan = is_stepwise && !self.plan.cascades_first && self.gathered.reached.iter().any(cascades);
+        // Nor if its key can be used again before the row that lists it has gone.
+        let can_return = |it: &Reached| {
+            let shape = &it.entry.structure.shape;
+            shape.expands.is_empty()
+                && self.model().is_reinserted(shape.entity)
+                && !self.plan.sources.contains(&it.entry.id)
+        };
+        let mut cascaded = self.gathered.reached.iter().filter(|it| cascades(it));
+        let may_orphan = is_stepwise && cascaded.any(|it| !self.plan.cascades_first || can_return(it));
         if (is_checked || stops_itself || may_orphan) && self.plan.schedule.split.is_some() {
             return Some(Hazard::Records);
         }
@@ -171,7 +179,11 @@ impl Hazards<'_> {
         let (model, rows, level) = (self.model(), &reached.rows, &reached.entry.level);
         let is_put_again = matches!(rows.kind, EffectKind::Move | EffectKind::Replace);
         let is_copy = reached.link.is_none() && rows.route.len() > rows.chain.len();
-        let holds_more = || level.embeds.iter().any(|it| it.level.all_required().can_change_along(model, it.hop));
+        let holds_more = || {
+            let mut children = level.nodes.iter().filter_map(|node| node.first());
+            children.any(|hop| !model.is_many(*hop) && model.can_gain(*hop))
+                || level.embeds.iter().any(|it| it.level.all_required().can_change_along(model, it.hop))
+        };
         let is_in_doubt = || {
             let child = reached.owner.filter(|hop| self.catalog.is_embedded(model, hop.reversed()));
             let mut effects = self.plan.effects.iter().filter(|effect| effect.entry.id == reached.entry.id);

@@ -56,6 +56,7 @@ pub(crate) struct PlannedWrite {
     pub(crate) is_split: bool,
     pub(crate) is_piecemeal: bool,
     pub(crate) cascades_first: bool,
+    pub(crate) cleared_again: BTreeSet<StructureId>,
     pub(crate) checked_owners: BTreeMap<Hop, StructureId>,
     pub(crate) rereads: BTreeMap<Subject, PlannedReread>,
     pub(crate) leftovers: BTreeMap<Hop, PlannedPreRead>,
@@ -202,6 +203,7 @@ impl Planner<'_> {
             }
             Rereads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan }.plan();
             plan.postpone_cascade(write);
+            plan.order_cascade(&gathered);
         }
         plan.is_split &= !write.action.is_loading;
         if !write.action.is_loading {
@@ -363,6 +365,24 @@ impl PlannedWrite {
         }
     }
 
+    /// Marks what a delete removes before its record, and the links that can be made again in the meantime.
+    fn order_cascade(&mut self, gathered: &Gathered<'_>) {
+        let (model, entity) = (gathered.model(), gathered.actions[0].entity);
+        if !self.cascades_first {
+            return;
+        }
+        for effect in self.effects.iter_mut().filter(|effect| !effect.is_demanded) {
+            let (id, shape) = (effect.entry.id, &effect.entry.structure.shape);
+            let removes = effect.kind == EffectKind::Delete && (shape.entity != entity || !shape.expands.is_empty());
+            effect.goes_first = removes && self.schedule.split.is_some();
+            let embeds = effect.columns.iter().filter_map(|at| shape.columns[*at].embed()).map(|embed| embed.hop);
+            let mut hops = effect.entry.level.expands.iter().flatten().copied().chain(embeds);
+            if !self.sources.contains(&id) && hops.any(|hop| model.is_link(hop) && model.is_linked(hop)) {
+                self.cleared_again.insert(id);
+            }
+        }
+    }
+
     /// Has a record taken off its relatives' lists before the rows that fan out through it are removed. A write that still
     /// found it there could put one of those back, and its second look would show nothing wrong.
     fn unlist_first(&mut self) {
@@ -388,7 +408,7 @@ impl PlannedWrite {
         self.unlist_first();
         self.schedule.work = match &self.journal {
             Some(journal) => journaled_work(planner.engine, catalog, &self.effects, journal.is_one_commit),
-            None => commit_work(planner.engine, catalog, &self.effects, self.is_separable),
+            None => commit_work(planner.engine, catalog, &self),
         };
         let is_late = |id: &StructureId| {
             self.effects.iter().any(|effect| effect.entry.id == *id && effect.timing > Timing::Together)

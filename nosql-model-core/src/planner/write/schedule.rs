@@ -4,7 +4,7 @@ use super::journal::JOURNAL_ROW_BYTES;
 use crate::estimate::Work;
 use crate::model::Term;
 use crate::plan::RECORDS_AT_ONCE;
-use crate::planner::{Catalog, Effect, EffectKind, Timing};
+use crate::planner::{Catalog, Effect, EffectKind, PlannedWrite, Timing};
 use crate::storage::engine::Engine;
 use crate::storage::profile::Profile;
 use crate::storage::profile::Transactions;
@@ -152,6 +152,9 @@ impl<'a> Homes<'a> {
 struct Rounds {
     read_for_commit: bool,
     note: bool,
+    cascade: bool,
+    /// The rows by which the others are found go last.
+    cascade_lists: bool,
     commit: bool,
     lead: bool,
     read_for_rest: bool,
@@ -159,12 +162,24 @@ struct Rounds {
 }
 
 /// The work of the commits, and of the reads of rows that are patched.
-pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Effect], is_separable: bool) -> Work {
+pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, plan: &PlannedWrite) -> Work {
+    let (effects, is_separable) = (&plan.effects, plan.is_separable);
     let Profile { capabilities, limits, .. } = engine.profile();
-    let committed: f64 = effects.iter().filter(|effect| effect.is_in_commit()).map(Effect::mutations).sum();
+    let committed: f64 = effects.iter().filter(|it| it.is_in_commit() && !it.goes_first).map(Effect::mutations).sum();
     let (mut work, mut rounds, mut batched) = (Work::default(), Rounds::default(), 0.0);
     for effect in effects {
         let (mutations, is_late) = (effect.mutations(), effect.timing > Timing::Together);
+        if effect.goes_first {
+            let (is_list, is_repeated) =
+                (plan.sources.contains(&effect.entry.id), plan.cleared_again.contains(&effect.entry.id));
+            *(if is_list { &mut rounds.cascade_lists } else { &mut rounds.cascade }) = true;
+            rounds.rest |= is_repeated;
+            for _ in 0..=usize::from(is_repeated) {
+                batched += mutations;
+                add_rows(&mut work, engine, catalog, effect, 0.0);
+            }
+            continue;
+        }
         if effect.kind == EffectKind::Patch {
             *(if is_late { &mut rounds.read_for_rest } else { &mut rounds.read_for_commit }) = true;
             add_reread(&mut work, engine, effect);
@@ -196,8 +211,9 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, effects: &[Eff
     work.commits += (batched / capabilities.mutations_per_batch.max(1) as f64).ceil();
     work.requests += work.commits;
     work.add(&note_work(engine, effects), 1.0);
-    let Rounds { read_for_commit, note, commit, lead, read_for_rest, rest } = rounds;
-    work.round_trips += [read_for_commit, note, commit, lead, read_for_rest, rest].map(f64::from).iter().sum::<f64>();
+    let Rounds { read_for_commit, note, cascade, cascade_lists, commit, lead, read_for_rest, rest } = rounds;
+    let rounds = [read_for_commit, note, cascade, cascade_lists, commit, lead, read_for_rest, rest];
+    work.round_trips += rounds.map(f64::from).iter().sum::<f64>();
     work
 }
 

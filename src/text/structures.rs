@@ -3,7 +3,7 @@
 use super::page::Page;
 use super::table::Column::{Figure, Words};
 use super::table::Table;
-use super::words::{bytes, count, grouped, rate, seconds, share};
+use super::words::{bytes, count, expiry, grouped, rate, seconds, share};
 use crate::design::{Design, Propagation, Spread, StructureReport};
 use crate::structure::Role;
 
@@ -53,7 +53,7 @@ fn contents(structure: &StructureReport) -> Vec<String> {
         facts.push(format!("copies {} ({})", paths.join(", "), self::upkeep(propagation)));
     }
     facts.extend(structure.unique.then(|| "unique".to_owned()));
-    facts.extend(structure.ttl_seconds.map(|ttl| format!("expires after {}", seconds(ttl as f64))));
+    facts.extend(structure.ttl_seconds.map(expiry));
     facts
 }
 

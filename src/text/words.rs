@@ -33,6 +33,13 @@ pub(crate) fn seconds(amount: f64) -> String {
     Duration::from_seconds(amount).to_string()
 }
 
+pub(crate) fn expiry(ttl_seconds: u64) -> String {
+    match ttl_seconds {
+        0 => "expires when each row says".to_owned(),
+        ttl => format!("expires after {}", seconds(ttl as f64)),
+    }
+}
+
 /// An estimate of time deserves no more than a tenth of a millisecond.
 pub(crate) fn latency(milliseconds: f64) -> String {
     match milliseconds {

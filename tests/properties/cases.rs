@@ -17,7 +17,7 @@ pub struct Case {
 }
 
 impl Case {
-    fn new(seed: u64, name: &'static str) -> Self {
+    pub fn new(seed: u64, name: &'static str) -> Self {
         let model = Model::from_yaml(&model_yaml(seed)).unwrap();
         Self { seed, name, design: target(name).design(&model), model }
     }

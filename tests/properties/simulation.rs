@@ -56,6 +56,13 @@ fn random_models_have_no_fault() {
 }
 
 #[test]
+fn nor_have_those_that_once_had_one() {
+    for (seed, name) in [(71, "mongo"), (139, "dynamo"), (139, "redis"), (230, "cassandra")] {
+        has_no_fault(&Case::new(seed, name), 150);
+    }
+}
+
+#[test]
 #[ignore = "takes minutes"]
 fn many_random_models_have_no_fault() {
     many().for_each(|case| has_no_fault(&case, 250));

@@ -124,7 +124,7 @@ fn compaction(model: &Model, shape: &Shape, usage: &Usage) -> Compaction {
     let changes = usage.updates_per_s + usage.deletes_per_s;
     // Rows that are written in the order in which they expire, and never touched again, leave in whole files.
     let ages_in_order = match shape.expiry[..] {
-        [expiry] => shape.columns[expiry.column]
+        [expiry] if expiry.keep.millis() > 0 => shape.columns[expiry.column]
             .path()
             .is_some_and(|path| path.hops.is_empty() && model[path.field].monotonic && !model.is_mutable(path)),
         _ => false,

@@ -33,11 +33,12 @@ fn seconds_until(end: Timestamp, now: Timestamp, dialect: Dialect) -> i64 {
     if seconds > LONGEST_TTL || is_too_late { NO_TTL } else { seconds }
 }
 
-/// The seconds for which rows are kept, at most; `None` where they never expire.
+/// The seconds for which rows are kept, at most; `None` where they never expire, or each says when it does.
 pub(crate) fn retention(shape: &Shape) -> Option<f64> {
     let lifetimes = shape
         .expiry
         .iter()
+        .filter(|expiry| expiry.keep.millis() > 0)
         .map(|expiry| expiry.keep.seconds() + expiry.after_period.map_or(0.0, |unit| unit.seconds()));
     lifetimes.min_by(f64::total_cmp)
 }

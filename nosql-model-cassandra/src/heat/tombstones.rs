@@ -28,8 +28,13 @@ impl Tombstones {
         // A time bucket expires whole, and is then no longer read.
         let is_bucketed = (shape.partition_key().iter())
             .any(|column| matches!(&column.source, Source::Term(term) if term.truncate.is_some()));
-        let kept = expiry::retention(shape).filter(|_| !is_bucketed);
-        let expired = kept.map_or(0.0, |seconds| rows * grace / seconds.max(1.0));
+        let share_per_s = match expiry::retention(shape) {
+            _ if is_bucketed || shape.expiry.is_empty() => 0.0,
+            Some(seconds) => 1.0 / seconds.max(1.0),
+            // Rows that say when they expire leave as fast as they come.
+            None => (usage.inserts_per_s - usage.deletes_per_s).max(0.0) / all,
+        };
+        let expired = rows * grace * share_per_s;
         Some(Self { per_row, deleted: per_row * rows.min(all), expired })
     }
 }

@@ -203,7 +203,7 @@ pub struct StructureReport {
     /// Fields duplicated from other entities.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<CopyReport>,
-    /// How long its rows live.
+    /// How long its rows live after the time in their retention's field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_seconds: Option<u64>,
     /// Rows in all.

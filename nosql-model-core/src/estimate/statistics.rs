@@ -35,25 +35,31 @@ impl<'m> Statistics<'m> {
         let records = model.entities().map(|(_, entity)| entity.count.get()).collect();
         let growth = vec![0.0; model.entities().len()];
         let today = Self { model, records, growth, at_horizon: None, assumed: RefCell::new(None) };
-        let growth = today.growth_from_writes();
-        let records = model.entities().map(|(id, entity)| match (entity.retention, growth[id.index()]) {
-            (Some(retention), growth) if growth > 0.0 => growth * retention.keep.seconds(),
-            (_, growth) => entity.count.get() + growth * model.horizon().seconds(),
-        });
-        Self { records: records.collect(), growth, ..today }
+        let today = Self { growth: today.growth_from_writes(), ..today };
+        // The design is for a retention that has filled, even if that is after the horizon.
+        let records = model.entities().map(|(id, _)| today.count(id, model.horizon().seconds(), f64::INFINITY));
+        Self { records: records.collect(), ..today }
     }
 
-    /// The statistics of the moment `seconds` from now. Under a retention, today's records expire evenly.
+    /// The statistics of the moment `seconds` from now.
     pub(crate) fn after(&self, seconds: f64) -> Self {
-        let records = self.model.entities().map(|(id, entity)| match (entity.retention, self.growth[id.index()]) {
-            (Some(retention), growth) if growth > 0.0 => {
-                let keep = retention.keep.seconds();
-                let replaced = if seconds < keep { seconds / keep } else { 1.0 };
-                entity.count.get() * (1.0 - replaced) + growth * keep * replaced
-            }
-            (_, growth) => entity.count.get() + growth * seconds,
-        });
+        let records = self.model.entities().map(|(id, _)| self.count(id, seconds, seconds));
         Self { records: records.collect(), at_horizon: Some(self.records.clone()), ..Self::new(self.model) }
+    }
+
+    /// An entity's records after it has grown for `seconds`, and today's have expired evenly for `expiring_seconds`.
+    fn count(&self, id: EntityId, seconds: f64, expiring_seconds: f64) -> f64 {
+        let (entity, growth) = (&self.model[id], self.growth[id.index()]);
+        let (today, grown) = (entity.count.get(), entity.count.get() + growth * seconds);
+        let Some(retention) = entity.retention else { return grown };
+        let expiring = match self.model.lifetime(id).map(Duration::seconds) {
+            Some(keep) if growth > 0.0 => today + (growth * keep - today) * (expiring_seconds / keep).min(1.0),
+            // Nothing says how long they live, so the writes' rates don't say how many there are.
+            _ if entity.growth.is_none() => today,
+            _ => grown,
+        };
+        let share = self.present(retention.field);
+        share * expiring + (1.0 - share) * grown
     }
 
     /// Starts noting each default that an estimate relies on.
@@ -204,7 +210,7 @@ impl<'m> Statistics<'m> {
         let field = &self.model[id];
         let growth = self.growth[field.entity.index()];
         let range = field.range.as_ref().and_then(|(low, high)| Some((high.as_f64()? - low.as_f64()?) / 1000.0));
-        let kept = self.model[field.entity].retention.filter(|retention| retention.field == id);
+        let kept = self.model[field.entity].retention.filter(|it| it.field == id && it.keep.millis() > 0);
         let span = (kept.map(|retention| retention.keep.seconds().min(range.unwrap_or(f64::INFINITY))))
             .or(range)
             .or(field.distinct.filter(|_| field.ty == Type::Date).map(|days| days.get() * DAY_SECONDS))

@@ -44,7 +44,7 @@ mod tests {
             "
 entities:
   Sensor: {count: 100, fields: {id: uuid}}
-  Reading: {count: 1M, growth: 1/s, retention: {field: at, keep: 1d}, fields: {id: uuid, at: timestamp}}
+  Reading: {count: 1M, growth: 1/s, retention: {field: at, keep: 1d}, fields: {id: uuid, at: {type: timestamp, monotonic: true}}}
 relationships:
   - {kind: one-to-many, from: Sensor.readings, to: Reading.sensor, largest: 5k, max: 80k}
 reads:

@@ -18,6 +18,7 @@ mod journal;
 mod partition_reads;
 mod patch;
 mod read;
+mod reading;
 mod rows;
 mod scheduler;
 mod settle;

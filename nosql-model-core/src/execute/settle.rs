@@ -321,6 +321,13 @@ impl<'a> Settler<'a> {
             for ((record, hop, read), rows) in lists.into_iter().zip(&found) {
                 // What the first list lacked has come since, and has not expired.
                 next.lists.remove(&(record.clone(), hop));
+                if self.plan.cascades_first {
+                    // What went before the record did may have come again.
+                    let mut again = WorkingSet::new(model);
+                    again.learn_rows(read, rows);
+                    let is_cascaded = |it: &&Identity| it.0 != record.0 && !written.exists(Time::After, it);
+                    again.seen.iter().filter(is_cascaded).for_each(|relative| next.forget(relative));
+                }
                 for relative in next.learn_rows(read, rows) {
                     next.learn_link(record, hop, &relative);
                     owned.extend((model.owns(hop) && next.exists(Time::After, &relative)).then_some(relative));
@@ -331,7 +338,7 @@ impl<'a> Settler<'a> {
             }
             listed.extend(deleted);
             owned.iter().for_each(|child| next.delete(child));
-            let changes = self.untouched(self.patcher(&next).changes(self.copies, true)?);
+            let changes = self.patcher(&next).changes(self.copies, true)?;
             let is_link = |(id, change): &(StructureId, RowChange)| {
                 let shape = &self.session.executor.schema[*id].shape;
                 let holds_links = |at: &usize| shape.columns[*at].embed().is_some_and(|it| model.is_link(it.hop));
@@ -343,7 +350,7 @@ impl<'a> Settler<'a> {
                 }
             };
             let (links, rest): (Changes, Changes) = changes.into_iter().partition(is_link);
-            self.deliver(&next, [links, self.derived(rest)].concat()).await?;
+            self.deliver(&next, [links, self.derived(self.untouched(rest))].concat()).await?;
             *written = next;
         }
         Ok(())

@@ -354,6 +354,16 @@ impl<'m> WorkingSet<'m> {
         }
     }
 
+    /// Forgets all of a record, so that another with its key can be learned.
+    pub(super) fn forget(&mut self, record: &Identity) {
+        for facts in [&mut self.before, &mut self.after] {
+            facts.fields.remove(record);
+            facts.relatives.remove(record);
+            facts.missing.remove(record);
+        }
+        self.events.remove(&Event::Existence(record.clone()));
+    }
+
     /// Gives a new record's field its value.
     pub(super) fn fill(&mut self, record: &Identity, field: FieldId, value: Value) {
         self.after.fields.entry(record.clone()).or_default().insert(field, value);

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::apply::{Attempt, Reading, Stop};
+use super::apply::{Attempt, Stop};
 use super::call::Outcome;
 use super::commit::ATTEMPTS;
 use super::diff::Copies;
 use super::inputs::Inputs;
 use super::journal::{Note, Redeemed};
 use super::patch::Obstacle;
+use super::reading::Reading;
 use super::scheduler::{Session, Task, all, both};
 use super::working_set::Identity;
 use super::{ExecutionError, Refresh, Result, Written};

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::value::Type;
-use super::{Action, Change, Condition, EntityId, FieldId, Hop, KeyPart, Model, Path, Query, RelationshipId, Write};
+use super::{
+    Action, Change, Condition, Duration, EntityId, FieldId, Hop, KeyPart, Model, Path, Query, RelationshipId,
+    Retention, Write,
+};
 
 impl Action {
     /// Whether it sets or increments `part`.
@@ -96,6 +99,12 @@ impl Model {
     /// The writes that set or increment `field`.
     pub(crate) fn updaters(&self, field: FieldId) -> impl Iterator<Item = &Write> {
         self.changes.updaters[field.index()].iter().map(|at| &self.writes[*at])
+    }
+
+    /// How long each record of an entity lives, if that is counted from its insert.
+    pub(crate) fn lifetime(&self, entity: EntityId) -> Option<Duration> {
+        let Retention { field, keep } = self[entity].retention?;
+        (self[field].monotonic && !self.is_updated(field) && keep.millis() > 0).then_some(keep)
     }
 
     pub(crate) fn is_updated(&self, field: FieldId) -> bool {

@@ -47,7 +47,7 @@ pub enum KeyPart {
 pub struct Retention {
     /// A timestamp or date of the entity.
     pub field: FieldId,
-    /// How long after it the record lives.
+    /// How long after it the record lives. With zero, the field is the instant of expiry.
     pub keep: Duration,
 }
 

@@ -80,7 +80,7 @@ sections! {
     }
     Retention ["field", "keep"] {
         "field": String = "The timestamp or date from which a record's life is counted.",
-        "keep": Duration = "How long it lives.",
+        "keep": Duration = "How long it lives after that. With 0, the field is the instant at which it expires.",
     }
     Field ["type"] {
         "type": TypeName = "The field's type.",

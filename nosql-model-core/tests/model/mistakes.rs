@@ -70,7 +70,7 @@ fn fields_and_keys_are_checked() {
         ("[[customer, placed_at]]", "[[lines]]", TypeMismatch, "parent"),
         ("[[customer, placed_at]]", "[customer, placed_at]", InvalidValue, "list of lists"),
         ("field: placed_at", "field: total", TypeMismatch, "timestamp or date"),
-        ("keep: 90d", "keep: 0", InvalidValue, "at least 1ms"),
+        ("keep: 90d", "keep: 100us", InvalidValue, "at least 1ms"),
     ]);
 }
 

@@ -7,7 +7,7 @@ use crate::compare::wording::{dollars, engine};
 use crate::design::{Access, Alternative, ContainerKind, Design, PatternReport, Propagation, StructureReport};
 use crate::report::document::{Block, Section, Table, Text, Tone, figure, words};
 use crate::report::{ReportedDesign, physical};
-use crate::text::words::{amount, bytes, count, counted, grouped, latency, seconds};
+use crate::text::words::{amount, bytes, count, counted, expiry, grouped, latency, seconds};
 
 pub fn section(subject: &ReportedDesign<'_>) -> Section {
     let design = subject.design;
@@ -62,7 +62,7 @@ fn structures(subject: &ReportedDesign<'_>) -> Vec<Block> {
         let (role, of) = subject.role(structure);
         let kept = structure.propagation.map(|propagation| Text::quiet("updated ").then(upkeep(propagation)));
         let filter = structure.filter.iter().map(|condition| Text::quiet("where ").then(Text::code(condition)));
-        let expiry = structure.ttl_seconds.map(|ttl| format!("expires after {}", seconds(ttl as f64)));
+        let expiry = structure.ttl_seconds.map(expiry);
         let holds =
             Text::from(format!("{role} ")).then(Text::code(of)).then(if structure.unique { ", unique" } else { "" });
         [

@@ -88,7 +88,10 @@ fn field(model: &Model, entity: &Entity, field: &Field) -> [Text; 4] {
         field.max_size.map(|size| format!("at most {size}")),
         field.max_items.map(|items| format!("at most {items} items")),
         field.monotonic.then(|| "rises with time".to_owned()),
-        kept.map(|retention| format!("the record expires {} after it", retention.keep)),
+        kept.map(|retention| match retention.keep.millis() {
+            0 => "the record expires then".to_owned(),
+            _ => format!("the record expires {} after it", retention.keep),
+        }),
     ];
     let notes = Text::about(field.about.as_deref())
         .below(facts.into_iter().flatten().collect::<Vec<_>>().join(", "))

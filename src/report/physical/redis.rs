@@ -6,7 +6,7 @@ use crate::design::StructureReport;
 use crate::report::ReportedDesign;
 use crate::report::document::{Block, Branch, Text, Tone};
 use crate::structure::Schema;
-use crate::text::words::{bytes, count, grouped, seconds};
+use crate::text::words::{bytes, count, expiry, grouped};
 
 const KEY_SHOWN: usize = 100;
 
@@ -31,7 +31,7 @@ fn describe(subject: &ReportedDesign<'_>, schema: &Schema, samples: &Samples, ke
     let keys = (key.records / key.partition_records.avg.max(1.0)).round();
     let mut facts = vec![format!("{} key{}", count(keys), if keys == 1.0 { "" } else { "s" }), bytes(key.bytes)];
     facts.extend(structure.is_some_and(is_derived).then(|| "derived".to_owned()));
-    facts.extend(key.ttl_seconds.map(|ttl| format!("expires after {}", seconds(ttl as f64))));
+    facts.extend(key.ttl_seconds.map(expiry));
     let head = Text::code(&key.container).then(" ").then(Text::badge(Tone::Note, &key.kind));
 
     let shape = structure.map(|structure| &structure.shape);

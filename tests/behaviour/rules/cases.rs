@@ -65,6 +65,7 @@ pub(super) const CASES: &[Case] = &[
     case("scatter", Warning, "every node of 6", ("index_of: user, ", "")),
     case("schema-mismatch", Warning, "expire after 1h", ("3600", "86400")),
     case("shared-scan", Warning, "all 2 item types", ("from: Room, rate", "from: Room, where: [id = :id], rate")),
+    case("shrinking-count", Warning, "2M records today and 3.6k at the horizon", ("keep: 1h", "keep: 3d")),
     case("stale-copy", Note, "up to 5s late", ("streamed: [User.name]", "")),
     case("throughput-quota", Warning, "needs 50k write units", ("50k/s", "40k/s")),
     case("tombstones", Warning, "5k tombstones among the 1k rows", ("5k/day", "1k/day")),

@@ -23,6 +23,7 @@ mod redundant_index;
 mod scan;
 mod scatter;
 mod schema_mismatch;
+mod shrinking_count;
 mod stale_copy;
 mod too_many_indexes;
 mod unbounded_growth;
@@ -60,6 +61,7 @@ pub(crate) const BUILT_IN: &[RuleFn] = &[
     RuleFn::new(scan::RULE, scan::check),
     RuleFn::new(scatter::RULE, scatter::check),
     RuleFn::new(schema_mismatch::RULE, schema_mismatch::check),
+    RuleFn::new(shrinking_count::RULE, shrinking_count::check),
     RuleFn::new(stale_copy::RULE, stale_copy::check),
     RuleFn::new(too_many_indexes::RULE, too_many_indexes::check),
     RuleFn::new(unbounded_growth::RULE, unbounded_growth::check),

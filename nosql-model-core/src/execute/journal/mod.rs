@@ -14,10 +14,11 @@ mod transaction;
 
 use std::collections::BTreeSet;
 
-use super::apply::{Attempt, Reading, Stop};
+use super::apply::{Attempt, Stop};
 use super::commit::ATTEMPTS;
 use super::diff::{Changes, Copies, Difference, RowChange};
 use super::patch::{Obstacle, Ready};
+use super::reading::Reading;
 use super::scheduler::{Session, Task, all, both};
 use super::working_set::{Event, Identity};
 use super::write::{DOUBTS, Job, Tally};

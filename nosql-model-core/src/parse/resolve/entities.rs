@@ -174,8 +174,8 @@ impl Declared<'_> {
         });
         let node = section.require("keep", "90d")?;
         let keep: Duration = report.quantity(node)?;
-        if keep.millis() == 0 {
-            report.expected(node, "a duration of at least 1ms", "say how long a record lives, as in `90d`");
+        if keep.millis() == 0 && keep.seconds() > 0.0 {
+            report.expected(node, "0, or a duration of at least 1ms", "say how long a record lives, as in `90d`");
         }
         Some(Retention { field: field?, keep })
     }

@@ -371,7 +371,7 @@ impl PlannedWrite {
         if !self.cascades_first {
             return;
         }
-        for effect in self.effects.iter_mut().filter(|effect| !effect.is_demanded) {
+        for effect in self.effects.iter_mut().filter(|effect| !effect.is_claim()) {
             let (id, shape) = (effect.entry.id, &effect.entry.structure.shape);
             let removes = effect.kind == EffectKind::Delete && (shape.entity != entity || !shape.expands.is_empty());
             effect.goes_first = removes && self.schedule.split.is_some();

@@ -224,7 +224,7 @@ impl Sketch {
         if let Some(field) = self.rng.pick(&times).filter(|_| self.rng.chance(0.35)) {
             extras.set(
                 "retention",
-                format!("{{field: {}, keep: {}}}", field.name, self.rng.one_of(["30min", "3d", "90d", "2y"])),
+                format!("{{field: {}, keep: {}}}", field.name, self.rng.one_of(["0", "3d", "90d", "2y", "30min"])),
             );
         }
         self.maybe(&mut extras, 0.7, "growth", ["0", "0", "0", "10/day"]);

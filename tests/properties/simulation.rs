@@ -45,6 +45,26 @@ fn a_refused_delete_acts_on_the_note_of_one_like_it_that_was_cut_off() {
     assert!(simulation.faults.is_empty(), "{simulation}");
 }
 
+#[test]
+fn a_key_that_passes_to_another_record_takes_no_rows_or_copies_with_it() {
+    let model = Model::from_yaml(
+        "entities:
+  Author: {count: 1k, fields: {id: int, name: string}}
+  Post: {count: 1M, fields: {id: int, title: string}}
+relationships: [{kind: one-to-many, from: Author.posts, to: Post.author}]
+reads:
+  post: {from: Post, where: [id = :id], select: [title, author.name], rate: 5k/s}
+writes:
+  rename: {update: Author, set: [name], rate: 1/month}
+  publish: {insert: Post, rate: 1/min}
+  retract: {delete: Post, rate: 1/h}
+pins: [{copy: Author.name, into: Post}]",
+    )
+    .unwrap();
+    let simulation = target("redis").simulate(&model, &target("redis").design(&model), 3000);
+    assert!(simulation.faults.is_empty(), "{simulation}");
+}
+
 fn has_no_fault(case: &Case, schedules: usize) {
     let simulation = target(case.name).simulate(&case.model, &case.design, schedules);
     assert!(simulation.faults.is_empty(), "{case}: {simulation}");
@@ -57,7 +77,7 @@ fn random_models_have_no_fault() {
 
 #[test]
 fn nor_have_those_that_once_had_one() {
-    for (seed, name) in [(71, "mongo"), (139, "dynamo"), (139, "redis"), (230, "cassandra")] {
+    for (seed, name) in [(59, "dynamo"), (71, "mongo"), (139, "dynamo"), (139, "redis"), (230, "cassandra")] {
         has_no_fault(&Case::new(seed, name), 150);
     }
 }

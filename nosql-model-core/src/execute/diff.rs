@@ -384,10 +384,11 @@ impl<'a> Place<'a> {
             return if self.was_probed(tuple) { Expect::Presence(Vec::new(), Vec::new()) } else { Expect::Anything };
         }
         let model = self.working_set.model;
+        let is_reused = model.is_reused(self.shape.entity);
         let own: BTreeSet<_> = model
             .record_paths(self.shape.entity)
             .into_iter()
-            .filter(|path| model.is_mutable(path) || self.working_set.assumed_paths.contains(path))
+            .filter(|path| is_reused || model.is_mutable(path) || self.working_set.assumed_paths.contains(path))
             .collect();
         let (mut read, mut compared) = (Vec::new(), Vec::new());
         for (at, column) in self.shape.columns.iter().enumerate().skip(self.shape.key_len()) {

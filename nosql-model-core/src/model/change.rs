@@ -156,6 +156,11 @@ impl Model {
         self.actions().any(|action| action.entity == entity && self.checks_key(action))
     }
 
+    /// Whether a key can pass from one record to another, so that even values that no write updates can differ.
+    pub(crate) fn is_reused(&self, entity: EntityId) -> bool {
+        (self.is_deleted(entity) || self[entity].retention.is_some()) && self.is_reinserted(entity)
+    }
+
     /// Whether a reference can outlive its record, whose copies then become absent.
     pub(crate) fn may_dangle(&self, hop: Hop) -> bool {
         let relationship = &self[hop.relationship];

@@ -82,6 +82,10 @@ impl<'s> Judge<'s> {
         let stored = tables(schema).flat_map(|(id, _)| ending.rows.rows(id).map(move |row| (id, row.clone())));
         let (found, was_cut) =
             (self.settled(summed(self.stage, stored)?), !is_abandoned && ending.calls.iter().any(|call| call.was_cut));
+        let differences =
+            serials.iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
+        let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
+        let first = differences.first()?;
         let is_piecemeal = |(call, ending): (&Planned<'_>, &CallEnding)| {
             !call.write.also.is_empty()
                 || schema.model().lists_records(&call.write.action)
@@ -95,11 +99,8 @@ impl<'s> Judge<'s> {
                 return None;
             }
         }
-        let differences =
-            serials.into_iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
-        let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
         let order: Vec<&str> = order.iter().map(|call| NAMES[*call]).collect();
-        differences.first().map(|first| format!("After {}, {first}.", order.join(" then ")))
+        Some(format!("After {}, {first}.", order.join(" then ")))
     }
 
     /// What each call leaves alone, if another lists its records and so may have passed them before that came.

@@ -149,10 +149,11 @@ impl Shown<'_> {
         };
         let is_assumed = |path: &Path| self.plan.assumes && action.tests().any(|it| it.term.path == *path);
         let own = model.record_paths(shape.entity);
+        let can_differ = |path: &Path| model.is_mutable(path) || model.is_reused(shape.entity);
         let is_pinned = |path: &Path| {
             own.contains(path)
                 && !self.plan.native.contains(&path.field)
-                && (is_assumed(path) || (model.is_mutable(path) && known.is_some_and(|known| has(known, path))))
+                && (is_assumed(path) || (can_differ(path) && known.is_some_and(|known| has(known, path))))
         };
         (shape.key_len()..shape.columns.len()).filter(|at| shape.columns[*at].path().is_some_and(is_pinned)).collect()
     }

@@ -82,6 +82,7 @@ impl Guards<'_> {
                 || (reached.rows.is_home && reached.rows.kind == EffectKind::Replace)
                 || near.fields.iter().any(|field| model.is_updated(*field))
                 || near.hops.keys().any(|hop| model.holds(*hop) && model.is_repointed(*hop))
+                || (model.is_reused(action.entity) && near.outlives_key(model, action.entity))
         };
         // A guard would keep it out of the batch, and values that are only set can be carried over afterwards.
         let only_sets = action.require.is_empty()

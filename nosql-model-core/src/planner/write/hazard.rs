@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::gather::{Gathered, Reached};
 use super::{Effect, EffectKind, PlannedWrite, Timing};
-use crate::model::{Action, Change, Condition, Model, Write};
+use crate::model::{Action, Change, Condition, Hop, KeyPart, Model, Write};
 use crate::planner::{Catalog, CatalogEntry, Planner};
 use crate::storage::profile::Transactions;
 use crate::storage::structure::{Role, Structure, StructureId, paths};
@@ -16,6 +16,7 @@ pub(crate) enum Hazard {
     Sum(StructureId),
     /// Nor does it hold the worker back.
     Lag(StructureId),
+    Stray(StructureId),
     Total(StructureId),
     Claim(StructureId),
     Unfound(StructureId),
@@ -28,7 +29,7 @@ pub(crate) enum Hazard {
 
 impl Hazard {
     pub(crate) fn is_curable(self) -> bool {
-        !matches!(self, Hazard::Sum(_) | Hazard::Lag(_))
+        !matches!(self, Hazard::Sum(_) | Hazard::Lag(_) | Hazard::Stray(_))
     }
 
     /// A clause about the write.
@@ -37,6 +38,9 @@ impl Hazard {
         match self {
             Hazard::Sum(id) => format!("a cut or repeated call leaves the counters in `{}` off", name(id)),
             Hazard::Lag(id) => format!("the worker lists its copies in `{}`, which can lag and miss one", name(id)),
+            Hazard::Stray(id) => {
+                format!("the worker can put a copy in `{}` that has become another record's", name(id))
+            }
             Hazard::Total(id) => format!("it changes the totals in `{}` apart from its record", name(id)),
             Hazard::Claim(id) => format!("it gives up a value in `{}` apart from changing its record", name(id)),
             Hazard::Unfound(id) => format!("if it is cut off, it can't find its old rows in `{}` again", name(id)),
@@ -178,7 +182,6 @@ impl Hazards<'_> {
     fn is_displaced(&self, reached: &Reached) -> bool {
         let (model, rows, level) = (self.model(), &reached.rows, &reached.entry.level);
         let is_put_again = matches!(rows.kind, EffectKind::Move | EffectKind::Replace);
-        let is_copy = reached.link.is_none() && rows.route.len() > rows.chain.len();
         let holds_more = || {
             let mut children = level.nodes.iter().filter_map(|node| node.first());
             children.any(|hop| !model.is_many(*hop) && model.can_gain(*hop))
@@ -193,7 +196,8 @@ impl Hazards<'_> {
         let is_linked = || level.expands.iter().flatten().any(|hop| model.is_link(*hop) && model.is_unlinked(*hop));
         let is_anew = rows.kind == EffectKind::Move || (is_put_again && reached.entry.structure.role == Role::Home);
         (is_anew && is_linked())
-            || (is_copy && (is_put_again || rows.route.iter().any(|hop| model.is_repointed(*hop))))
+            || (reached.is_copy() && is_put_again)
+            || reached.can_stray(model)
             || (is_put_again && rows.chain.is_empty() && holds_more())
             || is_in_doubt()
     }
@@ -275,12 +279,43 @@ impl Hazards<'_> {
         let is_new =
             matches!(self.write.actions().nth(reached.action).map(|it| &it.change), Some(Change::Insert { .. }));
         let is_guarded = reached.is_total() && reached.is_direct && reached.link.is_none_or(|hop| !model.is_link(hop));
+        let is_replaced = |owner: Hop| {
+            let owned = model.target(owner);
+            let deletes = |action: &Action| action.entity == owned && action.change == Change::Delete;
+            let mut values = rows.near.clone();
+            values.hops.remove(&owner.reversed());
+            model.is_reinserted(owned)
+                && values.outlives_key(model, owned)
+                && model.writes().iter().flat_map(Write::actions).any(deletes)
+        };
         let mut relatives = rows.near.hops.iter().filter(|(hop, _)| !is_new || model.holds(**hop));
         (!is_guarded && rows.near.own_can_change(model))
             || relatives.any(|(hop, far)| far.can_change_along(model, *hop))
             || (reached.link.is_some() && rows.far.can_change(model))
+            || (goes_unguarded && reached.owner.is_some_and(is_replaced))
             // What goes with its owner is deleted with no guard of its own.
             || (reached.is_total() && reached.owner.is_some())
+    }
+}
+
+impl Reached {
+    fn is_copy(&self) -> bool {
+        self.link.is_none() && self.rows.route.len() > self.rows.chain.len()
+    }
+
+    /// Whether a row that was listed as holding a copy can be another source's by the time it is written.
+    pub(super) fn can_stray(&self, model: &Model) -> bool {
+        let is_placed_by = |back: Hop| {
+            self.rows.route.len() == 1 && self.entry.level.placing.iter().any(|path| path.hops.first() == Some(&back))
+        };
+        let can_pass = |hop: &Hop| {
+            let (holder, back) = (model.target(*hop), hop.reversed());
+            model.holds(back)
+                && model.is_reused(holder)
+                && !model[holder].key_parts.contains(&KeyPart::Reference(back))
+                && !is_placed_by(back)
+        };
+        self.is_copy() && self.rows.route.iter().any(|hop| model.is_repointed(*hop) || can_pass(hop))
     }
 }
 

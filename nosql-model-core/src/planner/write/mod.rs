@@ -227,7 +227,8 @@ impl Planner<'_> {
         let holders = current.filter(|read| !read.scans()).or_else(|| holders(Freshness::Recent))?;
         // It may not list a holder that has just been stored with the old value.
         let lagging = holders.planned.estimate.lookups.iter().find(|it| it.entry.index.is_some_and(|index| index.lags));
-        plan.hazard = lagging.map(|lookup| Hazard::Lag(lookup.entry.id));
+        let stray = gathered.reached.iter().find(|it| it.can_stray(self.model)).map(|it| Hazard::Stray(it.entry.id));
+        plan.hazard = lagging.map(|lookup| Hazard::Lag(lookup.entry.id)).or(stray);
         plan.read(&values, 1.0, 0.0);
         plan.read(&holders, 1.0, 0.0);
         plan.schedule(self, &mut gathered);

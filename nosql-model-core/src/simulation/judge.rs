@@ -9,7 +9,7 @@ use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
 use crate::execute::call::Outcome;
 use crate::model::Model;
-use crate::model::value::Value;
+use crate::model::value::{Timestamp, Value};
 use crate::storage::structure::journal::BODY;
 use crate::storage::structure::{Row, Schema, Shape, Source, StructureId, Total};
 
@@ -146,6 +146,7 @@ impl<'s> Judge<'s> {
     fn settled(&self, mut all: Rows) -> Rows {
         let schema = self.stage.executor.schema();
         all.values_mut().flatten().for_each(round);
+        all.iter_mut().for_each(|((id, _), row)| drop_expired(&schema[*id].shape, row, self.stage.now));
         let is_empty = |shape: &Shape, row: &Row| {
             let mut columns = shape.columns.iter().zip(row);
             columns.any(|(column, value)| column.source == Source::Total(Total::Count) && *value == Value::Int(0))
@@ -159,6 +160,19 @@ impl<'s> Judge<'s> {
             row[schema[*id].shape.key_len()] = Value::Int(1);
         }
         all
+    }
+}
+
+/// An embedded row stays until its holder is next written, but no read shows it.
+fn drop_expired(shape: &Shape, row: &mut [Value], now: Timestamp) {
+    for (column, value) in shape.columns.iter().zip(row) {
+        let (Some(embed), Value::List(rows)) = (column.embed(), value) else { continue };
+        rows.retain(|row| embed.shape.is_live(row.elements(), now));
+        for row in rows {
+            if let Value::List(row) = row {
+                drop_expired(&embed.shape, row, now);
+            }
+        }
     }
 }
 

@@ -56,8 +56,9 @@ impl Times {
         let whole = if self.oldest >= HOUR { SECOND } else { 1 };
         let made = self.now.plus_millis(-age / whole * whole);
         let later = |days: i64| made.plus_millis(days * MILLIS_PER_DAY);
+        let is_near_end = |keep: i64| keep == 0 || 2 * age.max(0) >= keep + SECOND;
         let at = match (self.retention.filter(|retention| retention.field == id), &field.range) {
-            (Some(retention), _) if 2 * age.max(0) >= retention.keep.millis() + SECOND || *ty == Type::Date => {
+            (Some(retention), _) if is_near_end(retention.keep.millis()) || *ty == Type::Date => {
                 self.now.plus_millis((serial + 1) * if *ty == Type::Date { MILLIS_PER_DAY } else { HOUR })
             }
             (Some(_), _) => made,

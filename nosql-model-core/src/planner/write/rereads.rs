@@ -43,6 +43,7 @@ impl Rereads<'_> {
             self.action(index, action, first);
         }
         self.leftovers(first);
+        self.reused_keys();
         self.restocks();
         self.plan.is_split |= self.plan.rereads.values().any(|reread| reread.is_usual);
     }
@@ -244,6 +245,19 @@ impl Rereads<'_> {
             self.plan.read_first(&read, *runs, start);
             self.plan.sources.extend(read.planned.estimate.lookups.iter().map(|lookup| lookup.entry.id));
             self.plan.leftovers.insert(*hop, read);
+        }
+    }
+
+    /// Has a delete that finds leftovers look for its record first, as they may be those of a new one with its key.
+    fn reused_keys(&mut self) {
+        for (index, action) in self.write.actions().enumerate().filter(|(_, action)| action.change == Change::Delete) {
+            if self.plan.leftovers.is_empty() || !self.planner.model.is_reinserted(action.entity) {
+                continue;
+            }
+            let read = self.planner.at_home(self.catalog, action.entity, &RequiredFields::default(), true);
+            if let Some(read) = read {
+                self.plan.rereads.entry(Subject::Record(index)).or_insert(PlannedReread { read, is_usual: false });
+            }
         }
     }
 

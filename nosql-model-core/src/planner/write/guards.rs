@@ -77,12 +77,13 @@ impl Guards<'_> {
     fn needs_guard(&self, index: usize, action: &Action) -> bool {
         let model = self.planner.model;
         let acts_on_reading = |reached: &Reached| {
-            let near = &reached.rows.near;
+            let (near, is_removed) =
+                (&reached.rows.near, reached.rows.is_home && reached.rows.kind == EffectKind::Delete);
             reached.is_total()
                 || (reached.rows.is_home && reached.rows.kind == EffectKind::Replace)
                 || near.fields.iter().any(|field| model.is_updated(*field))
                 || near.hops.keys().any(|hop| model.holds(*hop) && model.is_repointed(*hop))
-                || (model.is_reused(action.entity) && near.outlives_key(model, action.entity))
+                || (!is_removed && model.is_reused(action.entity) && near.outlives_key(model, action.entity))
         };
         // A guard would keep it out of the batch, and values that are only set can be carried over afterwards.
         let only_sets = action.require.is_empty()

@@ -3,7 +3,7 @@
 use super::page::Page;
 use super::table::Column::{Figure, Words};
 use super::table::Table;
-use super::words::{bytes, count, expiry, grouped, rate, seconds, share};
+use super::words::{bytes, count, expiry, grouped, rate, share};
 use crate::design::{Design, Propagation, Spread, StructureReport};
 use crate::structure::Role;
 

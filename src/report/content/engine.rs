@@ -7,7 +7,7 @@ use crate::compare::wording::{dollars, engine};
 use crate::design::{Access, Alternative, ContainerKind, Design, PatternReport, Propagation, StructureReport};
 use crate::report::document::{Block, Section, Table, Text, Tone, figure, words};
 use crate::report::{ReportedDesign, physical};
-use crate::text::words::{amount, bytes, count, counted, expiry, grouped, latency, seconds};
+use crate::text::words::{amount, bytes, count, counted, expiry, grouped, latency};
 
 pub fn section(subject: &ReportedDesign<'_>) -> Section {
     let design = subject.design;

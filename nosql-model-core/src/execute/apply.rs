@@ -136,9 +136,9 @@ impl<'a> Attempt<'a> {
     pub(super) fn terms(&self) -> Terms<'_> {
         let is_separable = self.job.plan.is_separable && self.written.len() > 1;
         Terms {
-            main: (!self.job.write.also.is_empty()).then_some(&self.written),
             written: &self.written,
             has_cascaded: false,
+            has_other_actions: !self.job.write.also.is_empty(),
             is_atomic: self.job.write.atomic,
             is_separable,
             is_repeat: self.is_repeat,

@@ -12,7 +12,7 @@ impl<'m> WorkingSet<'m> {
         let records =
             rows.iter().filter_map(|row| self.take_in(&read.mapping, row, row.len() - read.mapping.includes()));
         let records = records.collect();
-        self.learn_expired();
+        self.learn_gone();
         records
     }
 

@@ -28,10 +28,9 @@ struct Uncertain;
 pub(super) struct Terms<'a> {
     /// The records of its main action.
     pub(super) written: &'a [Identity],
-    /// Those again, if it has other actions.
-    pub(super) main: Option<&'a [Identity]>,
     /// Whether what goes with those records has been removed.
     pub(super) has_cascaded: bool,
+    pub(super) has_other_actions: bool,
     pub(super) is_atomic: bool,
     /// Whether its records can be committed one by one, if one commit doesn't hold them.
     pub(super) is_separable: bool,
@@ -145,21 +144,21 @@ impl<'p> Patcher<'p> {
             match attempt {
                 Ok(found) => ready.extend(found.map(|found| (found, change))),
                 // There is nothing to remove from a relative that has gone, and the other actions still apply.
-                Err(Obstacle::Missing) if terms.main.is_some_and(|main| change.1.goes_with(main)) => {}
+                Err(Obstacle::Missing) if terms.has_other_actions && change.1.goes_with(terms.written) => {}
                 Err(obstacle) => return Ok(Some(obstacle)),
             }
         }
         // A further action has nothing to do to a record that has gone, unless a total would count that it did.
-        if let Some(main) = terms.main.filter(|_| !changes.iter().any(|(_, change)| change.adds())) {
+        if terms.has_other_actions && !changes.iter().any(|(_, change)| change.adds()) {
             for (ready, (_, change)) in ready.iter_mut().filter(|(ready, _)| ready.refusal == Obstacle::Missing) {
-                if matches!(&change.tuple[..], [record] if !main.contains(record)) {
+                if matches!(&change.tuple[..], [record] if !terms.written.contains(record)) {
                     ready.refusal = Obstacle::Passable;
                 }
             }
         }
         // Of two calls on one record, the loser then stops before it has changed any other.
         ready.sort_by_key(|(_, (_, change))| {
-            terms.main.is_some_and(|main| change.tuple.first().is_none_or(|it| !main.contains(it)))
+            terms.has_other_actions && change.tuple.first().is_none_or(|it| !terms.written.contains(it))
         });
         if self.plan.is_piecemeal && !self.commit_owned(&mut ready).await? {
             return Ok(Some(Obstacle::Stale));
@@ -175,7 +174,7 @@ impl<'p> Patcher<'p> {
         }
         // A change in place can't be taken back, and one that is refused may hide that the call is sent again.
         let is_unclear = schedule.steps.iter().flatten().any(|ready| ready.refusal == Obstacle::Unclear);
-        if terms.is_assumed && terms.main.is_some() && pieces > 1 || is_unclear && (pieces > 1 || terms.is_repeat) {
+        if terms.is_assumed && terms.has_other_actions && pieces > 1 || is_unclear && (pieces > 1 || terms.is_repeat) {
             return Ok(Some(Obstacle::Unclear));
         }
         if terms.is_repeat {

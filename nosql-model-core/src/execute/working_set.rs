@@ -322,7 +322,7 @@ impl<'m> WorkingSet<'m> {
     }
 
     /// Learns that the records which only references name, and which a list of relatives lacks, have gone.
-    pub(super) fn learn_expired(&mut self) {
+    pub(super) fn learn_gone(&mut self) {
         let can_go =
             |hop: Hop| self.model.may_dangle(hop) || (!self.model.is_link(hop) && expires_apart(self.model, hop));
         let expiring = self.lists.iter().filter(|((_, hop), _)| can_go(*hop));

@@ -37,6 +37,7 @@ pub(crate) struct Changes {
     /// The entities with such an update.
     revised: BTreeSet<EntityId>,
     inserted: BTreeSet<EntityId>,
+    reinserted: BTreeSet<EntityId>,
     linked: BTreeSet<RelationshipId>,
     repointed: BTreeSet<RelationshipId>,
     unlinked: BTreeSet<RelationshipId>,
@@ -49,6 +50,7 @@ impl Changes {
             write.actions().for_each(|action| changes.note(model, at, action));
         }
         changes.updaters.iter_mut().for_each(Vec::dedup);
+        changes.reinserted = model.actions().filter(|it| model.checks_key(it)).map(|action| action.entity).collect();
         changes
     }
 
@@ -141,6 +143,11 @@ impl Model {
         }
     }
 
+    /// Whether one can come while that record is being deleted.
+    pub(crate) fn can_gain_while_deleted(&self, hop: Hop) -> bool {
+        self.can_gain(hop) && !self[hop.relationship].trusted
+    }
+
     pub(crate) fn is_linked(&self, hop: Hop) -> bool {
         self.changes.linked.contains(&hop.relationship)
     }
@@ -153,7 +160,7 @@ impl Model {
 
     /// Whether a deleted record's key can be given to a new one.
     pub(crate) fn is_reinserted(&self, entity: EntityId) -> bool {
-        self.actions().any(|action| action.entity == entity && self.checks_key(action))
+        self.changes.reinserted.contains(&entity)
     }
 
     /// Whether a key can pass from one record to another, so that even values that no write updates can differ.

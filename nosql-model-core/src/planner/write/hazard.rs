@@ -237,7 +237,7 @@ impl Hazards<'_> {
             let is_embedded = model.owns(*hop) && self.catalog.is_embedded(model, hop.reversed());
             let read = self.plan.leftovers.get(hop).filter(|_| !is_embedded);
             let mut lookups = read.iter().flat_map(|read| &read.planned.estimate.lookups).map(|lookup| &lookup.entry);
-            let is_open = model.can_gain(*hop) && !model[hop.relationship].trusted;
+            let is_open = model.can_gain_while_deleted(*hop);
             let is_lost = (is_open && (read.is_none() || lookups.any(|entry| holds_them(&entry))))
                 || (is_embedded && required.can_change(model));
             is_lost.then_some(Hazard::Leftovers)

@@ -230,7 +230,7 @@ impl Rereads<'_> {
         let model = self.planner.model;
         for (hop, (required, runs)) in &self.gathered.leftovers {
             let is_embedded = model.owns(*hop) && self.catalog.is_embedded(model, hop.reversed());
-            let is_open = model.can_gain(*hop) && !model[hop.relationship].trusted;
+            let is_open = model.can_gain_while_deleted(*hop);
             if is_embedded || !(is_open || self.plan.is_split) {
                 continue;
             }

@@ -155,7 +155,8 @@ impl Table {
         self.columns.iter().filter(move |column| self.kind == Kind::Table && is_own(column))
     }
 
-    fn expires(&self) -> bool {
+    /// Whether its rows get a TTL, which counters can't have.
+    pub(crate) fn expires(&self) -> bool {
         self.version.is_some() && !self.shape.expiry.is_empty()
     }
 }

@@ -63,6 +63,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.embed_edits = EmbedEdits::Keyed;
     // ADD works in decimal, so its sums of floats are not those of binary arithmetic: no `float_counters`.
     can.counters = true;
+    (can.modifications.by_key, can.modifications.returning) = (true, true);
     can.expiring_counters = true;
     can.bills_units = true;
     can.throttles = true;

@@ -60,6 +60,13 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.journals = true;
     can.transactions_are_interactive = true;
     can.embed_edits = EmbedEdits::All;
+    let modifies = &mut can.modifications;
+    (modifies.by_key, modifies.elements) = (true, true);
+    // Upserts and `findAndModify` are sure of their document only where the filter has the whole shard key.
+    if options.shards == 1 {
+        (modifies.returning, modifies.creations) = (true, true);
+        (modifies.picked_updates, modifies.picked_deletes) = (1, 1);
+    }
     can.counters = true;
     can.float_counters = true;
     can.expiring_counters = true;

@@ -147,7 +147,10 @@ impl<'a> Contender<'a> {
 
     fn lasts_in_memory(self) -> bool {
         let mut homes = self.design.structures.iter().filter(|structure| structure.role == Role::Home);
-        self.design.target == "redis" && homes.any(|home| home.ttl_seconds.is_none())
+        self.design.target == "redis"
+            && homes.any(|home| {
+                home.ttl_seconds.is_none() && self.design.workload["entities"][&home.entity]["durable"] != false
+            })
     }
 
     fn spell_memory(self) -> String {

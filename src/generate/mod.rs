@@ -83,7 +83,13 @@ pub fn rust<B: Backend>(deployment: &Deployment<B>, options: &Options) -> Result
     let mut functions = client::function_names();
     let reads = model.reads().iter().filter(|read| executor.serves(&read.name));
     let mut methods: Vec<_> = reads.map(|read| reads::method(&mut types, &mut functions, read)).collect();
-    let writes = model.writes().iter().cloned().chain(model.loaders()).filter(|write| executor.serves(&write.name));
+    let writes = model
+        .writes()
+        .iter()
+        .filter(|write| !write.is_trim())
+        .cloned()
+        .chain(model.loaders())
+        .filter(|write| executor.serves(&write.name));
     methods.extend(writes.map(|write| writes::method(&mut types, &mut functions, &write)));
     keys::declare(&mut types, schema);
 

@@ -5,12 +5,12 @@ use quote::quote;
 
 use super::names::{Scope, code, described, doc};
 use super::types::{Member, Types};
-use crate::model::{Comparison, Condition, Function, Model, Path, Query, Read, Test};
+use crate::model::{Comparison, Condition, Disjunction, Function, LIMIT, Model, Path, Query, Read, Test};
 use crate::value::Type;
 
 pub(super) fn method(types: &mut Types<'_>, functions: &mut Scope, read: &Read) -> TokenStream {
     let (name, query, function) = (&read.name, &read.query, functions.take(&read.name, "read"));
-    let parameters = types.parameters(conditions(query));
+    let parameters = parameters(types, read);
     let (mut arguments, mut call) = (Vec::new(), quote!(rt::Call::new()));
     if !parameters.is_empty() {
         let declared = types.declare((name, "parameters"), &format!("The parameters of {}.", code(name)), &parameters);
@@ -24,7 +24,7 @@ pub(super) fn method(types: &mut Types<'_>, functions: &mut Scope, read: &Read) 
         (quote!(rt::Page<#row>), quote!(self.0.read(#name, &call.after(after)).await))
     } else if is_one_total(query) {
         (quote!(#row), quote!(self.0.get(#name, &call).await))
-    } else if finds_one(types.model, query) {
+    } else if (query.limit == Some(1) && read.max_limit.is_none()) || names_one(types.model, query) {
         (quote!(Option<#row>), quote!(self.0.find(#name, &call).await))
     } else {
         (quote!(Vec<#row>), quote!(Ok(self.0.read(#name, &call).await?.records)))
@@ -39,22 +39,39 @@ pub(super) fn method(types: &mut Types<'_>, functions: &mut Scope, read: &Read) 
     }
 }
 
-fn conditions(query: &Query) -> Vec<&Condition> {
-    query.conditions.iter().chain(query.includes.iter().flat_map(|include| conditions(&include.query))).collect()
+fn parameters(types: &Types<'_>, read: &Read) -> Vec<Member> {
+    let levels = read.query.nested();
+    let is_optional = |name: &String| {
+        let mut needed = levels.iter().flat_map(|query| {
+            let demanded = query.disjunctions.iter().filter(|item| !item.is_optional);
+            query.conditions.iter().chain(demanded.flat_map(Disjunction::tests))
+        });
+        needed.all(|condition| condition.parameters().all(|used| used != name))
+    };
+    let mut members = types.parameters(levels.iter().flat_map(|query| query.tests()), is_optional);
+    members.extend(read.max_limit.map(|most| Member {
+        name: LIMIT.to_owned(),
+        kind: "parameter",
+        ty: quote!(Option<i64>),
+        doc: doc(&format!("How many rows to return, up to {most}.")),
+    }));
+    members
 }
 
 fn is_one_total(query: &Query) -> bool {
     !query.aggregates.is_empty() && query.group_by.is_empty()
 }
 
-fn finds_one(model: &Model, query: &Query) -> bool {
+fn names_one(model: &Model, query: &Query) -> bool {
     let is_given = |path: &Path| {
         query.conditions.iter().any(|Condition { term, test, .. }| {
-            term.path == *path && term.truncate.is_none() && matches!(test, Test::Compare(Comparison::Equal, _))
+            model.unfolded(&term.path) == model.unfolded(path)
+                && term.truncate.is_none()
+                && matches!(test, Test::Compare(Comparison::Equal, _))
         })
     };
     let mut identities = std::iter::once(&model[query.entity].key).chain(&model[query.entity].unique);
-    query.limit == Some(1) || identities.any(|paths| paths.iter().all(is_given))
+    identities.any(|paths| paths.iter().all(is_given))
 }
 
 fn row(types: &mut Types<'_>, name: &str, query: &Query) -> Ident {
@@ -64,7 +81,7 @@ fn row(types: &mut Types<'_>, name: &str, query: &Query) -> Ident {
         let (name, member) = (model.spell_term(term), types.valued(&term.path, model.can_lack(&term.path)));
         members.push(Member { doc: doc(&code(&name)), name, ..member });
     }
-    for aggregate in &query.aggregates {
+    for aggregate in query.shown_aggregates() {
         let ty = match (&aggregate.function, aggregate.function.path()) {
             (_, None) => types.of(&Type::Int, None, false),
             (Function::Avg(_), _) => types.of(&Type::Float, None, true),

@@ -6,7 +6,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::names::{Scope, code, described, doc};
-use crate::model::{Condition, EntityId, FieldId, Model, Path, Test};
+use crate::model::{Condition, Derivation, EntityId, FieldId, Model, Path, Test};
 use crate::value::Type;
 
 /// What the generated code names without a path.
@@ -46,10 +46,12 @@ impl<'m> Types<'m> {
         let mut names = Scope::pascal(RESERVED);
         let entities: Vec<Ident> = model.entities().map(|(_, entity)| names.take(&entity.name, "record")).collect();
         let mut types = Self { model, items: Vec::new(), names, enums: BTreeMap::new(), records: BTreeMap::new() };
-        let enums = model.fields().filter(|(_, field)| *field.ty.element().unwrap_or(&field.ty) == Type::Enum);
+        let enums = model
+            .fields()
+            .filter(|(_, field)| *field.ty.element().unwrap_or(&field.ty) == Type::Enum && field.derivation.is_none());
         enums.for_each(|(id, _)| types.declare_enum(id));
         for ((id, entity), name) in model.entities().zip(entities) {
-            let members: Vec<Member> = model.record_paths(id).iter().map(|path| types.stored(path)).collect();
+            let members: Vec<Member> = model.stated_paths(id).iter().map(|path| types.stored(path)).collect();
             let about = described(entity.about.as_deref(), &format!("A record of {}.", code(&entity.name)));
             let declared = types.declare_named(name, &about, &members);
             types.records.insert(id, declared);
@@ -57,13 +59,14 @@ impl<'m> Types<'m> {
         types
     }
 
-    /// The struct of an entity's records, whose fields are its [`Model::record_paths`].
+    /// The struct of an entity's records, whose fields are its [`Model::stated_paths`].
     pub(super) fn record(&self, entity: EntityId) -> &Declared {
         &self.records[&entity]
     }
 
     /// Rust's type for `ty`. Its enums are those of `field`, or text if there is none.
     pub(super) fn of(&self, ty: &Type, field: Option<FieldId>, is_optional: bool) -> TokenStream {
+        let field = field.map(|field| self.model[field].derivation.as_ref().map_or(field, Derivation::source));
         let element = |ty| self.of(ty, field, false);
         let present = match ty {
             Type::Bool => quote!(bool),
@@ -101,18 +104,26 @@ impl<'m> Types<'m> {
         self.valued(path, path.hops.first().map_or(model[path.field].optional, |hop| model[hop.relationship].optional))
     }
 
-    /// A member for each `:parameter`, in the order of their names.
-    pub(super) fn parameters<'c>(&self, conditions: impl IntoIterator<Item = &'c Condition>) -> Vec<Member> {
+    /// A member for each `:parameter`, in the order of their names. Those that `is_optional` admits can be left out.
+    pub(super) fn parameters<'c>(
+        &self,
+        conditions: impl IntoIterator<Item = &'c Condition>,
+        is_optional: impl Fn(&String) -> bool,
+    ) -> Vec<Member> {
         let mut uses: BTreeMap<&String, Vec<&Condition>> = BTreeMap::new();
         for condition in conditions {
             condition.parameters().for_each(|name| uses.entry(name).or_default().push(condition));
         }
         let member = |(name, uses): (&String, Vec<&Condition>)| {
             let field = uses[0].term.path.field;
-            let is_whole_value =
-                |used: &&Condition| used.term.path.field == field && !matches!(used.test, Test::StartsWith(_));
-            let ty =
-                self.of(&self.model.operand_type(uses[0]), uses.iter().all(is_whole_value).then_some(field), false);
+            let is_whole_value = |used: &&Condition| {
+                used.term.path.field == field && !matches!(used.test, Test::StartsWith(_) | Test::HasSubstring(_))
+            };
+            let ty = self.of(
+                &self.model.operand_type(uses[0]),
+                uses.iter().all(is_whole_value).then_some(field),
+                is_optional(name),
+            );
             let doc = doc(&format!("For {}.", code(&self.model.spell_condition(uses[0]))));
             Member { name: name.clone(), kind: "parameter", ty, doc }
         };

@@ -113,8 +113,11 @@ impl Case {
             expected.allow.iter().chain(&expected.findings).any(|it| it == rule || *it == format!("{rule}:{subject}"))
         };
         for PatternReport { name, access, .. } in self.design.patterns() {
-            let reads_all =
-                self.model.reads().iter().any(|read| read.name == *name && read.query.conditions.is_empty());
+            let reads_all = self.model.reads().iter().any(|read| {
+                read.name == *name
+                    && read.query.conditions.is_empty()
+                    && read.query.disjunctions.iter().all(|it| it.is_optional)
+            });
             demand!(faults, *access != Access::Unserved || allows("unserved", name), "{name} is unserved");
             demand!(faults, *access != Access::Scan || reads_all || allows("scan", name), "{name} scans");
         }

@@ -55,7 +55,8 @@ impl CassandraCodec {
         {
             return Err(CodecError::Unsupported(format!("`{}` doesn't take this kind of change", table.name)));
         }
-        let ttl = expiry::ttl(&table.shape, row, now, self.options.dialect).filter(|_| *edit != Edit::Delete);
+        let ttl = expiry::ttl(&table.shape, row, now, self.options.dialect)
+            .filter(|_| *edit != Edit::Delete && !has_counters);
         Ok(Change {
             table,
             row,

@@ -29,7 +29,7 @@ impl Tombstones {
         let is_bucketed = (shape.partition_key().iter())
             .any(|column| matches!(&column.source, Source::Term(term) if term.truncate.is_some()));
         let share_per_s = match expiry::retention(shape) {
-            _ if is_bucketed || shape.expiry.is_empty() => 0.0,
+            _ if is_bucketed || !table.expires() => 0.0,
             Some(seconds) => 1.0 / seconds.max(1.0),
             // Rows that say when they expire leave as fast as they come.
             None => (usage.inserts_per_s - usage.deletes_per_s).max(0.0) / all,

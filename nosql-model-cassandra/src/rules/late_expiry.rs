@@ -33,5 +33,6 @@ structures:
 pub(super) fn check(BoundTable { table, report, .. }: &BoundTable<'_>) -> Option<Finding> {
     let [kept, safe] = [retention(&table.shape)?, SAFE_RETENTION].map(Duration::from_seconds);
     let message = format!("its rows live for {kept}, and one that lives for over {safe} may get no TTL");
-    (table.kind == Kind::Table && kept > safe).then(|| RULE.finding(Severity::Warning, &report.name, message))
+    (table.kind == Kind::Table && table.expires() && kept > safe)
+        .then(|| RULE.finding(Severity::Warning, &report.name, message))
 }

@@ -136,7 +136,7 @@ impl CassandraCodec {
         options.extend((grace != crate::options::GC_GRACE_SECONDS).then(|| format!("gc_grace_seconds = {grace}")));
         // Every write states its own TTL; this one is for rows that are added by hand.
         let retention = expiry::retention(&table.shape).filter(|seconds| *seconds <= expiry::SAFE_RETENTION);
-        if let (Kind::Table, Some(seconds)) = (table.kind, retention) {
+        if let Some(seconds) = retention.filter(|_| table.kind == Kind::Table && table.expires()) {
             options.push(format!("default_time_to_live = {}", seconds.ceil()));
         }
         options.join("\n  AND ")

@@ -37,7 +37,9 @@ impl<'a> Answer<'a> {
         let expiring = query.group_by.iter().filter_map(|term| {
             let field = &model[term.path.field];
             let retention = model[field.entity].retention.filter(|retention| retention.field == term.path.field)?;
-            let start = term.truncate?.floor(now.plus_millis(-retention.keep.millis()));
+            let start = term
+                .truncate?
+                .floor(now.plus_millis(-retention.keep.millis() - model.outlasts(query).unwrap_or_default().millis()));
             Some((model.spell_term(term), crate::data::values::time(&field.ty, start)))
         });
         Self { query, rows, expiring: expiring.collect() }

@@ -1,12 +1,14 @@
 //! What a write does to the normalized data.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::assigned::Assigner;
 use super::dataset::key_in;
+use super::view::{Parameters, has_values};
 use super::{Dataset, Key, Stored, View};
-use crate::execute::call::{Call, Outcome};
+use crate::execute::call::{Call, Outcome, Receipt, Record};
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Action, Cardinality, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Write};
+use crate::model::{Action, Cardinality, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Setting, Write};
 
 /// A call that a caller has promised not to make, or whose effect the model leaves open.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,17 +26,22 @@ type Kept<T = ()> = Result<T, BrokenPromise>;
 impl Dataset {
     /// Applies a call whose parameters are already in their types. Unless it ends as applied, nothing changes.
     pub fn apply(&mut self, write: &Write, call: &Call, now: Timestamp) -> Result<Outcome, BrokenPromise> {
+        self.apply_for_receipt(write, call, now).map(|receipt| receipt.outcome)
+    }
+
+    /// As [`apply`](Self::apply), with all that the caller learns.
+    pub fn apply_for_receipt(&mut self, write: &Write, call: &Call, now: Timestamp) -> Result<Receipt, BrokenPromise> {
         self.apply_with(write, call, now, false)
     }
 
     /// With `may_dangle`, a reference may come to name a deleted record, as it can when calls overlap.
-    pub(crate) fn apply_with(&mut self, write: &Write, call: &Call, now: Timestamp, may_dangle: bool) -> Kept<Outcome> {
+    pub(crate) fn apply_with(&mut self, write: &Write, call: &Call, now: Timestamp, may_dangle: bool) -> Kept<Receipt> {
         let write = self.at(now).branch(write, call);
-        let mut attempt = Attempt { may_dangle, ..Attempt::new(self, now) };
+        let mut attempt = Attempt { may_dangle, ..Attempt::new(self, write, now) };
         write.actions().try_for_each(|action| attempt.step(action, call))?;
-        let (outcome, data) = attempt.finish(write)?;
+        let (receipt, data) = attempt.finish()?;
         *self = data;
-        Ok(outcome)
+        Ok(receipt)
     }
 }
 
@@ -54,10 +61,15 @@ impl View<'_> {
 pub(super) struct Attempt<'a> {
     before: &'a Dataset,
     model: &'a Model,
+    write: &'a Write,
     data: Dataset,
     now: Timestamp,
     /// The records of the main action.
     written: Vec<Key>,
+    /// For each action so far, the records that it has changed.
+    changed: Vec<Vec<Key>>,
+    /// The last values of each record that has been deleted.
+    last: BTreeMap<(EntityId, Key), Stored>,
     /// The records that were live when they were deleted.
     deleted: Vec<(EntityId, Key)>,
     /// The records that met another's unique value.
@@ -69,10 +81,13 @@ pub(super) struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(before: &'a Dataset, now: Timestamp) -> Self {
-        let (written, deleted, clashed) = Default::default();
+    pub fn new(before: &'a Dataset, write: &'a Write, now: Timestamp) -> Self {
+        let (written, changed, last, deleted, clashed) = Default::default();
         Self {
             before,
+            write,
+            changed,
+            last,
             model: before.model(),
             data: before.clone(),
             now,
@@ -113,6 +128,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn step(&mut self, action: &Action, call: &Call) -> Kept {
+        self.changed.push(Vec::new());
         if action.label.is_empty() {
             self.written = self.main(action, call)?;
             return Ok(());
@@ -137,7 +153,7 @@ impl<'a> Attempt<'a> {
                     (self.reach(base, self.model.source(*hop)), self.model.reference(hop.reversed()));
                 for entry in entries {
                     let parent = self.anchor(&parents, &paths, entry, entity)?;
-                    let mut record = self.values(entry, &self.model.record_paths(entity), entity)?;
+                    let mut record = self.assigned(action, entry, None)?;
                     record.extend(paths.iter().cloned().zip(parent.iter().cloned()));
                     self.insert(entity, record, self.model.checks_key(action))?;
                 }
@@ -156,7 +172,7 @@ impl<'a> Attempt<'a> {
                 let entry =
                     |key: Option<&Key>| keyed.iter().find(|(of, _)| of.as_ref() == key).map(|(_, entry)| *entry);
                 let mut keys = self.reach(&action.route, entity);
-                keys.retain(|key| self.view().meets(key, &action.conditions, &call.parameters));
+                keys.retain(|key| self.view().admits(key, action.clause(), &call.parameters));
                 let inputs = keys.into_iter().map(|key| {
                     let mut input = entry(Some(&key)).or(entry(None)).cloned().unwrap_or_default();
                     input.parameters = call.parameters.clone().into_iter().chain(input.parameters).collect();
@@ -172,7 +188,7 @@ impl<'a> Attempt<'a> {
         let key = || self.given(self.key(call, &self.model[entity].key, entity)?, entity, "the key is not given");
         let keys = match &action.change {
             Change::Insert { .. } => {
-                let record = self.values(call, &self.model.record_paths(entity), entity)?;
+                let record = self.assigned(action, call, None)?;
                 let key = self.insert(entity, record, self.model.checks_key(action))?;
                 // The record that has the key is not the written one, so no route starts from it.
                 return Ok(if self.key_taken { Vec::new() } else { vec![key] });
@@ -182,23 +198,37 @@ impl<'a> Attempt<'a> {
                 self.link(action, *hop, &near, call)?;
                 return Ok(vec![near]);
             }
-            _ if action.conditions.is_empty() => {
+            _ if action.is_by_key() => {
                 let keys: Vec<Key> = Some(key()?).into_iter().filter(|key| self.view().is_live(entity, key)).collect();
                 let whole = |key| self.model[entity].key.iter().all(|path| !self.view().value(key, path).is_null());
                 self.promise(keys.iter().all(whole), entity, "the key names a relative that has expired")?;
                 keys
             }
-            _ => {
-                let view = self.view();
-                view.keys(entity)
-                    .into_iter()
-                    .filter(|key| view.meets(key, &action.conditions, &call.parameters))
-                    .cloned()
-                    .collect()
-            }
+            _ => self.matching(action, &call.parameters),
         };
         self.change(action, &keys.iter().map(|key| (key.clone(), call.clone())).collect::<Vec<_>>())?;
         Ok(keys)
+    }
+
+    /// The records that a main action's `where`, order and limit pick.
+    fn matching(&self, action: &Action, parameters: &Parameters) -> Vec<Key> {
+        let (view, entity) = (self.view(), action.entity);
+        let mut keys = view.keys(entity);
+        keys.retain(|key| view.admits(key, action.clause(), parameters));
+        let value = |key: &Key, path: &Path| self.data.get(entity, key).and_then(|record| record.get(path));
+        for (path, descends) in action.order.iter().rev() {
+            keys.sort_by(|a, b| {
+                if *descends { value(b, path).cmp(&value(a, path)) } else { value(a, path).cmp(&value(b, path)) }
+            });
+        }
+        keys.into_iter().skip(action.spared.unwrap_or(0)).take(action.limit.unwrap_or(usize::MAX)).cloned().collect()
+    }
+
+    /// The record that an insert makes, or that an update makes of `old`.
+    fn assigned(&self, action: &Action, call: &Call, old: Option<&Stored>) -> Kept<Stored> {
+        let is_whole = old.is_none() || self.write.creation.is_some();
+        let record = Assigner { model: self.model, action, call, now: self.now, is_whole }.record(old);
+        record.or_else(|problem| self.given(None, action.entity, problem))
     }
 
     fn values(&self, call: &Call, paths: &[Path], entity: EntityId) -> Kept<Stored> {
@@ -240,6 +270,7 @@ impl<'a> Attempt<'a> {
         let stored_twice =
             self.data.get(entity, &key) != self.before.get(entity, &key) && self.data.get(entity, &key).is_some();
         self.promise(!stored_twice, entity, "the call stores one key twice")?;
+        self.data.retire(entity, &key);
         self.put(entity, &key, record, &model[entity].hops)?;
         Ok(key)
     }
@@ -248,8 +279,13 @@ impl<'a> Attempt<'a> {
     fn put(&mut self, entity: EntityId, key: &Key, record: Stored, pointed: &[Hop]) -> Kept {
         let model = self.model;
         let whole = |field: &FieldId| model[*field].optional || key_in(&record, &[Path::own(*field)]).is_some();
-        self.promise(model[entity].fields.iter().all(whole), entity, "a field that is not optional is absent")?;
+        self.promise(
+            model.stated_fields(entity).all(|field| whole(&field)),
+            entity,
+            "a field that is not optional is absent",
+        )?;
         self.data.store(entity, key, Some(record));
+        self.note_change(key);
         for hop in pointed.iter().filter(|hop| model.holds(**hop)) {
             let Some(parent) = self.data.tied(*hop, key).first() else {
                 self.promise(model[hop.relationship].optional, entity, "a reference that is not optional is absent")?;
@@ -275,6 +311,10 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
+    fn note_change(&mut self, key: &Key) {
+        self.changed.last_mut().into_iter().for_each(|keys| keys.push(key.clone()));
+    }
+
     fn is_within_max(&self, hop: Hop, key: &Key) -> bool {
         self.model.side(hop).max.is_none_or(|max| self.data.tied(hop, key).len() as f64 <= max.get())
     }
@@ -283,9 +323,12 @@ impl<'a> Attempt<'a> {
     fn clashes(&self, entity: EntityId, key: &Key) -> Kept<bool> {
         let (view, Some(record)) = (self.view(), self.data.get(entity, key)) else { return Ok(false) };
         let mut clashes = false;
-        for list in &self.model[entity].unique {
-            let Some(values) = key_in(record, list) else { continue };
-            let same = |record: &Stored| list.iter().zip(&*values).all(|(path, value)| record.get(path) == Some(value));
+        for (list, filter) in self.model[entity].constraints() {
+            let counts = |record: &Stored| has_values(record, filter, &Parameters::new());
+            let Some(values) = key_in(record, list).filter(|_| counts(record)) else { continue };
+            let same = |record: &Stored| {
+                counts(record) && list.iter().zip(&*values).all(|(path, value)| record.get(path) == Some(value))
+            };
             if self
                 .data
                 .records(entity)
@@ -317,30 +360,19 @@ impl<'a> Attempt<'a> {
     /// Updates or deletes records, each with its own inputs.
     fn change(&mut self, action: &Action, inputs: &[(Key, Call)]) -> Kept {
         let (model, entity) = (self.model, action.entity);
-        self.unmet |= inputs.iter().any(|(key, call)| !self.view().meets(key, &action.require, &call.parameters));
+        self.unmet |= inputs.iter().any(|(key, call)| !self.view().admits(key, action.requirement(), &call.parameters));
         for (key, call) in inputs {
-            let Change::Update { set, increment } = &action.change else {
+            if action.change == Change::Delete {
+                self.note_change(key);
                 self.delete(entity, key);
                 continue;
+            }
+            let record = self.assigned(action, call, self.data.get(entity, key))?;
+            let is_given = |hop: &Hop| {
+                *action.setting(KeyPart::Reference(*hop)) != Setting::IfGiven
+                    || call.values.contains_key(&model.spell(&model.reference(*hop)[0]))
             };
-            let mut record = self.data.get(entity, key).cloned().unwrap_or_default();
-            let mut pointed = Vec::new();
-            for part in set {
-                let paths = match part {
-                    KeyPart::Field(field) => vec![Path::own(*field)],
-                    KeyPart::Reference(hop) => {
-                        pointed.push(*hop);
-                        model.reference(*hop)
-                    }
-                };
-                record.extend(self.values(call, &paths, entity)?);
-            }
-            let paths: Vec<Path> = increment.iter().map(|field| Path::own(*field)).collect();
-            for (path, amount) in self.values(call, &paths, entity)? {
-                if let Some(value) = record.get_mut(&path).filter(|value| !value.is_null()) {
-                    *value = self.given(value.checked_add(&amount), entity, "an increment is absent, or overflows")?;
-                }
-            }
+            let pointed = Vec::from_iter(action.sets().iter().filter_map(|part| part.reference()).filter(is_given));
             self.put(entity, key, record, &pointed)?;
         }
         Ok(())
@@ -360,11 +392,48 @@ impl<'a> Attempt<'a> {
                 }
             }
         }
+        self.last.extend(self.data.get(entity, key).map(|record| ((entity, key.clone()), record.clone())));
         self.data.store(entity, key, None);
     }
 
+    /// For each action, what it returns of each record that it has changed.
+    fn returned(&self) -> Vec<Vec<Record>> {
+        let of_action = |(action, keys): (&Action, &Vec<Key>)| {
+            let records = keys
+                .iter()
+                .filter_map(|key| self.data.get(action.entity, key).or(self.last.get(&(action.entity, key.clone()))));
+            let named = |record: &Stored| {
+                action.returning.iter().map(|path| (self.model.spell(path), record[path].clone())).collect()
+            };
+            records.map(named).collect()
+        };
+        self.write.actions().zip(&self.changed).map(of_action).collect()
+    }
+
+    /// Deletes the records beyond a cap, in each group that the write has brought one into.
+    fn trim(&mut self) -> Kept {
+        let model = self.model;
+        for (action, keys) in self.write.actions().zip(self.changed.clone()) {
+            let Some(cap) = model[action.entity].cap.as_ref().filter(|cap| cap.is_filled_by(action)) else { continue };
+            let trim = cap.trim(model, action.entity);
+            for key in keys {
+                let Some(record) = self.data.get(action.entity, &key) else { continue };
+                let beyond = self
+                    .matching(&trim, &cap.per.iter().map(|path| (model.spell(path), record[path].clone())).collect());
+                self.promise(beyond.is_empty() || !action.is_loading, action.entity, "a loader passes a cap")?;
+                beyond.iter().for_each(|key| self.delete(action.entity, key));
+            }
+        }
+        Ok(())
+    }
+
     /// How the call ends, and the data that it leaves.
-    pub fn finish(self, write: &Write) -> Kept<(Outcome, Dataset)> {
+    pub fn finish(mut self) -> Kept<(Receipt, Dataset)> {
+        let (write, returned) = (self.write, self.returned());
+        for (entity, key) in &self.clashed {
+            self.promise(self.clashes(*entity, key)?, *entity, "a unique value is shared only midway")?;
+        }
+        self.trim()?;
         for (entity, key) in self.deleted.iter().filter(|(entity, key)| self.data.get(*entity, key).is_none()) {
             let may_dangle = |hop: &Hop| self.may_dangle && self.model.may_dangle(hop.reversed());
             let free = self.model[*entity]
@@ -373,11 +442,8 @@ impl<'a> Attempt<'a> {
                 .all(|hop| may_dangle(hop) || self.view().relatives(*hop, key).is_empty());
             self.promise(free, *entity, "something still points to a deleted record")?;
         }
-        for (entity, key) in &self.clashed {
-            self.promise(self.clashes(*entity, key)?, *entity, "a unique value is shared only midway")?;
-        }
         let duplicate = self.key_taken || !self.clashed.is_empty();
-        let untested = self.key_taken && write.actions().any(|action| !action.require.is_empty());
+        let untested = self.key_taken && write.actions().any(|action| action.requires());
         let failures = [duplicate, self.unmet, self.lacks_parent].into_iter().filter(|failed| *failed).count();
         self.promise(!untested && failures < 2, write.action.entity, "the call fails in two ways")?;
         let failure = match () {
@@ -385,8 +451,8 @@ impl<'a> Attempt<'a> {
             _ if self.unmet => Outcome::RequirementFailed,
             _ if self.lacks_parent => Outcome::MissingParent,
             _ if self.written.is_empty() && !write.action.blind => Outcome::NoMatch,
-            _ => return Ok((Outcome::Applied, self.data)),
+            _ => return Ok((Receipt::new(write, Outcome::Applied, returned), self.data)),
         };
-        Ok((failure, self.before.clone()))
+        Ok((Receipt::new(write, failure, Vec::new()), self.before.clone()))
     }
 }

@@ -26,6 +26,8 @@ pub struct Dataset {
     /// For each entity, its keys in the order in which they were first stored.
     arrivals: Vec<Arc<Vec<Key>>>,
     ties: BTreeMap<Hop, Arc<Ties>>,
+    /// Expired records whose keys have been used again.
+    replaced: Vec<(EntityId, Arc<Stored>)>,
 }
 
 /// For each key at the start of a hop, the keys at its end.
@@ -39,6 +41,7 @@ impl Dataset {
             tables: vec![Arc::default(); model.entities().len()],
             arrivals: vec![Arc::default(); model.entities().len()],
             ties: BTreeMap::new(),
+            replaced: Vec::new(),
         }
     }
 
@@ -50,7 +53,7 @@ impl Dataset {
             values.into_iter().fold(Call::new(), |call, (path, value)| call.value(model.spell(path), value.clone()))
         };
         for Write { name, action, .. } in model.loaders() {
-            let (entity, paths) = (action.entity, model.record_paths(action.entity));
+            let (entity, paths) = (action.entity, model.stated_paths(action.entity));
             let Some(earlier) = self.model.find_entity(&model[entity].name) else { continue };
             if let Change::Link(hop) = action.change {
                 let twin =
@@ -83,6 +86,18 @@ impl Dataset {
     /// An entity's records in the order of their keys, the expired among them.
     pub fn records(&self, entity: EntityId) -> impl ExactSizeIterator<Item = (&Key, &Stored)> {
         self.tables[entity.index()].iter().map(|(key, record)| (key, &**record))
+    }
+
+    /// The expired records that others with the same keys have replaced.
+    pub(super) fn replaced(&self, entity: EntityId) -> impl Iterator<Item = &Stored> {
+        self.replaced.iter().filter(move |(of, _)| *of == entity).map(|(_, record)| &**record)
+    }
+
+    /// Keeps an expired record that is about to be replaced, if totals go on counting it.
+    pub(super) fn retire(&mut self, entity: EntityId, key: &Key) {
+        let is_counted = self.model[entity].retention.is_some_and(|retention| retention.totals.is_some());
+        self.replaced
+            .extend(self.tables[entity.index()].get(key).filter(|_| is_counted).map(|it| (entity, it.clone())));
     }
 
     /// An entity's keys, the expired among them.
@@ -144,8 +159,9 @@ impl Dataset {
     }
 
     /// Stores or removes one record, with the references that it holds.
-    pub(super) fn store(&mut self, entity: EntityId, key: &Key, record: Option<Stored>) {
+    pub(super) fn store(&mut self, entity: EntityId, key: &Key, mut record: Option<Stored>) {
         let model = self.model.clone();
+        record.iter_mut().for_each(|record| model.derive(entity, record));
         let table = Arc::make_mut(&mut self.tables[entity.index()]);
         let (old, new) = (table.remove(key), record.map(Arc::new));
         table.extend(new.clone().map(|record| (key.clone(), record)));

@@ -16,6 +16,7 @@
 
 pub mod answer;
 mod apply;
+mod assigned;
 mod dataset;
 mod generator;
 pub(crate) mod hostile;

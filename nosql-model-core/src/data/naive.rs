@@ -7,7 +7,7 @@ use crate::data::answer::{Answer, Expected};
 use crate::data::{Key, View};
 use crate::execute::call::Record;
 use crate::model::value::Value;
-use crate::model::{Function, Model, Query, SortBy};
+use crate::model::{Function, Model, Path, Query, SortBy};
 
 impl<'a> Answer<'a> {
     pub(crate) fn of(
@@ -17,7 +17,7 @@ impl<'a> Answer<'a> {
         parameters: &BTreeMap<String, Value>,
     ) -> Self {
         let model = view.data.model();
-        keys.retain(|key| view.meets(key, &query.conditions, parameters));
+        keys.retain(|key| view.admits(key, query.clause(), parameters));
         let record = |key: &'a Key| {
             let sort = query.order.iter().map(|order| match &order.by {
                 SortBy::Term(term) => term.apply(&view.value(key, &term.path)),
@@ -30,10 +30,13 @@ impl<'a> Answer<'a> {
             let values = query.select.iter().map(|path| (model.spell(path), view.value(key, path)));
             Expected::new(sort.collect(), values.collect(), includes.collect())
         };
-        let mut rows = if query.aggregates.is_empty() {
-            keys.into_iter().map(record).collect()
-        } else {
-            groups(view, query, keys)
+        let mut rows = match model.outlasts(query) {
+            _ if query.aggregates.is_empty() => keys.into_iter().map(record).collect(),
+            None => groups(model, query, keys, |key, path| view.value(key, path)),
+            Some(longer) => {
+                let records = view.counted(query.entity, longer, query.clause(), parameters);
+                groups(model, query, records, |record, path| record[path].clone())
+            }
         };
         rows.sort_by(|a: &Expected<'_>, b| {
             let parts = a.sort.iter().zip(&b.sort).zip(&query.order);
@@ -45,20 +48,23 @@ impl<'a> Answer<'a> {
     }
 }
 
-fn groups<'a>(view: View<'a>, query: &Query, keys: Vec<&'a Key>) -> Vec<Expected<'a>> {
-    let model: &Model = view.data.model();
-    let mut groups = BTreeMap::<Vec<Value>, Vec<&Key>>::new();
+fn groups<'a, R>(model: &Model, query: &Query, keys: Vec<R>, value: impl Fn(&R, &Path) -> Value) -> Vec<Expected<'a>> {
+    let mut groups = BTreeMap::<Vec<Value>, Vec<R>>::new();
     if query.group_by.is_empty() {
         groups.insert(Vec::new(), Vec::new());
     }
     for key in keys {
-        let group = query.group_by.iter().map(|term| term.apply(&view.value(key, &term.path)));
+        let group = query.group_by.iter().map(|term| term.apply(&value(&key, &term.path)));
         groups.entry(group.collect()).or_default().push(key);
     }
-    let row = |(group, keys): (Vec<Value>, Vec<&'a Key>)| {
+    let row = |(group, keys): (Vec<Value>, Vec<R>)| {
         let mut values: Record = query.group_by.iter().map(|term| model.spell_term(term)).zip(group).collect();
-        values
-            .extend(query.aggregates.iter().map(|total| (total.name.clone(), aggregate(view, &total.function, &keys))));
+        values.extend(
+            query
+                .shown_aggregates()
+                .iter()
+                .map(|total| (total.name.clone(), aggregate(&total.function, &keys, &value))),
+        );
         let sort = query.order.iter().map(|order| match &order.by {
             SortBy::Term(term) => model.spell_term(term),
             SortBy::Aggregate(at) => query.aggregates[*at].name.clone(),
@@ -69,9 +75,9 @@ fn groups<'a>(view: View<'a>, query: &Query, keys: Vec<&'a Key>) -> Vec<Expected
     groups.into_iter().map(row).collect()
 }
 
-fn aggregate<'a>(view: View<'a>, function: &Function, keys: &[&'a Key]) -> Value {
+fn aggregate<R>(function: &Function, keys: &[R], value: impl Fn(&R, &Path) -> Value) -> Value {
     let Some(path) = function.path() else { return Value::Int(keys.len() as i64) };
-    let values: Vec<Value> = keys.iter().map(|key| view.value(key, path)).filter(|value| !value.is_null()).collect();
+    let values: Vec<Value> = keys.iter().map(|key| value(key, path)).filter(|value| !value.is_null()).collect();
     let sum = || values.iter().cloned().reduce(|sum, value| sum.checked_add(&value).unwrap_or_default());
     let result = match function {
         Function::Min(_) => values.iter().min().cloned(),

@@ -4,9 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Dataset, Key};
+use super::{Dataset, Key, Stored};
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Comparison, Condition, EntityId, Hop, Operand, Path, Test};
+use crate::model::{Clause, Comparison, Condition, Disjunction, Duration, EntityId, Hop, Operand, Path, Term, Test};
 
 pub(crate) type Parameters = BTreeMap<String, Value>;
 
@@ -50,6 +50,28 @@ impl<'a> View<'a> {
         self.meets_from(Some(key), 0, &conditions.iter().collect::<Vec<_>>(), parameters)
     }
 
+    /// Whether a record meets all the items of a `where` or `require`.
+    pub fn admits(self, key: &'a Key, (conditions, disjunctions): Clause<'_>, parameters: &Parameters) -> bool {
+        admits((conditions, disjunctions), parameters, |conditions| self.meets(key, conditions, parameters))
+    }
+
+    /// The records that pass a clause on their own values, among those that totals which outlast them still count.
+    pub fn counted(
+        self,
+        entity: EntityId,
+        longer: Duration,
+        clause: Clause<'_>,
+        parameters: &Parameters,
+    ) -> Vec<&'a Stored> {
+        let all = self.data.records(entity).map(|(_, record)| record).chain(self.data.replaced(entity));
+        let counts = |record: &&Stored| {
+            self.data.end(entity, record).is_none_or(|end| end.plus_millis(longer.millis()) > self.now)
+        };
+        all.filter(counts)
+            .filter(|record| admits(clause, parameters, |it| has_values(record, it, parameters)))
+            .collect()
+    }
+
     /// Whether conditions that share their first `depth` hops hold of the record, or the lack of one, found there.
     fn meets_from(
         self,
@@ -78,13 +100,31 @@ impl<'a> View<'a> {
     }
 }
 
+fn admits(
+    (conditions, disjunctions): Clause<'_>,
+    parameters: &Parameters,
+    meets: impl Fn(&[Condition]) -> bool,
+) -> bool {
+    let is_off = |either: &Disjunction| either.switches().any(|name| parameters.get(name).is_none_or(Value::is_null));
+    meets(conditions)
+        && disjunctions.iter().all(|either| is_off(either) || either.alternatives.iter().any(|it| meets(it)))
+}
+
+/// Whether a record's own values meet conditions.
+pub(super) fn has_values(record: &Stored, conditions: &[Condition], parameters: &Parameters) -> bool {
+    let value = |term: &Term| term.apply(record.get(&term.path).unwrap_or(&Value::Null));
+    conditions.iter().all(|Condition { term, test }| passes(test, &value(term), parameters))
+}
+
 fn passes(test: &Test, value: &Value, parameters: &Parameters) -> bool {
     let operands = test.operands().map(|operand| match operand {
-        Operand::Parameter(name) => parameters.get(name).unwrap_or(&Value::Null),
-        Operand::Literal(literal) => literal,
-        Operand::Outer(_) => &Value::Null,
+        Operand::Parameter(name) => parameters.get(name).cloned().unwrap_or_default(),
+        Operand::Folded(name) => parameters.get(name).map(Value::folded).unwrap_or_default(),
+        Operand::Literal(literal) => literal.clone(),
+        Operand::Outer(_) => Value::Null,
     });
-    let operands: Vec<&Value> = operands.collect();
+    let operands: Vec<Value> = operands.collect();
+    let operands: Vec<&Value> = operands.iter().collect();
     if value.is_null() || operands.contains(&&Value::Null) {
         return *test == Test::IsNull;
     }
@@ -98,6 +138,10 @@ fn passes(test: &Test, value: &Value, parameters: &Parameters) -> bool {
         (Test::Between(..), _, [low, high]) => *low <= value && value <= *high,
         (Test::StartsWith(_), Value::Text(text), [Value::Text(prefix)]) => text.starts_with(prefix),
         (Test::Contains(_), Value::List(elements), [element]) => elements.contains(element),
+        (Test::ContainsAny(_), Value::List(elements), [Value::List(list)]) => {
+            elements.iter().any(|it| list.contains(it))
+        }
+        (Test::HasSubstring(_), Value::Text(text), [Value::Text(part)]) => text.contains(part),
         (Test::In(_), _, [Value::List(list)]) => list.contains(value),
         _ => *test == Test::IsNotNull,
     }

@@ -102,6 +102,10 @@ pub(super) fn term(column: &Column) -> Option<Term> {
 
 impl Statistics<'_> {
     pub(crate) fn measure(&self, engine: &dyn Engine, structure: &Structure, base: Option<&Structure>) -> Measured {
+        let counted = self.counting(structure.shape.outlasts());
+        if !std::ptr::eq(self, counted) {
+            return counted.measure(engine, structure, base);
+        }
         let (model, shape) = (self.model, &structure.shape);
         let key: Vec<Term> = shape.columns[..shape.key_len()].iter().filter_map(term).collect();
         let partition: Vec<Term> = shape.partition_key().iter().filter_map(term).collect();

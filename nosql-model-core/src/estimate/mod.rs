@@ -16,7 +16,7 @@ mod work;
 
 pub(crate) use bills::{Bills, Visit};
 pub(crate) use measure::Measured;
-pub(crate) use selectivity::{CLOSED_RANGE_SHARE, Hints, OPEN_RANGE_SHARE};
+pub(crate) use selectivity::{CLOSED_RANGE_SHARE, Hints, OPEN_RANGE_SHARE, OPTIONAL_SHARE};
 pub(crate) use skewed_rows::SkewedRowCount;
 pub(crate) use statistics::Statistics;
 pub(crate) use variation::HotRecord;

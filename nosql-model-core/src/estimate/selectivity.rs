@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::statistics::DAY_SECONDS;
 use super::{HotRecord, Statistics};
 use crate::model::value::{TimeUnit, Value};
-use crate::model::{Comparison, Condition, Count, Duration, EntityId, Hop, Operand, Path, Read, Term, Test};
+use crate::model::{
+    Comparison, Condition, Count, Disjunction, Duration, EntityId, Hop, Operand, Path, Read, Term, Test,
+};
 
 /// What an open range keeps: System R's default (Selinger et al., 1979).
 pub(crate) const OPEN_RANGE_SHARE: f64 = 1.0 / 3.0;
@@ -14,6 +16,10 @@ pub(crate) const CLOSED_RANGE_SHARE: f64 = 1.0 / 4.0;
 // The rest are our own judgement.
 /// What a prefix keeps: about one first letter.
 const PREFIX_SHARE: f64 = 0.05;
+/// The calls of a read that give one of its optional conditions: as many as don't.
+pub(crate) const OPTIONAL_SHARE: f64 = 0.5;
+/// What a substring keeps: about one word.
+const SUBSTRING_SHARE: f64 = 0.02;
 const WINDOW_SECONDS: f64 = 30.0 * DAY_SECONDS;
 const LIST_SIZE: f64 = 10.0;
 
@@ -146,9 +152,24 @@ impl Statistics<'_> {
     pub(crate) fn matches(&self, entity: EntityId, conditions: &[Condition], hints: &Hints) -> f64 {
         let expands = self.model.expansions(conditions.iter().map(|condition| &condition.term.path));
         let tuples = self.tuples(entity, &expands);
-        let rows =
-            conditions.iter().filter(|c| matches!(c.test, Test::Contains(_))).map(|c| self.items(c.term.path.field).0);
+        let rows = conditions
+            .iter()
+            .filter(|c| matches!(c.test, Test::Contains(_) | Test::ContainsAny(_)))
+            .map(|c| self.items(c.term.path.field).0);
         (tuples * rows.product::<f64>() * self.selectivity(entity, conditions, hints)).min(self.records(entity))
+    }
+
+    /// The share of records that pass these items, taken as independent. An optional one is taken to be off.
+    pub(crate) fn share_of_any<'d>(
+        &self,
+        entity: EntityId,
+        disjunctions: impl IntoIterator<Item = &'d Disjunction>,
+        hints: &Hints,
+    ) -> f64 {
+        let failing =
+            |conditions: &Vec<Condition>| 1.0 - self.matches(entity, conditions, hints) / self.records(entity).max(1.0);
+        let applied = disjunctions.into_iter().filter(|either| !either.is_optional);
+        applied.map(|either| 1.0 - either.alternatives.iter().map(failing).product::<f64>()).product()
     }
 
     /// The share of joined rows that meet `conditions`; for `contains`, of the rows with one element each.
@@ -171,7 +192,7 @@ impl Statistics<'_> {
             }
             match test {
                 Test::Compare(Comparison::Equal, _) | Test::Contains(_) => equal.push(term),
-                Test::In(operand) => {
+                Test::In(operand) | Test::ContainsAny(operand) => {
                     share *= self.list_size(term, operand, hints);
                     equal.push(term);
                 }
@@ -187,6 +208,7 @@ impl Statistics<'_> {
                 }
                 Test::Between(..) => share *= CLOSED_RANGE_SHARE,
                 Test::StartsWith(_) => share *= PREFIX_SHARE,
+                Test::HasSubstring(_) => share *= SUBSTRING_SHARE,
                 Test::IsNull => share *= 1.0 - self.present_along(&term.path),
                 Test::IsNotNull => {}
             }

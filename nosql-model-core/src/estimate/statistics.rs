@@ -1,12 +1,14 @@
 //! Counts, fan-outs and value distributions at the horizon. Every default is named here and reported when used.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Hints;
 use crate::design::Assumption;
 use crate::model::value::Type;
-use crate::model::{Action, Cardinality, Change, Count, Duration, EntityId, FieldId, Hop, Largest, Model, Term};
+use crate::model::{
+    Action, Cardinality, Change, Count, Duration, EntityId, FieldId, Hop, Largest, Model, Retention, Term,
+};
 
 // These defaults are our own judgement of ordinary applications, set on the cautious side.
 /// How many times the average the biggest parent has.
@@ -21,30 +23,58 @@ const ABSENT_SHARE: f64 = 0.5;
 const TIME_SPAN_SECONDS: f64 = 365.0 * DAY_SECONDS;
 pub(super) const DAY_SECONDS: f64 = 86_400.0;
 
+#[derive(Clone)]
 pub(crate) struct Statistics<'m> {
     pub(crate) model: &'m Model,
     records: Vec<f64>,
     growth: Vec<f64>,
     /// The records at the horizon, where `records` are those of another day.
     at_horizon: Option<Vec<f64>>,
-    assumed: RefCell<Option<BTreeSet<Assumption>>>,
+    assumed: Option<Arc<Mutex<BTreeSet<Assumption>>>>,
+    /// Where totals outlast records: the statistics of all that those count.
+    counted: Option<Box<Statistics<'m>>>,
+    /// Whether these are those.
+    is_counted: bool,
 }
 
 impl<'m> Statistics<'m> {
     pub(crate) fn new(model: &'m Model) -> Self {
         let records = model.entities().map(|(_, entity)| entity.count.get()).collect();
         let growth = vec![0.0; model.entities().len()];
-        let today = Self { model, records, growth, at_horizon: None, assumed: RefCell::new(None) };
+        let today = Self { model, records, growth, at_horizon: None, assumed: None, counted: None, is_counted: false };
         let today = Self { growth: today.growth_from_writes(), ..today };
         // The design is for a retention that has filled, even if that is after the horizon.
-        let records = model.entities().map(|(id, _)| today.count(id, model.horizon().seconds(), f64::INFINITY));
-        Self { records: records.collect(), ..today }
+        today.at(model.horizon().seconds(), f64::INFINITY)
     }
 
     /// The statistics of the moment `seconds` from now.
     pub(crate) fn after(&self, seconds: f64) -> Self {
-        let records = self.model.entities().map(|(id, _)| self.count(id, seconds, seconds));
-        Self { records: records.collect(), at_horizon: Some(self.records.clone()), ..Self::new(self.model) }
+        Self { at_horizon: Some(self.records.clone()), assumed: None, ..self.clone() }.at(seconds, seconds)
+    }
+
+    fn at(mut self, seconds: f64, expiring_seconds: f64) -> Self {
+        let has_totals =
+            self.model.entities().any(|(_, entity)| entity.retention.is_some_and(|it| it.totals.is_some()));
+        let counted =
+            (has_totals && !self.is_counted).then(|| Self { is_counted: true, counted: None, ..self.clone() });
+        self.counted = counted.map(|counted| Box::new(counted.at(seconds, expiring_seconds)));
+        self.records = self.model.entities().map(|(id, _)| self.count(id, seconds, expiring_seconds)).collect();
+        for (id, cap) in self.model.entities().filter_map(|(id, entity)| Some((id, entity.cap.as_ref()?))) {
+            let terms = Vec::from_iter(cap.per.iter().cloned().map(Term::from));
+            let groups = 1.0 / self.even_portion(id, &Vec::from_iter(&terms));
+            self.records[id.index()] = self.records(id).min(groups * cap.limit as f64);
+        }
+        self
+    }
+
+    /// The statistics that hold for totals which outlast their records, if `outlasts` is set; otherwise these.
+    pub(crate) fn counting(&self, outlasts: Option<Duration>) -> &Self {
+        self.counted.as_deref().filter(|_| outlasts.is_some()).unwrap_or(self)
+    }
+
+    /// For how many seconds after its own end a record counts here.
+    fn afterlife(&self, retention: Retention) -> f64 {
+        retention.totals.filter(|_| self.is_counted).map_or(0.0, Duration::seconds)
     }
 
     /// An entity's records after it has grown for `seconds`, and today's have expired evenly for `expiring_seconds`.
@@ -52,7 +82,7 @@ impl<'m> Statistics<'m> {
         let (entity, growth) = (&self.model[id], self.growth[id.index()]);
         let (today, grown) = (entity.count.get(), entity.count.get() + growth * seconds);
         let Some(retention) = entity.retention else { return grown };
-        let expiring = match self.model.lifetime(id).map(Duration::seconds) {
+        let expiring = match self.model.lifetime(id).map(|keep| keep.seconds() + self.afterlife(retention)) {
             Some(keep) if growth > 0.0 => today + (growth * keep - today) * (expiring_seconds / keep).min(1.0),
             // Nothing says how long they live, so the writes' rates don't say how many there are.
             _ if entity.growth.is_none() => today,
@@ -63,16 +93,24 @@ impl<'m> Statistics<'m> {
     }
 
     /// Starts noting each default that an estimate relies on.
-    pub(crate) fn noting_assumptions(self) -> Self {
-        Self { assumed: RefCell::new(Some(BTreeSet::new())), ..self }
+    pub(crate) fn noting_assumptions(mut self) -> Self {
+        self.assumed = Some(Arc::default());
+        if let Some(counted) = &mut self.counted {
+            counted.assumed.clone_from(&self.assumed);
+        }
+        self
+    }
+
+    fn noted(&self) -> Option<MutexGuard<'_, BTreeSet<Assumption>>> {
+        Some(self.assumed.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(crate) fn assumptions(&self) -> Vec<Assumption> {
-        self.assumed.borrow().iter().flatten().cloned().collect()
+        self.noted().map(|noted| noted.iter().cloned().collect()).unwrap_or_default()
     }
 
     pub(crate) fn assume<T: std::fmt::Display>(&self, subject: impl FnOnce() -> String, value: T) -> T {
-        if let Some(assumed) = self.assumed.borrow_mut().as_mut() {
+        if let Some(mut assumed) = self.noted() {
             assumed.insert(Assumption { subject: subject(), value: value.to_string() });
         }
         value
@@ -84,7 +122,7 @@ impl<'m> Statistics<'m> {
 
     fn growth_from_writes(&self) -> Vec<f64> {
         let mut net = vec![0.0; self.records.len()];
-        for write in self.model.writes() {
+        for write in self.model.writes().iter().filter(|write| !write.is_trim()) {
             for action in write.actions() {
                 let rate = write.traffic.rate.get() * self.records_per_call(&write.action, action);
                 let mut removed = match action.change {
@@ -111,9 +149,10 @@ impl<'m> Statistics<'m> {
         if let Some(count) = action.count {
             return count.get();
         }
+        let passing = self.share_of_any(action.entity, &action.disjunctions, &Hints::default());
         if std::ptr::eq(main, action) {
-            let by_key = action.conditions.is_empty();
-            return if by_key { 1.0 } else { self.matches(action.entity, &action.conditions, &Hints::default()) };
+            let matches = || self.matches(action.entity, &action.conditions, &Hints::default()) * passing;
+            return if action.is_by_key() { 1.0 } else { action.limit.map_or_else(matches, |limit| limit as f64) };
         }
         if let Some(hop) = self.model.completes_key(action) {
             let parents = self.fan_along(&action.route[..action.route.len() - 1]);
@@ -123,7 +162,7 @@ impl<'m> Statistics<'m> {
         match action.change {
             Change::Link(hop) | Change::Unlink(hop) => reached * self.fan(hop),
             Change::Insert { .. } if !action.route.iter().any(|hop| self.model.is_many(*hop)) => 1.0,
-            _ => reached * self.selectivity(action.entity, &action.conditions, &Hints::default()),
+            _ => reached * passing * self.selectivity(action.entity, &action.conditions, &Hints::default()),
         }
     }
 
@@ -187,7 +226,9 @@ impl<'m> Statistics<'m> {
                 self.assume(subject, Count::new((fan.max(1.0) * PARENT_SKEW).min(all).ceil())).get()
             }
         };
-        largest.max(fan)
+        let cap = self.model[self.model.target(hop)].cap.as_ref();
+        let cap = cap.filter(|cap| cap.per.is_empty() || cap.per == self.model.reference(hop.reversed()));
+        largest.min(cap.map_or(f64::INFINITY, |cap| cap.limit as f64)).max(fan)
     }
 
     /// How many times the average the record with the most relatives has.
@@ -210,8 +251,9 @@ impl<'m> Statistics<'m> {
         let field = &self.model[id];
         let growth = self.growth[field.entity.index()];
         let range = field.range.as_ref().and_then(|(low, high)| Some((high.as_f64()? - low.as_f64()?) / 1000.0));
-        let kept = self.model[field.entity].retention.filter(|it| it.field == id && it.keep.millis() > 0);
-        let span = (kept.map(|retention| retention.keep.seconds().min(range.unwrap_or(f64::INFINITY))))
+        let retention = self.model[field.entity].retention.filter(|it| it.field == id);
+        let kept = retention.map(|it| it.keep.seconds() + self.afterlife(it)).filter(|seconds| *seconds > 0.0);
+        let span = (kept.map(|seconds| seconds.min(range.unwrap_or(f64::INFINITY))))
             .or(range)
             .or(field.distinct.filter(|_| field.ty == Type::Date).map(|days| days.get() * DAY_SECONDS))
             .or((field.monotonic && growth > 0.0).then(|| self.records(field.entity) / growth));
@@ -244,9 +286,8 @@ impl<'m> Statistics<'m> {
 
     fn is_identifying(&self, id: FieldId) -> bool {
         let entity = &self.model[self.model[id].entity];
-        let alone =
-            |paths: &Vec<crate::model::Path>| matches!(&paths[..], [path] if path.field == id && path.hops.is_empty());
-        alone(&entity.key) || entity.unique.iter().any(alone)
+        let alone = |paths: &[crate::model::Path]| matches!(paths, [path] if path.field == self.model[id].folded.unwrap_or(id) && path.hops.is_empty());
+        entity.constraints().map(|(paths, _)| paths).chain([&entity.key[..]]).any(alone)
     }
 
     /// How many times the average the commonest value of a term occurs.

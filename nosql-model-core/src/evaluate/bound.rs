@@ -43,8 +43,8 @@ fn text_bytes(planner: &Planner<'_>) -> Vec<f64> {
     let (model, statistics) = (planner.model, planner.statistics);
     let requests = model.reads().iter().map(|read| PlanRequest::of_read(read, planner.engine.profile()));
     let requests = requests.flat_map(|request| request.included(model).into_iter().chain([request]));
-    let sought: std::collections::BTreeSet<FieldId> =
-        requests.flat_map(|request| request.query.conditions).map(|condition| condition.term.path.field).collect();
+    let tested = |request: PlanRequest| Vec::from_iter(request.query.tests().map(|it| it.term.path.field));
+    let sought: std::collections::BTreeSet<FieldId> = requests.flat_map(tested).collect();
     let is_text = |field: &&FieldId| {
         matches!(model[**field].ty, Type::String | Type::Bytes | Type::Json)
             && !sought.contains(field)
@@ -64,6 +64,9 @@ fn of_read(planner: &Planner<'_>, read: &Read) -> Work {
 fn of_write(planner: &Planner<'_>, write: &Write, text: &[f64]) -> Work {
     let mut work = Work { requests: 1.0, round_trips: 1.0, ..Work::default() };
     for (at, action) in write.actions().enumerate() {
+        if planner.model.is_only_counted(action.entity) {
+            continue;
+        }
         let is_new = matches!(action.change, Change::Insert { .. });
         let has_own_rows = is_new && !can_be_embedded(planner, action.entity);
         let records =

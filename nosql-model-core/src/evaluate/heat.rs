@@ -192,6 +192,31 @@ impl Loads {
             self.add_effect(planner, catalog, call, effect, runs, transacted);
         }
         self.add_journal(planner, catalog, call, part, runs);
+        if call.0.action.limit.is_some() && part.direct.is_none() && part.target.is_some() {
+            self.add_queue(planner, catalog, call, part, runs);
+        }
+    }
+
+    /// Calls that read the same first record race for it, so those of one queue succeed one at a time.
+    fn add_queue(
+        &mut self,
+        planner: &Planner<'_>,
+        catalog: &Catalog,
+        (write, traffic): (&Write, &Traffic),
+        part: &PlannedWrite,
+        runs: f64,
+    ) {
+        let (main, latency) = (&write.action, &planner.engine.profile().latency);
+        let named = main
+            .conditions
+            .iter()
+            .filter(|it| it.pins() && !it.is_constant() && planner.model.expansions([&it.term.path]).is_empty());
+        let share = planner.statistics.asked_share(main.entity, &[], &Vec::from_iter(named.map(|it| it.term.clone())));
+        let writes_per_s = peak(traffic) * runs * traffic.hottest.map_or(share, |hottest| hottest.get());
+        let utilization = writes_per_s * part.work(planner.engine).seconds(latency);
+        for home in catalog.under(CatalogKey::Home(main.entity)).take(1) {
+            self.entry(home.id).contention.add(Contention { writes_per_s, utilization });
+        }
     }
 
     /// Adds the journal's units to the written record's home, and the waits for each lock to the home of its record.

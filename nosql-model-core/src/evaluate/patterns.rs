@@ -84,40 +84,72 @@ pub(crate) fn write_report(
     write: &Write,
     plan: Option<&PlannedWrite>,
 ) -> Result<PatternReport, CodecError> {
-    let Some(plan) = plan else { return Ok(unserved(&write.name, &write.traffic)) };
+    let calls = Traffic { rate: write.batch.map_or(write.traffic.rate, |batch| batch.calls), ..write.traffic };
+    let Some(plan) = plan else { return Ok(unserved(&write.name, &calls)) };
     let (engine, mut loads) = (planner.engine, Loads::sized(sizes));
     let (mut work, mut deferred) = (plan.work(engine), Work::default());
     plan.creation.iter().for_each(|(part, share)| work.add(&part.work(engine), *share));
+    let round_trips = call_round_trips(planner, catalog, write, plan);
     plan.deferred.iter().for_each(|(part, runs)| deferred.add(&part.work(engine), *runs));
     // The caller doesn't wait for what is deferred, but it is written and billed all the same.
     loads.add_write(planner, catalog, (write, &once(&write.traffic)), plan);
     (work.read_units, work.write_units) = loads.units();
+    let (size, each) = (write.batch.map_or(1.0, |batch| batch.size.get()), work);
+    work.add(&each, size - 1.0);
+    (work.requests, work.round_trips) = (work.requests + (round_trips - work.round_trips).max(0.0), round_trips);
     let base = PatternReport {
         access: plan.estimate.access().max(if plan.schedule.work.partitions.round() > 1.0 {
             Access::Fanout
         } else {
             Access::Key
         }),
-        records_written: Some(rounded(work.records_written + deferred.records_written)),
-        retry_safe: Some(!plan.parts().any(|(part, _)| part.may_count_twice(write)) && plan.gravest_hazard().is_none()),
-        ..unserved(&write.name, &write.traffic)
+        records_written: Some(rounded(work.records_written + size * deferred.records_written)),
+        retry_safe: Some(
+            !plan.parts().any(|(part, _)| part.may_count_twice(planner.model, write))
+                && plan.gravest_hazard().is_none(),
+        ),
+        ..unserved(&write.name, &calls)
     };
     let used = plan.parts().flat_map(|(part, _)| {
         let written = part.effects.iter().flat_map(|effect| {
             let indexes = catalog.indexes(effect.entry.id).filter(|index| effect.index_entries(index) > 0.0);
             std::iter::once(&effect.entry).chain(indexes)
         });
-        part.estimate.lookups.iter().map(|lookup| &lookup.entry).chain(written)
+        let picked = part.target.iter().filter(|_| part.direct.is_some() && write.action.picked().is_some());
+        let listing = picked.filter_map(|target| target.planned.estimate.lookups.first());
+        listing.chain(&part.estimate.lookups).map(|lookup| &lookup.entry).chain(written)
     });
     let mut report =
         report(engine, codec, base, &work, used.map(|entry| &**entry), write_requests(planner, catalog, write, plan))?;
     // Their time is in that of a transaction already.
     if engine.profile().capabilities.transactions_are_interactive {
         let creation = plan.creation.iter().map(|(part, share)| further_turns(part) * share);
-        let turns = (further_turns(plan) + creation.sum::<f64>()).round() as u64;
-        (report.requests, report.round_trips) = (report.requests + turns, report.round_trips + turns);
+        let turns = further_turns(plan) + creation.sum::<f64>();
+        report.requests += (turns * size).round() as u64;
+        report.round_trips += (turns * in_turn(planner, write, plan)).round() as u64;
     }
     Ok(report)
+}
+
+/// The round trips of a whole call: of all the records of a batch, and then of the trims.
+fn call_round_trips(planner: &Planner<'_>, catalog: &Catalog, write: &Write, plan: &PlannedWrite) -> f64 {
+    let (model, turns) = (planner.model, in_turn(planner, write, plan));
+    let of = |plan: &PlannedWrite| plan.work(planner.engine).round_trips;
+    let at_once = write.batch.map_or(1.0, |batch| batch.size.get()) / turns;
+    let creation = plan.creation.iter().map(|(part, share)| of(part) * (1.0 - (1.0 - share).powf(at_once)));
+    let follows = |trim: &&Write| trim.is_trim() && model.overfilled(write).contains(&trim.action.entity);
+    let trims = model.writes().iter().filter(follows).filter_map(|trim| planner.plan_write(catalog, trim));
+    (of(plan) + creation.sum::<f64>()) * turns + trims.map(|trim| of(&trim)).sum::<f64>()
+}
+
+/// How many records of a batch go one after the other: all, or those that fall on the busiest row that they share.
+fn in_turn(planner: &Planner<'_>, write: &Write, plan: &PlannedWrite) -> f64 {
+    let size = write.batch.map_or(1.0, |batch| batch.size.get());
+    let conflicts = planner.engine.profile().capabilities.transactions_conflict;
+    let is_shared =
+        |effect: &&Effect| effect.kind == EffectKind::Amend || (conflicts && effect.entry.structure.shape.grouped);
+    let shares = plan.parts().flat_map(|(part, _)| &part.effects).filter(is_shared).map(Effect::hot_share);
+    if plan.takes_turns() { size } else { shares.map(|share| share * size).fold(1.0, f64::max) }
 }
 
 /// The round trips of an interactive transaction, beyond the one that any commit takes.

@@ -43,6 +43,7 @@ pub(super) fn of_read(statistics: &Statistics<'_>, planned: &PlannedRead) -> Vec
             all.extend(of_join(statistics, flow, join, if join.early { examined } else { returned }));
         }
     }
+    all.extend(of_runs(statistics, &flow.parts));
     all
 }
 

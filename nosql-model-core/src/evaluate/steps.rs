@@ -41,6 +41,7 @@ pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
     let hole = |operand: &Operand, column: &str| match operand {
         Operand::Literal(value) => value.clone(),
         Operand::Parameter(name) => Value::Unbound(name.clone()),
+        Operand::Folded(name) => Value::Unbound(format!("folded({name})")),
         Operand::Outer(_) => Value::Unbound(column.to_owned()),
     };
     let mut key: Vec<Value> = (lookup.key.iter().zip(&shape.columns))
@@ -51,6 +52,7 @@ pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
                 hole(operand, &column.name)
             }
             KeyValue::Each(Operand::Parameter(name)) => Value::Unbound(format!("{name}[]")),
+            KeyValue::Each(Operand::Folded(name)) => Value::Unbound(format!("folded({name}[])")),
             KeyValue::Absent => Value::Null,
             _ => Value::Unbound(column.name.clone()),
         })
@@ -86,9 +88,14 @@ pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
                 (slice.low, slice.high) = (Bound::Included(edge(low, "start")), Bound::Included(edge(high, "end")))
             }
             Test::StartsWith(prefix) => {
-                let name = if let Operand::Parameter(name) = prefix { name } else { &column.name };
-                (slice.low, slice.high) =
-                    (Bound::Included(hole(prefix, name)), Bound::Excluded(Value::Unbound(format!("{name}.successor"))));
+                let name = match hole(prefix, &column.name) {
+                    Value::Unbound(name) => name,
+                    _ => column.name.clone(),
+                };
+                (slice.low, slice.high) = (
+                    Bound::Included(hole(prefix, &name)),
+                    Bound::Excluded(Value::Unbound(format!("{name}.successor"))),
+                );
             }
             _ => {}
         }

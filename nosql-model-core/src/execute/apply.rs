@@ -17,7 +17,7 @@ use super::working_set::{Event, Identity, Time, WorkingSet};
 use super::write::Job;
 use super::{ExecutionError, Refresh, Result};
 use crate::model::value::Value;
-use crate::model::{Action, Change, Condition, FieldId, Hop, KeyPart, Path};
+use crate::model::{Action, Change, Clause, Condition, Disjunction, Hop, KeyPart, Path, Setting};
 use crate::plan::{PreRead, Subject};
 use crate::storage::structure::Row;
 
@@ -38,6 +38,8 @@ pub(super) struct Attempt<'a> {
     pub(super) written: Vec<Identity>,
     /// Whether it takes its conditions to hold, and leaves them to the guard.
     pub(super) is_assumed: bool,
+    /// The records that each action has inserted, updated or deleted.
+    pub(super) changed: Vec<(usize, Identity)>,
     subjects: Subjects,
     /// Records that the caller names as relatives, with the hop to each and the input that names it.
     named: Vec<(Identity, Hop, String)>,
@@ -60,6 +62,7 @@ impl<'a> Attempt<'a> {
             subjects,
             named,
             is_assumed: false,
+            changed: Vec::new(),
             is_repeat: false,
             has_idle_link: false,
         })
@@ -79,7 +82,7 @@ impl<'a> Attempt<'a> {
     /// An attempt that takes the record to have the values that its conditions demand, if any record can.
     pub(super) fn assuming(job: Job<'a>) -> Result<Option<Self>> {
         let (mut attempt, main) = (Self { is_assumed: true, ..Self::of_key(job)? }, &job.write.action);
-        let Some(record) = attempt.written.first() else { return Ok(None) };
+        let Some(record) = attempt.written.first().filter(|_| !job.is_void()) else { return Ok(None) };
         let conditions = main.tests().filter(|condition| !job.plan.native.contains(&condition.term.path.field));
         let (model, conditions) = (attempt.working_set.model, Vec::from_iter(conditions.cloned()));
         for path in conditions.iter().map(|condition| &condition.term.path) {
@@ -192,9 +195,13 @@ impl<'a> Attempt<'a> {
         let Job { session, write, plan, inputs, .. } = self.job;
         let (model, main, call) = (self.working_set.model, &write.action, self.job.call());
         self.working_set.overwrites = plan.overwrites;
-        let checked = main.conditions.iter().filter(|condition| self.is_assumed || model.is_rechecked(main, condition));
-        let checked: Vec<Condition> = checked.cloned().collect();
-        let written = self.meeting(self.written.clone(), &checked, &call.parameters)?;
+        let written = match self.is_assumed {
+            true => self.meeting(self.written.clone(), main.clause(), &call.parameters)?,
+            false => {
+                let (conditions, disjunctions) = model.rechecked(main);
+                self.meeting(self.written.clone(), (&conditions, &disjunctions), &call.parameters)?
+            }
+        };
         self.written.clone_from(&written);
         match main.change {
             _ if !written.is_empty() => {}
@@ -225,7 +232,7 @@ impl<'a> Attempt<'a> {
                     self.link(index, action, *hop, entries, &reached).await.map(|()| None)?
                 }
                 _ => {
-                    let conditions = if index == 0 { &[][..] } else { &action.conditions };
+                    let conditions: Clause<'_> = if index == 0 { (&[], &[]) } else { action.clause() };
                     self.meeting(reached, conditions, &call.parameters)?
                         .iter()
                         .find_map(|record| self.change(index, action, record, entries).transpose())
@@ -303,16 +310,27 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn meets(&self, record: &Identity, conditions: &[Condition], parameters: &Parameters) -> Result<bool> {
+    pub(super) fn meets(
+        &self,
+        record: &Identity,
+        (conditions, disjunctions): Clause<'_>,
+        parameters: &Parameters,
+    ) -> Result<bool> {
         let scope = Scope { parameters, outer: Vec::new() };
-        let is_left_to_guard = |field| self.is_assumed && self.job.plan.native.contains(field);
-        let conditions = conditions.iter().filter(|condition| !is_left_to_guard(&condition.term.path.field));
-        let conditions: Vec<_> = conditions.map(|condition| (&condition.term.path.hops[..], condition)).collect();
-        let met = self.working_set.meets(Some(record), &conditions, &|operand| scope.value(operand));
+        let is_left_to_guard = |field| self.is_assumed && self.job.plan.native.contains(&field);
+        let meets_all = |conditions: &[Condition]| {
+            let conditions = conditions.iter().filter(|condition| !is_left_to_guard(condition.term.path.field));
+            let conditions: Vec<_> = conditions.map(|condition| (&condition.term.path.hops[..], condition)).collect();
+            self.working_set.meets(Some(record), &conditions, &|operand| scope.value(operand))
+        };
+        let meets_one =
+            |either: &Disjunction| either.alternatives.iter().try_fold(false, |any, all| Some(any || meets_all(all)?));
+        let met = meets_all(conditions)
+            .and_then(|met| disjunctions.iter().try_fold(met, |met, either| Some(met && meets_one(either)?)));
         met.ok_or_else(|| ExecutionError::Internal("a write did not read what its conditions check".to_owned()))
     }
 
-    fn meeting<Records>(&self, records: Records, conditions: &[Condition], parameters: &Parameters) -> Result<Records>
+    fn meeting<Records>(&self, records: Records, conditions: Clause<'_>, parameters: &Parameters) -> Result<Records>
     where
         Records: IntoIterator<Item = Identity> + FromIterator<Identity>,
     {
@@ -353,12 +371,6 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn value(&self, entry: &Entry, field: FieldId, may_omit: bool) -> Result<Value> {
-        let (model, path) = (self.working_set.model, Path::own(field));
-        let value = entry.values.get(&path).cloned().or(may_omit.then_some(Value::Null));
-        value.filter(|value| model[field].optional || !value.is_null()).ok_or_else(|| entry.missing(model, &path))
-    }
-
     fn insert(
         &mut self,
         index: usize,
@@ -367,8 +379,7 @@ impl<'a> Attempt<'a> {
         parents: &BTreeSet<Identity>,
     ) -> Result<Option<Stop>> {
         let model = self.working_set.model;
-        let mut entry =
-            Entry { place: entry.place.clone(), values: entry.values.clone(), parameters: Parameters::new() };
+        let mut entry = entry.clone();
         let mut tie = None;
         if let Some(hop) = action.route.last() {
             let paths = model.reference(hop.reversed());
@@ -378,6 +389,11 @@ impl<'a> Attempt<'a> {
         }
         let record = self.working_set.name(action.entity, entry.required_key(model, &model[action.entity].key)?);
         self.subjects.records.insert((Subject::Record(index), record.clone()));
+        let fields = self.job.new_record(action, &entry)?;
+        self.note_group(action, |path| {
+            let own = fields.iter().find(|(field, _)| *path == Path::own(*field)).map(|(_, value)| value);
+            own.or(entry.values.get(path)).cloned().ok_or_else(|| entry.missing(model, path))
+        })?;
         let is_seen = self.working_set.seen.contains(&record) && self.working_set.exists(Time::After, &record);
         let is_new = self.working_set.events.contains(&Event::Existence(record.clone()));
         if (is_new && self.working_set.exists(Time::After, &record)) || (is_seen && model.checks_key(action)) {
@@ -388,10 +404,8 @@ impl<'a> Attempt<'a> {
             let refusal = if model.checks_key(action) { Obstacle::KeyTaken } else { Obstacle::Repeated };
             self.working_set.claimed.insert(record.clone(), refusal);
         }
-        for field in &model[action.entity].fields {
-            let value = self.value(&entry, *field, true)?;
-            self.working_set.fill(&record, *field, value);
-        }
+        fields.into_iter().for_each(|(field, value)| self.working_set.fill(&record, field, value));
+        self.changed.push((index, record.clone()));
         for hop in model[action.entity].hops.iter().filter(|hop| model.holds(**hop)) {
             let relative = entry.reference(model, *hop)?.map(|key| self.relative(index, &entry, *hop, key));
             let owner = relative.clone().filter(|_| model.checks_parent(*hop));
@@ -420,7 +434,7 @@ impl<'a> Attempt<'a> {
                 _ => {}
             }
         }
-        if !self.meets(record, &action.require, &entry.unwrap_or(call).parameters)? {
+        if !self.meets(record, action.requirement(), &entry.unwrap_or(call).parameters)? {
             return Ok(Some(Stop::Unmet));
         }
         if self.job.plan.guarded.contains(&index) {
@@ -434,6 +448,7 @@ impl<'a> Attempt<'a> {
                 None => {}
             }
         }
+        self.changed.push((index, record.clone()));
         let Change::Update { set, increment } = &action.change else {
             self.note_relatives(index, record);
             self.working_set.delete(record);
@@ -443,28 +458,26 @@ impl<'a> Attempt<'a> {
             }
             return Ok(None);
         };
-        let entry = entry.ok_or_else(|| {
+        let is_given = |part: &KeyPart| *action.setting(*part) == Setting::Given;
+        let nothing = (increment.is_empty() && !set.iter().any(is_given)).then(Entry::default);
+        let entry = entry.or(nothing.as_ref()).ok_or_else(|| {
             ExecutionError::bad_call(
                 &action.label,
                 format!("no entry gives the values for the record {}", Value::List(record.1.clone())),
             )
         })?;
-        for part in set {
-            match part {
-                KeyPart::Field(field) => {
-                    let value = self.value(entry, *field, self.job.write.creation.is_some())?;
-                    self.working_set.set(record, *field, value);
-                }
-                KeyPart::Reference(hop) => {
-                    let relative = entry.reference(model, *hop)?.map(|key| self.relative(index, entry, *hop, key));
-                    self.working_set.refer(record, *hop, relative.as_ref());
-                }
+        for (field, value) in self.updated(action, entry, record)? {
+            self.working_set.set(record, field, value);
+        }
+        for hop in set.iter().filter_map(|part| part.reference()) {
+            let is_named = model.reference(hop).iter().any(|path| entry.values.contains_key(path));
+            if is_named || *action.setting(KeyPart::Reference(hop)) != Setting::IfGiven {
+                let relative = entry.reference(model, hop)?.map(|key| self.relative(index, entry, hop, key));
+                self.working_set.refer(record, hop, relative.as_ref());
             }
         }
         for field in increment {
-            let amount = Some(self.value(entry, *field, false)?)
-                .filter(|amount| !amount.is_null())
-                .ok_or_else(|| entry.missing(model, &Path::own(*field)))?;
+            let amount = self.job.amount(entry, *field)?;
             if self.job.session.executor.is_counted(*field) {
                 // Only the difference is written, so a value that wasn't read may be taken for any.
                 self.working_set.learn(record, *field, zero(&model[*field].ty));
@@ -484,7 +497,7 @@ impl<'a> Attempt<'a> {
             };
             self.working_set.set(record, *field, value);
         }
-        Ok(None)
+        self.note_group(action, |path| self.known(Time::After, record, path)).map(|()| None)
     }
 
     async fn link(

@@ -63,10 +63,12 @@ impl Session<'_> {
         };
         let mut homes = steps.iter().flatten().map(|ready| &ready.mutation).filter(is_home);
         let Some(home) = homes.find(|home| same_in(home, &home.row, &identity)) else { return Ok(false) };
-        Ok(self
-            .stored_row(home)
-            .await?
-            .is_some_and(|stored| same_in(home, &stored, &Vec::from_iter(0..shape.key_len()))))
+        let is_counted = |stored: &Row| {
+            let value = |path| schema[home.structure].shape.find(path).map_or(&Value::Null, |at| &stored[at]);
+            shape.filter.iter().all(|condition| condition.holds_for_literals(value(&condition.term.path)))
+        };
+        let stored = self.stored_row(home).await?.filter(is_counted);
+        Ok(stored.is_some_and(|stored| same_in(home, &stored, &Vec::from_iter(0..shape.key_len()))))
     }
 
     /// Whether the rows have none of the values that a step was to give them, so that its claims are of no use.

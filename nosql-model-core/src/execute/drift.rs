@@ -46,10 +46,13 @@ impl Stored {
     pub fn provable_drift(self, shape: &Shape, now: Timestamp) -> Option<Self> {
         let has_lost_records = |row: &[Value]| {
             shape.expiry.iter().any(|expiry| {
-                row[expiry.column].as_time().is_some_and(|start| start.plus_millis(expiry.keep.millis()) <= now)
+                let keep = expiry.keep.millis() - expiry.outlasts.unwrap_or_default().millis();
+                row[expiry.column].as_time().is_some_and(|start| start.plus_millis(keep) <= now)
             })
         };
-        self.drift(shape, now).filter(|stored| !(shape.grouped && has_totals(shape) && has_lost_records(stored.row())))
+        self.drift(shape, now).filter(|stored| {
+            !(shape.grouped && (has_totals(shape) || shape.outlasts().is_some()) && has_lost_records(stored.row()))
+        })
     }
 }
 

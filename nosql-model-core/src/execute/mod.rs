@@ -4,12 +4,14 @@ mod amend;
 mod apply;
 mod beliefs;
 pub mod call;
+mod calls;
 mod claims;
 mod commit;
 mod counter;
 mod cursor;
 mod derive;
 mod diff;
+mod direct;
 mod drift;
 mod group;
 mod inputs;
@@ -22,6 +24,8 @@ mod reading;
 mod rows;
 mod scheduler;
 mod settle;
+mod union;
+mod values;
 mod working_set;
 mod write;
 
@@ -29,7 +33,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 
-use call::{Call, Outcome, Page};
+use call::{Call, Outcome, Page, Receipt};
 use cursor::CursorKey;
 #[doc(hidden)]
 pub use derive::{Fact, Records};
@@ -70,6 +74,8 @@ pub struct Executor {
 pub struct Written {
     /// How it ended.
     pub outcome: Outcome,
+    /// All that it tells its caller.
+    pub receipt: Receipt,
     /// The records whose copies are left to a stream's worker. A caller with no worker can refresh them itself.
     pub deferred: Vec<Refresh>,
 }
@@ -213,13 +219,29 @@ impl Executor {
         now: Timestamp,
         journal: Option<Journal>,
     ) -> Result<Execution<'_, Written>> {
-        let (write, plan) = find(self.writes.get(name), &self.plans.writes, name)?;
-        let note = journal.filter(|_| plan.notes()).map(|journal| journal::Note::new(journal, name, &call.to_string()));
-        let journal = journal.filter(|_| plan.locked.is_some()).map(|journal| (journal, call.to_string()));
-        let inputs = inputs::Inputs::of_write(self.schema.model(), write.creation.as_deref().unwrap_or(write), call)?;
-        Ok(Execution::start(self, now, move |session| async move {
-            write::Job { session: &session, write, plan, inputs: &inputs, note: note.as_ref() }.run(journal).await
-        }))
+        let prepared = calls::Prepared::new(self, name, call, journal)?;
+        Ok(Execution::start(self, now, move |session| async move { prepared.run(&session).await }))
+    }
+
+    /// Starts a write for each of several calls, side by side. Those that name one record are made in their order.
+    ///
+    /// Each has a result of its own. If one has an input that is unknown or of the wrong type, none is made.
+    pub fn write_batch(
+        &self,
+        name: &str,
+        calls: &[Call],
+        now: Timestamp,
+    ) -> Result<Execution<'_, Vec<Result<Written>>>> {
+        let prepare = |(at, call)| {
+            calls::Prepared::new(self, name, call, Journal::of(&self.schema)).map_err(|error| match error {
+                ExecutionError::BadCall { input, problem } => {
+                    ExecutionError::bad_call(format!("[{at}].{input}"), problem)
+                }
+                other => other,
+            })
+        };
+        let batch = calls.iter().enumerate().map(prepare).collect::<Result<Vec<_>>>()?;
+        Ok(Execution::start(self, now, move |session| async move { calls::run_batch(&session, &batch).await }))
     }
 
     /// Starts to clear a row of the [journal](Schema::journal). If its call doesn't end soon, that is finished or undone.

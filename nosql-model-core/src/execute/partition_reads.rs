@@ -117,7 +117,7 @@ impl<'e> Session<'e> {
     }
 
     /// One slice for each partition read of a lookup.
-    async fn slices(&self, lookup: &Lookup, scope: &Scope<'_>) -> Result<Vec<Slice>> {
+    pub(super) async fn slices(&self, lookup: &Lookup, scope: &Scope<'_>) -> Result<Vec<Slice>> {
         let shape = self.shape(&lookup.fetch);
         let scopes = match &lookup.driver {
             Some((plan, numbers)) => {

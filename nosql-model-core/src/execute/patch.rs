@@ -90,6 +90,9 @@ impl<'a> Patcher<'a> {
     /// `None` if there is nothing to do, as when a copy's row has gone.
     pub(super) async fn ready(self, structure: StructureId, change: &RowChange) -> Result<Attempt<Option<Ready>>> {
         let shape = self.shape(structure);
+        if matches!(change.difference, Difference::Put { .. }) && self.is_born_expired(shape, change) {
+            return self.without_storing(structure, change).await;
+        }
         let (mut compared, mut embedded) = (Vec::new(), Vec::new());
         let (mut guard, mut refusal) = match &change.expect {
             Expect::Anything => (Guard::None, Obstacle::Stale),
@@ -177,6 +180,26 @@ impl<'a> Patcher<'a> {
         Ok(Ok(Some(Ready {
             mutation: Mutation { structure, row, edit, guard, compared, embedded, stamp: None },
             refusal,
+            is_essential: change.is_essential,
+        })))
+    }
+
+    fn is_born_expired(&self, shape: &Shape, change: &RowChange) -> bool {
+        !self.session.is_live(shape, &change.row)
+            && change.tuple.iter().any(|record| !self.working_set.exists(Time::Before, record))
+    }
+
+    /// What is left of putting a row that has expired: to remove the one that it replaces, or to find its key taken.
+    async fn without_storing(self, structure: StructureId, change: &RowChange) -> Result<Attempt<Option<Ready>>> {
+        if change.expect == Expect::Vacancy(Obstacle::KeyTaken) {
+            let stored = self.stored(structure, change, Vec::new()).await?;
+            let is_taken = stored.is_some_and(|row| self.session.is_live(self.shape(structure), &row));
+            return Ok(if is_taken { Err(Obstacle::KeyTaken) } else { Ok(None) });
+        }
+        let mutation = Mutation::new(structure, change.row.clone(), Edit::Delete, Guard::None);
+        Ok(Ok(self.working_set.overwrites.then_some(Ready {
+            mutation,
+            refusal: Obstacle::Stale,
             is_essential: change.is_essential,
         })))
     }

@@ -9,11 +9,16 @@ use super::group::group;
 use super::scheduler::{Session, Task, all, both};
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
-use crate::model::{Model, Operand, Query, Read};
-use crate::plan::{Cell, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan};
+use crate::model::{Model, Operand, Query, Read, Test};
+use crate::plan::{Cell, Choice, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan};
 use crate::storage::structure::{Row, Shape};
 
 pub(super) type Parameters = BTreeMap<String, Value>;
+
+/// Where the folded value of a parameter is among the others.
+pub(super) fn folded_name(parameter: &str) -> String {
+    format!("folded {parameter}")
+}
 
 /// The most rows asked of one partition read at a time, however few of them pass the filter.
 const LARGEST_BATCH: usize = 10_000;
@@ -30,9 +35,14 @@ impl<'a> Scope<'a> {
         match operand {
             Operand::Literal(value) => Some(value),
             Operand::Parameter(name) => self.parameters.get(name),
+            Operand::Folded(name) => self.parameters.get(&folded_name(name)),
             Operand::Outer(number) => self.outer(*number),
         }
         .unwrap_or(&Value::Null)
+    }
+
+    fn gives(&self, parameters: &[String]) -> bool {
+        parameters.iter().all(|name| self.parameters.get(name).is_some_and(|value| !value.is_null()))
     }
 
     fn outer(&self, number: u32) -> Option<&Value> {
@@ -57,7 +67,7 @@ pub(super) fn compare(order: &[(Cell, bool)], a: &[Value], b: &[Value]) -> Order
     parts.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
 }
 
-fn is_after(order: &[(Cell, bool)], tuple: &[Value], cursor: &[Value]) -> bool {
+pub(super) fn is_after(order: &[(Cell, bool)], tuple: &[Value], cursor: &[Value]) -> bool {
     let mut parts =
         order.iter().zip(cursor).map(|((cell, descending), reached)| (cell.read(tuple).cmp(reached), *descending));
     parts.find(|(ordering, _)| ordering.is_ne()).is_some_and(|(ordering, descending)| ordering.is_gt() != descending)
@@ -71,13 +81,15 @@ impl Session<'_> {
         parameters: &Parameters,
         cursor: Option<Cursor>,
     ) -> Result<Page> {
+        let (scope, limit) = (Scope { parameters, outer: Vec::new() }, read.limit(parameters));
+        let plan =
+            plan.variants.iter().find(|(switches, _)| scope.gives(switches)).map_or(plan, |(_, variant)| variant);
         let key = || self.executor.cursor_key();
         let position = |cursor: Cursor| key().open(&read.name, &plan.order, &cursor).filter(|_| read.paged);
         let foreign = || ExecutionError::bad_call("cursor", "it was changed, or belongs to another read or design");
         let cursor = cursor.map(|cursor| position(cursor).ok_or_else(foreign)).transpose()?;
-        let scope = Scope { parameters, outer: Vec::new() };
-        let tuples = self.select(plan, &scope, plan.limit, cursor.as_deref()).await?;
-        let last = tuples.last().filter(|_| read.paged && Some(tuples.len()) == plan.limit);
+        let tuples = self.select(plan, &scope, limit, cursor.as_deref()).await?;
+        let last = tuples.last().filter(|_| read.paged && Some(tuples.len()) == limit);
         let unsealed = || ExecutionError::Internal("a cursor can't be sealed".to_owned());
         let next = last.map(|tuple| key().seal(&read.name, &plan.order, tuple).ok_or_else(unsealed)).transpose()?;
         let rows = self.complete(plan, &scope, tuples).await?;
@@ -93,15 +105,26 @@ impl Session<'_> {
         limit: Option<usize>,
     ) -> Task<'a, Vec<Row>> {
         Box::pin(async move {
-            let select = self.select(plan, &scope, limit.or(plan.limit), None);
-            let tuples = match &plan.input {
-                Input::Stored { lookup, .. } if !plan.beside.is_empty() => {
-                    self.select_beside(Box::pin(select), plan, lookup, &scope).await?
-                }
-                _ => select.await?,
-            };
+            let tuples = self.tuples(plan, &scope, limit.or(plan.limit), None).await?;
             self.complete(plan, &scope, tuples).await
         })
+    }
+
+    /// The tuples of one page, in order, with all but the late joins.
+    pub(super) fn tuples<'a>(
+        &'a self,
+        plan: &'a QueryPlan,
+        scope: &'a Scope<'a>,
+        limit: Option<usize>,
+        cursor: Option<&'a [Value]>,
+    ) -> Task<'a, Vec<Row>> {
+        let select = Box::pin(self.select(plan, scope, limit, cursor));
+        match &plan.input {
+            Input::Stored { lookup, .. } if !plan.beside.is_empty() => {
+                Box::pin(self.select_beside(select, plan, lookup, scope))
+            }
+            _ => select,
+        }
     }
 
     /// The tuples of `select`, with the joins that start from the key alone and don't wait for it.
@@ -125,12 +148,11 @@ impl Session<'_> {
         Ok(tuples)
     }
 
-    async fn complete(&self, plan: &QueryPlan, scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
+    pub(super) async fn complete(&self, plan: &QueryPlan, scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
         let tuples = self.join(&plan.late, scope, tuples).await?;
         Ok(tuples.iter().map(|tuple| plan.output.iter().map(|cell| cell.read(tuple)).collect()).collect())
     }
 
-    /// The tuples of one page, in order, before the late joins.
     async fn select(
         &self,
         plan: &QueryPlan,
@@ -141,8 +163,11 @@ impl Session<'_> {
         let mut seen = HashSet::new();
         let is_due = |tuple: &Row| cursor.is_none_or(|cursor| is_after(&plan.order, tuple, cursor));
         let mut tuples = Vec::new();
-        match (&plan.input, plan.stream) {
-            (Input::Stored { lookup, .. }, Some(stream)) => {
+        match (&plan.input, plan.stream, limit) {
+            (Input::Union(branches), _, Some(limit)) if plan.grouping.is_none() => {
+                tuples = self.merge(plan, branches, scope, limit, cursor).await?;
+            }
+            (Input::Stored { lookup, .. }, Some(stream), _) => {
                 let mut reader = self.reader(lookup, &plan.order, stream, scope, cursor).await?;
                 let mut overfetch = stream.overfetch;
                 while limit.is_none_or(|limit| tuples.len() < limit) {
@@ -159,7 +184,7 @@ impl Session<'_> {
                     tuples.extend(passed);
                 }
             }
-            (input, _) => {
+            (input, ..) => {
                 tuples = self.sift(plan, scope, self.input(input, scope).await?, &mut seen).await?;
                 if let Some(grouping) = &plan.grouping {
                     tuples = group(grouping, tuples)?;
@@ -174,6 +199,9 @@ impl Session<'_> {
 
     async fn input(&self, input: &Input, scope: &Scope<'_>) -> Result<Vec<Row>> {
         match input {
+            Input::Union(branches) => {
+                Ok(all(branches.iter().map(|branch| self.query(branch, scope.clone(), None)).collect()).await?.concat())
+            }
             Input::Embedded { rows, parent } => {
                 let parent: Vec<Value> =
                     parent.iter().map(|number| scope.outer(*number).cloned().unwrap_or_default()).collect();
@@ -226,14 +254,19 @@ impl Session<'_> {
         tuples.iter_mut().for_each(|tuple| tuple.resize(plan.slots, Value::Null));
         let mut tuples = self.join(&plan.early, scope, tuples).await?;
         tuples.retain(|tuple| {
-            plan.filter.iter().all(|(cell, test)| test.holds(&cell.read(tuple), |operand| scope.value(operand)))
+            let passes = |tests: &Vec<(Cell, Test)>| {
+                tests.iter().all(|(cell, test)| test.holds(&cell.read(tuple), |operand| scope.value(operand)))
+            };
+            let is_met = |choice: &Choice| !scope.gives(&choice.switches) || choice.alternatives.iter().any(passes);
+            passes(&plan.filter)
+                && plan.choices.iter().all(is_met)
                 && (plan.distinct.is_empty()
                     || seen.insert(plan.distinct.iter().map(|cell| cell.read(tuple)).collect()))
         });
         Ok(tuples)
     }
 
-    async fn join(&self, joins: &[Join], scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
+    pub(super) async fn join(&self, joins: &[Join], scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
         if joins.is_empty() {
             return Ok(tuples);
         }
@@ -269,7 +302,7 @@ impl Session<'_> {
 fn record(model: &Model, query: &Query, row: &[Value]) -> Record {
     let names = (query.select.iter().map(|path| model.spell(path)))
         .chain(query.group_by.iter().map(|term| model.spell_term(term)))
-        .chain(query.aggregates.iter().map(|aggregate| aggregate.name.clone()));
+        .chain(query.shown_aggregates().iter().map(|aggregate| aggregate.name.clone()));
     let mut named: Record = names.zip(row.iter().cloned()).collect();
     for (include, rows) in query.includes.iter().zip(row.iter().skip(query.select.len())) {
         let mut records: Vec<Record> =

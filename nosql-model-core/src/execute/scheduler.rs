@@ -2,7 +2,7 @@
 //!
 //! Plans run as futures that only this module polls, so they read as straight-line code and need no runtime.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::future::{Future, poll_fn};
 use std::hash::{BuildHasher, RandomState};
 use std::pin::Pin;
@@ -37,7 +37,7 @@ struct Mailbox {
     answered: HashMap<u64, Reply>,
     tickets: u64,
     pause: Duration,
-    promised: Option<Request>,
+    promised: Vec<Mutation>,
 }
 
 /// One call's view of its executor.
@@ -63,25 +63,31 @@ impl Session<'_> {
         mailbox.pause = mailbox.pause.max(pause);
     }
 
-    /// Has the caller make sure that a request can be sent, before the next round binds the call to it.
-    pub(super) fn promise(&self, request: Request) {
-        self.mailbox().promised = Some(request);
+    /// Has the caller make sure that mutations can be sent, before the next round binds the call to them.
+    pub(super) fn promise(&self, mutations: Vec<Mutation>) {
+        self.mailbox().promised.extend(mutations);
     }
 
-    /// The requests of the next round. One that changes the same row as another waits for a later round.
+    /// The requests of the next round. One that changes the same row as another waits for a later round, unless
+    /// the two commute.
     fn next_round(&self) -> Vec<(u64, Request)> {
         let mut mailbox = self.mailbox();
         if mailbox.asked.len() <= 1 {
             return std::mem::take(&mut mailbox.asked);
         }
-        let mut changed = HashSet::new();
+        let (Executor { schema, profile, .. }, mut changed) = (self.executor, HashMap::new());
         let is_free = |(_, request): &mut (u64, Request)| {
-            let Request::Commit { mutations, .. } = request else { return true };
-            let key =
-                |it: &Mutation| (it.structure, it.row[..self.executor.schema[it.structure].shape.key_len()].to_vec());
-            let rows: Vec<_> = mutations.iter().map(key).collect();
-            let is_free = !rows.iter().any(|row| changed.contains(row));
-            changed.extend(rows);
+            let mut is_free = true;
+            for mutation in request.mutations() {
+                let shape = &schema[mutation.structure].shape;
+                let commutes = profile.capabilities.commutes(shape, mutation);
+                let row = changed.entry((mutation.structure, mutation.row[..shape.key_len()].to_vec()));
+                row.and_modify(|all_commute| {
+                    *all_commute &= commutes;
+                    is_free &= *all_commute;
+                })
+                .or_insert(commutes);
+            }
             is_free
         };
         mailbox.asked.extract_if(.., is_free).collect()
@@ -185,7 +191,8 @@ impl<'e, T> Execution<'e, T> {
     /// What the last round's requests bind the call to send later. If that can't be encoded, give the call up and don't
     /// send them: it would keep other writes from its records for good.
     pub fn promised(&mut self) -> Option<Request> {
-        self.session.mailbox().promised.take()
+        let mutations = std::mem::take(&mut self.session.mailbox().promised);
+        (!mutations.is_empty()).then_some(Request::Commit { mutations, atomic: false })
     }
 
     /// Runs to the end on a store, and sleeps through any [pause](Self::pause).
@@ -244,7 +251,7 @@ fn batch(asked: Vec<(u64, Request)>) -> (Vec<Request>, Vec<Share>) {
             _ => Default::default(),
         };
         let at = readers.iter().find(|(bare, _)| *bare == request).map(|(_, at)| *at).unwrap_or_else(|| {
-            if !matches!(request, Request::Commit { .. }) {
+            if request.mutations().is_empty() {
                 readers.push((request.clone(), requests.len()));
             }
             requests.push(request);

@@ -3,18 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::apply::{Attempt, Stop};
-use super::call::Outcome;
+use super::call::{Outcome, Receipt};
+use super::calls::Groups;
 use super::commit::ATTEMPTS;
 use super::diff::Copies;
 use super::inputs::Inputs;
 use super::journal::{Note, Redeemed};
 use super::patch::Obstacle;
+use super::read::compare;
 use super::reading::Reading;
 use super::scheduler::{Session, Task, all, both};
+use super::values::Changed;
 use super::working_set::Identity;
 use super::{ExecutionError, Refresh, Result, Written};
 use crate::model::{Action, Change, Write};
-use crate::plan::{RECORDS_AT_ONCE, WritePlan};
+use crate::plan::{Cell, RECORDS_AT_ONCE, WritePlan};
 use crate::storage::profile::Transactions;
 use crate::storage::structure::Row;
 use crate::storage::structure::journal::Journal;
@@ -31,12 +34,13 @@ pub(super) struct Job<'a> {
     pub(super) plan: &'a WritePlan,
     pub(super) inputs: &'a Inputs,
     pub(super) note: Option<&'a Note>,
+    pub(super) groups: &'a Groups,
 }
 
 /// How an attempt on some of the written records ended.
 enum Tried {
-    /// With the written records, and what is left to a worker.
-    Applied(Vec<Identity>, Vec<Refresh>),
+    /// With the written records, all that were changed, and what is left to a worker.
+    Applied(Vec<Identity>, Vec<Changed>, Vec<Refresh>),
     Stopped(Stop),
     /// With the written records.
     Refused(Obstacle, Vec<Identity>),
@@ -47,7 +51,8 @@ enum Tried {
 #[derive(Default)]
 pub(super) struct Tally {
     /// The records that it has changed, or found to be gone.
-    finished: BTreeSet<Identity>,
+    pub(super) finished: BTreeSet<Identity>,
+    pub(super) changed: Vec<Changed>,
     has_applied: bool,
     pub(super) deferred: BTreeSet<Refresh>,
     /// The records whose commit has found a row gone.
@@ -57,17 +62,34 @@ pub(super) struct Tally {
     note: Option<Redeemed>,
 }
 
+impl Tally {
+    /// The records that its main action has changed.
+    pub(super) fn count(&self) -> usize {
+        self.changed.iter().filter(|it| it.action == 0).count()
+    }
+
+    fn receipt(&mut self, write: &Write, outcome: Outcome) -> Receipt {
+        let order =
+            Vec::from_iter(write.action.order.iter().enumerate().map(|(at, (_, descends))| (Cell::of(at), *descends)));
+        let (mut main, others): (Vec<Changed>, Vec<Changed>) = self.changed.drain(..).partition(|it| it.action == 0);
+        main.sort_by(|a, b| compare(&order, &a.place, &b.place));
+        let mut records = vec![Vec::new(); 1 + write.also.len()];
+        main.into_iter().chain(others).for_each(|it| records[it.action].push(it.returned));
+        Receipt::new(write, outcome, records)
+    }
+}
+
 impl<'a> Job<'a> {
     /// `journal` is what a journaled write uses, with the text of its call.
-    pub(super) async fn run(self, journal: Option<(Journal, String)>) -> Result<Written> {
+    pub(super) async fn run(self, journal: Option<(Journal, &str)>) -> Result<Written> {
         let mut tally = Tally::default();
         let stop = match (journal, self.write.creation.as_deref(), self.plan.creation.as_deref()) {
-            (Some((journal, call)), ..) => self.journaled(journal, &call, &mut tally).await?,
+            (Some((journal, call)), ..) => self.journaled(journal, call, &mut tally).await?,
             (_, Some(write), Some(plan)) => self.upsert(Job { write, plan, ..self }, &mut tally).await?,
             (_, Some(write), None) => Job { write, ..self }.retry(&mut tally).await?,
             (_, None, _) => self.retry(&mut tally).await?,
         };
-        self.clear_note(tally.note.map(|note| note.parts)).await?;
+        self.clear_note(tally.note.take().map(|note| note.parts)).await?;
         let outcome = match stop {
             None => Outcome::Applied,
             Some(Stop::NoMatch) if tally.has_applied || self.write.action.blind => Outcome::Applied,
@@ -80,7 +102,11 @@ impl<'a> Job<'a> {
             Some(Stop::KeyTaken | Stop::ValueTaken) => Outcome::Duplicate,
             Some(Stop::NoParent) => Outcome::MissingParent,
         };
-        Ok(Written { outcome, deferred: tally.deferred.into_iter().collect() })
+        Ok(Written {
+            receipt: tally.receipt(self.write, outcome.clone()),
+            outcome,
+            deferred: tally.deferred.into_iter().collect(),
+        })
     }
 
     async fn clear_note(self, parts: Option<usize>) -> Result<()> {
@@ -90,8 +116,8 @@ impl<'a> Job<'a> {
 
     /// The first reads. Meanwhile it acts on a note that an earlier sending or attempt has left.
     async fn read(self, tally: &mut Tally) -> Result<Reading<'a>> {
-        let Some(note) = self.note else { return Reading::of(self).await };
-        let (reading, found) = both(Box::pin(Reading::of(self)), Box::pin(note.redeem(self.session))).await?;
+        let Some(note) = self.note else { return Reading::of(self, tally).await };
+        let (reading, found) = both(Box::pin(Reading::of(self, tally)), Box::pin(note.redeem(self.session))).await?;
         tally.note = found;
         Ok(reading)
     }
@@ -115,11 +141,18 @@ impl<'a> Job<'a> {
 
     /// Reads and commits until no other write gets in between. `None` if it applied.
     async fn retry(self, tally: &mut Tally) -> Result<Option<Stop>> {
+        if let Some(plan) = self.plan.direct
+            && let Some(ending) = self.direct(plan, tally).await?
+        {
+            return Ok(ending);
+        }
         // Most calls meet their conditions, so only one that is refused reads to learn why.
         if self.plan.assumes
+            && self.plan.direct.is_none()
             && let Some(attempt) = Attempt::assuming(self)?
-            && let Tried::Applied(_, deferred) = self.attempt(attempt, false).await?
+            && let Tried::Applied(_, changed, deferred) = self.attempt(attempt, false).await?
         {
+            tally.changed.extend(changed);
             tally.deferred.extend(deferred);
             return Ok(None);
         }
@@ -154,7 +187,8 @@ impl<'a> Job<'a> {
             }
             for (tried, rows) in all(tasks).await?.into_iter().zip(groups) {
                 match tried {
-                    Tried::Applied(records, deferred) => {
+                    Tried::Applied(records, changed, deferred) => {
+                        tally.changed.extend(changed);
                         tally.has_applied = true;
                         tally.finished.extend(records);
                         tally.deferred.extend(deferred);
@@ -217,7 +251,7 @@ impl<'a> Job<'a> {
         };
         if let Some(stop) = stop {
             // An earlier sending of this call may be why it stops, and may have left its derived rows undone.
-            let is_gone = stop == Stop::NoMatch && self.write.action.conditions.is_empty();
+            let is_gone = stop == Stop::NoMatch && self.write.action.is_by_key();
             if !attempt.is_assumed && (!is_gone || self.write.action.change == Change::Delete) {
                 attempt.mend().await?;
             }
@@ -229,7 +263,7 @@ impl<'a> Job<'a> {
         if doubts && !changes.as_ref().is_ok_and(|changes| patcher.can_store(changes)) {
             return Ok(Tried::Doubted);
         }
-        let changes = changes?;
+        let (changes, changed) = (changes?, attempt.results()?);
         let noted = match self.note.zip(Some(patcher.noted(&changes)).filter(|rows| !rows.is_empty())) {
             Some((note, rows)) => Some(note.write(self.session, rows, attempt.old_values()).await?),
             None => None,
@@ -256,7 +290,7 @@ impl<'a> Job<'a> {
         }
         let deferred = attempt.deferred();
         Ok(match obstacle {
-            None | Some(Obstacle::Repeated) => Tried::Applied(attempt.written, deferred),
+            None | Some(Obstacle::Repeated) => Tried::Applied(attempt.written, changed, deferred),
             Some(Obstacle::KeyTaken) => Tried::Stopped(Stop::KeyTaken),
             Some(Obstacle::ValueTaken) => Tried::Stopped(Stop::ValueTaken),
             Some(obstacle) => Tried::Refused(obstacle, attempt.written),

@@ -4,32 +4,15 @@ use std::collections::BTreeSet;
 
 use super::value::Type;
 use super::{
-    Action, Change, Condition, Duration, EntityId, FieldId, Hop, KeyPart, Model, Path, Query, RelationshipId,
-    Retention, Write,
+    Action, Change, Condition, Disjunction, Duration, EntityId, FieldId, Hop, KeyPart, Model, Path, Query,
+    RelationshipId, Retention, Setting, Write,
 };
-
-impl Action {
-    /// Whether it sets or increments `part`.
-    pub fn changes(&self, part: KeyPart) -> bool {
-        let Change::Update { set, increment } = &self.change else { return false };
-        set.contains(&part) || matches!(part, KeyPart::Field(field) if increment.contains(&field))
-    }
-
-    /// Its `where`, and then its `require`.
-    pub(crate) fn tests(&self) -> impl Iterator<Item = &Condition> + Clone {
-        self.conditions.iter().chain(&self.require)
-    }
-
-    /// The fields that it adds to.
-    pub fn increments(&self) -> &[FieldId] {
-        if let Change::Update { increment, .. } = &self.change { increment } else { &[] }
-    }
-}
 
 /// The answers that planning asks for again and again, worked out once.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Changes {
-    /// For each field, the positions of the writes that change it.
+    /// For each field, the positions of the writes that change it, or insert it as `now()`: that differs when a call
+    /// is sent again, so nothing can be found by it or rely on it.
     updaters: Vec<Vec<usize>>,
     deleted: BTreeSet<EntityId>,
     /// The entities with an update or delete that depends on what it finds, or tells its caller.
@@ -57,8 +40,11 @@ impl Changes {
     fn note(&mut self, model: &Model, write: usize, action: &Action) {
         let is_told = !action.blind && action.label.is_empty() && model.writes[write].creation.is_none();
         let is_tested = |condition: &Condition| !model[action.entity].key.contains(&condition.term.path);
-        let is_checked =
-            !action.require.is_empty() || action.conditions.iter().any(is_tested) || !action.increments().is_empty();
+        let is_checked = action.requires()
+            || action.where_tests().any(is_tested)
+            || !action.increments().is_empty()
+            || !action.returning.is_empty()
+            || action.edited_collections().next().is_some();
         if matches!(action.change, Change::Update { .. } | Change::Delete) && (is_told || is_checked) {
             self.watched.insert(action.entity);
             self.revised.extend((action.change != Change::Delete).then_some(action.entity));
@@ -67,6 +53,11 @@ impl Changes {
         match &action.change {
             Change::Insert { .. } => {
                 self.inserted.insert(action.entity);
+                let timed = action.settings.iter().filter(|(_, setting)| **setting == Setting::Now);
+                for field in timed.filter_map(|(part, _)| part.field()) {
+                    self.updaters[field.index()].push(write);
+                    self.revised.insert(action.entity);
+                }
                 let adopts = action.route.last().filter(|hop| model.holds(**hop));
                 self.repointed.extend(adopts.map(|hop| hop.relationship));
             }
@@ -105,8 +96,24 @@ impl Model {
 
     /// How long each record of an entity lives, if that is counted from its insert.
     pub(crate) fn lifetime(&self, entity: EntityId) -> Option<Duration> {
-        let Retention { field, keep } = self[entity].retention?;
-        (self[field].monotonic && !self.is_updated(field) && keep.millis() > 0).then_some(keep)
+        let Retention { field, keep, totals } = self[entity].retention?;
+        let is_moved =
+            self.updaters(field).flat_map(Write::actions).any(|action| action.changes(KeyPart::Field(field)));
+        (self[field].monotonic && !is_moved && (keep.millis() > 0 || totals.is_some())).then_some(keep)
+    }
+
+    /// Whether the records of an entity have as a rule expired when they come, and are only counted.
+    #[cfg(feature = "design")]
+    pub(crate) fn is_only_counted(&self, entity: EntityId) -> bool {
+        let is_timed = self[entity].retention.is_some_and(|retention| !self[retention.field].optional);
+        is_timed && self.lifetime(entity).is_some_and(|keep| keep.millis() == 0)
+    }
+
+    /// For how long a query goes on counting records that have expired, if it does: it groups them by a period of their
+    /// retention field, and the retention has `totals`.
+    pub fn outlasts(&self, query: &Query) -> Option<Duration> {
+        let Retention { field, totals, .. } = self[query.entity].retention?;
+        totals.filter(|_| query.group_by.iter().any(|term| term.truncate.is_some() && term.path == Path::own(field)))
     }
 
     pub(crate) fn is_updated(&self, field: FieldId) -> bool {
@@ -198,7 +205,7 @@ impl Model {
     pub(crate) fn lists_records(&self, action: &Action) -> bool {
         matches!(action.change, Change::Update { .. } | Change::Delete)
             && match action.label.is_empty() {
-                true => !action.conditions.is_empty() && !self.names_key(action),
+                true => !action.is_by_key() && !self.names_key(action),
                 false => action.route.iter().any(|hop| self.is_many(*hop)) && self.completes_key(action).is_none(),
             }
     }
@@ -218,9 +225,16 @@ impl Model {
 
     /// Whether the executor tests a condition of a main action on the record that it has read. Others are left to the
     /// read that finds the record, as the answer can't change.
-    pub(crate) fn is_rechecked(&self, main: &Action, condition: &Condition) -> bool {
+    fn is_rechecked(&self, main: &Action, condition: &Condition) -> bool {
         let path = &condition.term.path;
         self.can_perish(path) || (self.is_mutable(path) && self.record_paths(main.entity).contains(path))
+    }
+
+    /// The items of a main action's `where` that it tests there.
+    pub(crate) fn rechecked(&self, main: &Action) -> (Vec<Condition>, Vec<Disjunction>) {
+        let is_rechecked = |condition: &&Condition| self.is_rechecked(main, condition);
+        let disjunctions = main.disjunctions.iter().filter(|either| either.tests().any(|it| is_rechecked(&it)));
+        (main.conditions.iter().filter(is_rechecked).cloned().collect(), disjunctions.cloned().collect())
     }
 
     /// Whether an entity's key comes twice only when a call is sent again: it has a `uuid` or `generated` field.

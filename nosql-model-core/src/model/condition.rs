@@ -47,17 +47,22 @@ impl Test {
                 matches!((value, resolve(operand)), (Value::Text(text), Value::Text(prefix)) if text.starts_with(prefix))
             }
             Test::Contains(operand) => value.elements().contains(resolve(operand)),
+            Test::ContainsAny(list) => resolve(list).elements().iter().any(|one| value.elements().contains(one)),
+            Test::HasSubstring(operand) => {
+                value.as_text().zip(resolve(operand).as_text()).is_some_and(|(text, part)| text.contains(part))
+            }
             Test::In(operand) => resolve(operand).elements().contains(value),
         }
     }
 }
 
 impl Model {
-    /// The type of what a condition compares its term with: a list for `in`, and an element for `contains`.
+    /// The type of what a condition compares its term with: a list for `in` and `contains any`, and an element for `contains`.
     pub fn operand_type(&self, condition: &Condition) -> Type {
         let ty = &self[condition.term.path.field].ty;
         match &condition.test {
             Test::In(_) => Type::List(Box::new(ty.clone())),
+            Test::ContainsAny(_) => Type::List(Box::new(ty.element().unwrap_or(ty).clone())),
             Test::Contains(_) => ty.element().unwrap_or(ty).clone(),
             _ => ty.clone(),
         }
@@ -67,9 +72,7 @@ impl Model {
 impl Condition {
     /// The names of its `:parameters`.
     pub fn parameters(&self) -> impl Iterator<Item = &String> {
-        self.test
-            .operands()
-            .filter_map(|operand| if let Operand::Parameter(name) = operand { Some(name) } else { None })
+        self.test.operands().filter_map(Operand::parameter)
     }
 
     pub(crate) fn new(term: impl Into<Term>, test: Test) -> Self {
@@ -98,6 +101,18 @@ impl Condition {
     /// Whether it leaves its term one value.
     pub(crate) fn pins(&self) -> bool {
         matches!(self.test, Test::Compare(Comparison::Equal, _) | Test::IsNull)
+    }
+
+    /// Whether it asks for certain elements of a collection.
+    #[cfg(feature = "design")]
+    pub(crate) fn tests_elements(&self) -> bool {
+        matches!(self.test, Test::Contains(_) | Test::ContainsAny(_))
+    }
+
+    /// Whether it asks for certain values, which a key could go straight to.
+    #[cfg(feature = "design")]
+    pub(crate) fn seeks(&self) -> bool {
+        self.pins() || self.tests_elements() || matches!(self.test, Test::In(_))
     }
 
     /// Whether it keeps one run of its term's values.

@@ -4,8 +4,8 @@ use serde_json::{Map, Value as Json, json};
 
 use super::value::{Type, Value};
 use super::{
-    Action, Cardinality, Change, Condition, Consistency, Entity, Field, KeyPart, Largest, Model, Path, Pin, Query,
-    Read, Relationship, Side, SortBy, Traffic, Write,
+    Action, Cardinality, Change, Consistency, Derivation, Entity, EntityId, Field, FieldId, Largest, Model, Path, Pin,
+    Query, Read, Relationship, Side, SortBy, Traffic, Write,
 };
 
 impl Model {
@@ -18,10 +18,10 @@ impl Model {
             "name": self.name,
             "about": self.about,
             "horizon": self.horizon.exact(),
-            "entities": named(&mut self.entities.iter().map(|entity| (&entity.name, self.entity_json(entity)))),
+            "entities": named(&mut self.entities().map(|(id, entity)| (&entity.name, self.entity_json(id, entity)))),
             "relationships": Vec::from_iter(self.relationships.iter().map(|held| self.relationship_json(held))),
             "reads": named(&mut self.reads.iter().map(|read| (&read.name, self.read_json(read)))),
-            "writes": named(&mut self.writes.iter().map(|write| (&write.name, self.write_json(write)))),
+            "writes": named(&mut self.writes.iter().filter(|write| !write.is_trim()).map(|write| (&write.name, self.write_json(write)))),
             "pins": Vec::from_iter(self.pins.iter().map(|pin| self.pin_json(pin))),
             "targets": Some(self.targets.plain()).filter(|targets| !targets.is_empty()),
         }));
@@ -29,32 +29,52 @@ impl Model {
         document
     }
 
-    fn part_name(&self, part: KeyPart) -> &str {
-        match part {
-            KeyPart::Field(field) => &self[field].name,
-            KeyPart::Reference(hop) => &self.side(hop).name,
-        }
+    /// The fields and parents that some of a record's paths spell out.
+    fn part_names(&self, paths: &[Path]) -> Vec<&str> {
+        let mut names = Vec::from_iter(paths.iter().map(|path| self.spell_part(self.unfolded(path).first_part())));
+        names.dedup();
+        names
     }
 
-    fn entity_json(&self, entity: &Entity) -> Json {
-        let unique = entity.unique.iter().map(|paths| {
-            let part =
-                |path: &Path| path.hops.first().map_or(KeyPart::Field(path.field), |hop| KeyPart::Reference(*hop));
-            let mut names: Vec<&str> = paths.iter().map(|path| self.part_name(part(path))).collect();
-            names.dedup();
-            names
+    fn entity_json(&self, id: EntityId, entity: &Entity) -> Json {
+        let unique = entity.constraints().map(|(paths, conditions)| match conditions {
+            [] => json!(self.part_names(paths)),
+            _ => json!({"fields": self.part_names(paths), "where": self.spell_conditions(conditions, [])}),
         });
-        let fields = entity.fields.iter().map(|id| (self[*id].name.clone(), field_json(&self[*id])));
-        stated(json!({
+        let fields = self.stated_fields(id).map(|field| (self[field].name.clone(), self.field_json(field)));
+        let retention = entity.retention.map(|held| {
+            let totals = held.totals.map(|totals| totals.exact());
+            stated(json!({"field": self[held.field].name, "keep": held.keep.exact(), "totals": totals}))
+        });
+        let cap = entity.cap.as_ref().map(|cap| {
+            stated(
+                json!({"per": self.part_names(&cap.per), "order_by": self.spell_order(&cap.order), "limit": cap.limit}),
+            )
+        });
+        let mut json = stated(json!({
             "about": entity.about,
             "table": entity.table,
             "count": entity.count.get(),
             "growth": entity.growth.map(|rate| rate.get()),
-            "key": Vec::from_iter(entity.key_parts.iter().map(|part| self.part_name(*part))),
+            "key": Vec::from_iter(entity.key_parts.iter().map(|part| self.spell_part(*part))),
             "unique": Vec::from_iter(unique),
-            "retention": entity.retention.map(|held| json!({"field": self[held.field].name, "keep": held.keep.exact()})),
+            "retention": retention,
+            "cap": cap,
             "fields": Map::from_iter(fields),
-        }))
+        }));
+        if !entity.durable {
+            json["durable"] = false.into();
+        }
+        json
+    }
+
+    fn field_json(&self, id: FieldId) -> Json {
+        let keys = self.derived_fields(self[id].entity).filter_map(|(_, derivation)| match derivation {
+            Derivation::Entry(map, key) if *map == id => Some(key),
+            _ => None,
+        });
+        let derived = json!({"case": self[id].folded.map(|_| "insensitive"), "keys": Vec::from_iter(keys)});
+        joined([field_json(&self[id]), stated(derived)])
     }
 
     fn relationship_json(&self, relationship: &Relationship) -> Json {
@@ -86,10 +106,6 @@ impl Model {
         }))
     }
 
-    fn conditions_json(&self, conditions: &[Condition]) -> Json {
-        conditions.iter().map(|condition| self.spell_condition(condition)).collect()
-    }
-
     fn query_json(&self, query: &Query) -> Json {
         let order = query.order.iter().map(|order| {
             let by = match &order.by {
@@ -99,16 +115,18 @@ impl Model {
             by + if order.descending { " desc" } else { " asc" }
         });
         let aggregates =
-            query.aggregates.iter().map(|held| (held.name.clone(), json!(self.spell_function(&held.function))));
+            query.shown_aggregates().iter().map(|held| (held.name.clone(), json!(self.spell_function(&held.function))));
         let includes = query.includes.iter().map(|held| (self.spell_route(&held.route), self.query_json(&held.query)));
         let filled = |map: Map<String, Json>| Some(map).filter(|map| !map.is_empty());
         let mut json = stated(json!({
-            "where": self.conditions_json(&query.conditions),
+            "where": self.spell_conditions(&query.conditions, query.disjunctions.iter().filter(|it| !it.is_optional)),
+            "optional_where": self.spell_conditions(&[], query.disjunctions.iter().filter(|it| it.is_optional)),
+            "distinct": query.distinct,
             "order_by": Vec::from_iter(order),
             "limit": query.limit,
             "include": filled(includes.collect()),
             "aggregate": filled(aggregates.collect()),
-            "group_by": Vec::from_iter(query.group_by.iter().map(|term| self.spell_term(term))),
+            (if query.distinct { "select" } else { "group_by" }): Vec::from_iter(query.group_by.iter().map(|term| self.spell_term(term))),
         }));
         if query.aggregates.is_empty() {
             json["select"] = query.select.iter().map(|path| self.spell(path)).collect();
@@ -121,6 +139,7 @@ impl Model {
             "about": read.about,
             "from": self[read.query.entity].name,
             "paged": read.paged,
+            "max_limit": read.max_limit,
             "approximate": read.approximate,
             "window": read.window.map(|window| window.exact()),
             "list_size": read.list_size.map(|size| size.get()),
@@ -135,21 +154,19 @@ impl Model {
         let also = write.also.iter().map(|action| self.action_json(action, false));
         let own = stated(json!({"about": write.about, "atomic": write.atomic, "also": Vec::from_iter(also)}));
         let mut action = self.action_json(&write.action, true);
+        let traffic = Traffic { rate: write.batch.map_or(write.traffic.rate, |batch| batch.calls), ..write.traffic };
+        let batch = stated(json!({"batch": write.batch.map(|batch| batch.size.get())}));
         if let Some(keys) = action.as_object_mut().filter(|_| write.creation.is_some()) {
             let entity = keys.remove("update");
             keys.extend(entity.map(|entity| ("upsert".to_owned(), entity)));
         }
-        joined([own, traffic_json(&write.traffic), action])
+        joined([own, traffic_json(&traffic), batch, action])
     }
 
     fn action_json(&self, action: &Action, is_main: bool) -> Json {
         let (verb, link, own) = match &action.change {
             Change::Insert { if_absent } => ("insert", None, json!({"if_absent": if_absent})),
-            Change::Update { set, increment } => {
-                let set = Vec::from_iter(set.iter().map(|part| self.part_name(*part)));
-                let increment = Vec::from_iter(increment.iter().map(|field| &self[*field].name));
-                ("update", None, json!({"set": set, "increment": increment}))
-            }
+            Change::Update { .. } => ("update", None, json!({})),
             Change::Delete => ("delete", None, json!({})),
             Change::Link(hop) => ("link", Some(*hop), json!({})),
             Change::Unlink(hop) => ("unlink", Some(*hop), json!({})),
@@ -161,12 +178,15 @@ impl Model {
         };
         let common = json!({
             verb: subject,
-            "where": self.conditions_json(&action.conditions),
-            "require": self.conditions_json(&action.require),
+            "where": self.spell_conditions(&action.conditions, &action.disjunctions),
+            "require": self.spell_conditions(&action.require, &action.required_disjunctions),
+            "order_by": self.spell_order(&action.order),
+            "limit": action.limit,
+            "returning": Vec::from_iter(action.returning.iter().map(|path| self.spell(path))),
             "blind": action.blind,
             "count": action.count.map(|count| count.get()),
         });
-        stated(joined([own, common]))
+        stated(joined([own, self.spell_changes(action).into_iter().collect(), common]))
     }
 
     fn pin_json(&self, pin: &Pin) -> Json {

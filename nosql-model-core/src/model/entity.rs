@@ -1,7 +1,7 @@
 //! Entities, fields and relationships. A statistic that the model left out is `None`.
 
 use super::value::{Type, Value};
-use super::{ByteSize, Count, Duration, EntityId, FieldId, Hop, Path, Rate, Share};
+use super::{ByteSize, Cap, Condition, Count, Derivation, Duration, EntityId, FieldId, Hop, Path, Rate, Share};
 
 /// A kind of record.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,7 +13,7 @@ pub struct Entity {
     pub about: Option<String>,
     /// The relational table that it comes from, after its schema if it has one; empty if the model doesn't say.
     pub table: Vec<String>,
-    /// Its fields, sorted by name.
+    /// Its fields, sorted by name. An object is its fields, named as `address.city`. Derived fields are among them.
     pub fields: Vec<FieldId>,
     /// The relationships that lead away from it, sorted by name.
     pub hops: Vec<Hop>,
@@ -24,12 +24,42 @@ pub struct Entity {
     /// Other identifying lists, spelled out like `key` and sorted; `unique` fields are among them.
     /// A record that lacks any part of a list is exempt from it.
     pub unique: Vec<Vec<Path>>,
+    /// The lists that are unique only among some records.
+    pub partially_unique: Vec<PartialUnique>,
     /// Records today.
     pub count: Count,
     /// Net new records.
     pub growth: Option<Rate>,
     /// When records expire.
     pub retention: Option<Retention>,
+    /// How many records are kept.
+    pub cap: Option<Cap>,
+    /// Whether its latest writes have to outlast a failover.
+    pub durable: bool,
+}
+
+impl Entity {
+    /// What decides which unique values a record has.
+    #[cfg(feature = "design")]
+    pub(crate) fn constrained(&self) -> impl Iterator<Item = &Path> {
+        self.constraints().flat_map(|(paths, filter)| paths.iter().chain(filter.iter().map(|it| &it.term.path)))
+    }
+
+    /// Each list that is unique, with the conditions that a record has to meet to count.
+    pub fn constraints(&self) -> impl Iterator<Item = (&[Path], &[Condition])> {
+        let whole = self.unique.iter().map(|paths| (&paths[..], &[][..]));
+        whole.chain(self.partially_unique.iter().map(|it| (&it.paths[..], &it.conditions[..])))
+    }
+}
+
+/// A list that no two of the records which meet some conditions share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct PartialUnique {
+    /// The list, spelled out as a key is.
+    pub paths: Vec<Path>,
+    /// Comparisons of the record's own fields with constants, sorted.
+    pub conditions: Vec<Condition>,
 }
 
 /// A field, or a reference that the record [holds](super::Model::holds).
@@ -49,6 +79,8 @@ pub struct Retention {
     pub field: FieldId,
     /// How long after it the record lives. With zero, the field is the instant of expiry.
     pub keep: Duration,
+    /// For how much longer the [totals by its periods](super::Model::outlasts) count it.
+    pub totals: Option<Duration>,
 }
 
 /// One value of a record.
@@ -91,6 +123,10 @@ pub struct Field {
     pub monotonic: bool,
     /// Whether a value comes twice only when a call is sent again. Only for a part of the key.
     pub generated: bool,
+    /// For a case-insensitive string, the field that holds its folded text.
+    pub folded: Option<FieldId>,
+    /// Set if it follows from another field.
+    pub derivation: Option<Derivation>,
 }
 
 /// How many records each side of a relationship may have.

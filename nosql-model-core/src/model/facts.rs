@@ -84,6 +84,11 @@ impl Model {
 }
 
 fn can_be_blind(write: &Write) -> bool {
-    let Action { change, blind, require, .. } = &write.action;
-    matches!(change, Change::Update { .. } | Change::Delete) && !blind && require.is_empty() && write.creation.is_none()
+    let action = &write.action;
+    matches!(action.change, Change::Update { .. } | Change::Delete)
+        && !action.blind
+        && !action.requires()
+        && action.order.is_empty()
+        && action.returning.is_empty()
+        && write.creation.is_none()
 }

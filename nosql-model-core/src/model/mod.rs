@@ -2,8 +2,11 @@
 //!
 //! Ids follow the order of names, never the order of declaration.
 
+mod action;
+mod cap;
 mod change;
 mod condition;
+mod derived;
 pub mod diagnostic;
 mod document;
 mod entity;
@@ -21,16 +24,19 @@ pub mod value;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use action::{Action, Batch, Change, Setting, Write};
+pub use cap::Cap;
 pub(crate) use change::Changes;
-pub use entity::{Cardinality, Entity, Field, KeyPart, Largest, Relationship, Retention, Side};
+pub use derived::Derivation;
+pub use entity::{Cardinality, Entity, Field, KeyPart, Largest, PartialUnique, Relationship, Retention, Side};
 #[cfg(feature = "design")]
 pub(crate) use facts::Fact;
 pub(crate) use node::{Content, Node};
 pub use path::{Hop, Path, Term};
 pub(crate) use path::{rerooted, reversed};
 pub use pattern::{
-    Action, Aggregate, Change, Comparison, Condition, Consistency, Function, Include, Operand, Order, Query, Read,
-    SortBy, Test, Traffic, Write,
+    Aggregate, Clause, Comparison, Condition, Consistency, Disjunction, Function, Include, LIMIT, Operand, Order,
+    Query, Read, SortBy, Test, Traffic,
 };
 pub(crate) use source::Source;
 pub use spelling::QuantityError;
@@ -147,7 +153,7 @@ impl Model {
         &self.reads
     }
 
-    /// The writes, sorted by name.
+    /// The writes, sorted by name. Those that [enforce caps](Write::is_trim) are among them.
     pub fn writes(&self) -> &[Write] {
         &self.writes
     }
@@ -174,14 +180,9 @@ impl Model {
                 (self.spell_hop(hop), self.source(hop), Change::Link(hop))
             },
         );
-        let write = |(name, entity, change)| Write {
-            name: format!("load {name}"),
-            about: None,
-            action: Action { is_loading: true, ..Action::new(entity, change) },
-            also: Vec::new(),
-            atomic: false,
-            creation: None,
-            traffic: Traffic { rate: Rate::per_second(0.0), peak: 1.0, hottest: None, latency: None },
+        let traffic = Traffic { rate: Rate::per_second(0.0), peak: 1.0, hottest: None, latency: None };
+        let write = |(name, entity, change)| {
+            Write::implied(format!("load {name}"), Action { is_loading: true, ..Action::new(entity, change) }, traffic)
         };
         inserts.chain(links).map(write).collect()
     }

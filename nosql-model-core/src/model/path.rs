@@ -192,16 +192,16 @@ impl Model {
         format!("{}{dot}{}", self.spell_route(&path.hops), self[path.field].name)
     }
 
-    /// `day(placed_at)`.
+    /// `day(placed_at)`. Folded text goes by the name of its field.
     pub fn spell_term(&self, term: &Term) -> String {
-        let path = self.spell(&term.path);
+        let path = self.spell(&self.unfolded(&term.path));
         term.truncate.map_or(path.clone(), |unit| format!("{}({path})", unit.name()))
     }
 }
 
 impl Path {
     /// The field or reference of the record itself by which it starts.
-    pub(crate) fn first_part(&self) -> super::KeyPart {
+    pub fn first_part(&self) -> super::KeyPart {
         self.hops.first().map_or(super::KeyPart::Field(self.field), |hop| super::KeyPart::Reference(*hop))
     }
 }

@@ -1,10 +1,13 @@
-//! Reads and writes.
+//! Conditions, reads and traffic.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::value::Value;
-use super::{Count, Duration, EntityId, FieldId, Hop, KeyPart, Model, Path, Rate, Share, Term};
+use super::{Count, Duration, EntityId, Hop, Model, Path, Rate, Share, Term};
+
+/// The parameter by which a call of a read with a [`max_limit`](Read::max_limit) gives its limit.
+pub const LIMIT: &str = "limit";
 
 /// What a term is compared with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +16,8 @@ use super::{Count, Duration, EntityId, FieldId, Hop, KeyPart, Model, Path, Rate,
 pub enum Operand {
     /// A value that the caller gives, named without its colon.
     Parameter(String),
+    /// A parameter that is compared with [folded](Value::folded) text, and so is folded too.
+    Folded(String),
     /// A constant, already in the term's type.
     Literal(Value),
     /// A value from an enclosing step of a plan. A model's own conditions have none.
@@ -45,6 +50,10 @@ pub enum Test {
     StartsWith(Operand),
     /// An element of a list or set.
     Contains(Operand),
+    /// One of a list, among the elements of a list or set.
+    ContainsAny(Operand),
+    /// A part of a string.
+    HasSubstring(Operand),
     /// One of a list.
     In(Operand),
     /// Absent.
@@ -57,7 +66,12 @@ impl Test {
     /// What the term is compared with.
     pub fn operands(&self) -> impl Iterator<Item = &Operand> {
         let operands = match self {
-            Test::Compare(_, one) | Test::StartsWith(one) | Test::Contains(one) | Test::In(one) => [Some(one), None],
+            Test::Compare(_, one)
+            | Test::StartsWith(one)
+            | Test::Contains(one)
+            | Test::ContainsAny(one)
+            | Test::HasSubstring(one)
+            | Test::In(one) => [Some(one), None],
             Test::Between(low, high) => [Some(low), Some(high)],
             Test::IsNull | Test::IsNotNull => [None, None],
         };
@@ -65,7 +79,7 @@ impl Test {
     }
 }
 
-/// One item of a `where` or `require`.
+/// A test of one term.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Condition {
     /// What is tested.
@@ -73,6 +87,32 @@ pub struct Condition {
     /// The test.
     pub test: Test,
 }
+
+/// An item of a `where` or `require` that has an `or`, or one of an `optional_where`. It shares no to-many
+/// relationship with any other item.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Disjunction {
+    /// A record passes if it meets all the conditions of one of these.
+    pub alternatives: Vec<Vec<Condition>>,
+    /// Whether every record passes, unless the call gives each of its parameters a value.
+    pub is_optional: bool,
+}
+
+impl Disjunction {
+    /// The conditions of all its alternatives.
+    pub fn tests(&self) -> impl Iterator<Item = &Condition> + Clone {
+        self.alternatives.iter().flatten()
+    }
+
+    /// The parameters without which it doesn't apply.
+    pub fn switches(&self) -> impl Iterator<Item = &String> {
+        self.tests().filter(|_| self.is_optional).flat_map(Condition::parameters)
+    }
+}
+
+/// The items of a `where` or `require`.
+pub type Clause<'c> = (&'c [Condition], &'c [Disjunction]);
 
 /// What an aggregate computes. All but `Count` skip absent values, and are absent if no value is left.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -130,6 +170,13 @@ pub struct Order {
     pub descending: bool,
 }
 
+impl Order {
+    /// What it sorts by, unless that is an aggregate.
+    pub fn term(&self) -> Option<&Term> {
+        if let SortBy::Term(term) = &self.by { Some(term) } else { None }
+    }
+}
+
 /// A nested read of each record's relatives.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -148,6 +195,8 @@ pub struct Query {
     pub entity: EntityId,
     /// Conditions that all hold, sorted and distinct.
     pub conditions: Vec<Condition>,
+    /// The rest of its `where`, and its `optional_where`.
+    pub disjunctions: Vec<Disjunction>,
     /// The order.
     pub order: Vec<Order>,
     /// At most this many, which is not 0.
@@ -160,6 +209,8 @@ pub struct Query {
     pub aggregates: Vec<Aggregate>,
     /// Distinct to-one terms. With none, aggregates give one row, even of no records.
     pub group_by: Vec<Term>,
+    /// Whether it only asks which groups there are. It then has one aggregate, a count, that is not in the result.
+    pub distinct: bool,
 }
 
 impl Query {
@@ -174,7 +225,38 @@ impl Query {
             includes: Vec::new(),
             aggregates: Vec::new(),
             group_by: Vec::new(),
+            disjunctions: Vec::new(),
+            distinct: false,
         }
+    }
+
+    /// Its `where` and `optional_where`.
+    pub fn clause(&self) -> Clause<'_> {
+        (&self.conditions, &self.disjunctions)
+    }
+
+    /// Each of its conditions, those within an `or` and optional ones too.
+    pub fn tests(&self) -> impl Iterator<Item = &Condition> + Clone {
+        self.conditions.iter().chain(self.disjunctions.iter().flat_map(Disjunction::tests))
+    }
+
+    /// Its order, and then the key in the direction that the order ends with.
+    #[cfg(feature = "design")]
+    pub(crate) fn total_order(&self, model: &Model) -> Vec<Order> {
+        let descending = self.order.last().is_some_and(|last| last.descending);
+        let key = model[self.entity].key.iter().map(|path| Order { by: SortBy::Term(path.clone().into()), descending });
+        let unsorted = key.filter(|part| self.order.iter().all(|order| order.by != part.by));
+        self.order.iter().cloned().chain(unsorted).collect()
+    }
+
+    /// The aggregates that are in its result.
+    pub fn shown_aggregates(&self) -> &[Aggregate] {
+        if self.distinct { &[] } else { &self.aggregates }
+    }
+
+    /// Itself, and the queries that are nested in it at any depth.
+    pub fn nested(&self) -> Vec<&Query> {
+        std::iter::once(self).chain(self.includes.iter().flat_map(|include| include.query.nested())).collect()
     }
 }
 
@@ -214,6 +296,8 @@ pub struct Read {
     pub query: Query,
     /// Whether callers ask for the next `limit` with a cursor. Only with a limit.
     pub paged: bool,
+    /// The most that a call can ask for as its [`LIMIT`], in place of the query's.
+    pub max_limit: Option<usize>,
     /// Its rate and budget.
     pub traffic: Traffic,
     /// The usual width of its time range.
@@ -230,97 +314,13 @@ pub struct Read {
     pub approximate: bool,
 }
 
-/// What an action does to a record.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Change {
-    /// Stores a new record.
-    Insert {
-        /// Whether the key is checked even if it is [generated](Model::has_generated_key).
-        if_absent: bool,
-    },
-    /// Changes fields and references; never a key part or an owner.
-    Update {
-        /// What gets a new value, sorted.
-        set: Vec<KeyPart>,
-        /// Numbers that get an amount added, sorted, none of them in `set`. An absent one stays absent.
-        increment: Vec<FieldId>,
-    },
-    /// Removes the record, what it owns, and their many-to-many links.
-    Delete,
-    /// Adds a many-to-many pair, unless it is there.
-    Link(Hop),
-    /// Removes a many-to-many pair, if it is there.
-    Unlink(Hop),
-}
-
-/// One step of a write.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Action {
-    /// Where a call gives an `also` action's values: its path as written, or `unlink tags` and the like when
-    /// several actions share the path. Empty for the main action.
-    pub label: String,
-    /// The way from the written record to `entity`. For a link, that leaves out the link's own hop.
-    pub route: Vec<Hop>,
-    /// Whose records it changes; for a link, the entity that its hop starts from.
-    pub entity: EntityId,
-    /// What it does.
-    pub change: Change,
-    /// Which records to update or delete, sorted. A main action with none names one record by its key.
-    pub conditions: Vec<Condition>,
-    /// Conditions on the record's own fields and references that fail the call unless they hold before an update or delete.
-    pub require: Vec<Condition>,
-    /// The records that it usually touches.
-    pub count: Option<Count>,
-    /// Whether the call counts as applied even if no record matches. Only for a main update or delete.
-    pub blind: bool,
-    /// Whether it is a [loader](Model::loaders)'s, which takes its key and parents on trust.
-    pub is_loading: bool,
-}
-
-impl Action {
-    pub(crate) fn new(entity: EntityId, change: Change) -> Self {
-        let (conditions, require) = (Vec::new(), Vec::new());
-        Self {
-            label: String::new(),
-            route: Vec::new(),
-            entity,
-            change,
-            conditions,
-            require,
-            count: None,
-            blind: false,
-            is_loading: false,
+impl Read {
+    /// The most rows of one page, for a call with these parameters.
+    pub fn limit(&self, parameters: &std::collections::BTreeMap<String, Value>) -> Option<usize> {
+        match parameters.get(LIMIT).filter(|_| self.max_limit.is_some()) {
+            Some(Value::Int(asked)) => usize::try_from(*asked).ok(),
+            _ => self.query.limit,
         }
-    }
-}
-
-/// A named write.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Write {
-    /// Its name, which no read shares.
-    pub name: String,
-    /// Its description.
-    pub about: Option<String>,
-    /// Its main action.
-    pub action: Action,
-    /// More actions, applied in this order after the main one. After a delete, their routes are followed as they
-    /// were before it, to the records that are left.
-    pub also: Vec<Action>,
-    /// Whether all its actions happen or none does.
-    pub atomic: bool,
-    /// Its rate and budget.
-    pub traffic: Traffic,
-    /// For an upsert, whose action is its update: the insert that takes its place where there is no record.
-    pub creation: Option<Box<Write>>,
-}
-
-impl Write {
-    /// The main action, then the others.
-    pub fn actions(&self) -> impl Iterator<Item = &Action> {
-        std::iter::once(&self.action).chain(&self.also)
     }
 }
 
@@ -334,20 +334,45 @@ impl Model {
             Function::Min(_) => "min",
             Function::Max(_) => "max",
         };
-        format!("{name}({})", function.path().map_or("*".to_owned(), |path| self.spell(path)))
+        format!("{name}({})", function.path().map_or("*".to_owned(), |path| self.spell(&self.unfolded(path))))
     }
 
     /// A condition as a model file spells it.
     pub fn spell_condition(&self, condition: &Condition) -> String {
         format!("{} {}", self.spell_term(&condition.term), condition.test.spell(|_| "?".to_owned()))
     }
+
+    /// The items of a `where` or `require` as a model file spells them.
+    pub fn spell_conditions<'d>(
+        &self,
+        conditions: &[Condition],
+        disjunctions: impl IntoIterator<Item = &'d Disjunction>,
+    ) -> Vec<String> {
+        let either = |Disjunction { alternatives, .. }: &Disjunction| {
+            let all = |conditions: &Vec<Condition>| {
+                let text = self.spell_conditions(conditions, []).join(" and ");
+                if conditions.len() > 1 && alternatives.len() > 1 { format!("({text})") } else { text }
+            };
+            Vec::from_iter(alternatives.iter().map(all)).join(" or ")
+        };
+        conditions
+            .iter()
+            .map(|condition| self.spell_condition(condition))
+            .chain(disjunctions.into_iter().map(either))
+            .collect()
+    }
 }
 
 impl Operand {
+    /// The name of the parameter that it is.
+    pub fn parameter(&self) -> Option<&String> {
+        if let Operand::Parameter(name) | Operand::Folded(name) = self { Some(name) } else { None }
+    }
+
     /// `outer` names a value that an enclosing plan gives.
     pub(crate) fn spell(&self, outer: impl Fn(u32) -> String) -> String {
         match self {
-            Operand::Parameter(name) => format!(":{name}"),
+            Operand::Parameter(name) | Operand::Folded(name) => format!(":{name}"),
             Operand::Literal(value) => value.to_string(),
             Operand::Outer(id) => outer(*id),
         }
@@ -363,7 +388,8 @@ impl Test {
             }
             Test::Between(low, high) => format!("between {} and {}", spell(low), spell(high)),
             Test::StartsWith(operand) => format!("starts_with {}", spell(operand)),
-            Test::Contains(operand) => format!("contains {}", spell(operand)),
+            Test::Contains(operand) | Test::HasSubstring(operand) => format!("contains {}", spell(operand)),
+            Test::ContainsAny(operand) => format!("contains any {}", spell(operand)),
             Test::In(operand) => format!("in {}", spell(operand)),
             Test::IsNull => "is null".to_owned(),
             Test::IsNotNull => "is not null".to_owned(),

@@ -17,6 +17,10 @@ pub(crate) const ENTITIES: usize = 1000;
 pub(crate) const DECLARATIONS: usize = 5000;
 /// Items of one `where`, `order_by`, `group_by`, `aggregate`, `include`, `also` or `unique`.
 pub(crate) const CLAUSES: usize = 64;
+/// The alternatives of one item of a `where`, once each `and` is multiplied out.
+pub(crate) const ALTERNATIVES: usize = 32;
+/// How often a model is resolved again for the sake of map keys that its patterns use and its fields don't list.
+pub(crate) const KEY_ROUNDS: usize = 16;
 /// Selected paths in the whole model, with `*` spelled out.
 pub(crate) const SELECTED: usize = 1_000_000;
 /// Relationships in one path, in a chain of includes, or in a chain of owners.

@@ -22,11 +22,20 @@ pub(crate) struct Mistake {
     pub span: Option<Range<usize>>,
     /// The field or relationship that was not found, perhaps because its own declaration is at fault.
     pub missing: Option<(EntityId, String)>,
+    /// Whether that is a key of a map, which a model needn't list.
+    pub is_map_key: bool,
 }
 
 impl Mistake {
     pub fn new(kind: DiagnosticKind, message: impl Into<String>, suggestion: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), suggestion: suggestion.into(), span: None, missing: None }
+        Self {
+            kind,
+            message: message.into(),
+            suggestion: suggestion.into(),
+            span: None,
+            missing: None,
+            is_map_key: false,
+        }
     }
 
     pub fn at(self, span: Range<usize>) -> Self {

@@ -73,19 +73,34 @@ sections! {
         "table": List<Text> = "The relational table that it comes from: a name, or [schema, name].",
         "fields": Named<Either<TypeName, Field>> = "Each field's type, or its type and statistics.",
         "key": List<String> = "The fields and parents that identify a record; [id] by default.",
-        "unique": List<List<String>> = "Other lists that identify a record.",
+        "unique": List<Either<List<String>, Unique>> = "Other lists that identify a record.",
         "count": Count = "Records today.",
         "growth": Rate = "Net new records; by default, what the writes insert less what they delete.",
         "retention": Retention = "When records expire.",
+        "cap": Cap = "How many records are kept.",
+        "durable": bool = "With false, losing the latest writes in a failover is acceptable.",
+    }
+    Unique ["fields"] {
+        "fields": List<String> = "The fields and parents that no two records share.",
+        "where": List<String> = "It holds only among the records that meet these conditions.",
+    }
+    Cap ["order_by", "limit"] {
+        "per": List<String> = "The fields and parents that make a group; all records are one by default.",
+        "order_by": List<String> = "The record's own paths, each with `asc` or `desc`.",
+        "limit": Count = "How many of the first records of each group are kept.",
     }
     Retention ["field", "keep"] {
         "field": String = "The timestamp or date from which a record's life is counted.",
         "keep": Duration = "How long it lives after that. With 0, the field is the instant at which it expires.",
+        "totals": Duration = "For how much longer totals by the field's periods count a record.",
     }
     Field ["type"] {
         "type": TypeName = "The field's type.",
         "about": Text = "A description.",
         "column": Text = "The relational column that it comes from.",
+        "fields": Named<Either<TypeName, Field>> = "The fields of an object.",
+        "keys": List<String> = "Keys of a map that can stand in a path; those that patterns use are implied.",
+        "case": Case = "Whether a string is compared without regard to letter case.",
         "default": Text = "What an insert that leaves it out stores, and what a rollout gives older records.",
         "size": ByteSize = "Average bytes of a value, or of one element.",
         "max_size": ByteSize = "Greatest bytes of a value, or of one element.",
@@ -123,6 +138,9 @@ sections! {
         "where": List<String> = "Conditions that all hold, such as `customer.id = :customer`.",
         "order_by": List<String> = "Paths, groups or aggregates, each with `asc` or `desc`.",
         "limit": Count = "At most this many.",
+        "max_limit": Count = "The most that a call can ask for as `:limit`, in place of `limit`.",
+        "optional_where": List<String> = "Conditions that each apply only if the call gives their parameters.",
+        "distinct": bool = "Each different row of `select` comes once.",
         "paged": bool = "Callers ask for the next `limit` with a cursor.",
         "approximate": bool = "A call that is cut or repeated may leave these aggregates off.",
         "select": List<String> = "To-one paths; `*` and `customer.*` stand for all fields.",
@@ -143,6 +161,7 @@ sections! {
         "where": List<String> = "Conditions on the relatives.",
         "order_by": List<String> = "Paths, groups or aggregates, each with `asc` or `desc`.",
         "limit": Count = "At most this many for each record.",
+        "distinct": bool = "Each different row of `select` comes once.",
         "select": List<String> = "To-one paths; `*` stands for all fields.",
         "include": BTreeMap<String, Option<Include>> = "Nested reads, by to-many relationship.",
         "aggregate": Named<String> = "By name: `count(*)`, or `sum`, `avg`, `min` or `max` of a path.",
@@ -157,12 +176,19 @@ sections! {
         "link": String = "The many-to-many relationship that gains a pair: Article.tags.",
         "unlink": String = "The many-to-many relationship that loses a pair.",
         "if_absent": bool = "A taken key fails the insert, even if it is generated.",
-        "set": List<String> = "Fields and parents that get a new value.",
+        "set": List<String> = "Fields and parents that get the call's value, or as in `at = now()` another.",
+        "may_set": List<String> = "Fields and parents that get a new value if the call gives one.",
+        "add": List<String> = "Lists, sets and maps that gain elements.",
+        "remove": List<String> = "Lists, sets and maps that lose elements.",
+        "returning": List<String> = "What the caller learns of each changed record; `*` is all its fields.",
         "increment": List<String> = "Numbers that get an amount added.",
         "where": List<String> = "The records to update or delete; by default one, by its key.",
         "require": List<String> = "Conditions on the record's own fields and references that fail the call unless they hold.",
         "count": Count = "With `where`: the records that it usually touches.",
         "blind": bool = "The caller needn't learn whether an update or delete found a record.",
+        "order_by": List<String> = "With `limit`: the record's own paths, each with `asc` or `desc`.",
+        "limit": Count = "It updates or deletes only the first so many records that match.",
+        "batch": Count = "The records that a usual call gives.",
         "also": List<Action> = "More actions in the same call.",
         "atomic": bool = "All its actions happen, or none does.",
         "rate": Rate = "Average calls.",
@@ -177,7 +203,11 @@ sections! {
         "link": String = "The path to a many-to-many relationship that gains pairs.",
         "unlink": String = "The path to a many-to-many relationship that loses pairs.",
         "if_absent": bool = "A taken key fails the insert, even if it is generated.",
-        "set": List<String> = "Fields and parents that get a new value.",
+        "set": List<String> = "Fields and parents that get the call's value, or as in `at = now()` another.",
+        "may_set": List<String> = "Fields and parents that get a new value if the call gives one.",
+        "add": List<String> = "Lists, sets and maps that gain elements.",
+        "remove": List<String> = "Lists, sets and maps that lose elements.",
+        "returning": List<String> = "What the caller learns of each changed record; `*` is all its fields.",
         "increment": List<String> = "Numbers that get an amount added.",
         "where": List<String> = "Which of the records to update or delete; all by default.",
         "require": List<String> = "Conditions on each record's own fields and references that fail the call unless they hold.",
@@ -219,12 +249,13 @@ shapes! {
     Scale = |_| {"type": "integer", "minimum": 0, "maximum": Decimal::MAX_SCALE};
     Kind = |_| {"enum": ["one-to-one", "one-to-many", "many-to-many"]};
     Consistency = |_| {"enum": ["strong", "eventual"]};
+    Case = |_| {"enum": ["sensitive", "insensitive"]};
     Options = |_| {"type": ["object", "null"]};
     TypeName = |_| {
         "type": "string",
         "examples": [
             "bool", "int", "float", "decimal", "string", "bytes", "uuid", "timestamp", "date", "enum", "json",
-            "list<string>", "set<string>", "map<string>",
+            "list<string>", "set<string>", "map<string>", "object",
         ],
     };
     Either<A, B> = |generator| {"anyOf": [generator.subschema_for::<A>(), generator.subschema_for::<B>()]};

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{
-    Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, QueryPlan, Reread, Subject,
-    WritePlan,
+    Cell, Choice, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, QueryPlan, Reread,
+    Subject, WritePlan,
 };
-use crate::model::{Condition, Consistency, Write};
+use crate::model::{Condition, Consistency, Test, Write};
 use crate::storage::structure::{Schema, Shape};
 
 /// The plan of one read or write, which prints as indented lines. The wording is for people, and may change.
@@ -108,11 +108,21 @@ impl<'a> Printer<'a> {
 
     /// Prints a query's stages, and gives the names of its outputs.
     fn query(&mut self, plan: &QueryPlan, outer: &Outer<'a>) -> Vec<String> {
+        for (parameters, variant) in &plan.variants {
+            let given = list(parameters.iter().map(|name| format!(":{name}")));
+            self.section(format_args!("instead, given {given}"), |printer| printer.query(variant, outer));
+        }
         let mut slots = self.input(&plan.input, outer);
         slots.resize(slots.len().max(plan.slots), Slot::default());
         plan.beside.iter().chain(&plan.early).for_each(|join| self.join(join, &mut slots));
-        for (cell, test) in &plan.filter {
-            self.line(format_args!("filter {} {}", cell_name(&slots, *cell), test.spell(|id| outer_name(outer, id))));
+        let spell = |(cell, test): &(Cell, Test)| {
+            format!("{} {}", cell_name(&slots, *cell), test.spell(|id| outer_name(outer, id)))
+        };
+        plan.filter.iter().for_each(|test| self.line(format_args!("filter {}", spell(test))));
+        for Choice { switches, alternatives } in &plan.choices {
+            let all = |tests: &Vec<(Cell, Test)>| Vec::from_iter(tests.iter().map(spell)).join(" and ");
+            let given = if switches.is_empty() { "" } else { ", if given" };
+            self.line(format_args!("filter {}{given}", Vec::from_iter(alternatives.iter().map(all)).join(" or ")));
         }
         if !plan.distinct.is_empty() {
             self.line(format_args!("distinct {}", list(plan.distinct.iter().map(|cell| cell_name(&slots, *cell)))));
@@ -145,6 +155,13 @@ impl<'a> Printer<'a> {
                     level = &embed.shape;
                 }
                 slots
+            }
+            Input::Union(branches) => {
+                let mut outputs = Vec::new();
+                for branch in branches {
+                    outputs = self.section("merge", |printer| printer.query(branch, outer));
+                }
+                outputs.into_iter().chain(["position".to_owned()]).map(named).collect()
             }
             Input::Embedded { rows, parent } => {
                 self.line(format_args!("rows of {}", outer_name(outer, *rows)));
@@ -205,6 +222,7 @@ impl<'a> Printer<'a> {
         let outputs = self.section(title, |printer| printer.query(&join.plan, &outer));
         let source = match &join.plan.input {
             Input::Stored { lookup, .. } => self.schema[lookup.fetch.structure].name.clone(),
+            Input::Union(_) => "merged".to_owned(),
             Input::Embedded { rows, .. } => outer.get(rows).map(|slot| slot.name.clone()).unwrap_or_default(),
         };
         let names = match join.kind {

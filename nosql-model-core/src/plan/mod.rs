@@ -11,8 +11,10 @@ mod write;
 
 pub use explain::Explain;
 pub(crate) use nesting::NestingLevel;
-pub(crate) use read::{Cell, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan, Stream};
+pub(crate) use read::{
+    Cell, Choice, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan, Stream,
+};
 pub(crate) use required::RequiredFields;
 pub(crate) use write::{
-    MOST_AMENDED, PLAN_VERSION, Plans, PreRead, RECORDS_AT_ONCE, Reread, RowMapping, Subject, WritePlan,
+    DirectPlan, MOST_AMENDED, PLAN_VERSION, Plans, PreRead, RECORDS_AT_ONCE, Reread, RowMapping, Subject, WritePlan,
 };

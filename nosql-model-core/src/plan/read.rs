@@ -32,6 +32,9 @@ impl Cell {
 /// The stages run in the order of the fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct QueryPlan {
+    /// The first of these whose parameters all have values takes this plan's place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) variants: Vec<(Vec<String>, Arc<QueryPlan>)>,
     pub(crate) input: Input,
     pub(crate) slots: usize,
     /// Joins that need only the one key that the input gets, and so run beside it.
@@ -39,6 +42,8 @@ pub(crate) struct QueryPlan {
     /// Joins that the filter, groups or order need.
     pub(crate) early: Vec<Join>,
     pub(crate) filter: Vec<(Cell, Test)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) choices: Vec<Choice>,
     /// If not empty, only the first tuple with each value of these is kept.
     pub(crate) distinct: Vec<Cell>,
     /// Replaces the tuples by one for each group: its keys, then its folds.
@@ -51,6 +56,39 @@ pub(crate) struct QueryPlan {
     /// Joins for the tuples that are returned.
     pub(crate) late: Vec<Join>,
     pub(crate) output: Vec<Cell>,
+}
+
+#[cfg(feature = "design")]
+impl QueryPlan {
+    /// A plan with no stage but its input.
+    pub(crate) fn of(input: Input, slots: usize) -> Self {
+        let (variants, beside, early, filter, choices, distinct) = Default::default();
+        let (grouping, order, stream, limit, late, output) = Default::default();
+        Self {
+            variants,
+            input,
+            slots,
+            beside,
+            early,
+            filter,
+            choices,
+            distinct,
+            grouping,
+            order,
+            stream,
+            limit,
+            late,
+            output,
+        }
+    }
+}
+
+/// A part of the filter that a tuple passes by passing all the tests of one alternative.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Choice {
+    /// Every tuple passes if one of these parameters has no value.
+    pub(crate) switches: Vec<String>,
+    pub(crate) alternatives: Vec<Vec<(Cell, Test)>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +106,9 @@ pub(crate) enum Input {
     Stored { lookup: Arc<Lookup>, unnest: Vec<usize> },
     /// The rows of an embed that the enclosing plan has read, each followed by the values of `parent`.
     Embedded { rows: u32, parent: Vec<u32> },
+    /// The outputs of several plans, each in the order of this one. With a limit, the last part of that order is a slot
+    /// that holds where each branch has got to.
+    Union(Vec<Arc<QueryPlan>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,17 +1,18 @@
 //! The plan language for writes, and a layout's plans together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::QueryPlan;
-use crate::model::{EntityId, FieldId, Hop, Path};
-use crate::storage::structure::StructureId;
+use crate::model::{Action, EntityId, FieldId, Hop, Path};
+use crate::storage::request::Picked;
+use crate::storage::structure::{Shape, StructureId};
 
 /// The version of saved plans. Raise it when their shape or meaning changes, or when the planner made wrong ones:
 /// a saved layout is then planned again.
-pub(crate) const PLAN_VERSION: u32 = 4;
+pub(crate) const PLAN_VERSION: u32 = 5;
 
 /// How many of a write's records are under way at a time, where each has a commit of its own. Our own judgement.
 pub(crate) const RECORDS_AT_ONCE: usize = 16;
@@ -60,8 +61,12 @@ pub(crate) struct WritePlan {
     pub(crate) guarded: Vec<usize>,
     /// Whether it first tries with no read, and with its conditions in the guard.
     pub(crate) assumes: bool,
+    /// Set if it first tries to be one request, which leaves all else to the engine.
+    pub(crate) direct: Option<DirectPlan>,
     /// Whether each of its records may have a commit of its own.
     pub(crate) is_separable: bool,
+    /// Whether calls for different records can keep each other from committing, so that those of a batch take turns.
+    pub(crate) takes_turns: bool,
     /// Whether it has work to do after its commit, which a cut call can leave undone.
     pub(crate) is_split: bool,
     /// Whether each record that goes with its owner is deleted under a guard, in one commit with its derived rows.
@@ -104,6 +109,27 @@ impl WritePlan {
 
     pub(crate) fn reread(&self, subject: Subject) -> Option<&Reread> {
         self.rereads.iter().find(|reread| reread.subject == subject)
+    }
+}
+
+/// How an update or delete that changes only its records' home becomes a [modification](crate::request::Modification).
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct DirectPlan {
+    pub(crate) home: StructureId,
+    /// Whether it carries the row that an upsert would insert.
+    pub(crate) creates: bool,
+}
+
+impl Action {
+    /// Which of the records that match it takes, if not all.
+    pub(crate) fn picked(&self) -> Option<Picked> {
+        self.limit.map(Picked::First).or(self.spared.map(Picked::Beyond))
+    }
+
+    /// The columns of its home that a modification has to give back.
+    pub(crate) fn returned_columns(&self, home: &Shape) -> Vec<usize> {
+        let sorted = self.order.iter().map(|(path, _)| path).filter(|_| !self.returning.is_empty());
+        Vec::from_iter(BTreeSet::from_iter(self.returning.iter().chain(sorted).filter_map(|path| home.find(path))))
     }
 }
 

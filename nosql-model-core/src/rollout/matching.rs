@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Version;
 use crate::backend::Evolving;
 use crate::design::{Decision, Design, DesignError};
-use crate::model::Model;
+use crate::model::{Derivation, Model, Path};
 use crate::modeler::Designer;
 use crate::storage::layout::Layout;
 use crate::storage::structure::{Column, Schema, Shape, Source, Structure, StructureId, paths};
@@ -68,9 +68,11 @@ fn matches(old: &Schema, new: &Schema, moved: &BTreeSet<StructureId>) -> BTreeMa
     matches
 }
 
-/// Whether each column is stored already, or is of a field that is new, and so the same in every row.
+/// Whether each column is stored already, or is of a field that is new, and so the same in every row or derived from it.
 fn can_take_over((old_model, old): (&Model, &Shape), (model, new): (&Model, &Shape)) -> bool {
     let is_new = |column: &Column| {
+        let source = column.path().and_then(|path| model[path.field].derivation.as_ref()).map(Derivation::source);
+        let is_derivable = source.is_none_or(|source| new.find(&Path::own(source)).is_some());
         let name = column.path().map(|path| model.spell_field(path.field));
         let is_own = column.path().is_some_and(|path| path.hops.is_empty());
         let is_new_field = old_model.fields().all(|(id, _)| Some(old_model.spell_field(id)) != name);
@@ -78,7 +80,7 @@ fn can_take_over((old_model, old): (&Model, &Shape), (model, new): (&Model, &Sha
             let hop = path.hops.first().map(|hop| model.spell_hop(*hop));
             !is_own && old_model[old.entity].hops.iter().all(|held| Some(old_model.spell_hop(*held)) != hop)
         });
-        column.path().is_some() && (is_own && is_new_field || is_new_reference)
+        column.path().is_some() && (is_own && is_new_field && is_derivable || is_new_reference)
     };
     let holds_all = !old.grouped || old.columns.len() == new.columns.len();
     holds_all

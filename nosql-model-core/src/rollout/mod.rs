@@ -266,6 +266,7 @@ impl<B: Evolving> Designer<B> {
         let layout = new.layout().map_err(DesignError::from)?;
         let models = union::models(old.schema().model(), &model)?;
         let (design, new) = self.successor(&old, &model, layout, new.decisions.clone())?;
+        union::keep_totals(old.schema(), new.schema())?;
         let [expanded, switched] = bridge::bridges(self, &old, &new, &models)?;
         let cautions = bridge::cautions(self, &old, [&expanded, &switched])?;
         let (changes, schema_version) = (changes::between(old.schema(), new.schema()), new.layout.schema_version);

@@ -29,8 +29,10 @@ pub(super) fn between<B: Evolving>(versions: &[Version<B>; 4], has_changes: bool
 
     let gains = names(expanded, |id, structure| {
         let Some((_, earlier)) = old.schema().find(&structure.name) else { return false };
-        let mut added = structure.shape.columns.iter().filter(|column| earlier.shape.find_name(&column.name).is_none());
-        added.any(|column| column.path().is_some_and(|path| expanded.schema().model()[path.field].default.is_some()))
+        let added = structure.shape.columns.iter().filter(|column| earlier.shape.find_name(&column.name).is_none());
+        added
+            .filter_map(|column| Some(&expanded.schema().model()[column.path()?.field]))
+            .any(|field| field.default.is_some() || field.derivation.is_some())
             || has_keys_apart(expanded, id, old)
     });
     let version = new.layout.schema_version;

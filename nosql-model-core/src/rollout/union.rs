@@ -1,9 +1,12 @@
 //! The models of the middle stages, which have all the data of the old model and of the new.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value as Json, json};
 
 use super::RolloutError;
-use crate::model::Model;
+use crate::model::{Model, Read};
+use crate::storage::structure::Schema;
 
 const ADD_ANOTHER: &str = "add one under another name, move the application to it, and remove this one later";
 
@@ -29,6 +32,32 @@ pub(super) fn models(old: &Model, new: &Model) -> Result<[Model; 2], RolloutErro
     Ok([model(&old["reads"], false)?, model(&new["reads"], true)?])
 }
 
+/// Totals that count expired records can't be filled again, so a read that has had them has to keep them.
+pub(super) fn keep_totals(old: &Schema, new: &Schema) -> Result<(), RolloutError> {
+    let outlasting = |model: &Model, name: &str| {
+        let read = model.reads().iter().find(|read| read.name == name && model.outlasts(&read.query).is_some())?;
+        Some(model[read.query.entity].name.clone())
+    };
+    for (_, lost) in old.structures().filter(|(_, it)| it.shape.outlasts().is_some() && new.find(&it.name).is_none()) {
+        let entity = Some(old.model()[lost.shape.entity].name.clone());
+        let needs_it = |read: &&Read| {
+            read.query.entity == lost.shape.entity
+                && outlasting(old.model(), &read.name).is_some()
+                && outlasting(new.model(), &read.name) == entity
+        };
+        let is_replaced = new.structures().any(|(_, it)| {
+            it.shape.outlasts().is_some()
+                && old.find(&it.name).is_none()
+                && Some(&new.model()[it.shape.entity].name) == entity.as_ref()
+        });
+        if let Some(read) = old.model().reads().iter().find(needs_it).filter(|_| is_replaced) {
+            let problem = format!("its totals count expired records, which `{}` would lose", read.name);
+            return Err(RolloutError::unsupported(&lost.name, problem, "keep this structure, as `redesign` does"));
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn entries(map: &Json) -> impl Iterator<Item = (&String, &Json)> {
     map.as_object().into_iter().flatten()
 }
@@ -45,6 +74,14 @@ fn merge_entity(name: &str, old: &Json, new: &mut Json, is_filled: bool) -> Resu
     if let Some(key) = ["key", "retention"].into_iter().find(|key| old[key] != new[key]) {
         return Err(RolloutError::unsupported(name, format!("its `{key}` has changed"), ADD_ANOTHER));
     }
+    // Stored groups may be beyond any cap that is not a looser one, and only a write would trim them.
+    let (was, is) = (&old["cap"], &new["cap"]);
+    let is_looser =
+        ["per", "order_by"].iter().all(|key| was[key] == is[key]) && was["limit"].as_u64() <= is["limit"].as_u64();
+    if !is.is_null() && (was.is_null() || !is_looser) {
+        return Err(RolloutError::unsupported(name, "stored records may be beyond its new `cap`", ADD_ANOTHER));
+    }
+    new["cap"] = was.clone();
     for (field, later) in new["fields"].as_object_mut().into_iter().flatten() {
         let (earlier, subject) = (&old["fields"][field], format!("{name}.{field}"));
         let problem = match earlier {
@@ -58,6 +95,7 @@ fn merge_entity(name: &str, old: &Json, new: &mut Json, is_filled: bool) -> Resu
                 continue;
             }
             _ if (&earlier["type"], &earlier["scale"]) != (&later["type"], &later["scale"]) => "its type has changed",
+            _ if earlier["case"] != later["case"] => "its `case` has changed",
             _ if is_optional(earlier) && !is_optional(later) => "stored records may lack it",
             _ if entries(&earlier["values"]).any(|(value, _)| later["values"][value].is_null()) => {
                 "stored records may have a value that it no longer lists"
@@ -65,6 +103,12 @@ fn merge_entity(name: &str, old: &Json, new: &mut Json, is_filled: bool) -> Resu
             _ => {
                 if !is_optional(earlier) {
                     later["optional"] = Json::Null;
+                }
+                let keys = BTreeSet::from_iter(
+                    [earlier, later].into_iter().flat_map(|it| items(&it["keys"])).filter_map(Json::as_str),
+                );
+                if !keys.is_empty() {
+                    later["keys"] = json!(keys);
                 }
                 continue;
             }

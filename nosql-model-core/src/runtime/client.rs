@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::{Command, Deployment, FromValue, Response};
 use crate::backend::Backend;
-use crate::execute::call::{Call, Outcome, Page};
-use crate::execute::{Execution, ExecutionError, Progress, Refresh};
+use crate::execute::call::{Call, Outcome, Page, Receipt, Record};
+use crate::execute::{Execution, ExecutionError, Progress, Refresh, Written};
 use crate::model::value::{Timestamp, Value};
 use crate::storage::codec::{Codec, Round};
 use crate::storage::memory::MemoryStore;
@@ -205,13 +205,36 @@ impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
 
     /// Makes a write, or runs one of the model's [loaders](crate::Model::loaders).
     pub async fn write(&self, name: &str, call: &Call) -> Result<Outcome, ExecutionError> {
-        let (executor, now) = (&self.deployment.executor, (self.clock)());
-        let written = self.run(executor.write(name, call, now)?, now).await?;
+        self.apply::<Record>(name, call).await.map(|receipt| receipt.outcome)
+    }
+
+    /// Makes a write, and tells how many records it changed and what it returns of them.
+    pub async fn apply<R: FromValue>(&self, name: &str, call: &Call) -> Result<Receipt<R>, ExecutionError> {
+        let now = (self.clock)();
+        self.conclude(name, self.run(self.deployment.executor.write(name, call, now)?, now).await?).await
+    }
+
+    /// Makes a write for each of several calls, [side by side](crate::execute::Executor::write_batch). After the outer
+    /// error, any of them may have been applied, unless it is a bad call.
+    pub async fn batch<R: FromValue>(
+        &self,
+        name: &str,
+        calls: &[Call],
+    ) -> Result<Vec<Result<Receipt<R>, ExecutionError>>, ExecutionError> {
+        let (now, mut receipts) = ((self.clock)(), Vec::new());
+        for written in self.run(self.deployment.executor.write_batch(name, calls, now)?, now).await? {
+            receipts.push(async { self.conclude(name, written?).await }.await);
+        }
+        Ok(receipts)
+    }
+
+    async fn conclude<R: FromValue>(&self, name: &str, written: Written) -> Result<Receipt<R>, ExecutionError> {
         for refresh in written.deferred.iter().filter(|_| !self.has_worker) {
             let refreshed = self.refresh(refresh).await;
             refreshed.map_err(|error| ExecutionError::PartlyApplied(format!("copies were not refreshed: {error}")))?;
         }
-        Ok(written.outcome)
+        let receipt = written.receipt.map(|record| R::from_value(Value::Map(record)));
+        receipt.map_err(|error| ExecutionError::UnexpectedRow { read: name.to_owned(), problem: error.to_string() })
     }
 
     /// Recomputes a record's streamed copies from its home, as a worker does.

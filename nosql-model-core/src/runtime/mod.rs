@@ -23,7 +23,7 @@ pub use typed::{Fields, FromValue, ToValue};
 
 pub use crate::design::DesignError;
 pub use crate::execute::ExecutionError;
-pub use crate::execute::call::{Call, Cursor, Outcome, Page};
+pub use crate::execute::call::{Call, Cursor, Outcome, Page, Receipt};
 pub use crate::model::value::{Date, Decimal, Timestamp, Uuid, Value, ValueError};
 
 /// For the derives of generated code, whose crate need not depend on serde.

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Comparison, Condition, EntityId, FieldId, Model, Path, Pin, SortBy, Term, Test};
+use crate::model::value::Type;
+use crate::model::{
+    Comparison, Condition, Disjunction, EntityId, FieldId, Model, Path, Pin, Query, SortBy, Term, Test,
+};
 use crate::planner::{PlanRequest, Planner, totals_for};
 use crate::storage::layout::check::is_storable;
 use crate::storage::structure::{Content, Definition, Part, Total, identity_paths};
@@ -48,10 +51,10 @@ impl<'a> Keys<'a> {
         Definition::derived(entity, equal, Content { sort, ..Content::default() })
     }
 
-    /// The structure that lets only one record have each value of `paths`.
-    pub(super) fn claim(&self, entity: EntityId, paths: &[Path]) -> Definition {
+    /// The structure that lets only one of the records that pass `filter` have each value of `paths`.
+    pub(super) fn claim(&self, entity: EntityId, (paths, filter): (&[Path], &[Condition])) -> Definition {
         let mut claim = self.keyed(entity, paths.iter().cloned().map(Part::from).collect(), Vec::new());
-        claim.content.filter = self.presence(paths.iter()).collect();
+        claim.content.filter = self.presence(paths.iter()).chain(filter.iter().cloned()).collect();
         claim.content.stores.extend(self.model[entity].key.iter().cloned());
         claim.unique = true;
         claim
@@ -88,7 +91,11 @@ impl<'a> Keys<'a> {
         let by_identity = if entity.key.iter().all(is_given) {
             Some(self.keyed(query.entity, entity.key.iter().cloned().map(Part::from).collect(), Vec::new()))
         } else {
-            entity.unique.iter().find(|paths| paths.iter().all(is_given)).map(|paths| self.claim(query.entity, paths))
+            let is_implied = |filter: &Condition| conditions.iter().any(|condition| condition.implies(filter));
+            let given = entity
+                .constraints()
+                .find(|(paths, filter)| paths.iter().all(is_given) && filter.iter().all(is_implied));
+            given.map(|constraint| self.claim(query.entity, constraint))
         };
         if let Some(mut definition) = by_identity.filter(|_| !request.ties.iter().any(|hop| model.is_many(*hop))) {
             definition.content.stores.extend(to_one().filter(|path| !model.is_copy(path)).cloned());
@@ -138,18 +145,24 @@ impl<'a> Keys<'a> {
                     .content
                     .filter
                     .extend(constant.iter().map(|c| (*c).clone()).chain(self.presence(demanded.map(|c| &c.term.path))));
-                let checked = keyed.iter().filter(|c| {
-                    !matches!(c.test, Test::Contains(_)) || !seen.contains(&Part::Element(c.term.path.clone()))
-                });
+                let checked =
+                    keyed.iter().filter(|c| !c.tests_elements() || !seen.contains(&Part::Element(c.term.path.clone())));
                 definition.content.stores.extend(
                     checked.map(|c| &c.term.path).chain(order.iter().filter_map(|(part, _)| part.path())).cloned(),
                 );
+                definition.content.stores.extend(self.chosen_by(query).map(|term| term.path.clone()));
                 if !definitions.contains(&definition) {
                     definitions.push(definition);
                 }
             }
         }
         definitions
+    }
+
+    /// What the `or`s and optional conditions of a query test of the record itself.
+    fn chosen_by<'q>(&'q self, query: &'q Query) -> impl Iterator<Item = &'q Term> {
+        let terms = query.disjunctions.iter().flat_map(Disjunction::tests).map(|condition| &condition.term);
+        terms.filter(|term| self.model.record_paths(query.entity).contains(&term.path))
     }
 
     pub(super) fn is_filter(&self, condition: &Condition) -> bool {
@@ -164,8 +177,8 @@ impl<'a> Keys<'a> {
         for condition in conditions {
             let is_scalar = self.model[condition.term.path.field].ty.is_ordered();
             let (is_list, part) = match condition.test {
-                Test::Contains(_) if !parts.iter().any(|(_, part)| matches!(part, Part::Element(_))) => {
-                    (false, Part::Element(condition.term.path.clone()))
+                _ if condition.tests_elements() && !parts.iter().any(|(_, part)| matches!(part, Part::Element(_))) => {
+                    (matches!(condition.test, Test::ContainsAny(_)), Part::Element(condition.term.path.clone()))
                 }
                 Test::In(_) => (true, Part::Term(condition.term.clone())),
                 Test::IsNull if !is_scalar || self.model.can_perish(&condition.term.path) => continue,
@@ -199,14 +212,43 @@ impl<'a> Keys<'a> {
         .collect()
     }
 
+    /// The directory of the groups of a `distinct` read. It never shrinks, so the groups have to be of a lasting kind.
+    pub(super) fn of_groups(&self, request: &PlanRequest) -> Option<Definition> {
+        let (model, query) = (self.model, &request.query);
+        let is_own = |path: &Path| model.record_paths(query.entity).contains(path) && !model.can_perish(path);
+        let is_listable = |Term { path, .. }: &Term| {
+            let field = &model[path.field];
+            let is_lasting =
+                !path.hops.is_empty() || field.distinct.is_some() || matches!(field.ty, Type::Enum | Type::Bool);
+            is_lasting && is_own(path) && !crate::storage::structure::may_be_absent(model, path)
+        };
+        (query.distinct && query.group_by.iter().all(is_listable)).then_some(())?;
+        let is_given = |c: &&Condition| c.equates(&c.term.path).is_some() && !c.is_constant() && is_own(&c.term.path);
+        let given = || query.conditions.iter().filter(is_given);
+        let equal = self.equalities(given());
+        let sort = query
+            .group_by
+            .iter()
+            .map(|term| (Part::Term(term.clone()), false))
+            .filter(|(part, _)| !equal.contains(part));
+        let mut definition = self.keyed(query.entity, equal.clone(), sort.collect());
+        definition.content.filter.extend(self.presence(given().map(|c| &c.term.path)));
+        definition.content.totals = Some(BTreeSet::new());
+        Some(definition)
+    }
+
     /// The totals that answer `request`, if it aggregates.
     pub(super) fn of_totals(&self, request: &PlanRequest) -> Option<Definition> {
         let query = &request.query;
-        let paths = query.conditions.iter().map(|c| &c.term.path).chain(query.group_by.iter().map(|term| &term.path));
+        let paths = query.tests().map(|c| &c.term.path).chain(query.group_by.iter().map(|term| &term.path));
         (!query.aggregates.is_empty()
             && request.apart.is_empty()
             && paths.into_iter().all(|path| self.may_store(path)))
         .then_some(())?;
+        let chosen = || query.disjunctions.iter().flat_map(Disjunction::tests).map(|condition| &condition.term);
+        let is_single =
+            |term: &Term| self.model[term.path.field].ty.is_ordered() && self.model.expansions([&term.path]).is_empty();
+        (chosen().all(is_single) && !query.tests().any(|c| matches!(c.test, Test::ContainsAny(_)))).then_some(())?;
         let (constant, keyed): (Vec<&Condition>, Vec<&Condition>) =
             query.conditions.iter().partition(|c| self.is_filter(c));
         // A finer period among the groups also answers a condition on a coarser one.
@@ -220,7 +262,9 @@ impl<'a> Keys<'a> {
         let (ranges, others): (Vec<&Condition>, Vec<&Condition>) =
             keyed.iter().partition(|c| c.is_range() || grouped(&c.term).is_some());
         let terms = ranges.iter().map(|c| grouped(&c.term).unwrap_or(&c.term)).chain(&query.group_by);
-        let terms = terms.chain(others.iter().filter(|c| !matches!(c.test, Test::Contains(_))).map(|c| &c.term));
+        let terms = terms
+            .chain(others.iter().filter(|c| !matches!(c.test, Test::Contains(_))).map(|c| &c.term))
+            .chain(chosen());
         let mut seen: BTreeSet<Part> = equal.iter().cloned().collect();
         let sort = terms
             .map(|term| Part::Term(term.clone()))

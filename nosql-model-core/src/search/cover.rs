@@ -88,8 +88,7 @@ impl Coverer<'_> {
             .iter()
             .filter_map(|order| if let SortBy::Term(term) = &order.by { Some(&term.path) } else { None });
         let checked = query
-            .conditions
-            .iter()
+            .tests()
             .map(|c| &c.term.path)
             .filter(|path| holder.is_some() && !path.hops.iter().any(|hop| model.is_many(*hop)));
         let paths = query
@@ -141,7 +140,7 @@ impl Coverer<'_> {
         let filter: std::collections::BTreeSet<_> =
             query.conditions.iter().filter(|c| self.keys.is_filter(c) && is_single(&c.term.path)).cloned().collect();
 
-        let is_fixed = is_home && filter.len() == query.conditions.len() && !expires_apart(model, *hop);
+        let is_fixed = is_home && filter.len() == query.tests().count() && !expires_apart(model, *hop);
         if is_perishable(model, *hop) {
             return None;
         }

@@ -13,7 +13,7 @@ use super::{LayoutChange, Maintainer};
 use crate::design::Alternative;
 use crate::model::{Action, Cardinality, EntityId, Hop, Include, Model, Path, Pin, Query, Test, Write};
 use crate::planner::policy::Policies;
-use crate::planner::{PlanRequest, Planner, beyond};
+use crate::planner::{Freshness, PlanRequest, Planner, beyond};
 use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role, expires_apart, may_be_absent};
 
 pub(super) struct Variable {
@@ -62,9 +62,18 @@ impl<'a> Space<'a> {
         let mut keyed: Vec<Vec<Definition>> = vec![Vec::new(); model.entities().len()];
         for request in requests.iter().flat_map(|request| request.included(model).into_iter().chain([request.clone()]))
         {
-            keyed[request.query.entity.index()].extend(keys.of_records(&request));
+            keyed[request.query.entity.index()]
+                .extend(request.forms(model).iter().flat_map(|form| keys.of_records(form)));
         }
 
+        let queues =
+            Vec::from_iter(model.writes().iter().filter(|write| !write.action.order.is_empty()).map(|write| {
+                let query = Query { select: write.action.returning.clone(), ..Query::of(write.action.entity) };
+                let mut request = PlanRequest::new(query, Freshness::Strong);
+                request.aim(model, &write.action);
+                keyed[request.query.entity.index()].extend(keys.of_records(&request));
+                (write, request)
+            }));
         let mut variables = Vec::new();
         for (id, entity) in model.entities() {
             variables.push(variable(entity.name.clone(), None, record_homes(&coverer, id, &keyed[id.index()])));
@@ -76,13 +85,23 @@ impl<'a> Space<'a> {
         let mut busiest: Vec<usize> = (0..requests.len()).collect();
         busiest.sort_by(|a, b| model.reads()[*b].traffic.rate.get().total_cmp(&model.reads()[*a].traffic.rate.get()));
         for read in busiest {
-            let mut pending = vec![(model.reads()[read].name.clone(), requests[read].clone(), None)];
+            let (name, whole) = (&model.reads()[read].name, &requests[read]);
+            let variants = whole.variants().into_iter().rev();
+            let mut pending = Vec::from_iter(
+                variants.map(|(given, it)| (format!("{name} with :{}", given.join(" and :")), it, None)),
+            );
+            pending.iter_mut().for_each(|(_, variant, _)| variant.query.includes.clear());
+            pending.push((name.clone(), whole.unconditional(), None));
             while let Some((subject, request, include)) = pending.pop() {
                 let mut options = vec![Vec::new()];
                 options.extend(
                     include.and_then(|include: Include| inside_parent(&coverer, &include)).map(|change| vec![change]),
                 );
                 options.extend(serving(&coverer, &request));
+                // Nothing but its totals knows of the records that have expired.
+                if let Some(totals) = model.outlasts(&request.query).and_then(|_| keys.of_totals(&request)) {
+                    options = vec![vec![LayoutChange::Derived(totals, Maintainer::Application)]];
+                }
                 variables.push(variable(subject.clone(), Some(read), options));
                 for include in request.query.includes.iter().rev() {
                     let mut nested = request.nested(include.query.clone());
@@ -94,6 +113,10 @@ impl<'a> Space<'a> {
                     ));
                 }
             }
+        }
+        for (write, request) in queues {
+            let options = structures(&coverer, &request).into_iter().map(|change| vec![change]);
+            variables.push(variable(write.name.clone(), None, std::iter::once(Vec::new()).chain(options).collect()));
         }
         for field in model.entities().flat_map(|(_, entity)| &entity.fields) {
             let options = keys.counter(*field).map(|counter| vec![Vec::new(), vec![LayoutChange::Counter(counter)]]);
@@ -265,6 +288,20 @@ fn serving(coverer: &Coverer<'_>, request: &PlanRequest) -> Vec<Vec<LayoutChange
         coverer.keys.of_totals(request).map(|totals| vec![LayoutChange::Derived(totals, Maintainer::Application)]),
     );
 
+    if let Some(directory) = coverer.keys.of_groups(request) {
+        let directory = LayoutChange::Derived(directory, Maintainer::Application);
+        options.push(vec![directory.clone()]);
+        options.extend(
+            structures(coverer, &request.witness().0).into_iter().map(|finder| vec![directory.clone(), finder]),
+        );
+    }
+    // Or give each alternative of an `or` a structure, all of one kind.
+    for branches in request.branches(model) {
+        let each = Vec::from_iter(branches.iter().map(|branch| structures(coverer, branch)));
+        for at in 0..each.iter().map(Vec::len).max().unwrap_or(0) {
+            options.push(each.iter().filter_map(|changes| changes.get(at).or(changes.last())).cloned().collect());
+        }
+    }
     // Or find the relatives first, and each one's records after: slower to read, but nothing fans out on write.
     for hop in model[query.entity].hops.iter().filter(|hop| !hop.forward || model.is_link(**hop)) {
         let conditions = beyond(&query.conditions, &[*hop]);
@@ -337,9 +374,11 @@ fn structures(coverer: &Coverer<'_>, request: &PlanRequest) -> Vec<LayoutChange>
 /// The claims for unique values, and what the pins ask for.
 fn demanded(coverer: &Coverer<'_>) -> Vec<LayoutChange> {
     let model = coverer.planner.model;
-    let claims = model.entities().flat_map(|(id, entity)| entity.unique.iter().map(move |paths| (id, paths)));
+    let claims = model.entities().flat_map(|(id, entity)| entity.constraints().map(move |constraint| (id, constraint)));
     let mut changes: Vec<LayoutChange> = claims
-        .map(|(id, paths)| LayoutChange::Derived(coverer.keys.claim(id, paths), Maintainer::EngineFromRecords))
+        .map(|(id, constraint)| {
+            LayoutChange::Derived(coverer.keys.claim(id, constraint), Maintainer::EngineFromRecords)
+        })
         .collect();
     for pin in model.pins() {
         match pin {

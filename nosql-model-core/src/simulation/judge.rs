@@ -7,7 +7,7 @@ use super::rows::{Rows, derived, summed, tables};
 use super::run::{CallEnding, Ending};
 use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
-use crate::execute::call::Outcome;
+use crate::execute::call::{Outcome, Receipt};
 use crate::model::Model;
 use crate::model::value::{Timestamp, Value};
 use crate::storage::structure::journal::BODY;
@@ -19,7 +19,7 @@ const FLOAT_STEP: f64 = 1e-6;
 /// What calls leave, one after the other.
 struct Serial {
     /// Each call's last; `None` if any will do.
-    outcomes: Vec<Option<Outcome>>,
+    receipts: Vec<Option<Receipt>>,
     rows: Rows,
 }
 
@@ -59,12 +59,27 @@ impl<'s> Judge<'s> {
             return Some(format!("{name} ends in an error: {error}."));
         }
         let schema = self.stage.executor.schema();
+        let is_piecemeal = |(call, ending): (&Planned<'_>, &CallEnding)| {
+            !call.write.also.is_empty()
+                || schema.model().lists_records(&call.write.action)
+                || !schema.model().overfilled(call.write).is_empty()
+                || (ending.outcome.is_none() && !call.write.atomic)
+        };
+        // A call that is sent again, or sees part of another, can rightly tell of other values.
+        let is_whole = |it @ (call, ending): (&Planned<'_>, &CallEnding)| {
+            !ending.was_cut && (!is_piecemeal(it) || (call.write.action.limit == Some(1) && call.write.also.is_empty()))
+        };
+        let has_receipts = self.calls.iter().zip(&ending.calls).all(is_whole);
         let agrees = |serial: &Serial| {
-            ending
-                .calls
-                .iter()
-                .zip(&serial.outcomes)
-                .all(|(call, outcome)| call.outcome.is_none() || outcome.is_none() || call.outcome == *outcome)
+            self.calls.iter().zip(&ending.calls).zip(&serial.receipts).all(|((call, ending), expected)| {
+                let Some((outcome, expected)) = ending.outcome.as_ref().zip(expected.as_ref()) else { return true };
+                *outcome == expected.outcome
+                    && ending
+                        .receipt
+                        .as_ref()
+                        .filter(|_| has_receipts)
+                        .is_none_or(|it| it.agrees_with(expected, call.write))
+            })
         };
         let serials =
             orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
@@ -86,11 +101,6 @@ impl<'s> Judge<'s> {
             serials.iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
         let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
         let first = differences.first()?;
-        let is_piecemeal = |(call, ending): (&Planned<'_>, &CallEnding)| {
-            !call.write.also.is_empty()
-                || schema.model().lists_records(&call.write.action)
-                || (ending.outcome.is_none() && !call.write.atomic)
-        };
         if self.calls.iter().zip(&ending.calls).any(is_piecemeal) {
             let mut serials = Vec::from_iter(serials.iter().map(|(_, serial)| *serial));
             let alone = Vec::from_iter(self.unlisted());
@@ -127,19 +137,19 @@ impl<'s> Judge<'s> {
     }
 
     fn serial(&self, order: &[usize]) -> Option<Serial> {
-        let (mut data, mut outcomes) = (self.stage.data.clone(), vec![None; self.calls.len()]);
+        let (mut data, mut receipts) = (self.stage.data.clone(), vec![None::<Receipt>; self.calls.len()]);
         for at in order {
             let Planned { write, call, .. } = &self.calls[*at];
-            outcomes[*at] = match data.apply_with(write, call, self.stage.now, true) {
-                Ok(Outcome::Applied) => Some(Outcome::Applied),
+            receipts[*at] = match data.apply_with(write, call, self.stage.now, true) {
+                Ok(receipt) if receipt.outcome == Outcome::Applied => Some(receipt),
                 // The model leaves open how a repeat ends that changes nothing, as it can fail in several ways.
-                _ if outcomes[*at] == Some(Outcome::Applied) => None,
-                Ok(outcome) => Some(outcome),
+                _ if receipts[*at].as_ref().is_some_and(|first| first.outcome == Outcome::Applied) => None,
+                Ok(receipt) => Some(receipt),
                 Err(_) => return None,
             };
         }
         let keys = |entity| data.records(entity).map(|(key, _)| key.to_vec()).collect();
-        Some(Serial { outcomes, rows: self.settled(derived(self.stage, &data, keys)?) })
+        Some(Serial { receipts, rows: self.settled(derived(self.stage, &data, keys)?) })
     }
 
     /// The rows with no empty group, and without what may rightly differ.

@@ -134,7 +134,8 @@ pub fn simulate(executor: &Executor, engine: &dyn Engine, options: Options) -> S
     let mut rng = Rng::new(options.seed);
     let (stage, scenarios) = scenarios::find(executor, engine, &mut rng);
     let is_called = |name: &String| scenarios.iter().flatten().any(|call| call.write.name == *name);
-    let names = executor.schema().model().writes().iter().map(|write| write.name.clone());
+    let names =
+        executor.schema().model().writes().iter().filter(|write| !write.is_trim()).map(|write| write.name.clone());
     let mut found = Simulation { uncalled: names.filter(|name| !is_called(name)).collect(), ..Simulation::default() };
     for (done, scenario) in scenarios.iter().enumerate() {
         let share = options.schedules.saturating_sub(found.schedules) / (scenarios.len() - done);

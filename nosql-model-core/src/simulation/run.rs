@@ -7,8 +7,9 @@ use super::scenarios::{Planned, Stage};
 use super::schedule::{Move, Schedule};
 use super::store::{Step, SteppedStore};
 use super::story;
-use crate::execute::call::Outcome;
+use crate::execute::call::{Outcome, Receipt};
 use crate::execute::{Execution, ExecutionError, Progress, Refresh, Written};
+use crate::model::value::Value;
 use crate::storage::memory::MemoryStore;
 use crate::storage::request::Reply;
 
@@ -25,6 +26,7 @@ pub(super) struct Ending {
 pub(super) struct CallEnding {
     /// `None` if it was abandoned.
     pub outcome: Option<Outcome>,
+    pub receipt: Option<Receipt>,
     pub was_cut: bool,
 }
 
@@ -110,8 +112,11 @@ impl Run<'_, '_> {
             Move::Cut(actor) | Move::Abandon(actor) if self.actors[actor].job.is_some() => {
                 self.store.finish(actor).map_err(ExecutionError::Store)?;
                 let is_over = step == Move::Abandon(actor);
-                self.actors[actor] =
-                    Actor { ending: CallEnding { outcome: None, was_cut: true }, is_over, ..Actor::default() };
+                self.actors[actor] = Actor {
+                    ending: CallEnding { was_cut: true, ..CallEnding::default() },
+                    is_over,
+                    ..Actor::default()
+                };
                 self.tell(actor, || if is_over { "dies, and is never sent again" } else { "is cut off" }.to_owned());
             }
             _ => {}
@@ -156,8 +161,8 @@ impl Run<'_, '_> {
                 }
                 Err(error) => return Err(error),
                 Ok(Progress::Requests(requests)) => Some(requests),
-                Ok(Progress::Done(Written { outcome, deferred })) => {
-                    actor.ending.outcome = Some(outcome);
+                Ok(Progress::Done(Written { outcome, receipt, deferred })) => {
+                    (actor.ending.outcome, actor.ending.receipt) = (Some(outcome), Some(receipt));
                     actor.deferred = if self.schedule.has_worker { Vec::new() } else { deferred };
                     None
                 }
@@ -197,7 +202,9 @@ impl Run<'_, '_> {
             (Some(refresh), _) => actor.job = Some(Job::Refresh(executor.refresh(&refresh, now)?)),
             (None, Some(outcome)) => {
                 actor.is_over = true;
-                self.tell(at, || format!("returns {outcome:?}"));
+                let records = actor.ending.receipt.iter().flat_map(|receipt| receipt.records.clone());
+                let records = String::from_iter(records.map(|record| format!(" {}", Value::Map(record).to_json())));
+                self.tell(at, || format!("returns {outcome:?}{records}"));
             }
             (None, None) => {
                 actor.job = Some(Job::Write(executor.write(&write.name, call, now)?));

@@ -74,6 +74,19 @@ impl Store for Tracing<'_> {
                     slices.iter().for_each(|it| ask(fetch.structure, [&it.partition[..], &it.prefix].concat()))
                 }
                 Request::Scan(fetch) => ask(fetch.structure, Vec::new()),
+                Request::Modify(modification) => {
+                    let id = modification.mutation.structure;
+                    modification
+                        .pick
+                        .iter()
+                        .for_each(|pick| ask(pick.structure, [&pick.slice.partition[..], &pick.slice.prefix].concat()));
+                    let changed =
+                        store.modified(modification, now)?.into_iter().filter_map(|(before, after)| after.or(before));
+                    for row in changed.chain(modification.pick.is_none().then(|| modification.mutation.row.clone())) {
+                        ask(id, row[..schema[id].shape.key_len()].to_vec());
+                        written.insert((id, row[..schema[id].shape.key_len()].to_vec()));
+                    }
+                }
                 Request::Commit { mutations, .. } => {
                     for mutation in mutations {
                         let key = &mutation.row[..schema[mutation.structure].shape.key_len()];
@@ -109,7 +122,7 @@ pub(super) fn find<'e>(
         executor.write(&loader.name, &call, now).and_then(|execution| execution.run(&mut store)).is_ok()
     });
     let stage = Stage { executor, profile: engine.profile(), data, store, now };
-    let calls = model.writes().iter().map(|write| {
+    let calls = model.writes().iter().filter(|write| !write.is_trim()).map(|write| {
         let calls = rng.some(generator.assorted(&stage.data, write, now), usize::MAX);
         calls.into_iter().filter_map(|call| stage.plan(write, call)).collect()
     });
@@ -137,7 +150,8 @@ pub(super) fn find<'e>(
 /// or unique value.
 fn pairs<'e>(stage: &Stage<'e>, firsts: &[Planned<'e>], seconds: &[Planned<'e>]) -> Vec<Scenario<'e>> {
     let all = firsts.iter().flat_map(|first| seconds.iter().map(move |second| (first, second)));
-    let differing = all.clone().filter(|(a, b)| a.write.name != b.write.name || a.call != b.call);
+    let differing =
+        all.clone().filter(|(a, b)| a.write.name != b.write.name || a.call != b.call || a.write.action.limit.is_some());
     let mut meeting: Vec<_> = differing.map(|(a, b)| (a.footprint.meetings(&b.footprint), a, b)).collect();
     meeting.retain(|(meetings, ..)| *meetings > 0);
     meeting.sort_by_key(|(meetings, ..)| std::cmp::Reverse(*meetings));
@@ -149,7 +163,7 @@ fn pairs<'e>(stage: &Stage<'e>, firsts: &[Planned<'e>], seconds: &[Planned<'e>])
     let ways =
         [(first, second), (second, first)].into_iter().take(if first.write.name == second.write.name { 1 } else { 2 });
     for (model_call, other) in ways.filter(|_| first.write.action.entity == second.write.action.entity) {
-        for paths in std::iter::once(&entity.key).chain(&entity.unique) {
+        for paths in std::iter::once(&entity.key[..]).chain(entity.constraints().map(|(list, _)| list)) {
             let imitation = imitating(stage.data.model(), &other.call, &model_call.call, paths);
             pairs.extend(
                 imitation.and_then(|call| stage.plan(other.write, call)).map(|call| vec![model_call.clone(), call]),
@@ -162,7 +176,7 @@ fn pairs<'e>(stage: &Stage<'e>, firsts: &[Planned<'e>], seconds: &[Planned<'e>])
 /// `call` with the values that `other` gives for `paths`, if both give them.
 fn imitating(model: &Model, call: &Call, other: &Call, paths: &[Path]) -> Option<Call> {
     let mut call = call.clone();
-    for name in paths.iter().map(|path| model.spell(path)) {
+    for name in paths.iter().map(|path| model.spell(&model.unfolded(path))) {
         *call.values.get_mut(&name)? = other.values.get(&name)?.clone();
     }
     Some(call)

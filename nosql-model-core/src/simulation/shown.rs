@@ -74,6 +74,7 @@ fn outline<'r>(requests: impl Iterator<Item = &'r Request>) -> BTreeSet<String> 
         Request::Get { fetch, .. } => vec![format!("{:?} get {:?}", fetch.structure, fetch.columns)],
         Request::Range { fetch, .. } => vec![format!("{:?} range {:?}", fetch.structure, fetch.columns)],
         Request::Commit { mutations, .. } => mutations.iter().map(change).collect(),
+        Request::Modify(it) => vec![format!("{:?} modify {:?}", it.mutation.structure, it.returning)],
         other => panic!("{other:?}"),
     });
     lines.collect()

@@ -96,7 +96,7 @@ impl<'s> SteppedStore<'s> {
 
     fn answer_one(&mut self, request: &Request) -> Result<Reply, StoreError> {
         let (requests, now) = (std::slice::from_ref(request), self.stage.now);
-        let mutations = if let Request::Commit { mutations, .. } = request { &mutations[..] } else { &[] };
+        let mutations = request.mutations();
         let stored = |rows: &MemoryStore, it: &Mutation| rows.row(it.structure, rows.key(it)).cloned();
         let watched = mutations.iter().filter_map(|it| {
             Some((it, self.stage.executor.refresh_for(it.structure, &it.row)?, stored(&self.rows, it)))

@@ -87,6 +87,13 @@ pub(super) fn step(schema: &Schema, request: &Request, reply: &Reply) -> String 
             format!("lists {}", list(starts, ", "))
         }
         Request::Scan(fetch) => format!("scans {}", schema[fetch.structure].name),
+        Request::Modify(modification) => match &modification.pick {
+            Some(pick) => format!(
+                "changes the first rows of {}",
+                place(schema, pick.structure, &[&pick.slice.partition[..], &pick.slice.prefix].concat())
+            ),
+            None => mutation(schema, &modification.mutation),
+        },
         Request::Commit { mutations, atomic } => {
             let at_once = if *atomic && mutations.len() > 1 { ", all at once" } else { "" };
             format!("{}{at_once}", list(mutations.iter().map(|it| mutation(schema, it)), "; "))

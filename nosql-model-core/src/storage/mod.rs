@@ -9,6 +9,7 @@ pub(crate) mod engine;
 pub mod layout;
 pub mod ledger;
 pub mod memory;
+mod modification;
 pub(crate) mod profile;
 pub mod request;
 pub mod structure;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::request::{Edit, Guard, Modifications, Mutation};
 use super::structure::{Embed, Shape, Source};
 use crate::model::value::Type;
 use crate::model::{ByteSize, Count, Duration, Model, Share};
@@ -116,11 +117,14 @@ pub struct Capabilities {
     pub comparisons: bool,
     /// The embeds whose rows it can change in place.
     pub embed_edits: EmbedEdits,
+    /// The writes that it makes in one request, where core would otherwise read first.
+    pub modifications: Modifications,
     /// It can accumulate integer and decimal totals.
     pub counters: bool,
     /// It can accumulate floats, and increment them.
     pub float_counters: bool,
-    /// Accumulated rows can expire.
+    /// Accumulated rows can expire. If not, [totals that outlast their records](Shape::outlasts) are accumulated
+    /// all the same, and stay.
     pub expiring_counters: bool,
     /// A design shows its load as capacity units.
     pub bills_units: bool,
@@ -138,6 +142,13 @@ impl Capabilities {
     #[cfg(feature = "design")]
     pub(crate) fn adds_unstamped(&self, shape: &Shape) -> bool {
         self.stamps == Stamps::Clock && self.accumulates(shape)
+    }
+
+    /// Whether a round can have several such mutations of one row: it adds to totals, or lists a group.
+    pub(crate) fn commutes(&self, shape: &Shape, mutation: &Mutation) -> bool {
+        let lists =
+            shape.grouped && shape.columns.len() == shape.key_len() && matches!(mutation.edit, Edit::Put { .. });
+        !self.transactions_conflict && mutation.guard == Guard::None && (lists || mutation.edit == Edit::Accumulate)
     }
 
     /// Whether it changes the rows of a structure's embed in place.
@@ -160,7 +171,7 @@ impl Capabilities {
             && !shape.guarded
             && !totals.is_empty()
             && adds
-            && (shape.expiry.is_empty() || self.expiring_counters)
+            && (shape.expiry.is_empty() || self.expiring_counters || shape.outlasts().is_some())
     }
 }
 

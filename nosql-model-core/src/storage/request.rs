@@ -8,6 +8,7 @@ use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 
+pub use super::modification::{Elements, Modification, Modifications, Pick, Picked};
 use super::structure::{Row, Shape, StructureId};
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Comparison, Consistency};
@@ -51,6 +52,19 @@ pub enum Request {
         /// the limits on atomic rows and bytes. If not, there may be any number, and only a lone one has a guard.
         atomic: bool,
     },
+    /// A write that needs no read first. Only asked within the engine's [`Modifications`].
+    Modify(Box<Modification>),
+}
+
+impl Request {
+    /// The changes that it asks for; none if it only reads.
+    pub fn mutations(&self) -> &[Mutation] {
+        match self {
+            Self::Commit { mutations, .. } => mutations,
+            Self::Modify(modification) => std::slice::from_ref(&modification.mutation),
+            _ => &[],
+        }
+    }
 }
 
 /// What to read of which structure.
@@ -267,7 +281,7 @@ pub enum Reply {
     Runs(Vec<Run>),
     /// For a count, a number for each slice.
     Counts(Vec<u64>),
-    /// For a scan, the rows.
+    /// For a scan or a modification, the rows.
     Rows(Vec<Row>),
     /// The commit applied.
     Committed,

@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use super::{Mismatch, Settle};
 use crate::data::answer::Answer;
 use crate::data::{Dataset, Generator, Hostile, Rng};
-use crate::execute::call::{Call, Outcome, Record};
+use crate::execute::call::{Call, Outcome, Receipt, Record};
 use crate::execute::{ExecutionError, Executor};
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Consistency, Model, Query, Read, Term, Write};
@@ -99,7 +99,7 @@ pub fn check_answers_settling<S: Store + ?Sized>(
     let (report, history) = Default::default();
     let mut check = Check { executor, store, generator, data, seed: options.seed, now: options.now, report, history };
     for (name, call) in &loads {
-        check.send(name, call, &Outcome::Applied)?;
+        check.send(name, call, |receipt| (receipt.outcome != Outcome::Applied).then(|| "Applied".to_owned()))?;
     }
     let loaders = model.loaders();
     let writes: Vec<&Write> = model.writes().iter().filter(|write| executor.serves(&write.name)).collect();
@@ -143,17 +143,25 @@ impl<S: Store + ?Sized> Check<'_, S> {
     fn write(&mut self, write: &Write) -> Result<(), Mismatch> {
         let Some(call) = self.generator.write(&self.data, write, self.now) else { return Ok(()) };
         let before = self.data.clone();
-        let expected = self.data.apply(write, &call, self.now);
+        let expected = self.data.apply_for_receipt(write, &call, self.now);
         let expected = expected
             .map_err(|error| self.mismatch(&write.name, &call, format!("the check made a bad call: {error}")))?;
-        if !self.send(&write.name, &call, &expected)? {
+        if !self
+            .send(&write.name, &call, |found| (!found.agrees_with(&expected, write)).then(|| format!("{expected:?}")))?
+        {
             self.data = before;
         }
         Ok(())
     }
 
     /// Runs a write that the data already reflects, and says whether the engine could take it.
-    fn send(&mut self, name: &str, call: &Call, expected: &Outcome) -> Result<bool, Mismatch> {
+    /// `instead` gives what was expected, if that differs from a receipt.
+    fn send(
+        &mut self,
+        name: &str,
+        call: &Call,
+        instead: impl Fn(&Receipt) -> Option<String>,
+    ) -> Result<bool, Mismatch> {
         *self.report.calls.entry(name.to_owned()).or_default() += 1;
         let written = match self.executor.write(name, call, self.now).and_then(|execution| execution.run(self.store)) {
             Err(ExecutionError::TooLarge(_))
@@ -164,10 +172,10 @@ impl<S: Store + ?Sized> Check<'_, S> {
             }
             result => result.map_err(|error| self.mismatch(name, call, error.to_string()))?,
         };
-        if written.outcome != *expected {
-            return Err(self.mismatch(name, call, format!("expected {expected:?}, found {:?}", written.outcome)));
+        if let Some(expected) = instead(&written.receipt) {
+            return Err(self.mismatch(name, call, format!("expected {expected}, found {:?}", written.receipt)));
         }
-        if *expected == Outcome::Applied {
+        if written.outcome == Outcome::Applied {
             self.history.push((name.to_owned(), call.clone()));
         } else {
             self.report.declined += 1;
@@ -197,7 +205,7 @@ impl<S: Store + ?Sized> Check<'_, S> {
         let mut found = Vec::new();
         let verdict = self.fetch(read, call.clone(), expected.len(), &mut found).and_then(|answered| {
             self.report.too_large += usize::from(!answered);
-            let limit = read.query.limit.filter(|_| !read.paged);
+            let limit = read.limit(&call.parameters).filter(|_| !read.paged);
             found
                 .iter()
                 .try_for_each(|record| has_what_it_must(self.executor.schema().model(), &read.query, record))?;
@@ -224,7 +232,7 @@ impl<S: Store + ?Sized> Check<'_, S> {
                 Err(ExecutionError::TooLarge(_)) => return Ok(false),
                 page => page.map_err(|error| error.to_string())?,
             };
-            let (rows, limit) = (page.records.len(), read.query.limit.unwrap_or(usize::MAX));
+            let (rows, limit) = (page.records.len(), read.limit(&call.parameters).unwrap_or(usize::MAX));
             found.extend(page.records);
             match page.next {
                 _ if rows > limit => return Err(format!("a page has {rows} rows")),

@@ -34,8 +34,11 @@ impl<'a> Rows<'a> {
             for operand in condition.test.operands() {
                 let Operand::Literal(value) = operand else { continue };
                 let field = &schema.model()[condition.term.path.field];
-                let found =
-                    if let Test::In(_) = condition.test { value.elements() } else { std::slice::from_ref(value) };
+                let found = if let Test::In(_) | Test::ContainsAny(_) = condition.test {
+                    value.elements()
+                } else {
+                    std::slice::from_ref(value)
+                };
                 let is_listed = |value: &&Value| {
                     field.values.is_empty()
                         || field.values.iter().any(|(name, _)| Value::from(name.as_str()) == **value)
@@ -56,9 +59,10 @@ impl<'a> Rows<'a> {
         }
         let fresh = |rng: &mut Rng| match retention {
             // Far from the instant of expiry either way, as an engine's clock moves on.
-            Some(retention) if rng.chance(0.2) => {
-                values::time(&field.ty, now.plus_millis(-retention.keep.millis() - LONG_AGO))
-            }
+            Some(retention) if rng.chance(0.2) => values::time(
+                &field.ty,
+                now.plus_millis(-retention.keep.millis() - retention.totals.unwrap_or_default().millis() - LONG_AGO),
+            ),
             Some(_) => {
                 values::time(&field.ty, now.plus_millis(rng.between(3, 6) * MILLIS_PER_DAY + rng.between(-1, 1)))
             }

@@ -206,10 +206,7 @@ impl<S: Store + ?Sized> Check<'_, S> {
                     .is_none_or(|held| held.is_null() || held == value)
             })
         };
-        let mutations = self.commits.iter().flat_map(|commit| match commit {
-            Request::Commit { mutations, .. } => &mutations[..],
-            _ => &[],
-        });
+        let mutations = self.commits.iter().flat_map(Request::mutations);
         _ = writeln!(text, "the last changes to such a row, newest first:");
         for mutation in
             mutations.rev().filter(|mutation| mutation.structure == base && agrees(&mutation.row)).take(HISTORY)
@@ -240,7 +237,7 @@ fn structure_of(request: &Request) -> Option<StructureId> {
         | Request::Range { fetch, .. }
         | Request::Count { fetch, .. }
         | Request::Scan(fetch) => Some(fetch.structure),
-        Request::Commit { mutations, .. } => mutations.first().map(|mutation| mutation.structure),
+        _ => request.mutations().first().map(|mutation| mutation.structure),
     }
 }
 

@@ -135,6 +135,7 @@ impl Codec for DynamoCodec {
                 Ok(read::queries(self, request)?.into_iter().flatten().collect())
             }
             Request::Commit { mutations, atomic } => write::commit(self, mutations, *atomic, now),
+            Request::Modify(modification) => Ok(vec![write::modify(self, modification, now)?]),
             _ => Err(CodecError::unknown_kind()),
         }
     }

@@ -3,6 +3,7 @@
 use std::{fs, io};
 
 use nosql_model_core::Model;
+use nosql_model_core::model::Path;
 use nosql_model_core::request::{Edit, Mutation, Reply, Request};
 use nosql_model_core::structure::{Column, Row, Schema, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
@@ -72,7 +73,7 @@ impl Walk<'_> {
     }
 }
 
-/// Stores rows again, with the defaults of the fields that the `old` model lacks.
+/// Stores rows again, with the defaults of the fields that the `old` model lacks, and with what is derived.
 pub(super) fn rewrite(
     driver: &mut impl Maintenance,
     (schema, old): (&Schema, &Model),
@@ -97,7 +98,15 @@ pub(super) fn rewrite(
                 .iter()
                 .zip(&defaults)
                 .map(|(value, default)| default.as_ref().filter(|_| value.is_null()).unwrap_or(value));
-            Mutation::new(id, filled.cloned().collect(), Edit::Put { replaces: true }, shape.unchanged(model, row))
+            let mut filled: Row = filled.cloned().collect();
+            for (field, derivation) in model.derived_fields(shape.entity) {
+                if let Some((at, source)) =
+                    shape.find(&Path::own(field)).zip(shape.find(&Path::own(derivation.source())))
+                {
+                    filled[at] = derivation.apply(&filled[source]);
+                }
+            }
+            Mutation::new(id, filled, Edit::Put { replaces: true }, shape.unchanged(model, row))
         };
         let applied = send(driver, &Vec::from_iter(rows.iter().map(put)), now)?;
         let refused = rows.iter().zip(applied).filter(|(_, applied)| !applied);

@@ -10,7 +10,7 @@ use nosql_model_dynamo::{Action, BatchWrite, Response, Write};
 use uuid::Uuid;
 
 use super::connection::{Connection, failure, is_in_doubt, is_throttled};
-use super::convert::{incomplete, names, to_sdk, values};
+use super::convert::{from_sdk, incomplete, names, to_sdk, values};
 use crate::LiveError;
 
 /// Sets what every kind of write has. The SDK's builders for them share these methods, but no trait.
@@ -29,16 +29,20 @@ impl Connection {
     pub(super) async fn write(&self, action: Action) -> Result<Response, LiveError> {
         let (Action::Put(input) | Action::Update(input) | Action::Delete(input) | Action::ConditionCheck(input)) =
             &action;
-        if self.exactly_once && (input.condition_expression.is_some() || input.adds()) {
+        if self.exactly_once && input.return_values.is_none() && (input.condition_expression.is_some() || input.adds())
+        {
             // Only a transaction has a token, by which DynamoDB knows it when it comes again.
             let is_check = matches!(action, Action::Update(_)) && input.update_expression.is_none();
             return self.transact(&[if is_check { Action::ConditionCheck(input.clone()) } else { action }], &[]).await;
         }
         macro_rules! send {
             ($call:expr) => {{
-                let call = $call.return_consumed_capacity(Total);
-                let send =
-                    || async { call.clone().send().await.map(|output| self.bill_writes(output.consumed_capacity())) };
+                let call = $call.return_consumed_capacity(Total).set_return_values(input.return_values.map(Into::into));
+                let send = || async {
+                    let output = call.clone().send().await?;
+                    self.bill_writes(output.consumed_capacity());
+                    Ok(output.attributes.filter(|_| input.return_values.is_some()))
+                };
                 self.send_alone(input, send).await
             }};
         }
@@ -58,14 +62,18 @@ impl Connection {
     async fn send_alone<E, F>(&self, input: &Write, send: impl FnMut() -> F) -> Result<Response, LiveError>
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
-        F: Future<Output = Result<(), SdkError<E>>>,
+        F: Future<Output = Result<Option<HashMap<String, types::AttributeValue>>, SdkError<E>>>,
     {
         let mut was_in_doubt = false;
         let passes = |error: &SdkError<E>| {
             was_in_doubt |= is_in_doubt(error);
             is_throttled(error) || (is_in_doubt(error) && !input.adds())
         };
-        let Err(error) = self.backoff().retry(send, passes).await else { return Ok(Response::Done) };
+        let error = match self.backoff().retry(send, passes).await {
+            Ok(None) => return Ok(Response::Done),
+            Ok(Some(item)) => return Ok(Response::Items { items: vec![from_sdk(item)?], more: false }),
+            Err(error) => error,
+        };
         match error.code() {
             _ if was_in_doubt => Err(failure(error).of_unknown_outcome()),
             Some("ConditionalCheckFailedException") => Ok(Response::ConditionFailed(0)),

@@ -94,7 +94,9 @@ impl<'a, D: Driver> Meter<'a, D> {
             Request::Range { slices, .. } | Request::Count { slices, .. } => {
                 (slices.len(), self.capabilities.slices_per_range)
             }
-            Request::Commit { mutations, atomic } => {
+            Request::Commit { .. } | Request::Modify(_) => {
+                let (mutations, atomic) =
+                    (request.mutations(), &!matches!(request, Request::Commit { atomic: false, .. }));
                 self.work.commits += 1.0;
                 self.work.transactions += f64::from(*atomic && mutations.len() > 1);
                 self.work.records_written += mutations.len() as f64;

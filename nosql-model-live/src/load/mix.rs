@@ -25,10 +25,11 @@ impl<'m> Mix<'m> {
     pub(super) fn new(model: &'m Model, size: usize, seed: u64, now: Timestamp) -> Self {
         let mut generator = Generator::typical(model, size, seed, now);
         let (data, loads) = generator.load(now);
-        let traffic =
-            model.reads().iter().map(|read| read.traffic).chain(model.writes().iter().map(|write| write.traffic));
-        let summed_rates = traffic.scan(0.0, |sum, traffic| {
-            *sum += traffic.rate.get();
+        // A trim follows other writes by itself.
+        let of_writes = model.writes().iter().map(|write| if write.is_trim() { 0.0 } else { write.traffic.rate.get() });
+        let rates = model.reads().iter().map(|read| read.traffic.rate.get()).chain(of_writes);
+        let summed_rates = rates.scan(0.0, |sum, rate| {
+            *sum += rate;
             Some(*sum)
         });
         Self { model, generator, data, loads, now, rng: Rng::new(!seed), summed_rates: summed_rates.collect() }

@@ -5,13 +5,14 @@
 
 use mongodb::Collection;
 use mongodb::bson::{Bson, Document};
-use mongodb::error::{Error, ErrorKind, WriteError, WriteFailure};
+use mongodb::error::{Error, ErrorKind, WriteFailure};
 use mongodb::options::{
-    CollectionOptions, DeleteOneModel, ReplaceOneModel, UpdateOneModel, UpdateOptions, WriteConcern, WriteModel,
+    CollectionOptions, DeleteOneModel, FindOneAndDeleteOptions, FindOneAndUpdateOptions, Hint, ReplaceOneModel,
+    ReturnDocument, UpdateOneModel, UpdateOptions, WriteConcern, WriteModel,
 };
 use nosql_model_mongo::{Response, Write};
 
-use super::convert::to_driver;
+use super::convert::{from_driver, to_driver};
 use super::server::Server;
 use super::{CONCURRENT_COMMANDS, DUPLICATE_KEY};
 use crate::LiveError;
@@ -104,6 +105,36 @@ impl Server {
         Ok(responses.into_iter().find(|response| *response != Response::Applied).unwrap_or(Response::Applied))
     }
 
+    pub(super) async fn find_and_modify(&self, command: Document) -> Result<Response, LiveError> {
+        let part = |name| command.get_document(name).ok().cloned();
+        let (Ok(name), Some(filter)) = (command.get_str("findAndModify"), part("query")) else {
+            return Err(LiveError::unknown(&command));
+        };
+        let (collection, hint) =
+            (self.collection(name), command.get_str("hint").ok().map(|index| Hint::Name(index.to_owned())));
+        let send = async {
+            let found = match part("update") {
+                Some(update) => {
+                    let options =
+                        FindOneAndUpdateOptions::builder().sort(part("sort")).projection(part("fields")).hint(hint);
+                    let options =
+                        options.upsert(command.get_bool("upsert").ok()).return_document(ReturnDocument::After);
+                    collection.find_one_and_update(filter, update).with_options(options.build()).await
+                }
+                None => {
+                    let options =
+                        FindOneAndDeleteOptions::builder().sort(part("sort")).projection(part("fields")).hint(hint);
+                    collection.find_one_and_delete(filter).with_options(options.build()).await
+                }
+            };
+            found.map(Ok).or_else(|error| duplicate(error).map(Err))
+        };
+        match self.timed(send).await? {
+            Ok(found) => found.into_iter().map(from_driver).collect::<Result<_, _>>().map(Response::Documents),
+            Err(taken) => Ok(taken),
+        }
+    }
+
     /// `None` if nothing was sent, as the server is older than 8.0 and has no such command.
     async fn bulk(&self, collection: &Collection<Document>, all: &[Operation]) -> Result<Option<Response>, Error> {
         let models = all.iter().map(|operation| operation.model(collection)).collect::<Result<Vec<_>, _>>()?;
@@ -126,13 +157,14 @@ fn operations(command: &Document) -> Option<(&str, Vec<Operation>)> {
 /// The response for an error that says that a key is taken; any other stays an error.
 pub(super) fn duplicate(error: Error) -> Result<Response, Error> {
     let cause = match &*error.kind {
-        ErrorKind::Write(WriteFailure::WriteError(cause)) => Some(cause),
-        ErrorKind::BulkWrite(all) => all.write_errors.values().next(),
+        ErrorKind::Write(WriteFailure::WriteError(cause)) => Some((cause.code, &cause.message)),
+        ErrorKind::BulkWrite(all) => all.write_errors.values().next().map(|cause| (cause.code, &cause.message)),
+        ErrorKind::Command(cause) => Some((cause.code, &cause.message)),
         _ => None,
     };
     // The driver drops the reply's `keyPattern`, so the index is known only by its name in the message.
-    let index = |cause: &WriteError| Some(cause.message.split_once(" index: ")?.1.starts_with("_id_ "));
-    match cause.filter(|cause| cause.code == DUPLICATE_KEY).and_then(index) {
+    let index = |(_, message): (i32, &String)| Some(message.split_once(" index: ")?.1.starts_with("_id_ "));
+    match cause.filter(|(code, _)| *code == DUPLICATE_KEY).and_then(index) {
         Some(on_id) => Ok(Response::DuplicateKey { write: 0, on_id }),
         None => Err(error),
     }

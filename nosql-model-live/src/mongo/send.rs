@@ -31,6 +31,7 @@ impl Server {
                 found.into_iter().map(from_driver).collect::<Result<_, _>>().map(Response::Documents)
             }
             Command::Write(write) => self.write(write).await,
+            Command::FindAndModify(command) => self.find_and_modify(to_driver(command)?).await,
             Command::Transaction(writes) => {
                 let response = self.transact(writes).await?;
                 if response == Response::Conflict {

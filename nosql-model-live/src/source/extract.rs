@@ -19,6 +19,8 @@ enum Origin {
     /// The row's position, where nothing identifies it.
     Number,
     Constant(Value),
+    /// It follows from another field.
+    Derived,
 }
 
 /// One table's query.
@@ -233,6 +235,7 @@ impl<'m> Extraction<'m> {
             Origin::Column(at) => row.get(*at).cloned().unwrap_or_default(),
             Origin::Number => Value::Int(number),
             Origin::Constant(value) => value.clone(),
+            Origin::Derived => Value::Null,
         };
         let flaws = query.readings.iter().enumerate().filter_map(|(at, reading)| Some((at, reading.flaw.as_ref()?.1)));
         let flawed: Vec<_> =
@@ -268,6 +271,12 @@ impl<'m> Extraction<'m> {
             let far = values.split_off(model[query.entity].key.len());
             return Ok(Fact::Link(hop, values, far));
         }
+        let position = |field: FieldId| query.paths.iter().position(|(path, _)| *path == Path::own(field));
+        for (field, derivation) in model.derived_fields(query.entity) {
+            if let Some((at, source)) = position(field).zip(position(derivation.source())) {
+                values[at] = derivation.apply(&values[source]);
+            }
+        }
         // In SQL, a key with a NULL in it refers to nothing.
         let hops = query.paths.iter().map(|(path, _)| path.hops.first());
         let broken: Vec<&Hop> =
@@ -296,6 +305,7 @@ impl Query {
             let field = &model[path.field];
             let is_own = link.is_none() && path.hops.is_empty() && field.column.is_none();
             let origin = match (find(&table.columns, |column| &column.name, &names), &field.default) {
+                _ if field.derivation.is_some() => Origin::Derived,
                 (Some(column), _) => {
                     columns.push((column.name.as_str(), &field.ty));
                     Origin::Column(columns.len() - 1)

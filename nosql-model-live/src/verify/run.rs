@@ -38,7 +38,7 @@ struct Recorder<'a, D> {
 
 impl<D: Driver> Store for Recorder<'_, D> {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        self.reads.extend(requests.iter().filter(|request| !matches!(request, Request::Commit { .. })).cloned());
+        self.reads.extend(requests.iter().filter(|request| request.mutations().is_empty()).cloned());
         self.driver.answer(requests, now)
     }
 }
@@ -200,12 +200,15 @@ impl<'a, D: Driver> Run<'a, D> {
             }
             Err(error) => failure(error)?,
             Ok(written) => match self.reference.write(write, call, now)? {
-                right if right == written.outcome => {
-                    self.tally(name, |proof| proof.applied += u64::from(right == Outcome::Applied));
+                right if right.agrees_with(&written.receipt, write) => {
+                    self.tally(name, |proof| proof.applied += u64::from(right.outcome == Outcome::Applied));
                     self.check_scans(name).inspect(|problem| self.note(self.mismatch(name, call, problem)));
-                    return Ok(right == Outcome::Applied);
+                    return Ok(right.outcome == Outcome::Applied);
                 }
-                right => format!("it ended as {:?}, and should have as {right:?}", written.outcome),
+                right if right.outcome == written.outcome => {
+                    format!("it gave {:?}, and should have given {right:?}", written.receipt)
+                }
+                right => format!("it ended as {:?}, and should have as {:?}", written.outcome, right.outcome),
             },
         };
         self.note(self.mismatch(name, call, &problem));
@@ -223,7 +226,7 @@ impl<'a, D: Driver> Run<'a, D> {
             return Ok(());
         }
         let answer = self.reference.read(&read.query, &call, self.now)?;
-        let limit = read.query.limit.filter(|_| !read.paged);
+        let limit = read.limit(&call.parameters).filter(|_| !read.paged);
         self.store.reads.clear();
         let mut found = Vec::new();
         let wrong = match self.fetch(read, &call, answer.len(), &mut found) {
@@ -256,7 +259,7 @@ impl<'a, D: Driver> Run<'a, D> {
         expected: usize,
         found: &mut Vec<Record>,
     ) -> Result<Option<String>, ExecutionError> {
-        let (mut call, limit) = (call.clone(), read.query.limit.unwrap_or(usize::MAX));
+        let (mut call, limit) = (call.clone(), read.limit(&call.parameters).unwrap_or(usize::MAX));
         loop {
             let page = self.executor.read(&read.name, &call, self.now)?.run(&mut self.store)?;
             let rows = page.records.len();

@@ -276,6 +276,7 @@ impl Codec for MongoCodec {
                 .view(fetch.structure)
                 .is_ok_and(|view| slices.iter().any(|slice| view.scatters(slice.prefix.len()))),
             Request::Get { fetch, .. } => by_id(fetch.structure),
+            Request::Modify(modification) => by_id(modification.mutation.structure),
             // Only a whole document is sure to have its shard key.
             Request::Commit { mutations, .. } => {
                 mutations.iter().any(|mutation| !matches!(mutation.edit, Edit::Put { .. }) && by_id(mutation.structure))

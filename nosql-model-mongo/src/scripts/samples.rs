@@ -80,6 +80,7 @@ impl Shell for Mongosh {
         };
         Ok(match command {
             Command::Query(query) => format!("query({});", document(query, 0)),
+            Command::FindAndModify(command) => format!("printjson(db.runCommand({}).value);", document(command, 0)),
             Command::Write(write) => format!("write({});", arguments(write, 0)),
             Command::Transaction(writes) => {
                 let writes: String = writes.iter().map(|write| format!("  [{}],\n", arguments(write, 2))).collect();

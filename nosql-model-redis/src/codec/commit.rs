@@ -59,7 +59,7 @@ impl RedisCodec {
         self.groups(mutations, atomic).map(noted).collect()
     }
 
-    fn effect(&self, group: &[Mutation]) -> Effect {
+    pub(super) fn effect(&self, group: &[Mutation]) -> Effect {
         let repeats = |mutation: &Mutation| match &mutation.edit {
             Edit::Update { add, .. } => add.is_empty(),
             edit => *edit != Edit::Accumulate,
@@ -194,7 +194,7 @@ impl Place<'_> {
         self.shape.expires_at(&mutation.row).map(|time| time.millis().max(1).to_string())
     }
 
-    fn describe(&self, mutation: &Mutation, now: Timestamp, call: &mut Call) -> Result<(), CodecError> {
+    pub(super) fn describe(&self, mutation: &Mutation, now: Timestamp, call: &mut Call) -> Result<(), CodecError> {
         call.keys.push(self.key(self.partition(mutation)));
         call.clause(verb(&mutation.edit)?, [self.binding.kind.name().into()]);
         if self.binding.kind == Kind::Zset {
@@ -211,17 +211,24 @@ impl Place<'_> {
         Ok(())
     }
 
+    pub(super) fn clock(&self, mutation: &Mutation, now: Timestamp) -> Vec<u8> {
+        if mutation.row.iter().any(is_hole) { hole("now") } else { now.millis().to_string() }.into()
+    }
+
     fn describe_expiry(&self, mutation: &Mutation, now: Timestamp, call: &mut Call) -> Result<(), CodecError> {
         let forgetting = Forgetting::of(self.shape);
         if forgetting == Forgetting::Never {
             return Ok(());
         }
-        let now = (!mutation.row.iter().any(is_hole)).then_some(now);
-        if matches!(mutation.edit, Edit::Put { .. } | Edit::Accumulate) {
+        let (clock, now) = (self.clock(mutation, now), (!mutation.row.iter().any(is_hole)).then_some(now));
+        let sets_expiry = |set: &[usize]| self.shape.expiry.iter().any(|expiry| set.contains(&expiry.column));
+        if matches!(mutation.edit, Edit::Put { .. } | Edit::Accumulate)
+            || matches!(&mutation.edit, Edit::Update { set, .. } if sets_expiry(set))
+        {
             call.clause("expire-at", [self.expires_at(mutation).unwrap_or_else(|| "inf".to_owned()).into()]);
         }
         if mutation.guard == Guard::Absent || forgetting == Forgetting::Tracked {
-            call.clause("now", [now.map_or_else(|| hole("now"), |now| now.millis().to_string()).into()]);
+            call.clause("now", [clock]);
         }
         match forgetting {
             Forgetting::Never | Forgetting::WithKey => {}

@@ -15,7 +15,7 @@ fn malformed(problem: &str) -> CodecError {
     CodecError::Malformed(problem.to_owned())
 }
 
-fn array(response: Response) -> Result<Vec<Response>, CodecError> {
+pub(super) fn array(response: Response) -> Result<Vec<Response>, CodecError> {
     match response {
         Response::Array(items) => Ok(items),
         _ => Err(malformed("an array was expected")),
@@ -109,7 +109,7 @@ impl RedisCodec {
     }
 
     /// Why the commit function wrote nothing: a word, and a mutation's position from 1.
-    fn failure(&self, group: &[Mutation], earlier: usize, reason: &[Response]) -> Result<Reply, CodecError> {
+    pub(super) fn failure(&self, group: &[Mutation], earlier: usize, reason: &[Response]) -> Result<Reply, CodecError> {
         let unknown = || malformed("the commit function gave no known outcome");
         let [Response::Bytes(word), Response::Int(position @ 1..)] = reason else { return Err(unknown()) };
         let at = usize::try_from(position - 1).map_err(|_| unknown())?;
@@ -125,11 +125,11 @@ impl RedisCodec {
 }
 
 impl Place<'_> {
-    fn misshapen(&self, what: &str) -> CodecError {
+    pub(super) fn misshapen(&self, what: &str) -> CodecError {
         CodecError::Malformed(format!("{}: {what} is not in the layout's shape", self.binding.structure))
     }
 
-    fn value(&self, at: usize, response: Response) -> Result<Value, CodecError> {
+    pub(super) fn value(&self, at: usize, response: Response) -> Result<Value, CodecError> {
         let column = &self.shape.columns[at];
         let value = match response {
             Response::Nil => Some(Value::Null),
@@ -156,7 +156,7 @@ impl Place<'_> {
     }
 
     /// The row of a member, in the partition that `key` starts with.
-    fn member_row(&self, fetch: &Fetch, key: &[Value], member: Response) -> Result<Row, CodecError> {
+    pub(super) fn member_row(&self, fetch: &Fetch, key: &[Value], member: Response) -> Result<Row, CodecError> {
         let Response::Bytes(member) = member else { return Err(malformed("a member was expected")) };
         let (sort_key, tail) = self.order.decode(&member).ok_or_else(|| self.misshapen("a member's key"))?;
         let mut row: Row = key.iter().take(self.shape.partition_len).cloned().chain(sort_key).collect();

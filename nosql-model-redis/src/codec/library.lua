@@ -138,6 +138,7 @@ local ARITY = {
   member = 1,         -- SORT_KEY: what the row's member starts with
   ['if-absent'] = 0,  -- there is no such row, or it has expired
   ['if-present'] = 0,
+  ['if-live'] = 1,    -- MILLISECONDS: the row has not expired by then
   ['if-equal'] = 2,   -- F VALUE
   ['if-float'] = 2,   -- F VALUE, compared as numbers
   ['if-rows'] = 2,    -- F VALUE, compared as an embed's rows
@@ -150,6 +151,7 @@ local ARITY = {
   now = 1,            -- MILLISECONDS
   trim = 2,           -- MIN MAX: the members that have expired
   track = 0,          -- the next key has each member's expiry
+  give = 1,           -- F: a lone mutation answers with that value, as it leaves it
   within = 2,         -- F EDIT: the clauses that follow are of one row of that embed, and name its fields
   key = 2,            -- F VALUE: what tells that row, with an empty value for none
 }
@@ -163,7 +165,7 @@ local function parse(keys, args)
   while at <= #args do
     local word, a, b = args[at], args[at + 1], args[at + 2]
     if EDITS[word] then
-      m = { edit = word, kind = a, key = next_key(), guards = {}, changes = {}, embedded = {} }
+      m = { edit = word, kind = a, key = next_key(), guards = {}, changes = {}, embedded = {}, given = {} }
       mutations[#mutations + 1] = m
     elseif word == 'within' then
       m = { edit = b, kind = 'embedded', field = a, key = {}, guards = {}, changes = {} }
@@ -174,6 +176,7 @@ local function parse(keys, args)
     elseif word:sub(1, 3) == 'if-' then table.insert(m.guards, { test = word, field = a, value = b })
     elseif word == 'set' or ADD[word] then table.insert(m.changes, { add = ADD[word], field = a, value = b })
     elseif word == 'clear' then table.insert(m.changes, { field = a })
+    elseif word == 'give' then table.insert(m.given, a)
     elseif word == 'trim' then m.trim = { a, b }
     elseif word == 'track' then m.tracker = next_key()
     else m[word] = a
@@ -225,15 +228,16 @@ local function find_row(rows, key)
 end
 
 -- By the caller's clock, which may be ahead of the server's.
-local function has_expired(m)
-  if not m.now then return false end
+local function has_expired(m, now)
+  if not now then return false end
   local time = m.tracked or m['expire-at']
   if m.kind ~= 'zset' then time = redis.call('PEXPIRETIME', m.key) end
-  return time ~= 'inf' and time ~= -1 and tonumber(time) <= tonumber(m.now)
+  return time ~= 'inf' and time ~= -1 and tonumber(time) <= tonumber(now)
 end
 
 local function holds(m, guard)
-  if guard.test == 'if-absent' then return not m.stored or has_expired(m) end
+  if guard.test == 'if-absent' then return not m.stored or has_expired(m, m.now) end
+  if guard.test == 'if-live' then return not has_expired(m, guard.field) end
   if guard.test == 'if-present' then return m.stored end
   local value = stored_value(m, guard.field)
   if guard.test == 'if-missing' then return not value end
@@ -307,7 +311,8 @@ local function write_key(m)
       else redis.call('HDEL', m.key, change.field) end
     end
   end
-  if m['expire-at'] and m['expire-at'] ~= 'inf' then redis.call('PEXPIREAT', m.key, m['expire-at']) end
+  if m['expire-at'] == 'inf' then redis.call('PERSIST', m.key)
+  elseif m['expire-at'] then redis.call('PEXPIREAT', m.key, m['expire-at']) end
 end
 
 -- A sorted set lasts as long as the longest-lived member that it has had.
@@ -340,6 +345,17 @@ local function prune(m)
   end
 end
 
+local function given(m)
+  local values = { 'given' }
+  for i, field in ipairs(m.given) do
+    values[i + 1] = stored_value(m, field) or false
+    for _, change in ipairs(m.changes) do
+      if change.field == field then values[i + 1] = change.value or false end
+    end
+  end
+  return #m.given > 0 and values
+end
+
 -- Redis rolls nothing back, so all that can fail comes before the first write.
 local function commit(keys, args)
   local mutations = parse(keys, args)
@@ -352,12 +368,25 @@ local function commit(keys, args)
   for position, m in ipairs(mutations) do
     if m.applies and not add_up(m) then return { 'overflow', position } end
   end
+  local answer = given(mutations[1])
   for _, m in ipairs(mutations) do
     if m.applies and m.kind == 'zset' then write_member(m)
     elseif m.applies then write_key(m) end
   end
   for _, m in ipairs(mutations) do prune(m) end
-  return redis.status_reply('OK')
+  return answer or redis.status_reply('OK')
+end
+
+-- Removes and returns members between two ends. Arguments: those ends, 'least' or 'greatest' for where to begin, the
+-- most to take, and how many to leave.
+local function take(keys, args)
+  local key, min, max = keys[1], args[1], args[2]
+  local count = math.min(tonumber(args[4]), redis.call('ZLEXCOUNT', key, min, max) - tonumber(args[5]))
+  if count <= 0 then return {} end
+  local members = args[3] == 'least' and redis.call('ZRANGE', key, min, max, 'BYLEX', 'LIMIT', 0, count)
+    or redis.call('ZRANGE', key, max, min, 'BYLEX', 'REV', 'LIMIT', 0, count)
+  for _, member in ipairs(members) do redis.call('ZREM', key, member) end
+  return members
 end
 
 -- Arguments: the milliseconds for which the last key is to be a receipt, or 0 if there is none. Then those of

@@ -3,14 +3,15 @@
 use super::command::Command;
 
 /// It changes with the clauses, so that clients of two versions can share a server.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const CODE: &str = include_str!("library.lua");
 
 /// Each function, and its flag.
-const FUNCTIONS: [(&str, Option<&str>); 6] = [
+const FUNCTIONS: [(&str, Option<&str>); 7] = [
     ("commit", None),
     ("once", None),
     ("free", Some("allow-oom")),
+    ("take", Some("allow-oom")),
     ("get", Some("no-writes")),
     ("range", Some("no-writes")),
     ("count", Some("no-writes")),

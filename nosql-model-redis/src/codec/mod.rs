@@ -6,6 +6,7 @@ mod commit;
 mod decode;
 mod key;
 pub(crate) mod library;
+mod modify;
 mod read;
 pub(crate) mod resend;
 pub(crate) mod values;
@@ -172,6 +173,7 @@ impl Codec for RedisCodec {
                 return Err(self.place(fetch.structure).unsupported("Redis can't scan a structure"));
             }
             Request::Commit { mutations, atomic } => self.commit(mutations, *atomic, now)?,
+            Request::Modify(modification) => vec![self.modify(modification, now)?],
             _ => return Err(CodecError::unknown_kind()),
         };
         match commands.iter().flat_map(|command| &command.words).find(|word| word.len() > MAX_VALUE_BYTES) {
@@ -190,6 +192,7 @@ impl Codec for RedisCodec {
             Request::Count { slices, .. } => self.counts(slices, responses),
             Request::Scan(fetch) => Err(self.place(fetch.structure).unsupported("Redis can't scan a structure")),
             Request::Commit { mutations, atomic } => self.outcome(mutations, *atomic, responses),
+            Request::Modify(modification) => self.modified(modification, responses),
             _ => Err(CodecError::unknown_kind()),
         }
     }

@@ -1,6 +1,6 @@
 //! The access patterns, as the model states them.
 
-use crate::model::{Action, Change, Condition, Consistency, KeyPart, Model, Query, Read, SortBy, Traffic, Write};
+use crate::model::{Action, Change, Clause, Consistency, Model, Query, Read, SortBy, Traffic, Write};
 use crate::report::document::{Block, Section, Table, Text, figure, words};
 use crate::text::words::{count, rate};
 
@@ -9,7 +9,7 @@ pub fn section(model: &Model) -> Section {
     let reads = model.reads().iter().map(|read| {
         row(&read.name, read.about.as_deref(), asked(model, read), returned(model, &read.query), &read.traffic)
     });
-    let writes = model.writes().iter().map(|write| {
+    let writes = model.writes().iter().filter(|write| !write.is_trim()).map(|write| {
         let fields = write.actions().map(|action| changed(model, action, write.also.is_empty()));
         row(&write.name, write.about.as_deref(), done(model, write), Text::stacked(fields), &write.traffic)
     });
@@ -32,12 +32,12 @@ fn clause(keyword: &str, items: impl IntoIterator<Item = String>) -> Text {
     if items.is_empty() { items } else { Text::quiet(keyword).then(" ").then(items) }
 }
 
-fn conditions(model: &Model, keyword: &str, conditions: &[Condition]) -> Text {
-    let lines = conditions
-        .iter()
-        .enumerate()
-        .map(|(at, condition)| clause(if at == 0 { keyword } else { "and" }, [model.spell_condition(condition)]));
-    Text::stacked(lines)
+fn conditions(model: &Model, keyword: &str, (conditions, disjunctions): Clause<'_>) -> Text {
+    let (optional, demanded): (Vec<_>, Vec<_>) = disjunctions.iter().partition(|item| item.is_optional);
+    let demanded = model.spell_conditions(conditions, demanded).into_iter().enumerate();
+    let demanded = demanded.map(|(at, item)| clause(if at == 0 { keyword } else { "and" }, [item]));
+    let optional = model.spell_conditions(&[], optional).into_iter().map(|item| clause("if given", [item]));
+    Text::stacked(demanded.chain(optional))
 }
 
 fn query(model: &Model, head: Text, query: &Query, above: &str) -> Text {
@@ -49,8 +49,11 @@ fn query(model: &Model, head: Text, query: &Query, above: &str) -> Text {
         if order.descending { by + " desc" } else { by }
     });
     let own = head
-        .below(conditions(model, "where", &query.conditions))
-        .below(clause("group by", query.group_by.iter().map(|term| model.spell_term(term))))
+        .below(conditions(model, "where", query.clause()))
+        .below(clause(
+            if query.distinct { "distinct" } else { "group by" },
+            query.group_by.iter().map(|term| model.spell_term(term)),
+        ))
         .below(clause("order by", order))
         .below(clause("limit", query.limit.map(|limit| limit.to_string())));
     query.includes.iter().fold(own, |text, include| {
@@ -62,6 +65,7 @@ fn query(model: &Model, head: Text, query: &Query, above: &str) -> Text {
 fn asked(model: &Model, read: &Read) -> Text {
     let demands = [
         read.paged.then(|| "paged".to_owned()),
+        read.max_limit.map(|most| format!("a call can ask for up to {most}")),
         (read.consistency == Consistency::Strong).then(|| "strongly consistent".to_owned()),
         read.staleness.map(|lag| format!("at most {lag} stale")),
     ];
@@ -70,7 +74,7 @@ fn asked(model: &Model, read: &Read) -> Text {
 }
 
 fn returned(model: &Model, query: &Query) -> Text {
-    let totals = query.aggregates.iter().map(|aggregate| model.spell_function(&aggregate.function));
+    let totals = query.shown_aggregates().iter().map(|aggregate| model.spell_function(&aggregate.function));
     let own = Text::codes(query.select.iter().map(|path| model.spell(path)).chain(totals));
     query.includes.iter().fold(own, |text, include| {
         text.below(Text::quiet(model.spell_route(&include.route)).then(": ").then(returned(model, &include.query)))
@@ -98,21 +102,22 @@ fn done(model: &Model, write: &Write) -> Text {
             _ => "change",
         };
         clause(&format!("{}{verb}", if at > 0 { "also " } else { "" }), [object(model, action)])
-            .below(conditions(model, "where", &action.conditions))
-            .below(conditions(model, "require", &action.require))
+            .below(conditions(model, "where", action.clause()))
+            .below(conditions(model, "require", action.requirement()))
+            .below(clause("order by", model.spell_order(&action.order)))
+            .below(clause("limit", action.limit.map(|limit| limit.to_string())))
+            .below(clause("returning", action.returning.iter().map(|path| model.spell(path))))
     });
-    Text::stacked(actions).below(Text::quiet(if write.atomic { "atomic" } else { "" }))
+    let traits =
+        [write.atomic.then(|| "atomic".to_owned()), write.batch.map(|batch| format!("{} records a call", batch.size))];
+    Text::stacked(actions).below(Text::quiet(Vec::from_iter(traits.into_iter().flatten()).join(", ")))
 }
 
 fn changed(model: &Model, action: &Action, is_alone: bool) -> Text {
-    let part = |part: &KeyPart| match part {
-        KeyPart::Field(field) => model[*field].name.clone(),
-        KeyPart::Reference(hop) => model.side(*hop).name.clone(),
-    };
+    let changes = model.spell_changes(action).map(|(key, items)| clause(&key.replace('_', " "), items));
     let fields = match &action.change {
-        Change::Insert { .. } => Text::from("all"),
-        Change::Update { set, increment } => clause("set", set.iter().map(part))
-            .below(clause("increment", increment.iter().map(|field| model[*field].name.clone()))),
+        Change::Insert { .. } => Text::from("all").below(Text::stacked(changes)),
+        Change::Update { .. } => Text::stacked(changes),
         _ => return Text::default(),
     };
     if is_alone { fields } else { Text::quiet(object(model, action)).then(": ").then(fields) }

@@ -18,8 +18,9 @@ pub fn section(model: &Model) -> Section {
     };
     let relationships = model.relationships().map(|(_, relationship)| self::relationship(model, relationship));
     let columns = [words("Relationship"), words("Way back"), words("Kind"), figure("Bound"), figure("Largest")];
-    let fields =
-        model.entities().flat_map(|(_, entity)| entity.fields.iter().map(move |id| field(model, entity, &model[*id])));
+    let fields = model
+        .entities()
+        .flat_map(|(id, entity)| model.stated_fields(id).map(move |id| field(model, entity, &model[id])));
     let fields = Table::new([words("Entity"), words("Field"), words("Type"), words("Notes")], fields).grouped();
     let blocks = vec![
         Block::caption(
@@ -27,6 +28,12 @@ pub fn section(model: &Model) -> Section {
         ),
         Block::Graph(graph),
         Table::new(columns, relationships).into(),
+        Table::new(
+            [words("Entity"), words("Constraint")],
+            model.entities().flat_map(|(_, entity)| constraints(model, entity)),
+        )
+        .grouped()
+        .into(),
         Block::Folded { summary: "Every field, with its description".to_owned(), blocks: vec![fields.into()] },
     ];
     Section { title: "Entities".to_owned(), badge: None, blocks }
@@ -49,8 +56,12 @@ fn card(model: &Model, entity: &Entity) -> Card {
         KeyPart::Field(id) => member("K", *id),
         KeyPart::Reference(hop) => Member::new("K", &model.side(*hop).name, &model[model.target(*hop)].name),
     });
-    let rest = entity.fields.iter().filter(|id| !entity.key_parts.contains(&KeyPart::Field(**id)));
-    let rest = rest.map(|id| member(if entity.unique.contains(&vec![Path::own(*id)]) { "U" } else { "" }, *id));
+    let rest = entity
+        .fields
+        .iter()
+        .filter(|id| model[**id].derivation.is_none() && !entity.key_parts.contains(&KeyPart::Field(**id)));
+    let rest = rest
+        .map(|id| member(if entity.unique.contains(&vec![model.compared(Path::own(*id))]) { "U" } else { "" }, *id));
     Card {
         title: entity.name.clone(),
         tag: entity.count.to_string(),
@@ -81,12 +92,33 @@ fn relationship(model: &Model, relationship: &Relationship) -> [Text; 5] {
     ]
 }
 
+/// What its card doesn't show of how an entity's records are kept.
+fn constraints(model: &Model, entity: &Entity) -> Vec<[Text; 2]> {
+    let paths = |paths: &[Path]| Text::codes(paths.iter().map(|path| model.spell(&model.unfolded(path))));
+    let unique = entity.partially_unique.iter().map(|unique| {
+        let conditions = Text::codes(model.spell_conditions(&unique.conditions, []));
+        Text::from("unique ").then(paths(&unique.paths)).then(" where ").then(conditions)
+    });
+    let cap = entity.cap.as_ref().map(|cap| {
+        let first =
+            Text::from(format!("only the first {} by ", cap.limit)).then(Text::codes(model.spell_order(&cap.order)));
+        if cap.per.is_empty() { first } else { first.then(" for each ").then(paths(&cap.per)) }
+    });
+    let totals = entity
+        .retention
+        .and_then(|retention| retention.totals)
+        .map(|time| Text::from(format!("totals by period count an expired record for {time}")));
+    let lossy = (!entity.durable).then(|| Text::from("its latest writes may be lost in a failover"));
+    unique.chain(cap).chain(totals).chain(lossy).map(|text| [Text::code(&entity.name), text]).collect()
+}
+
 fn field(model: &Model, entity: &Entity, field: &Field) -> [Text; 4] {
     let kept = entity.retention.filter(|retention| model[retention.field].name == field.name);
     let facts = [
         field.size.map(|size| format!("{size} on average")),
         field.max_size.map(|size| format!("at most {size}")),
         field.max_items.map(|items| format!("at most {items} items")),
+        field.folded.map(|_| "case-insensitive".to_owned()),
         field.monotonic.then(|| "rises with time".to_owned()),
         kept.map(|retention| match retention.keep.millis() {
             0 => "the record expires then".to_owned(),

@@ -121,7 +121,7 @@ impl Samples {
                 Request::Range { .. } => "range",
                 Request::Count { .. } => "count",
                 Request::Scan(_) => "scan",
-                Request::Commit { .. } => "commit",
+                Request::Commit { .. } | Request::Modify(_) => "commit",
             };
             let structures = step.structures().into_iter().map(|id| self.schema[id].name.as_str()).collect();
             Ok(Sent { does, structures, commands: codec.encode(&step.request, self.now)?.len(), rows: step.rows })

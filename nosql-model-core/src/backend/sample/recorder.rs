@@ -71,6 +71,7 @@ impl<'a, C: Codec> Recorder<'a, C> {
                 trim(slices, counts.iter().map(|count| *count as usize))
             }
             (Request::Scan(_), Reply::Rows(rows)) => (rows.len(), 0),
+            (Request::Modify(_), Reply::Rows(rows)) if !rows.is_empty() => (rows.len(), 0),
             (Request::Commit { mutations, .. }, Reply::Committed) => {
                 let left_out = mutations.extract_if(.., |mutation| self.misses(mutation)).count();
                 (Some(mutations.len()).filter(|rows| *rows > 0)?, left_out)

@@ -122,7 +122,7 @@ fn caption(schema: &Schema, step: &Step) -> String {
         Request::Commit { atomic: true, .. } if step.rows > 1 => {
             (format!("change {rows} of {names} at once"), "update")
         }
-        Request::Commit { .. } => (format!("change {rows} of {names}"), "update"),
+        Request::Commit { .. } | Request::Modify(_) => (format!("change {rows} of {names}"), "update"),
     };
     let who = if step.by_worker { ", by the stream's worker" } else { "" };
     let rest = match step.left_out {
@@ -140,9 +140,9 @@ impl Step {
             | Request::Range { fetch, .. }
             | Request::Count { fetch, .. }
             | Request::Scan(fetch) => vec![fetch.structure],
-            Request::Commit { mutations, .. } => {
+            request => {
                 let named: std::collections::BTreeSet<_> =
-                    mutations.iter().map(|mutation| mutation.structure).collect();
+                    request.mutations().iter().map(|mutation| mutation.structure).collect();
                 named.into_iter().collect()
             }
         }

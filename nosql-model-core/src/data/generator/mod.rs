@@ -9,7 +9,7 @@ pub(super) use parameters::{Purpose, Slot, Witness, held, ways};
 
 use super::{Dataset, Key, Stored, View};
 use crate::model::value::Value;
-use crate::model::{Action, Condition, EntityId, Field, FieldId, Hop, Model, Path, Query, Write};
+use crate::model::{Action, Condition, Derivation, EntityId, Field, FieldId, Hop, Model, Path, Query, Write};
 
 /// Makes data and calls for one model, in one of three styles. The same input gives the same ones on any platform.
 ///
@@ -95,6 +95,16 @@ pub trait Style {
         false
     }
 
+    /// Which of so many optional conditions a call gives.
+    fn optional(&mut self, _count: usize) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// The limit that a call asks for, if any.
+    fn limit(&mut self, _most: usize) -> Option<usize> {
+        None
+    }
+
     /// One of several records that would all do.
     fn choose<'k>(&mut self, keys: &'k [Key]) -> Option<&'k Key> {
         keys.first()
@@ -103,13 +113,22 @@ pub trait Style {
 
 /// A model's queries, the nested ones among them.
 pub(super) fn queries(model: &Model) -> Vec<&Query> {
-    let mut queries: Vec<&Query> = model.reads().iter().map(|read| &read.query).collect();
-    let mut next = 0;
-    while let Some(query) = queries.get(next).copied() {
-        queries.extend(query.includes.iter().map(|include| &include.query));
-        next += 1;
+    model.reads().iter().flat_map(|read| read.query.nested()).collect()
+}
+
+/// Puts the values that were drawn for a map's keys in that map, and then works out all derived fields.
+pub(super) fn complete(model: &Model, entity: EntityId, record: &mut Stored) {
+    for (field, derivation) in model.derived_fields(entity) {
+        let Derivation::Entry(map, key) = derivation else { continue };
+        let value = record.remove(&Path::own(field)).filter(|value| !value.is_null());
+        if let (Some(value), Some(Value::Map(entries))) = (value, record.get_mut(&Path::own(*map)))
+            && !entries.contains_key(key)
+        {
+            entries.pop_last();
+            entries.insert(key.clone(), value);
+        }
     }
-    queries
+    model.derive(entity, record);
 }
 
 /// Puts a key's values in a record, under `paths`.

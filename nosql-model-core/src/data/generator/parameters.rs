@@ -7,7 +7,10 @@ use crate::data::{Key, View};
 use crate::estimate::Hints;
 use crate::execute::call::Call;
 use crate::model::value::Value;
-use crate::model::{Condition, EntityId, Operand, Path, Query, Read};
+use crate::model::{Clause, Condition, Disjunction, EntityId, LIMIT, Operand, Path, Query, Read};
+
+/// The share of an `or`'s alternatives that are aimed at another record, in a style that takes liberties.
+const OTHER_WITNESS: f64 = 0.4;
 
 /// The record that parameters are taken from; none if its entity has no record.
 #[derive(Clone, Default)]
@@ -50,6 +53,8 @@ impl<S: Style> Generator<S> {
     pub(in crate::data) fn read_at(&mut self, view: View<'_>, read: &Read, witness: &Witness) -> Call {
         let mut call = Call::new();
         self.bind_query(view, &read.query, witness, Purpose::Select(Hints::of(read)), &mut call.parameters);
+        let limit = read.max_limit.and_then(|most| self.style.limit(most));
+        call.parameters.extend(limit.map(|limit| (LIMIT.to_owned(), Value::Int(limit as i64))));
         call
     }
 
@@ -61,7 +66,7 @@ impl<S: Style> Generator<S> {
         purpose: Purpose,
         into: &mut Parameters,
     ) {
-        self.bind(view, (query.entity, &query.conditions), witness, purpose, into);
+        self.bind(view, (query.entity, query.clause()), witness, purpose, into);
         for include in query.includes.iter().filter(|include| takes_parameters(&include.query)) {
             let near: Vec<Key> = witness.key.iter().flat_map(|key| view.follow(key, &include.route)).cloned().collect();
             let witness = self.style.witness(view, include.query.entity, &include.query.conditions, &near);
@@ -69,8 +74,28 @@ impl<S: Style> Generator<S> {
         }
     }
 
-    /// Adds the parameters that an entity's conditions name, and that have no value yet.
+    /// Adds the parameters that a clause names, and that have no value yet.
     pub(in crate::data) fn bind(
+        &mut self,
+        view: View<'_>,
+        (entity, (conditions, disjunctions)): (EntityId, Clause<'_>),
+        witness: &Witness,
+        purpose: Purpose,
+        into: &mut Parameters,
+    ) {
+        self.bind_all(view, (entity, conditions), witness, purpose, into);
+        let (optional, mut given): (Vec<&Disjunction>, Vec<&Disjunction>) =
+            disjunctions.iter().partition(|it| it.is_optional);
+        if !optional.is_empty() {
+            given.extend(self.style.optional(optional.len()).into_iter().map(|at| optional[at]));
+        }
+        for alternative in given.into_iter().flat_map(|either| &either.alternatives) {
+            let other = self.style.varies(OTHER_WITNESS).then(|| self.style.witness(view, entity, alternative, &[]));
+            self.bind_all(view, (entity, alternative), other.as_ref().unwrap_or(witness), purpose, into);
+        }
+    }
+
+    fn bind_all(
         &mut self,
         view: View<'_>,
         (entity, conditions): (EntityId, &[Condition]),
@@ -80,10 +105,10 @@ impl<S: Style> Generator<S> {
     ) {
         for condition in conditions {
             for (position, operand) in condition.test.operands().enumerate() {
-                if let Operand::Parameter(name) = operand
+                if let Some(name) = operand.parameter()
                     && !into.contains_key(name)
                 {
-                    let own = held(view, witness, &condition.term.path);
+                    let own = held(view, witness, &view.data.model().unfolded(&condition.term.path));
                     let slot = Slot { entity, purpose, conditions, condition, operand, position, own };
                     into.insert(name.clone(), self.style.operand(view, &slot));
                 }
@@ -93,9 +118,7 @@ impl<S: Style> Generator<S> {
 }
 
 fn takes_parameters(query: &Query) -> bool {
-    let mut operands = query.conditions.iter().flat_map(|condition| condition.test.operands());
-    operands.any(|operand| matches!(operand, Operand::Parameter(_)))
-        || query.includes.iter().any(|include| takes_parameters(&include.query))
+    query.nested().into_iter().flat_map(Query::tests).any(|condition| condition.parameters().next().is_some())
 }
 
 /// The witness's value at a path, or one of them.

@@ -1,17 +1,23 @@
 //! Calls of writes.
 
-use super::{Birth, Generator, Purpose, Style, Target, Witness, assign};
+use super::{Birth, Generator, Purpose, Style, Target, Witness, assign, complete};
 use crate::data::apply::Attempt;
 use crate::data::dataset::key_in;
 use crate::data::view::Parameters;
 use crate::data::{Dataset, Key, Stored, View};
 use crate::estimate::Hints;
 use crate::execute::call::{Call, Outcome};
-use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Operand, Path, Write};
+use crate::model::value::Value;
+use crate::model::{
+    Action, Change, Condition, Derivation, EntityId, FieldId, Hop, KeyPart, Model, Path, Setting, Write,
+};
 
 // The shares of calls that take each liberty, in a style that takes any.
 const OMITS_ABSENT_VALUES: f64 = 0.5;
 const OMITS_ONLY_PARENT: f64 = 0.7;
+const OMITS_OPTIONAL_CHANGE: f64 = 0.4;
+const OMITS_ELEMENTS: f64 = 0.15;
+const SEVERAL_ELEMENTS: f64 = 0.5;
 const SETS_THE_SAME: f64 = 0.15;
 const ENTRY_HAS_OWN_KEY: f64 = 0.6;
 const ENTRY_HAS_OWN_REQUIREMENT: f64 = 0.5;
@@ -30,24 +36,24 @@ type Reach<'a> = &'a dyn Fn(&[Hop], EntityId) -> Vec<Key>;
 impl<S: Style> Generator<S> {
     /// A call whose `also` entries each fit the data as the actions before them leave it.
     pub(in crate::data) fn tried(&mut self, view: View<'_>, write: &Write, target: &Target) -> Option<Tried> {
-        let mut attempt = Attempt::new(view.data, view.now);
         let mut call = self.main(view, write.aimed(), target)?;
+        self.for_update(view, write, &mut call);
         let write = view.branch(write, &call);
+        let mut attempt = Attempt::new(view.data, write, view.now);
         attempt.step(&write.action, &call).ok()?;
         for action in &write.also {
             self.also(attempt.view(), write, action, &|route, end| attempt.reach(route, end), &mut call)?;
             attempt.step(action, &call).ok()?;
         }
-        let (outcome, data) = attempt.finish(write).ok()?;
-        Some(Tried { call, outcome, data })
+        let (receipt, data) = attempt.finish().ok()?;
+        Some(Tried { call, outcome: receipt.outcome, data })
     }
 
     /// A call whose `also` entries fit the data as it is before the call.
     pub(in crate::data) fn untried(&mut self, view: View<'_>, write: &Write, target: &Target) -> Option<Call> {
         let mut call = self.main(view, &write.action, target)?;
         if let (Some(_), Target::Stored(Witness { key: Some(key), .. })) = (&write.creation, target) {
-            let stored =
-                call_of(view.data.model(), view.data.get(write.action.entity, key)?.clone(), Parameters::new());
+            let stored = whole(view.data.model(), write.aimed(), view.data.get(write.action.entity, key)?.clone());
             call.values = stored.values.into_iter().chain(call.values).collect();
         }
         for action in &write.also {
@@ -56,11 +62,24 @@ impl<S: Style> Generator<S> {
         Some(call)
     }
 
+    /// Adds what an upsert's update takes to a call that was made for its insert.
+    fn for_update(&mut self, view: View<'_>, write: &Write, call: &mut Call) {
+        let (model, action) = (view.data.model(), &write.action);
+        if write.creation.is_none() {
+            return;
+        }
+        let key: Option<Key> =
+            model[action.entity].key.iter().map(|path| call.values.get(&model.spell(path)).cloned()).collect();
+        self.bind_action(view, action, &Witness::new(key.as_ref(), 0), &mut call.parameters);
+        self.elements(view, action, key.as_ref(), call);
+        self.leave_out(model, action, call);
+    }
+
     fn main(&mut self, view: View<'_>, action: &Action, target: &Target) -> Option<Call> {
         let (model, mut values, mut parameters) = (view.data.model(), Stored::new(), Parameters::new());
         let key_paths = &model[action.entity].key;
         let (key, witness) = match (target, &action.change) {
-            (Target::New(record), _) => return Some(self.insertion(model, record.clone())),
+            (Target::New(record), _) => return Some(self.insertion(model, action, record.clone())),
             (Target::Pair(near, far), Change::Link(hop) | Change::Unlink(hop)) => {
                 return Some(pair(model, *hop, Some(near), far));
             }
@@ -68,12 +87,11 @@ impl<S: Style> Generator<S> {
             (Target::Stored(witness), _) => (witness.key.as_ref(), witness.clone()),
             (Target::Missing(key), _) => (Some(key), self.style.witness(view, action.entity, &[], &[])),
         };
-        if action.conditions.is_empty() {
+        if action.is_by_key() {
             assign(&mut values, key_paths, key?);
         }
         self.bind_action(view, action, &witness, &mut parameters);
-        self.changes(view, action, witness.key.as_ref(), &mut values)?;
-        Some(call_of(model, values, parameters))
+        self.changes(view, action, witness.key.as_ref(), call_of(model, values, parameters))
     }
 
     fn also(
@@ -87,7 +105,7 @@ impl<S: Style> Generator<S> {
         let (model, count) = (view.data.model(), self.style.entries(write, action));
         let entries = match (&action.change, action.route.split_last()) {
             (Change::Insert { .. }, Some((hop, base))) => {
-                self.children(view, *hop, &reach(base, model.source(*hop)), count)
+                self.children(view, action, *hop, &reach(base, model.source(*hop)), count)
             }
             (Change::Link(hop) | Change::Unlink(hop), _) => {
                 self.links(view, action, *hop, &reach(&action.route, action.entity), count)
@@ -100,7 +118,7 @@ impl<S: Style> Generator<S> {
         Some(())
     }
 
-    fn children(&mut self, view: View<'_>, hop: Hop, parents: &[Key], count: usize) -> Vec<Call> {
+    fn children(&mut self, view: View<'_>, action: &Action, hop: Hop, parents: &[Key], count: usize) -> Vec<Call> {
         let model = view.data.model();
         let (paths, mut records) = (model.reference(hop.reversed()), Vec::new());
         for _ in 0..if model.is_many(hop) { count } else { count.min(1) } {
@@ -114,7 +132,7 @@ impl<S: Style> Generator<S> {
             if parents.len() == 1 && self.style.varies(OMITS_ONLY_PARENT) {
                 record.retain(|path, _| !paths.contains(path));
             }
-            self.insertion(model, record)
+            self.insertion(model, action, record)
         };
         records.into_iter().map(entry).collect()
     }
@@ -155,49 +173,115 @@ impl<S: Style> Generator<S> {
             key.inspect(|key| assign(&mut values, &model[entity].key, key));
             let witness = Witness::new(key.or(witness.key.as_ref()), witness.way);
             if self.style.varies(ENTRY_HAS_OWN_REQUIREMENT) {
-                self.bind(view, (entity, &action.require), &witness, Purpose::Require, &mut own);
+                self.bind(view, (entity, action.requirement()), &witness, Purpose::Require, &mut own);
                 own.retain(|name, _| !selects_by(write, name));
             }
-            self.changes(view, action, witness.key.as_ref(), &mut values)?;
-            Some(call_of(model, values, own))
+            self.changes(view, action, witness.key.as_ref(), call_of(model, values, own))
         };
         named.into_iter().map(Some).chain([None]).map(entry).collect()
     }
 
     fn bind_action(&mut self, view: View<'_>, action: &Action, witness: &Witness, into: &mut Parameters) {
-        self.bind(view, (action.entity, &action.conditions), witness, Purpose::Select(Hints::default()), into);
-        self.bind(view, (action.entity, &action.require), witness, Purpose::Require, into);
+        self.bind(view, (action.entity, action.clause()), witness, Purpose::Select(Hints::default()), into);
+        self.bind(view, (action.entity, action.requirement()), witness, Purpose::Require, into);
     }
 
     /// Adds an update's new values and amounts for `key`'s record.
-    fn changes(&mut self, view: View<'_>, action: &Action, key: Option<&Key>, values: &mut Stored) -> Option<()> {
-        let Change::Update { set, increment } = &action.change else { return Some(()) };
-        let (model, record) = (view.data.model(), key.and_then(|key| view.data.get(action.entity, key)));
-        for part in set {
-            let paths = match *part {
-                KeyPart::Field(field) => vec![Path::own(field)],
-                KeyPart::Reference(hop) => model.reference(hop),
-            };
+    fn changes(&mut self, view: View<'_>, action: &Action, key: Option<&Key>, mut call: Call) -> Option<Call> {
+        let (model, record, values) =
+            (view.data.model(), key.and_then(|key| view.data.get(action.entity, key)), &mut Stored::new());
+        for part in
+            action.sets().iter().filter(|part| matches!(action.setting(**part), Setting::Given | Setting::IfGiven))
+        {
+            let paths = model.part_paths(*part);
             let old = |path| record.and_then(|record| record.get(path));
             let new: Key = match *part {
                 _ if record.is_some() && self.style.varies(SETS_THE_SAME) => {
                     paths.iter().map(|path| old(path).cloned().unwrap_or_default()).collect()
                 }
-                KeyPart::Field(field) => [self.style.value(view, field, old(&paths[0]))].into(),
+                KeyPart::Field(field) => [self.value(view, field, old(&paths[0]))].into(),
                 KeyPart::Reference(hop) => self.style.parent(view, hop, key)?,
             };
             assign(values, &paths, &new);
         }
-        values.extend(increment.iter().map(|field| (Path::own(*field), self.style.amount(&model[*field]))));
-        Some(())
+        values.extend(action.increments().iter().map(|field| (Path::own(*field), self.style.amount(&model[*field]))));
+        call.values.extend(call_of(model, std::mem::take(values), Parameters::new()).values);
+        self.elements(view, action, key, &mut call);
+        self.leave_out(model, action, &mut call);
+        Some(call)
     }
 
-    fn insertion(&mut self, model: &Model, mut record: Stored) -> Call {
-        if self.style.varies(OMITS_ABSENT_VALUES) {
-            record.retain(|_, value| !value.is_null());
-        }
-        call_of(model, record, Parameters::new())
+    /// A new value for a field. That of a map may have the keys that patterns name.
+    fn value(&mut self, view: View<'_>, field: FieldId, old: Option<&Value>) -> Value {
+        let (model, entity) = (view.data.model(), view.data.model()[field].entity);
+        let keys =
+            model.derived_fields(entity).filter(|(_, it)| matches!(it, Derivation::Entry(map, _) if *map == field));
+        let mut record = Stored::from([(Path::own(field), self.style.value(view, field, old))]);
+        record.extend(keys.map(|(key, _)| (Path::own(key), self.style.value(view, key, None))));
+        complete(model, entity, &mut record);
+        record.remove(&Path::own(field)).unwrap_or_default()
     }
+
+    /// Adds the elements that an update adds and removes. It removes one that the record has, and perhaps new ones.
+    fn elements(&mut self, view: View<'_>, action: &Action, key: Option<&Key>, call: &mut Call) {
+        let (model, record) = (view.data.model(), key.and_then(|key| view.data.get(action.entity, key)));
+        let names = |value: &Value| match value {
+            Value::Map(entries) => entries.keys().map(|key| key.as_str().into()).collect(),
+            other => other.elements().to_vec(),
+        };
+        for field in action.edited_collections() {
+            let Setting::Elements { adds, removes } = *action.setting(KeyPart::Field(field)) else { continue };
+            let old = record.and_then(|record| record.get(&Path::own(field)));
+            let mut new =
+                Some(self.value(view, field, old)).filter(|new| !new.is_null()).unwrap_or(model[field].ty.empty());
+            let most = if self.style.varies(SEVERAL_ELEMENTS) { usize::MAX } else { 1 };
+            match &mut new {
+                Value::Map(entries) => *entries = std::mem::take(entries).into_iter().take(most).collect(),
+                Value::List(items) => items.truncate(most),
+                _ => {}
+            }
+            let gone =
+                old.map(names).unwrap_or_default().into_iter().take(1).chain(names(&new).into_iter().skip(1)).collect();
+            for (verb, value) in [("remove", removes.then_some(Value::List(gone))), ("add", adds.then_some(new))] {
+                call.values.extend(
+                    value
+                        .filter(|_| !self.style.varies(OMITS_ELEMENTS))
+                        .map(|it| (format!("{verb} {}", model[field].name), it)),
+                );
+            }
+        }
+    }
+
+    /// Takes the liberty of leaving out what an update `may_set`.
+    fn leave_out(&mut self, model: &Model, action: &Action, call: &mut Call) {
+        for (part, _) in action.settings.iter().filter(|(_, setting)| **setting == Setting::IfGiven) {
+            if self.style.varies(OMITS_OPTIONAL_CHANGE) {
+                model.part_paths(*part).iter().for_each(|path| _ = call.values.remove(&model.spell(path)));
+            }
+        }
+    }
+
+    fn insertion(&mut self, model: &Model, action: &Action, mut record: Stored) -> Call {
+        complete(model, action.entity, &mut record);
+        let default = |path: &Path| model[path.field].default.as_ref().filter(|_| path.hops.is_empty());
+        // What is left out takes its default.
+        model
+            .stated_fields(action.entity)
+            .map(Path::own)
+            .filter(|path| default(path).is_some())
+            .for_each(|path| _ = record.entry(path).or_default());
+        if self.style.varies(OMITS_ABSENT_VALUES) {
+            record.retain(|path, value| default(path).map_or(!value.is_null(), |_| action.is_loading));
+        }
+        whole(model, action, record)
+    }
+}
+
+/// The call of an insert that gives a record.
+fn whole(model: &Model, insert: &Action, mut record: Stored) -> Call {
+    let is_given = |path: &Path| !matches!(insert.setting(path.first_part()), Setting::Constant(_) | Setting::Now);
+    record.retain(|path, _| model[path.field].derivation.is_none() && is_given(path));
+    call_of(model, record, Parameters::new())
 }
 
 impl Write {
@@ -241,7 +325,5 @@ fn pair(model: &Model, hop: Hop, near: Option<&Key>, far: &Key) -> Call {
 
 /// Whether a `where` of the write names the parameter, which then has one value for the whole call.
 fn selects_by(write: &Write, name: &str) -> bool {
-    let mut operands =
-        write.actions().flat_map(|action| &action.conditions).flat_map(|condition| condition.test.operands());
-    operands.any(|operand| matches!(operand, Operand::Parameter(found) if found == name))
+    write.actions().flat_map(Action::where_tests).flat_map(Condition::parameters).any(|found| found == name)
 }

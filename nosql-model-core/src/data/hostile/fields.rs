@@ -32,7 +32,7 @@ pub(super) fn uses(model: &Model) -> Vec<Uses> {
     let mut uses = vec![Uses::default(); model.fields().len()];
     let mut conditions: Vec<&Condition> = Vec::new();
     for query in queries(model) {
-        conditions.extend(&query.conditions);
+        conditions.extend(query.tests());
         query.group_by.iter().for_each(|term| uses[term.path.field.index()].gathers = true);
         for aggregate in &query.aggregates {
             if let Function::Sum(path) | Function::Avg(path) = &aggregate.function {
@@ -41,17 +41,26 @@ pub(super) fn uses(model: &Model) -> Vec<Uses> {
         }
     }
     for action in model.writes().iter().flat_map(|write| write.actions()) {
-        conditions.extend(action.conditions.iter().chain(&action.require));
+        conditions.extend(action.tests());
         if let Change::Update { increment, .. } = &action.change {
             increment.iter().for_each(|field| uses[field.index()].summed = true);
         }
     }
+    conditions.extend(model.entities().flat_map(|(_, entity)| entity.constraints()).flat_map(|(_, filter)| filter));
     for Condition { term, test } in conditions {
-        let (field, uses) = (&model[term.path.field], &mut uses[term.path.field.index()]);
-        uses.gathers |= matches!(test, Test::Compare(Comparison::Equal, _) | Test::In(_) | Test::Contains(_));
+        let id = model.unfolded(&term.path).field;
+        let (field, uses) = (&model[id], &mut uses[id.index()]);
+        uses.gathers |= matches!(
+            test,
+            Test::Compare(Comparison::Equal, _) | Test::In(_) | Test::Contains(_) | Test::ContainsAny(_)
+        );
         for operand in test.operands() {
             let Operand::Literal(literal) = operand else { continue };
-            let found = if let Test::In(_) = test { literal.elements() } else { std::slice::from_ref(literal) };
+            let found = if let Test::In(_) | Test::ContainsAny(_) = test {
+                literal.elements()
+            } else {
+                std::slice::from_ref(literal)
+            };
             let storable = |value: &&Value| match value {
                 Value::Float(number) => !uses.summed || (number * 4.0).fract() == 0.0,
                 _ => values::can_hold(field, value),
@@ -78,6 +87,7 @@ impl Hostile {
             let uses = &self.uses[id.index()];
             collect(&mut self.rng, field, |rng| scalar(rng, field, uses, view.now))
         });
+        let value = if field.folded.is_some() { respelled(&mut self.rng, value) } else { value };
         match view.data.model()[field.entity].retention.filter(|retention| retention.field == id) {
             Some(retention) => lifetime(&mut self.rng, field, retention, value, view.now),
             None => value,
@@ -88,13 +98,25 @@ impl Hostile {
     fn held(&mut self, view: View<'_>, id: FieldId) -> Option<Value> {
         let (model, path) = (view.data.model(), Path::own(id));
         let (field, entity) = (&model[id], &model[model[id].entity]);
-        let identifies = entity.unique.iter().chain([&entity.key]).any(|list| list[..] == [path.clone()]);
+        let identifies = entity
+            .constraints()
+            .map(|(list, _)| list)
+            .chain([&entity.key[..]])
+            .any(|list| list == [model.compared(path.clone())]);
         let few = field.distinct.is_some_and(|distinct| distinct < entity.count);
         let gathers = !identifies && (few || self.uses[id.index()].gathers);
         let share = field.hottest.map_or(0.0, |share| share.get()).max(if gathers { 0.7 } else { 0.2 });
         let mut records = view.data.records(field.entity);
         let at = self.rng.chance(share.min(0.9)).then(|| self.rng.below(records.len()))?;
         records.nth(at)?.1.get(&path).filter(|value| !value.is_null()).cloned()
+    }
+}
+
+/// A text, perhaps in another case.
+pub(super) fn respelled(rng: &mut Rng, value: Value) -> Value {
+    match value {
+        Value::Text(text) if rng.chance(0.5) => text.to_ascii_uppercase().replace('é', "É").into(),
+        other => other,
     }
 }
 

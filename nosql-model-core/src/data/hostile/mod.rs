@@ -83,7 +83,8 @@ impl Style for Hostile {
     }
 
     fn operand(&mut self, view: View<'_>, slot: &Slot<'_>) -> Value {
-        self.parameter(view, slot)
+        let value = self.parameter(view, slot);
+        if matches!(slot.operand, Operand::Folded(_)) { fields::respelled(&mut self.rng, value) } else { value }
     }
 
     fn entries(&mut self, _: &Write, _: &Action) -> usize {
@@ -113,6 +114,14 @@ impl Style for Hostile {
 
     fn varies(&mut self, share: f64) -> bool {
         self.rng.chance(share)
+    }
+
+    fn optional(&mut self, count: usize) -> Vec<usize> {
+        (0..count).filter(|_| self.rng.chance(0.5)).collect()
+    }
+
+    fn limit(&mut self, most: usize) -> Option<usize> {
+        self.rng.one_of([None, Some(1), Some(most.div_ceil(2)), Some(most)])
     }
 
     fn choose<'k>(&mut self, keys: &'k [Key]) -> Option<&'k Key> {

@@ -58,13 +58,19 @@ impl Hostile {
         let mut values = others.iter().map(|value| if truncates { term.apply(value) } else { value.clone() });
         let value = match (test, position) {
             (Test::Compare(Comparison::Equal, _) | Test::Contains(_), _) => values.next_back(),
-            (Test::In(_), _) => Some(Value::List(values.filter(|_| !self.rng.chance(STRANGE)).collect())),
+            (Test::In(_) | Test::ContainsAny(_), _) => {
+                Some(Value::List(values.filter(|_| !self.rng.chance(STRANGE)).collect()))
+            }
             (Test::StartsWith(_), _) => match &own {
                 Value::Text(text) => {
                     Some(text[..text.floor_char_boundary(self.rng.one_of([0, 1, 1, 2, 4, text.len()]))].into())
                 }
                 _ => None,
             },
+            (Test::HasSubstring(_), _) => own.as_text().map(|text| {
+                let (skipped, taken) = (self.rng.below(3), self.rng.below(3));
+                text.chars().skip(skipped).take(taken).collect::<String>().into()
+            }),
             _ if self.rng.chance(STRANGE) => values.next(),
             (Test::Compare(Comparison::Greater | Comparison::AtLeast, _), _) | (Test::Between(..), 0) => values.min(),
             (Test::Compare(Comparison::Less | Comparison::AtMost, _) | Test::Between(..), _) => values.max(),

@@ -41,7 +41,7 @@ impl Hostile {
                 Target::Pair(near.clone(), self.far_end(view, action, hop, near)?)
             }
             _ => match self.witness(view, entity, &action.conditions, &[]) {
-                witness if action.conditions.is_empty() && (witness.key.is_none() || self.rng.chance(MISSING)) => {
+                witness if action.is_by_key() && (witness.key.is_none() || self.rng.chance(MISSING)) => {
                     Target::Missing(self.missing(view, entity))
                 }
                 witness => Target::Stored(witness),

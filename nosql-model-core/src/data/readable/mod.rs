@@ -55,7 +55,9 @@ impl<'m> Generator<Readable<'m>> {
             let (view, action) = (data.at(now), if attempt.is_multiple_of(3) { write.aimed() } else { &write.action });
             let target = self.style.target(view, action, attempt)?;
             let tried = self.tried(view, write, &target).map(|tried| tried.call);
-            let applies = |call: &Call| data.clone().apply_with(write, call, now, true) == Ok(Outcome::Applied);
+            let applies = |call: &Call| {
+                data.clone().apply_with(write, call, now, true).is_ok_and(|it| it.outcome == Outcome::Applied)
+            };
             tried.filter(applies).or_else(|| self.untried(view, write, &target).filter(applies))
         };
         (0..2 * data.records(write.action.entity).len().max(1)).filter_map(call).collect()
@@ -64,7 +66,7 @@ impl<'m> Generator<Readable<'m>> {
 
 /// How many records a query and its includes find among `keys`.
 fn found<'a>(view: View<'a>, query: &Query, mut keys: Vec<&'a Key>, parameters: &Parameters) -> usize {
-    keys.retain(|key| view.meets(key, &query.conditions, parameters));
+    keys.retain(|key| view.admits(key, query.clause(), parameters));
     let included = query.includes.iter().map(|include| {
         let reached: BTreeSet<&Key> = keys.iter().flat_map(|key| view.follow(key, &include.route)).collect();
         found(view, &include.query, Vec::from_iter(reached), parameters)
@@ -136,7 +138,8 @@ impl Style for Readable<'_> {
             (Test::In(_), ..) => {
                 Value::List([&own].into_iter().chain(other).filter(|value| !value.is_null()).cloned().collect())
             }
-            (Test::StartsWith(_), _, Value::Text(text)) => {
+            (Test::ContainsAny(_), ..) => Value::List(Vec::from_iter(slot.own.clone())),
+            (Test::StartsWith(_) | Test::HasSubstring(_), _, Value::Text(text)) => {
                 text.chars().take(PREFIX_CHARACTERS).collect::<String>().into()
             }
             _ => own.clone(),

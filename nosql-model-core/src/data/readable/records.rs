@@ -7,7 +7,7 @@ use crate::data::generator::{Birth, assign, queries};
 use crate::data::{Key, Stored, View, load_order};
 use crate::model::value::Value;
 use crate::model::{
-    Cardinality, Change, Condition, EntityId, FieldId, Hop, KeyPart, Model, Operand, Path, Test, Write,
+    Cardinality, Change, Clause, Condition, EntityId, FieldId, Hop, KeyPart, Model, Operand, Path, Test, Write,
 };
 
 /// The records of an entity with no parent. One with parents has twice as many as they do, up to [`MOST_RECORDS`].
@@ -78,7 +78,9 @@ impl<'a> Readable<'a> {
         for id in &model[entity].fields {
             let (field, mut value) = (&model[*id], self.value_of(*id, serial));
             let mut is_absent = field.optional && serial % 3 == 2;
-            for Condition { test, .. } in wish.iter().filter(|condition| condition.term.path.field == *id) {
+            for Condition { test, .. } in
+                wish.iter().filter(|condition| model.unfolded(&condition.term.path).field == *id)
+            {
                 is_absent = field.optional && *test == Test::IsNull;
                 value = meeting(field, test, value);
             }
@@ -142,10 +144,16 @@ pub(super) fn spares(model: &Model, entity: EntityId) -> usize {
     usize::from(gets_only_child) + if children().next().is_some() { deletes } else { 0 }
 }
 
+/// Conditions that are enough to meet a clause.
+fn first_way((conditions, disjunctions): Clause<'_>) -> Vec<&Condition> {
+    conditions.iter().chain(disjunctions.iter().filter_map(|either| either.alternatives.first()).flatten()).collect()
+}
+
 fn wishes(model: &Model, entity: EntityId) -> Vec<Vec<&Condition>> {
     let actions = model.writes().iter().flat_map(Write::actions);
-    let lists = (queries(model).into_iter().map(|query| query.conditions.iter().collect::<Vec<_>>()))
-        .chain(actions.map(|action| action.conditions.iter().chain(&action.require).collect()));
+    let lists = queries(model).into_iter().map(|query| first_way(query.clause()));
+    let lists =
+        lists.chain(actions.map(|action| [first_way(action.clause()), first_way(action.requirement())].concat()));
     let mut wishes = Vec::new();
     for mut list in lists {
         list.retain(|Condition { term, test }| {

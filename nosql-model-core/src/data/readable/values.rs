@@ -37,7 +37,11 @@ const DIGITS: usize = 6;
 /// `time` gives the value of a field that holds times.
 pub(super) fn believable(model: &Model, id: FieldId, serial: usize, time: impl Fn(&Field) -> Value) -> Value {
     let (field, entity) = (&model[id], &model[model[id].entity]);
-    let identifies = entity.unique.iter().chain([&entity.key]).any(|list| list.contains(&Path::own(id)));
+    let identifies = entity
+        .constraints()
+        .map(|(list, _)| list)
+        .chain([&entity.key[..]])
+        .any(|list| list.contains(&model.compared(Path::own(id))));
     let name = Name::of(&field.name);
     // A person's names and email addresses must go on agreeing.
     let is_personal = name.has("name firstname lastname surname email");
@@ -172,7 +176,8 @@ pub(super) fn meeting(field: &Field, test: &Test, value: Value) -> Value {
         (Test::Contains(_), [one]) => {
             Value::List([*one].into_iter().chain(value.elements().iter().skip(1)).cloned().collect())
         }
-        (Test::StartsWith(_), [Value::Text(prefix)]) => {
+        (Test::ContainsAny(_), [list]) => Value::List(list.elements().iter().take(1).cloned().collect()),
+        (Test::StartsWith(_) | Test::HasSubstring(_), [Value::Text(prefix)]) => {
             let name = field.values.iter().map(|(name, _)| name).find(|name| name.starts_with(prefix));
             name.unwrap_or(prefix).as_str().into()
         }

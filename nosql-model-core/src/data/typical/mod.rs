@@ -17,7 +17,7 @@ use values::{Place, Supply};
 
 use super::generator::{Birth, Slot, Style, Target, Witness};
 use super::{Dataset, Generator, Key, Rng, Stored, View};
-use crate::estimate::Statistics;
+use crate::estimate::{OPTIONAL_SHARE, Statistics};
 use crate::execute::call::Call;
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Action, Change, Condition, EntityId, FieldId, Hop, Model, Read, Term, Traffic, Write};
@@ -160,6 +160,10 @@ impl Style for Typical<'_> {
         let near = near.first().filter(|_| conditions.is_empty());
         let all = view.data.oldest_first(entity);
         Witness::new(near.or_else(|| all.iter().find(|key| operands::ways(view, key, conditions) > 0)), 0)
+    }
+
+    fn optional(&mut self, count: usize) -> Vec<usize> {
+        Vec::from_iter(self.rng.chance(OPTIONAL_SHARE).then(|| self.rng.below(count)))
     }
 
     fn operand(&mut self, view: View<'_>, slot: &Slot<'_>) -> Value {

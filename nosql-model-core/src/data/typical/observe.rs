@@ -9,12 +9,14 @@ use crate::model::{ByteSize, Cardinality, Count, Field, FieldId, Hop, Largest, M
 
 impl Dataset {
     /// The model, with every estimate replaced by what this data has. Its bounds, which are promises, stay.
+    /// Each write takes one record, as generated calls do.
     pub fn observed_model(&self) -> Model {
         let mut model = self.model().clone();
         for (id, _) in self.model().entities() {
             let entity = &mut model.entities[id.index()];
             (entity.count, entity.growth) = (Count::new(self.records(id).len() as f64), Some(Rate::per_second(0.0)));
         }
+        model.writes.iter_mut().for_each(|write| write.batch = None);
         for (id, _) in self.model().fields() {
             observe_field(self, id, &mut model.fields[id.index()]);
         }

@@ -6,7 +6,7 @@ use crate::data::values::{scalars, time};
 use crate::data::{Key, View};
 use crate::estimate::{CLOSED_RANGE_SHARE, Hints, OPEN_RANGE_SHARE};
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Comparison, Condition, Model, Operand, Path, Term, Test};
+use crate::model::{Comparison, Condition, Model, Path, Term, Test};
 
 /// The values that the data has for a term, in ascending order.
 pub(super) struct Histogram {
@@ -41,11 +41,12 @@ pub(super) fn ways(view: View<'_>, key: &Key, conditions: &[Condition]) -> usize
         let (Test::Compare(Comparison::Equal, operand)
         | Test::In(operand)
         | Test::Contains(operand)
+        | Test::ContainsAny(operand)
         | Test::StartsWith(operand)) = &condition.test
         else {
             return false;
         };
-        matches!(operand, Operand::Parameter(_)) && !asks_for_newest(view.data.model(), condition)
+        operand.parameter().is_some() && !asks_for_newest(view.data.model(), condition)
     };
     generator::ways(view, key, conditions.iter().filter(names_own_value).map(|condition| &condition.term.path))
 }
@@ -61,7 +62,7 @@ impl Typical<'_> {
             (Test::Compare(Comparison::NotEqual, _), _) => self.histogram(view, term).quantile(0.0),
             _ if asks_for_newest(self.model, slot.condition) => self.before_last(term, 0),
             (Test::StartsWith(_), Value::Text(text)) => Value::Text(text.chars().take(1).collect()),
-            (Test::In(_), _) => {
+            (Test::In(_) | Test::ContainsAny(_), _) => {
                 let hints = if let Purpose::Select(hints) = slot.purpose { hints } else { Hints::default() };
                 let size = self.statistics.list_size(term, slot.operand, &hints) as usize;
                 let all = &self.histogram(view, term).distinct;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::values::Place;
 use super::{TRIES, Typical, scale};
 use crate::data::dataset::{key_in, references};
-use crate::data::generator::{Birth, Target, assign};
+use crate::data::generator::{Birth, Target, assign, complete};
 use crate::data::{Key, Stored, View};
 use crate::model::value::Value;
 use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Path};
@@ -178,6 +178,7 @@ impl Typical<'_> {
             let key = parent.cloned().or_else(|| key_in(&record, &model[entity].key)).unwrap_or_default();
             assign(&mut record, &model.reference(*hop), &key);
         }
+        complete(model, entity, &mut record);
         record
     }
 
@@ -192,6 +193,7 @@ impl Typical<'_> {
 }
 
 fn identities(model: &Model, entity: EntityId, record: &Stored) -> impl Iterator<Item = (EntityId, usize, Key)> {
-    let lists = std::iter::once(&model[entity].key).chain(&model[entity].unique).enumerate();
+    let lists =
+        std::iter::once(&model[entity].key[..]).chain(model[entity].constraints().map(|(list, _)| list)).enumerate();
     lists.filter_map(move |(at, paths)| Some((entity, at, key_in(record, paths)?)))
 }

@@ -74,12 +74,12 @@ impl Generator<Typical<'_>> {
         if write.traffic.hottest.is_some() {
             reserve_hottest(view, action, &mut witnesses);
         }
-        let weighted = if action.conditions.is_empty() {
+        let weighted = if action.is_by_key() {
             witnesses.into_iter().map(|witness| (witness, 1.0)).collect()
         } else {
             merged(witnesses.into_iter().map(|witness| {
                 let (mut parameters, purpose) = (Parameters::new(), Purpose::Select(Hints::default()));
-                self.bind(view, (action.entity, &action.conditions), &witness, purpose, &mut parameters);
+                self.bind(view, (action.entity, action.clause()), &witness, purpose, &mut parameters);
                 (parameters, witness)
             }))
         };

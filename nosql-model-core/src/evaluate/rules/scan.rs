@@ -33,8 +33,11 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let findings = scanning.map(|(pattern, plan)| {
         let scans = plan.lookups.iter().filter(|lookup| lookup.access == Access::Scan);
         let records = Count::new(scans.map(|lookup| lookup.rows).sum::<f64>().round());
-        let wants_all =
-            context.model.reads().iter().any(|read| read.name == pattern.name && read.query.conditions.is_empty());
+        let wants_all = context.model.reads().iter().any(|read| {
+            read.name == pattern.name
+                && read.query.conditions.is_empty()
+                && read.query.disjunctions.iter().all(|it| it.is_optional)
+        });
         let is_harmless = wants_all && records <= context.limits.sorted_records;
         let rate = Rate::per_second(pattern.calls_per_s);
         let message = format!("it reads a whole structure, {records} records a call, at {rate}");

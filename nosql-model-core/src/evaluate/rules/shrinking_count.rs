@@ -32,11 +32,13 @@ const LEAST_SHARE: f64 = 0.1;
 
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let findings = context.model.entities().zip(context.records).filter_map(|((_, entity), records)| {
-        let keep = entity.retention.filter(|_| *records < LEAST_SHARE * entity.count.get())?.keep;
+        (*records < LEAST_SHARE * entity.count.get()).then_some(())?;
+        let cap = entity.cap.as_ref().map(|cap| format!("the {} of each group that its cap keeps", cap.limit));
+        let left =
+            Vec::from_iter(entity.retention.map(|it| format!("those of the last {}", it.keep)).into_iter().chain(cap));
+        let left = (!left.is_empty()).then(|| left.join(", and "))?;
         let (today, then) = (entity.count, Count::new(rounded(records.round())));
-        let message = format!(
-            "it has {today} records today and {then} at the horizon, when only those of the last {keep} are left"
-        );
+        let message = format!("it has {today} records today and {then} at the horizon, when only {left} are left");
         Some(RULE.finding(Severity::Warning, &entity.name, message))
     });
     findings.collect()

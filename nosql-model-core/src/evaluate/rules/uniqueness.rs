@@ -2,7 +2,7 @@
 
 use crate::design::rule::{RuleContext, RuleInfo};
 use crate::design::{Finding, Severity};
-use crate::model::{EntityId, Path, Test};
+use crate::model::{Condition, EntityId, Path, Test};
 use crate::storage::structure::Structure;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
@@ -28,11 +28,11 @@ structures:
 
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let model = context.model;
-    let lists = model.entities().flat_map(|(id, entity)| entity.unique.iter().map(move |paths| (id, paths)));
+    let lists = model.entities().flat_map(|(id, entity)| entity.constraints().map(move |list| (id, list)));
     let unenforced =
-        lists.filter(|(id, paths)| !context.schema.structures().any(|(_, held)| enforces(held, *id, paths)));
-    let unenforced = unenforced.map(|(id, paths)| {
-        let list = paths.iter().map(|path| model.spell(path)).collect::<Vec<_>>().join(", ");
+        lists.filter(|(id, list)| !context.schema.structures().any(|(_, held)| enforces(held, *id, *list)));
+    let unenforced = unenforced.map(|(id, (paths, _))| {
+        let list = paths.iter().map(|path| model.spell(&model.unfolded(path))).collect::<Vec<_>>().join(", ");
         RULE.finding(
             Severity::Error,
             &model[id].name,
@@ -47,10 +47,12 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     unenforced.chain(blind).collect()
 }
 
-fn enforces(structure: &Structure, entity: EntityId, paths: &[Path]) -> bool {
+fn enforces(structure: &Structure, entity: EntityId, (paths, filter): (&[Path], &[Condition])) -> bool {
     let shape = &structure.shape;
     let is_keyed = shape.key_len() == paths.len()
         && paths.iter().all(|path| shape.find(path).is_some_and(|at| at < shape.key_len()));
-    let admits_all = shape.filter.iter().all(|c| c.test == Test::IsNotNull && paths.contains(&c.term.path));
+    let admits_all =
+        shape.filter.iter().all(|c| filter.contains(c) || (c.test == Test::IsNotNull && paths.contains(&c.term.path)))
+            && filter.iter().all(|c| shape.filter.contains(c));
     structure.unique && shape.entity == entity && is_keyed && admits_all
 }

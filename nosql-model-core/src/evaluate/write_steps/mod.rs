@@ -1,5 +1,6 @@
 //! The requests of a write's usual call, as templates.
 
+mod direct;
 mod journaled;
 
 use super::steps::read_step;
@@ -17,9 +18,10 @@ type Steps = Vec<(String, Request)>;
 pub(crate) fn write_requests(planner: &Planner<'_>, catalog: &Catalog, write: &Write, plan: &PlannedWrite) -> Steps {
     let under = |heading: &'static str, write, plan: &PlannedWrite| {
         let shown = Shown { model: planner.model, write, plan };
-        let steps = match catalog.journal.zip(plan.journal.as_ref()) {
-            Some((journal, planned)) => shown.journaled(journal, planned, &planner.engine.profile().capabilities),
-            None => shown.steps(catalog.journal.filter(|_| plan.effects.iter().any(|effect| effect.is_noted))),
+        let steps = match (plan.direct, catalog.journal.zip(plan.journal.as_ref())) {
+            (Some(direct), _) => vec![shown.direct(direct, &catalog[direct.home].structure)],
+            (_, Some((journal, planned))) => shown.journaled(journal, planned, &planner.engine.profile().capabilities),
+            _ => shown.steps(catalog.journal.filter(|_| plan.effects.iter().any(|effect| effect.is_noted))),
         };
         steps.into_iter().map(move |(summary, request)| (format!("{heading}{summary}"), request))
     };
@@ -27,6 +29,7 @@ pub(crate) fn write_requests(planner: &Planner<'_>, catalog: &Catalog, write: &W
         .creation
         .iter()
         .zip(&write.creation)
+        .filter(|_| !plan.direct.is_some_and(|direct| direct.creates))
         .flat_map(|((plan, _), write)| under("if there is no record: ", write, plan));
     let later = plan.deferred.iter().flat_map(|(refresh, _)| under("later, from the stream: ", write, refresh));
     under("", write, plan).chain(creation).chain(later).collect()

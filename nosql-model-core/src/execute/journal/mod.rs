@@ -108,7 +108,7 @@ impl<'a> Job<'a> {
     }
 
     async fn draft_alone(self) -> Result<Draft<'a>> {
-        let reading = Reading::of(self).await?;
+        let reading = Reading::of(self, &Tally::default()).await?;
         let mut attempt = Attempt::on(self, &reading, &reading.rows, &BTreeSet::new())?;
         let copies = Copies::AllBut(self.session.executor.schema.streamed());
         let verdict = attempt.run().await.and_then(|stop| match stop {
@@ -174,6 +174,7 @@ impl Attempt<'_> {
         Ok(match ending {
             Ending::Applied | Ending::Refused(Obstacle::Repeated) => {
                 tally.deferred.extend(self.deferred());
+                tally.changed = self.results()?;
                 Some(None)
             }
             Ending::Stopped(stop) => Some(Some(stop)),

@@ -11,7 +11,7 @@ use crate::model::Consistency;
 use crate::model::value::Value;
 use crate::storage::memory::admits;
 use crate::storage::profile::{Stamps, Transactions};
-use crate::storage::request::{Edit, Fetch, Guard, Mutation, Request};
+use crate::storage::request::{Edit, Fetch, Guard, Mutation};
 use crate::storage::structure::Row;
 use crate::storage::structure::journal::{BODY, COUNT, DONE, WRITTEN_AT};
 
@@ -46,7 +46,7 @@ impl Locker<'_> {
         let sums = Vec::from_iter(ready.extract_if(.., is_lone).map(|ready| ready.mutation));
         let body = self.arrange(ready, stamp, is_atomic)?;
         let promised = body.mutations.iter().chain(&sums).cloned().collect();
-        session.promise(Request::Commit { mutations: promised, atomic: false });
+        session.promise(promised);
         match self.store(&body).await? {
             Ok(done) => {
                 self.is_done = true;

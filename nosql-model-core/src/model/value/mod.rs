@@ -62,6 +62,19 @@ impl Type {
         }
     }
 
+    /// The type of what is removed from a collection: a list of its elements, or of a map's keys.
+    pub fn removed(&self) -> Type {
+        match self {
+            Type::List(element) | Type::Set(element) => Type::List(element.clone()),
+            _ => Type::List(Box::new(Type::String)),
+        }
+    }
+
+    /// A collection of this type with nothing in it.
+    pub fn empty(&self) -> Value {
+        if let Type::Map(_) = self { Value::Map(BTreeMap::new()) } else { Value::List(Vec::new()) }
+    }
+
     /// Whether values can be added up.
     pub fn is_number(&self) -> bool {
         matches!(self, Type::Int | Type::Float | Type::Decimal { .. })
@@ -153,7 +166,8 @@ impl Value {
         }
     }
 
-    pub(crate) fn as_text(&self) -> Option<&str> {
+    /// Its text, if it is one.
+    pub fn as_text(&self) -> Option<&str> {
         if let Value::Text(text) = self { Some(text) } else { None }
     }
 

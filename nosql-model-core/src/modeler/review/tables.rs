@@ -252,7 +252,7 @@ fn fill(model: &Model, subjects: &TableMatcher<'_>, draft: &mut Draft<'_>) {
         }
     }
     let keyed: Option<BTreeSet<_>> = definition.key().map(Part::plain).collect();
-    let is_claim = model[subject.entity].unique.iter().any(|paths| keyed == Some(paths.iter().collect()));
+    let is_claim = model[subject.entity].constraints().any(|(paths, _)| keyed == Some(paths.iter().collect()));
     definition.unique = is_claim && !is_grouped;
 }
 

@@ -36,9 +36,35 @@ impl Entity {
         Self(self.0.extend("unique", [list(parts.into_iter().map(text))]))
     }
 
+    /// Adds a list that no two of the records which meet these conditions share.
+    pub fn unique_where(
+        self,
+        parts: impl IntoIterator<Item = impl AsRef<str>>,
+        conditions: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        let unique = Draft::default().extend("fields", parts.into_iter().map(text));
+        Self(self.0.extend("unique", [unique.extend("where", conditions.into_iter().map(text)).into()]))
+    }
+
+    /// Keeps only the first `limit` records, in this order, of each group that shares the fields and parents `per`.
+    pub fn cap(self, per: &[&str], order_by: &[&str], limit: impl Into<Amount<Count>>) -> Self {
+        let cap = Draft::default().extend("per", per.iter().map(text)).extend("order_by", order_by.iter().map(text));
+        Self(self.0.set("cap", cap.set("limit", limit.into().0).into()))
+    }
+
+    /// Whether its latest writes have to outlast a failover, as they do by default.
+    pub fn durable(self, is_durable: bool) -> Self {
+        Self(self.0.set("durable", bare(is_durable)))
+    }
+
+    /// Has totals by period count a record for this long after its [`retention`](Self::retention) ends.
+    pub fn totals(self, longer: impl Into<Amount<Duration>>) -> Self {
+        Self(self.0.set_within("retention", &["totals"], longer.into().0))
+    }
+
     /// Makes a record expire `keep` after the time in `field`.
     pub fn retention(self, field: impl AsRef<str>, keep: impl Into<Amount<Duration>>) -> Self {
-        Self(self.0.set("retention", Draft::default().set("field", text(field)).set("keep", keep.into().0).into()))
+        Self(self.0.set_within("retention", &["field"], text(field)).set_within("retention", &["keep"], keep.into().0))
     }
 }
 
@@ -83,6 +109,18 @@ impl Field {
         date;
         /// An opaque document.
         json;
+        /// A nested value, whose fields [`field`](Self::field) adds.
+        object;
+    }
+
+    /// Adds a field to an object.
+    pub fn field(self, name: impl AsRef<str>, field: Field) -> Self {
+        Self(self.0.declare("fields", name, field.0))
+    }
+
+    /// A string is compared without regard to letter case: `case: insensitive`.
+    pub fn case_insensitive(self) -> Self {
+        Self(self.0.set("case", text("insensitive")))
     }
 
     /// An enum of these names.
@@ -112,6 +150,8 @@ impl Field {
         set max_items(count: Count);
         /// The names of an enum, or of a collection's enum elements.
         extend values(names);
+        /// Keys of a map that can stand in a path. Those that patterns use are implied.
+        extend keys(names);
         /// How many different values or elements there are.
         set distinct(count: Count);
         /// The share of records that hold the commonest value.

@@ -18,6 +18,8 @@ macro_rules! query {
             extend select(paths);
             /// Adds a term, such as `day(placed_at)`, by which aggregates are grouped.
             push group_by(term);
+            /// Each different row of the selected values comes once.
+            flag distinct();
         }
 
         /// Adds a nested read of the relatives along a to-many relationship.
@@ -63,8 +65,16 @@ macro_rules! action {
         keys! {
             /// A taken key fails the insert, even if it is generated.
             flag if_absent();
-            /// Adds fields and parents that an update gives new values.
+            /// Adds fields and parents that get the call's values, or as in `at = now()` others.
             extend set(names);
+            /// Adds fields and parents that get a new value if the call gives one.
+            extend may_set(names);
+            /// Adds lists, sets and maps that gain elements: the key `add`.
+            extend add_to as "add"(names);
+            /// Adds lists, sets and maps that lose elements: the key `remove`.
+            extend remove_from as "remove"(names);
+            /// Adds to what the caller learns of each changed record.
+            extend returning(paths);
             /// Adds numbers that an update adds an amount to.
             extend increment(names);
             /// Adds a condition to `where`, which picks the records to update or delete.
@@ -94,6 +104,10 @@ impl Read {
     keys! {
         /// Callers ask for the next `limit` with a cursor.
         flag paged();
+        /// The most that a call can ask for as `:limit`.
+        set max_limit(count: Count);
+        /// Adds a condition to `optional_where`, which applies only if the call gives its parameters.
+        push optional_filter as "optional_where"(condition);
         /// A call that is cut or repeated may leave these aggregates off.
         flag approximate();
         /// The usual width of its time range.
@@ -154,6 +168,12 @@ impl Write {
         flag atomic();
         /// The caller needn't learn whether an update or delete found a record.
         flag blind();
+        /// Adds a term to the order in which it takes records.
+        push order_by(term);
+        /// It updates or deletes only the first so many records that match.
+        set limit(count: Count);
+        /// The records that a usual call gives.
+        set batch(count: Count);
     }
 
     /// Adds an action to the same call.

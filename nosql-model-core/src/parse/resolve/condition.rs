@@ -1,9 +1,10 @@
 //! Reading a condition, and fitting its constants to the field.
 
 use super::tokens::Tokens;
-use crate::model::diagnostic::DiagnosticKind::{Conflict, TypeMismatch, UnknownName};
+use crate::model::diagnostic::DiagnosticKind::{Conflict, LimitExceeded, TypeMismatch, UnknownName};
 use crate::model::value::{Type, Value};
-use crate::model::{Comparison, Condition, EntityId, Model, Operand, Term, Test};
+use crate::model::{Comparison, Condition, Derivation, EntityId, Model, Operand, Term, Test};
+use crate::parse::limits;
 use crate::parse::mistake::{Mistake, suggest};
 
 /// Longer symbols come first, so that `<=` is not read as `<`.
@@ -19,13 +20,67 @@ const COMPARISONS: [(&str, Comparison); 8] = [
 ];
 
 impl Model {
-    /// One item of a `where`. It reads back what [`Model::spell_condition`] prints.
+    /// One test. It reads back what [`Model::spell_condition`] prints.
     pub(crate) fn parse_condition(&self, entity: EntityId, text: &str) -> Result<Condition, Mistake> {
-        Tokens::all(text, |tokens| {
-            let term = self.read_term(entity, tokens)?;
-            let test = self.read_test(&term, tokens)?;
-            Ok(Condition { term, test })
-        })
+        Tokens::all(text, |tokens| self.read_condition(entity, tokens))
+    }
+
+    /// One item of a `where`, as alternatives whose conditions all hold. Both are sorted and distinct.
+    pub(super) fn parse_alternatives(&self, entity: EntityId, text: &str) -> Result<Vec<Vec<Condition>>, Mistake> {
+        let mut alternatives = Tokens::all(text, |tokens| self.read_alternatives(entity, tokens, 0))?;
+        for conditions in &mut alternatives {
+            conditions.sort();
+            conditions.dedup();
+        }
+        alternatives.sort();
+        alternatives.dedup();
+        Ok(alternatives)
+    }
+
+    fn read_alternatives(
+        &self,
+        entity: EntityId,
+        tokens: &mut Tokens<'_>,
+        depth: usize,
+    ) -> Result<Vec<Vec<Condition>>, Mistake> {
+        let too_much = || {
+            let message = format!(
+                "spelled out, this has more than {} alternatives, or brackets or tests in one",
+                limits::ALTERNATIVES
+            );
+            Mistake::new(LimitExceeded, message, "use `in` for several values, and give what has to hold its own item")
+        };
+        let mut either = Vec::new();
+        while either.is_empty() || tokens.keyword("or") {
+            let mut all: Vec<Vec<Condition>> = vec![Vec::new()];
+            while all[0].is_empty() || tokens.keyword("and") {
+                let next = match tokens.symbol("(") {
+                    true if depth == limits::ALTERNATIVES => return Err(too_much()),
+                    true => self
+                        .read_alternatives(entity, tokens, depth + 1)
+                        .and_then(|inner| tokens.close().map(|()| inner))?,
+                    false => vec![vec![self.read_condition(entity, tokens)?]],
+                };
+                all = all.iter().flat_map(|held| next.iter().map(move |more| [&held[..], more].concat())).collect();
+                if either.len() + all.len() > limits::ALTERNATIVES
+                    || all.iter().any(|it| it.len() > limits::ALTERNATIVES)
+                {
+                    return Err(too_much());
+                }
+            }
+            either.extend(all);
+        }
+        Ok(either)
+    }
+
+    fn read_condition(&self, entity: EntityId, tokens: &mut Tokens<'_>) -> Result<Condition, Mistake> {
+        let Term { path, truncate } = self.read_term(entity, tokens)?;
+        let term = Term { path: self.compared(path), truncate };
+        Ok(Condition { test: self.read_test(&term, tokens)?, term })
+    }
+
+    fn is_folded(&self, term: &Term) -> bool {
+        matches!(self[term.path.field].derivation, Some(Derivation::Folded(_)))
     }
 
     fn read_test(&self, term: &Term, tokens: &mut Tokens<'_>) -> Result<Test, Mistake> {
@@ -50,14 +105,34 @@ impl Model {
             }
             self.read_operand(term, false, tokens).map(Test::StartsWith)
         } else if tokens.keyword("contains") {
-            if !matches!(ty, Type::List(element) | Type::Set(element) if element.is_ordered()) {
-                let suggestion = "it tests for one element; to match the start of a text, use `starts_with`";
-                return Err(self.unsuited(&term.path, "`contains` needs a list or set of plain values", suggestion));
-            }
-            self.read_operand(term, true, tokens).map(Test::Contains)
+            self.read_contains(term, tokens)
         } else {
             let known = ["=", "!=", "<", "<=", ">", ">=", "between", "in", "starts_with", "contains", "is null"];
             Err(tokens.expected("an operator", suggest(tokens.clone().name().unwrap_or("operator"), known)))
+        }
+    }
+
+    fn read_contains(&self, term: &Term, tokens: &mut Tokens<'_>) -> Result<Test, Mistake> {
+        match (&self[term.path.field].ty, tokens.keyword("any")) {
+            (Type::List(element) | Type::Set(element), true) if element.is_ordered() => {
+                self.read_list(term, tokens).map(Test::ContainsAny)
+            }
+            (Type::List(element) | Type::Set(element), false) if element.is_ordered() => {
+                self.read_operand(term, true, tokens).map(Test::Contains)
+            }
+            (Type::String, false) => self.read_operand(term, false, tokens).map(Test::HasSubstring),
+            (_, true) => {
+                Err(self.unsuited(&term.path, "`contains any` needs a list or set of plain values", "use `in`"))
+            }
+            (_, false) => {
+                let suggestion =
+                    "it tests for one element or a part of a text; a map's key is tested as `map.key is not null`";
+                Err(self.unsuited(
+                    &term.path,
+                    "`contains` needs a string, or a list or set of plain values",
+                    suggestion,
+                ))
+            }
         }
     }
 
@@ -103,11 +178,11 @@ impl Model {
             return self.read_constant(term, exact, tokens).map(Operand::Literal);
         }
         let name = tokens.name().ok_or_else(|| tokens.expected("a parameter's name", "write it like `:customer`"))?;
-        Ok(Operand::Parameter(name.to_owned()))
+        Ok(if self.is_folded(term) { Operand::Folded(name.to_owned()) } else { Operand::Parameter(name.to_owned()) })
     }
 
     /// A constant in the type of the term or its elements. An `exact` one must be a value that the term can have.
-    fn read_constant(&self, term: &Term, exact: bool, tokens: &mut Tokens<'_>) -> Result<Value, Mistake> {
+    pub(super) fn read_constant(&self, term: &Term, exact: bool, tokens: &mut Tokens<'_>) -> Result<Value, Mistake> {
         let field = &self[term.path.field];
         let ty = field.ty.element().unwrap_or(&field.ty);
         let start = tokens.start();
@@ -137,7 +212,7 @@ impl Model {
                 let suggestion = format!("write the start of the period: {}", term.apply(&value));
                 Mistake::new(Conflict, format!("`{spelled}` is never {written}"), suggestion)
             }
-            Some(value) => return Ok(value),
+            Some(value) => return Ok(if self.is_folded(term) { value.folded() } else { value }),
         };
         Err(mistake.at(tokens.since(start)))
     }

@@ -1,21 +1,21 @@
-//! Entities: first their fields, then, once relationships are known, their keys and retention.
+//! Entities: first their fields, then, once relationships are known, their keys.
 
 use std::collections::BTreeSet;
 
 use super::report::{Entry, Report};
 use super::section::Section;
-use super::{fields, leads_back};
+use super::{leads_back, members};
 use crate::model::diagnostic::DiagnosticKind::{
-    Cycle, Duplicate, InvalidValue, LimitExceeded, MissingKey, TypeMismatch,
+    Conflict, Cycle, Duplicate, InvalidValue, LimitExceeded, MissingKey, TypeMismatch,
 };
-use crate::model::{Duration, Entity, EntityId, FieldId, KeyPart, Model, Node, Path, Retention};
+use crate::model::{Entity, EntityId, FieldId, KeyPart, Model, Node, Path};
 use crate::parse::{Mistake, limits, schema};
 
 /// An entity whose keys are still to be read.
 pub(super) struct Declared<'a> {
-    id: EntityId,
-    section: Section<'a>,
-    unique: Vec<FieldId>,
+    pub id: EntityId,
+    pub section: Section<'a>,
+    pub unique: Vec<FieldId>,
 }
 
 /// Adds the entity and its fields to the model, whatever is wrong with them.
@@ -35,23 +35,13 @@ pub(super) fn declare<'a>(report: &'a Report<'a>, model: &mut Model, entry: Entr
         count: count.and_then(|node| report.number(node, 0.0..=limits::COUNT, true)).unwrap_or_default(),
         growth: section.as_ref().and_then(|section| section.quantity("growth")),
         retention: None,
+        partially_unique: Vec::new(),
+        cap: None,
+        durable: section.as_ref().is_none_or(|section| !section.has("durable") || section.flag("durable")),
     };
     let fields = section.as_ref().and_then(|section| section.require("fields", "{id: uuid}"));
-    let fields = fields.and_then(|node| report.declarations(node, limits::DECLARATIONS));
-    if fields.is_none() {
-        report.excuse(Some(id), None);
-    }
-    let mut unique = Vec::new();
-    for entry in fields.unwrap_or_default() {
-        let Some((field, is_unique)) = fields::field(report, id, entry) else {
-            report.excuse(Some(id), Some(entry.name));
-            continue;
-        };
-        let field_id = FieldId(model.fields.len() as u32);
-        model.fields.push(field);
-        entity.fields.push(field_id);
-        unique.extend(is_unique.then_some(field_id));
-    }
+    let [fields, unique] = members::declare(report, model, id, fields);
+    entity.fields = fields;
     model.entities.push(entity);
     Some(Declared { id, section: section?, unique })
 }
@@ -77,8 +67,7 @@ pub(super) fn complete(model: &mut Model, entities: &[Declared<'_>]) {
         entity.explain_missing_key(model);
     }
     for entity in entities {
-        model.entities[entity.id.index()].unique = entity.unique_lists(model);
-        model.entities[entity.id.index()].retention = entity.retention(model);
+        entity.constrain(model);
     }
 }
 
@@ -112,7 +101,7 @@ impl Declared<'_> {
         }
     }
 
-    fn parts(&self, model: &Model, node: &Node, in_key: bool) -> Option<Vec<KeyPart>> {
+    pub(super) fn parts(&self, model: &Model, node: &Node, in_key: bool) -> Option<Vec<KeyPart>> {
         let report = self.section.report;
         if node.items().is_empty() {
             report.say(node, InvalidValue, "an empty list identifies nothing", "name at least one field");
@@ -139,50 +128,15 @@ impl Declared<'_> {
             self.section.report.add(self.key_node(), too_long());
         }
     }
-
-    fn unique_lists(&self, model: &Model) -> Vec<Vec<Path>> {
-        let report = self.section.report;
-        let mut lists: Vec<_> = self.unique.iter().map(|field| vec![Path::own(*field)]).collect();
-        match self.section.items("unique", limits::CLAUSES) {
-            items @ [first, _, ..] if !items.iter().any(Node::is_list) => {
-                let suggestion = "write `[[a, b]]` if they are unique together, or `[[a], [b]]` if each is";
-                report.say(first, InvalidValue, "`unique` is a list of lists", suggestion);
-            }
-            items => {
-                let spelled = |item| report.ok(item, spell_out(model, &self.parts(model, item, false)?));
-                lists.extend(items.iter().filter_map(spelled));
-            }
-        }
-        lists.sort();
-        let as_set = |list: &[Path]| list.iter().cloned().collect::<BTreeSet<_>>();
-        let mut seen = BTreeSet::from([as_set(&model[self.id].key)]);
-        lists.retain(|list| seen.insert(as_set(list)));
-        lists
-    }
-
-    fn retention(&self, model: &Model) -> Option<Retention> {
-        let (report, node) = (self.section.report, self.section.get("retention")?);
-        let section = Section::open(report, node, node, "a retention", schema::Retention::KEYS)?;
-        let field = section.require("field", "created_at").and_then(|node| {
-            report.parse(node, |name| match model.parse_member(self.id, name)? {
-                KeyPart::Field(field) if model[field].ty.is_time() => Ok(field),
-                _ => {
-                    let suggestion = "name the field from which a record's life is counted";
-                    Err(Mistake::new(TypeMismatch, format!("`{name}` is not a timestamp or date"), suggestion))
-                }
-            })
-        });
-        let node = section.require("keep", "90d")?;
-        let keep: Duration = report.quantity(node)?;
-        if keep.millis() == 0 && keep.seconds() > 0.0 {
-            report.expected(node, "0, or a duration of at least 1ms", "say how long a record lives, as in `90d`");
-        }
-        Some(Retention { field: field?, keep })
-    }
 }
 
 fn check_part(model: &Model, part: KeyPart, in_key: bool) -> Result<KeyPart, Mistake> {
     let (name, optional) = match part {
+        KeyPart::Field(field) if in_key && (model[field].folded.is_some() || model[field].derivation.is_some()) => {
+            let message =
+                format!("`{}` is case-insensitive or derived, so it can't be part of a key", model.spell_field(field));
+            return Err(Mistake::new(Conflict, message, "give the entity an `id`, and make this field `unique`"));
+        }
         KeyPart::Field(field) => {
             model.check_ordered(&Path::own(field))?;
             (model.spell_field(field), model[field].optional)
@@ -211,11 +165,8 @@ fn is_ready(model: &Model, parts: &[KeyPart]) -> bool {
     parents(model, parts).all(|parent| !model[parent].key.is_empty())
 }
 
-fn spell_out(model: &Model, parts: &[KeyPart]) -> Result<Vec<Path>, Mistake> {
-    let paths = parts.iter().flat_map(|part| match part {
-        KeyPart::Field(field) => vec![Path::own(*field)],
-        KeyPart::Reference(hop) => model.reference(*hop),
-    });
+pub(super) fn spell_out(model: &Model, parts: &[KeyPart]) -> Result<Vec<Path>, Mistake> {
+    let paths = parts.iter().flat_map(|part| model.part_paths(*part)).map(|path| model.compared(path));
     let paths: Vec<_> = paths.collect();
     // A reference to this key adds a hop, and must still be a path that can be written.
     let fits = paths.len() <= limits::KEY_FIELDS && paths.iter().all(|path| path.hops.len() < limits::HOPS);

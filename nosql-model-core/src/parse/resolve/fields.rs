@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::condition::{example, fit_number};
-use super::report::{Entry, Report};
+use super::report::{Entry, Report, check_name};
 use super::section::Section;
 use crate::model::diagnostic::DiagnosticKind::{
     Conflict, Duplicate, InvalidValue, MissingKey, TypeMismatch, UnknownName,
@@ -31,8 +31,19 @@ const SCALARS: [(Type, &[&str]); 10] = [
     (Type::Json, &["json", "jsonb"]),
 ];
 
-/// A field, and whether it is `unique`. `None` if it has no type.
-pub(super) fn field(report: &Report<'_>, entity: EntityId, entry: Entry<'_>) -> Option<(Field, bool)> {
+const CASES: [(&str, bool); 2] = [("sensitive", false), ("insensitive", true)];
+
+/// A field, with what it says about others.
+pub(super) struct Declaration {
+    pub field: Field,
+    pub is_unique: bool,
+    pub is_insensitive: bool,
+    /// The keys that a map lists.
+    pub keys: Vec<String>,
+}
+
+/// `None` if it has no type.
+pub(super) fn field(report: &Report<'_>, entity: EntityId, entry: Entry<'_>) -> Option<Declaration> {
     if !entry.value.is_map() {
         let ty = report.parse(entry.value, parse_type)?;
         if *scalar(&ty) == Type::Enum {
@@ -40,7 +51,12 @@ pub(super) fn field(report: &Report<'_>, entity: EntityId, entry: Entry<'_>) -> 
             report.say(entry.value, MissingKey, "an enum needs `values`", suggestion);
             return None;
         }
-        return Some((plain(entry.name, entity, ty), false));
+        return Some(Declaration {
+            field: plain(entry.name, entity, ty),
+            is_unique: false,
+            is_insensitive: false,
+            keys: Vec::new(),
+        });
     }
     let mut section = Section::open(report, entry.key, entry.value, "a field", schema::Field::KEYS)?;
     let mut ty = report.parse(section.require("type", "string")?, parse_type)?;
@@ -75,10 +91,13 @@ pub(super) fn field(report: &Report<'_>, entity: EntityId, entry: Entry<'_>) -> 
     };
     section.check_order(("size", field.size), ("max_size", field.max_size));
     section.check_order(("items", field.items), ("max_items", field.max_items));
-    let unique = section.flag("unique");
+    let is_unique = section.flag("unique");
+    let is_insensitive = section.get("case").and_then(|node| report.keyword(node, "a case", &CASES)).unwrap_or(false);
+    let key = |item| report.parse(item, |key| check_name(key).map(|()| key.to_owned()));
+    let keys = section.items("keys", limits::CLAUSES).iter().filter_map(key).collect();
     field.values = values?;
     field.default = section.get("default").and_then(|node| report.parse(node, |text| default(text, &field)));
-    Some((field, unique))
+    Some(Declaration { field, is_unique, is_insensitive, keys })
 }
 
 fn plain(name: &str, entity: EntityId, ty: Type) -> Field {
@@ -101,6 +120,8 @@ fn plain(name: &str, entity: EntityId, ty: Type) -> Field {
         absent: None,
         monotonic: false,
         generated: false,
+        folded: None,
+        derivation: None,
     }
 }
 
@@ -111,7 +132,10 @@ fn scalar(ty: &Type) -> &Type {
 fn forbid_unsuited(section: &mut Section<'_>, ty: &Type) {
     let element = scalar(ty);
     let sized = ty.element().is_some() || matches!(ty, Type::String | Type::Bytes | Type::Json);
-    let rules: [(&[&str], bool, &str); 7] = [
+    let rules: [(&[&str], bool, &str); 10] = [
+        (&["fields"], false, "an object"),
+        (&["case"], *ty == Type::String, "a string"),
+        (&["keys"], matches!(ty, Type::Map(_)), "a map"),
         (&["default"], ty.element().is_none(), "a value that is no collection"),
         (&["size", "max_size"], sized, "a string, bytes, json or a collection"),
         (&["items", "max_items"], ty.element().is_some(), "a list, set or map"),
@@ -132,7 +156,7 @@ fn parse_type(text: &str) -> Result<Type, Mistake> {
     };
     if inner.contains(['<', ',']) {
         let suggestion =
-            "name one scalar, as in `map<int>` (keys are strings); for nested data use `json` or an entity";
+            "name one scalar, as in `map<int>` (keys are strings); for nested data use `object`, `json` or an entity";
         return Err(Mistake::new(TypeMismatch, format!("`{text}` is not a collection of scalars"), suggestion));
     }
     let element = Box::new(parse_scalar(inner.trim())?);
@@ -162,7 +186,7 @@ fn parse_scalar(name: &str) -> Result<Type, Mistake> {
             _ if name.contains('(') => "give sizes as keys, as in `{type: string, max_size: 80}`".to_owned(),
             _ => {
                 let scalars = SCALARS.map(|(_, names)| names[0]);
-                suggest(name, scalars.into_iter().chain(["enum", "list<T>", "set<T>", "map<T>"]))
+                suggest(name, scalars.into_iter().chain(["enum", "object", "list<T>", "set<T>", "map<T>"]))
             }
         };
         Mistake::new(UnknownName, format!("there is no type `{name}`"), suggestion)

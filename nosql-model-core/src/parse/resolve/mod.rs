@@ -4,9 +4,12 @@
 //! reports its mistakes and carries on. A declaration that is at fault is left out and its name excused, so that
 //! using it is no further mistake.
 
+mod changes;
 mod condition;
+mod constraints;
 mod entities;
 mod fields;
+mod members;
 mod paths;
 mod pattern;
 mod pins;
@@ -36,7 +39,23 @@ const DEFAULT_HORIZON: Duration = Duration::from_seconds(3.0 * 365.0 * 86_400.0)
 
 /// `name` is the model's, unless the tree gives one.
 pub(crate) fn resolve(root: &Node, source: Option<Arc<Source>>, name: &str) -> Result<Model, ModelError> {
-    let report = Report::new(root, source.as_deref());
+    let mut report = Report::new(root, source.as_deref());
+    // A map's key is a field, and fields have their ids before any pattern is read.
+    for _ in 0..limits::KEY_ROUNDS {
+        let known = report.map_keys.borrow().len();
+        let model = resolve_once(&report, root, source.clone(), name);
+        if report.map_keys.borrow().len() == known {
+            return report.finish(model).map(|model| Model { changes: Changes::of(&model), ..model });
+        }
+        let map_keys = report.map_keys.take();
+        report = Report::new(root, source.as_deref());
+        report.map_keys.replace(map_keys);
+    }
+    let model = resolve_once(&report, root, source.clone(), name);
+    report.finish(model).map(|model| Model { changes: Changes::of(&model), ..model })
+}
+
+fn resolve_once(report: &Report<'_>, root: &Node, source: Option<Arc<Source>>, name: &str) -> Model {
     let mut model = Model {
         name: name.to_owned(),
         about: None,
@@ -50,18 +69,18 @@ pub(crate) fn resolve(root: &Node, source: Option<Arc<Source>>, name: &str) -> R
         targets: Targets::default(),
         changes: Changes::default(),
     };
-    if has_known_version(&report, root)
-        && let Some(top) = Section::open(&report, root, root, "a model", schema::Model::KEYS)
+    if has_known_version(report, root)
+        && let Some(top) = Section::open(report, root, root, "a model", schema::Model::KEYS)
     {
-        model.name = top.get("name").and_then(|node| model_name(&report, node)).unwrap_or(model.name);
+        model.name = top.get("name").and_then(|node| model_name(report, node)).unwrap_or(model.name);
         model.about = top.about();
         model.horizon = top.quantity("horizon").unwrap_or(DEFAULT_HORIZON);
-        model.targets = Targets::new(&report, top.get("targets"), source.clone());
+        model.targets = Targets::new(report, top.get("targets"), source);
         if data(&top, &mut model).is_some() {
             workload(&top, &mut model);
         }
     }
-    report.finish(model).map(|model| Model { changes: Changes::of(&model), ..model })
+    model
 }
 
 /// Checked before all else, since another version's keys are no mistakes.
@@ -116,6 +135,8 @@ fn workload(top: &Section<'_>, model: &mut Model) {
     let mut selected = 0;
     model.reads = reads.into_iter().filter_map(|entry| reads::read(report, model, entry, &mut selected)).collect();
     model.writes = writes.into_iter().filter_map(|entry| writes::write(report, model, entry)).collect();
+    model.writes.extend(model.trims());
+    model.writes.sort_by(|a, b| a.name.cmp(&b.name));
     let all_related = top.items("relationships", limits::DECLARATIONS).len() == model.relationships.len();
     model.pins = pins::pins(report, model, top.items("pins", limits::DECLARATIONS), all_related);
 }

@@ -1,6 +1,6 @@
 //! Reading names, routes, paths, terms and aggregate functions against a model.
 
-use super::tokens::Tokens;
+use super::tokens::{Tokens, is_name};
 use crate::model::diagnostic::DiagnosticKind::{LimitExceeded, TypeMismatch, UnknownName};
 use crate::model::value::{TimeUnit, Type};
 use crate::model::{EntityId, FieldId, Function, Hop, KeyPart, Model, Path, Term};
@@ -10,6 +10,8 @@ use crate::parse::mistake::{Mistake, suggest};
 /// What a dotted name ends in.
 enum End {
     Field(FieldId),
+    /// With its name.
+    Object(String),
     Relationship,
     Star,
 }
@@ -69,7 +71,7 @@ impl Model {
             if adds && !self[path.field].ty.is_number() {
                 return Err(self.unsuited(&path, &format!("`{name}` needs a number"), "name an int, float or decimal"));
             }
-            self.check_ordered(&path).map(|()| function(path))
+            self.check_ordered(&path).map(|()| function(self.compared(path)))
         })
     }
 
@@ -77,30 +79,69 @@ impl Model {
     pub(super) fn parse_selection(&self, entity: EntityId, text: &str) -> Result<Vec<Path>, Mistake> {
         let (hops, end) = Tokens::all(text, |tokens| self.walk(entity, tokens))?;
         self.check_to_one(&hops)?;
-        let fields = &self[self.end(entity, &hops)].fields;
-        match end {
-            End::Star => Ok(fields.iter().map(|field| Path { hops: hops.clone(), field: *field }).collect()),
-            _ => Ok(vec![self.parse_path(entity, text)?]),
-        }
+        let fields: Vec<FieldId> = match end {
+            End::Star => self.stated_fields(self.end(entity, &hops)).collect(),
+            End::Object(name) => self.object_fields(self.end(entity, &hops), &name).collect(),
+            _ => return Ok(vec![self.parse_path(entity, text)?]),
+        };
+        Ok(fields.into_iter().map(|field| Path { hops: hops.clone(), field }).collect())
+    }
+
+    /// The fields within the object of that name, at any depth; none if there is no such object.
+    pub(super) fn object_fields(&self, entity: EntityId, name: &str) -> impl Iterator<Item = FieldId> {
+        let (fields, prefix) = (&self[entity].fields, format!("{name}."));
+        let within = fields[fields.partition_point(|field| self[*field].name < prefix)..].iter().copied();
+        within
+            .take_while(move |field| self[*field].name.starts_with(&prefix))
+            .filter(|field| self[*field].derivation.is_none())
+    }
+
+    fn is_object(&self, entity: EntityId, name: &str) -> bool {
+        self.object_fields(entity, name).next().is_some()
+    }
+
+    fn find_field(&self, entity: EntityId, name: &str) -> Option<FieldId> {
+        let fields = &self[entity].fields;
+        fields.binary_search_by(|field| self[*field].name.as_str().cmp(name)).ok().map(|at| fields[at])
+    }
+
+    fn is_map(&self, entity: EntityId, name: &str) -> bool {
+        self.find_field(entity, name).is_some_and(|field| matches!(self[field].ty, Type::Map(_)))
     }
 
     /// A field or relationship of `entity` itself.
     pub(super) fn parse_member(&self, entity: EntityId, name: &str) -> Result<KeyPart, Mistake> {
         let owner = &self[entity];
-        let field = owner.fields.binary_search_by(|field| self[*field].name.as_str().cmp(name));
-        let hop = || owner.hops.binary_search_by(|hop| self.side(*hop).name.as_str().cmp(name));
-        let found = field.map(|at| KeyPart::Field(owner.fields[at]));
-        found.or_else(|_| hop().map(|at| KeyPart::Reference(owner.hops[at]))).map_err(|_| {
-            let fields = owner.fields.iter().map(|field| self[*field].name.as_str());
-            let names = fields.chain(owner.hops.iter().map(|hop| self.side(*hop).name.as_str()));
+        let hop = || owner.hops.binary_search_by(|hop| self.side(*hop).name.as_str().cmp(name)).ok();
+        let found = self.find_field(entity, name).map(KeyPart::Field);
+        found.or_else(|| hop().map(|at| KeyPart::Reference(owner.hops[at]))).ok_or_else(|| {
+            if let Some(field) = self.object_fields(entity, name).next() {
+                let suggestion = format!("go on to one of its fields, as in `{}`", self[field].name);
+                return Mistake::new(
+                    TypeMismatch,
+                    format!("`{name}` is an object, and one value is needed here"),
+                    suggestion,
+                );
+            }
+            let missing = Some((entity, name.to_owned()));
+            if let Some((map, key)) =
+                name.rsplit_once('.').filter(|(map, key)| self.is_map(entity, map) && is_name(key))
+            {
+                let mistake =
+                    Mistake::new(UnknownName, format!("`{map}` doesn't list `{key}`"), "add it to the map's `keys`");
+                return Mistake { missing, is_map_key: true, ..mistake };
+            }
+            let fields = self.stated_fields(entity).map(|field| self[field].name.as_str());
+            let mut hops = owner.hops.iter().map(|hop| self.side(*hop).name.as_str());
+            let names = fields.chain(hops.clone());
             let suggestion = match name.split_once('.') {
-                Some((first, _)) if names.clone().any(|name| name == first) => {
+                Some((first, _)) if hops.any(|name| name == first) => {
                     format!("write `{first}` alone: a relationship stands for its target's key")
                 }
                 _ => suggest(name, names),
             };
             let message = format!("`{}` has no field or relationship `{name}`", owner.name);
-            Mistake { missing: Some((entity, name.to_owned())), ..Mistake::new(UnknownName, message, suggestion) }
+            Mistake { missing, ..Mistake::new(UnknownName, message, suggestion) }
         })
     }
 
@@ -130,9 +171,20 @@ impl Model {
             }
             let start = tokens.start();
             let suggestion = "name a field or relationship, as in `total` or `customer.name`";
-            let name = tokens.name().ok_or_else(|| tokens.expected("a name", suggestion))?;
+            let mut name = tokens.name().ok_or_else(|| tokens.expected("a name", suggestion))?.to_owned();
+            let owner = self.end(entity, &hops);
+            while (self.is_object(owner, &name) || self.is_map(owner, &name)) && tokens.symbol(".") {
+                if self.is_object(owner, &name) && tokens.symbol("*") {
+                    break;
+                }
+                let suggestion = "a field of an object, or a key of a map, consists of letters, digits and `_`";
+                name = format!("{name}.{}", tokens.name().ok_or_else(|| tokens.expected("a name", suggestion))?);
+            }
+            if self.is_object(owner, &name) {
+                return Ok((hops, End::Object(name)));
+            }
             let span = tokens.since(start);
-            match self.parse_member(self.end(entity, &hops), name).map_err(|mistake| mistake.at(span.clone()))? {
+            match self.parse_member(owner, &name).map_err(|mistake| mistake.at(span.clone()))? {
                 KeyPart::Field(_) if tokens.symbol(".") => {
                     let message = format!("`{name}` is a field, so nothing can follow it");
                     return Err(Mistake::new(TypeMismatch, message, format!("end the path at `{name}`")).at(span));
@@ -150,10 +202,14 @@ impl Model {
         }
     }
 
-    fn read_path(&self, entity: EntityId, tokens: &mut Tokens<'_>) -> Result<Path, Mistake> {
+    pub(super) fn read_path(&self, entity: EntityId, tokens: &mut Tokens<'_>) -> Result<Path, Mistake> {
         let start = tokens.start();
         let mistake = match self.walk(entity, tokens)? {
             (hops, End::Field(field)) => return Ok(Path { hops, field }),
+            (hops, End::Object(name)) => match self.parse_member(self.end(entity, &hops), &name) {
+                Err(mistake) => mistake,
+                Ok(_) => Mistake::new(TypeMismatch, format!("`{name}` is both a field and an object"), "rename one"),
+            },
             (_, End::Star) => Mistake::new(TypeMismatch, "`*` is only for `select`", "name one field"),
             (hops, End::Relationship) => {
                 let route = self.spell_route(&hops);
@@ -195,7 +251,8 @@ impl Model {
     pub(super) fn check_ordered(&self, path: &Path) -> Result<(), Mistake> {
         let suggestion = match self[path.field].ty {
             Type::List(_) | Type::Set(_) => "use a scalar field, or test an element with `contains`",
-            Type::Map(_) | Type::Json => "give the value that matters a field of its own",
+            Type::Map(_) => "name one of its keys, as in `headers.language`",
+            Type::Json => "give the value that matters a field of its own",
             _ => return Ok(()),
         };
         Err(self.unsuited(path, "a value that can be compared is needed", suggestion))

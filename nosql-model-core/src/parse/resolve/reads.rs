@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::pattern::{Parameters, traffic};
+use super::pattern::{Clause, Parameters, traffic};
 use super::report::{Entry, Report};
 use super::section::Section;
 use super::tokens::Tokens;
 use crate::model::diagnostic::DiagnosticKind::{Conflict, Duplicate, InvalidValue, LimitExceeded, TypeMismatch};
-use crate::model::{Aggregate, Consistency, EntityId, Include, Model, Order, Path, Query, Read, SortBy, Term};
+use crate::model::{
+    Aggregate, Consistency, EntityId, Function, Include, LIMIT, Model, Order, Path, Query, Read, SortBy, Term,
+};
 use crate::parse::mistake::{Mistake, suggest};
 use crate::parse::{limits, schema};
 
@@ -27,13 +29,24 @@ pub(super) fn read(report: &Report<'_>, model: &Model, entry: Entry<'_>, selecte
     if paged && !section.has("limit") {
         section.forbid(&["paged"], "needs a `limit`", "add the size of a page, as in `limit: 20`");
     }
+    if !section.has("limit") {
+        section.forbid(&["max_limit"], "needs a `limit`", "add the usual number, as in `limit: 20`");
+    }
+    let max_limit = section.get("max_limit").and_then(|node| report.number(node, 1.0..=limits::LIMIT, true));
     let entity = section.require("from", "Order").and_then(|node| report.parse(node, |name| model.parse_entity(name)));
     let mut reader = Reader { model, parameters: Parameters::default(), selected };
     let query = entity.map(|entity| reader.query(&mut section, entity, Depth::default()));
+    let limit = query.as_ref().and_then(|query| query.limit).map(|limit| crate::model::Count::new(limit as f64));
+    section.check_order(("limit", limit), ("max_limit", max_limit));
+    if reader.parameters.has(LIMIT) {
+        section.forbid(&["max_limit"], "takes `:limit`, which a condition has too", "rename the condition's parameter");
+    }
+    query.iter().flat_map(Query::nested).for_each(|query| check_outlasting(model, &section, query));
     Some(Read {
         name: entry.name.to_owned(),
         about: section.about(),
         paged,
+        max_limit: max_limit.map(|most| most.get() as usize),
         approximate: section.flag("approximate"),
         traffic: traffic(&section),
         window: section.quantity("window"),
@@ -44,6 +57,36 @@ pub(super) fn read(report: &Report<'_>, model: &Model, entry: Entry<'_>, selecte
         // Last, so that a wrong `from` hides no other mistake.
         query: query?,
     })
+}
+
+/// What has expired is only in the totals, so they have to answer alone.
+fn check_outlasting(model: &Model, section: &Section<'_>, query: &Query) {
+    let Some(retention) = model.outlasts(query).and(model[query.entity].retention) else { return };
+    let (own, timed) = (model.record_paths(query.entity), Path::own(retention.field));
+    let terms = || query.tests().map(|condition| &condition.term).chain(&query.group_by);
+    let summed = query.aggregates.iter().filter_map(|aggregate| aggregate.function.path());
+    let foreign =
+        terms().map(|term| &term.path).chain(summed).find(|path| !own.contains(path) || model.can_perish(path));
+    let (problem, suggestion) = match foreign {
+        Some(path) => {
+            (format!("depend on `{}`, which is a relative's", model.spell(path)), "use the record's own fields")
+        }
+        None if terms().any(|term| term.path == timed && term.truncate.is_none()) => (
+            format!("tell one `{}` from another within a period", model.spell(&timed)),
+            "test its period, as in `day(at) >= :day`",
+        ),
+        None if retention.keep.millis() == 0 && !query.distinct && !section.flag("approximate") => (
+            "tell a call that is sent again, as no record is stored".to_owned(),
+            "add `approximate: true`, or `keep` records for a while",
+        ),
+        None => return,
+    };
+    section.report.say(
+        section.head,
+        Conflict,
+        format!("totals that outlast their records can't {problem}"),
+        suggestion,
+    );
 }
 
 /// How far a nested read is from its outermost one.
@@ -62,11 +105,14 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn query(&mut self, section: &mut Section<'_>, entity: EntityId, depth: Depth) -> Query {
         let mut query = Query::of(entity);
-        query.conditions = self.parameters.conditions(self.model, section, "where", entity);
+        (query.conditions, query.disjunctions) = self.parameters.conditions(self.model, section, Clause::Where, entity);
         let limit = section.get("limit").and_then(|node| section.report.number(node, 1.0..=limits::LIMIT, true));
         query.limit = limit.map(|limit| limit.get() as usize);
         let mut complete = true;
-        if section.has("aggregate") {
+        if section.flag("distinct") {
+            section.forbid(&["aggregate", "group_by", "include"], "can't go with `distinct`", "remove one of the two");
+            complete = self.distinct(section, &mut query);
+        } else if section.has("aggregate") {
             let suggestion = "name what to keep in `group_by`, or write a second read";
             section.forbid(&["select", "include"], "can't go with `aggregate`", suggestion);
             complete = self.aggregates(section, &mut query);
@@ -172,19 +218,37 @@ impl Reader<'_> {
         complete && !entries.is_empty() && query.aggregates.len() == entries.len()
     }
 
-    fn comparable(&self, term: Term) -> Result<Term, Mistake> {
-        self.model.check_to_one(&term.path.hops)?;
-        self.model.check_ordered(&term.path).map(|()| term)
+    /// Makes a group of each different row of `select`, and says whether all of that was sound.
+    fn distinct(&self, section: &Section<'_>, query: &mut Query) -> bool {
+        let (model, entity) = (self.model, query.entity);
+        let terms = |text: &str| -> Result<Vec<Term>, Mistake> {
+            let terms = match text.contains('(') {
+                true => vec![model.parse_term(entity, text)?],
+                false => model.parse_selection(entity, text)?.into_iter().map(Term::from).collect(),
+            };
+            terms.into_iter().map(|term| self.comparable(term)).collect()
+        };
+        let items = section.require("select", "[city]").map(|_| section.items("select", limits::CLAUSES));
+        let selected = Vec::from_iter(items.unwrap_or_default().iter().map(|item| section.report.parse(item, terms)));
+        if let Some(node) = section.get("select").filter(|node| node.items().is_empty()) {
+            section.report.say(node, InvalidValue, "this selects nothing", "name a field");
+        }
+        let mut seen = BTreeSet::new();
+        query.group_by.extend(selected.iter().flatten().flatten().filter(|term| seen.insert(*term)).cloned());
+        query.aggregates.push(Aggregate { name: String::new(), function: Function::Count });
+        query.distinct = true;
+        !selected.is_empty() && selected.iter().all(Option::is_some)
+    }
+
+    fn comparable(&self, Term { path, truncate }: Term) -> Result<Term, Mistake> {
+        self.model.check_to_one(&path.hops)?;
+        self.model.check_ordered(&path)?;
+        Ok(Term { path: self.model.compared(path), truncate })
     }
 
     fn order(&self, query: &Query, text: &str) -> Result<Order, Mistake> {
         let order = Tokens::all(text, |tokens| {
-            let by = self.sort_by(query, tokens)?;
-            let descending = tokens.keyword("desc") || tokens.keyword("descending");
-            if descending || tokens.keyword("asc") || tokens.keyword("ascending") || tokens.rest().is_empty() {
-                return Ok(Order { by, descending });
-            }
-            Err(tokens.expected("`asc` or `desc`", "write each term as its own item, as in `[placed_at desc, id]`"))
+            Ok(Order { by: self.sort_by(query, tokens)?, descending: tokens.direction()? })
         })?;
         if query.order.iter().any(|earlier| earlier.by == order.by) {
             return Err(Mistake::new(Duplicate, "the order already has this term", "remove one of the two"));
@@ -209,11 +273,17 @@ impl Reader<'_> {
             return Ok(SortBy::Aggregate(at));
         }
         let written = tokens.rest().split_whitespace().next().unwrap_or_default();
-        let term = model.read_term(query.entity, tokens).ok().filter(|term| query.group_by.contains(term));
+        let term = model.read_term(query.entity, tokens).and_then(|term| self.comparable(term));
+        let term = term.ok().filter(|term| query.group_by.contains(term));
         term.map(SortBy::Term).ok_or_else(|| {
             let groups: Vec<_> = query.group_by.iter().map(|term| model.spell_term(term)).collect();
-            let known = groups.iter().chain(query.aggregates.iter().map(|aggregate| &aggregate.name));
-            let message = format!("`{written}` is neither in `group_by` nor an aggregate's name");
+            let known = groups.iter().chain(query.shown_aggregates().iter().map(|aggregate| &aggregate.name));
+            let place = if query.distinct {
+                "not in `select`, as `distinct` needs"
+            } else {
+                "neither in `group_by` nor an aggregate's name"
+            };
+            let message = format!("`{written}` is {place}");
             Mistake::new(Conflict, message, suggest(written, known.map(String::as_str))).at(0..written.len())
         })
     }

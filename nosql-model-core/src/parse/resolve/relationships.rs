@@ -20,7 +20,11 @@ const KINDS: [(&str, Cardinality); 3] = [
 type Names = BTreeSet<(EntityId, String)>;
 
 pub(super) fn declare(report: &Report<'_>, model: &mut Model, items: &[Node]) {
-    let mut taken: Names = model.fields.iter().map(|field| (field.entity, field.name.clone())).collect();
+    let mut taken: Names = model
+        .fields
+        .iter()
+        .map(|field| (field.entity, field.name.split('.').next().unwrap_or_default().to_owned()))
+        .collect();
     let mut declared = Vec::new();
     for item in items {
         match Section::open(report, item, item, "a relationship", schema::Relationship::KEYS) {

@@ -56,11 +56,20 @@ pub(crate) struct Report<'a> {
     /// Fields and relationships whose declarations are at fault, so that using them is no further mistake.
     /// `None` stands for any entity or any name.
     excused: RefCell<BTreeSet<(Option<EntityId>, Option<String>)>>,
+    /// The map keys that have been used as fields, each under its whole name.
+    pub(super) map_keys: RefCell<BTreeSet<(EntityId, String)>>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(root: &'a Node, source: Option<&'a Source>) -> Self {
-        Self { root, source, diagnostics: RefCell::default(), met: Cell::new(0), excused: RefCell::default() }
+        Self {
+            root,
+            source,
+            diagnostics: RefCell::default(),
+            met: Cell::new(0),
+            excused: RefCell::default(),
+            map_keys: RefCell::default(),
+        }
     }
 
     pub fn add(&self, node: &Node, mistake: Mistake) {
@@ -68,6 +77,7 @@ impl<'a> Report<'a> {
             return;
         }
         self.met.set(self.met.get() + 1);
+        self.map_keys.borrow_mut().extend(mistake.missing.clone().filter(|_| mistake.is_map_key));
         if mistake.missing.as_ref().is_some_and(|(entity, name)| self.is_excused(*entity, name)) {
             return;
         }

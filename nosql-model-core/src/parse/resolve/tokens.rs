@@ -28,12 +28,7 @@ impl<'a> Tokens<'a> {
         if tokens.rest().is_empty() {
             return Ok(parsed);
         }
-        let suggestion = if tokens.clone().keyword("or") {
-            "conditions all hold: use `in` for several values of one field, or write a second read"
-        } else {
-            "give each condition or path its own item in the list"
-        };
-        Err(tokens.expected("nothing more", suggestion))
+        Err(tokens.expected("nothing more", "give each condition or path its own item in the list"))
     }
 
     pub fn rest(&self) -> &'a str {
@@ -101,6 +96,15 @@ impl<'a> Tokens<'a> {
             self.take(piece.len() + 2);
         }
         Ok((!pieces.is_empty()).then(|| pieces.join("'")))
+    }
+
+    /// What ends a term of an order, and whether that descends.
+    pub fn direction(&mut self) -> Result<bool, Mistake> {
+        let descends = self.keyword("desc") || self.keyword("descending");
+        if descends || self.keyword("asc") || self.keyword("ascending") || self.rest().is_empty() {
+            return Ok(descends);
+        }
+        Err(self.expected("`asc` or `desc`", "write each term as its own item, as in `[placed_at desc, id]`"))
     }
 
     pub fn close(&mut self) -> Result<(), Mistake> {

@@ -1,10 +1,11 @@
 //! Writes and their actions.
 
-use super::pattern::{Parameters, traffic};
+use super::changes::{self, CHANGES, Settings};
+use super::pattern::{Clause, Parameters, record_order, traffic};
 use super::report::{Entry, Report};
 use super::section::Section;
-use crate::model::diagnostic::DiagnosticKind::{Conflict, MissingKey, TypeMismatch};
-use crate::model::{Action, Change, EntityId, Hop, KeyPart, Model, Node, Write};
+use crate::model::diagnostic::DiagnosticKind::{Conflict, TypeMismatch};
+use crate::model::{Action, Batch, Change, EntityId, Hop, Model, Node, Rate, Setting, Traffic, Write};
 use crate::parse::{Mistake, limits, schema};
 
 /// The last is only for a main action.
@@ -22,6 +23,10 @@ struct Step<'a> {
 pub(super) fn write(report: &Report<'_>, model: &Model, entry: Entry<'_>) -> Option<Write> {
     let mut section = Section::open(report, entry.key, entry.value, "a write", schema::Write::KEYS)?;
     let (about, atomic, traffic) = (section.about(), section.flag("atomic"), traffic(&section));
+    let size = section.get("batch").and_then(|node| report.number(node, 1.0..=limits::LIMIT, false));
+    let batch = size.map(|size| Batch { size, calls: traffic.rate });
+    let traffic =
+        Traffic { rate: Rate::per_second(traffic.rate.get() * size.map_or(1.0, |size| size.get())), ..traffic };
     let mut parameters = Parameters::default();
     let main = step(model, &mut section, None, &mut parameters);
     let mut also = Vec::new();
@@ -36,8 +41,12 @@ pub(super) fn write(report: &Report<'_>, model: &Model, entry: Entry<'_>) -> Opt
         report.ok(step.node, check_sequence(model, &action, step, &also[at + 1..]));
     }
     let also = (0..also.len()).map(|at| Action { label: label(model, &also, at), ..also[at].action.clone() }).collect();
-    let write = Write { name: entry.name.to_owned(), about, action, also, atomic, traffic, creation: None };
-    let insert = || Action::new(write.action.entity, Change::Insert { if_absent: true });
+    let write = Write { name: entry.name.to_owned(), about, action, also, atomic, traffic, batch, creation: None };
+    let insert = || {
+        let Action { entity, mut settings, returning, .. } = write.action.clone();
+        settings.retain(|_, setting| !matches!(setting, Setting::IfGiven | Setting::Derived));
+        Action { settings, returning, ..Action::new(entity, Change::Insert { if_absent: true }) }
+    };
     let creation = (verb == "upsert").then(|| Box::new(Write { action: insert(), ..write.clone() }));
     Some(Write { creation, ..write })
 }
@@ -50,28 +59,7 @@ fn step<'a>(
     parameters: &mut Parameters,
 ) -> Option<Step<'a>> {
     let (verb, node) = section.one_of(&VERBS[..VERBS.len() - usize::from(written.is_some())])?;
-    if verb != "insert" {
-        section.forbid(&["if_absent"], "is only for `insert`", "remove it");
-    }
-    if verb == "upsert" {
-        section.forbid(&["also"], "can't go with `upsert`", "write an `insert` and an `update`, each with its `also`");
-    }
-    if written.is_none() && section.has("require") && section.flag("blind") {
-        section.forbid(&["blind"], "can't go with `require`, whose result the caller learns", "remove it");
-    }
-    if !["update", "upsert"].contains(&verb) {
-        section.forbid(
-            &["set", "increment"],
-            "is only for `update` and `upsert`",
-            "remove it, or add an update under `also`",
-        );
-    }
-    if !["update", "delete"].contains(&verb) {
-        section.forbid(&["where", "require", "blind"], "is only for `update` and `delete`", "remove it");
-    }
-    if written.is_none() && !section.has("where") {
-        section.forbid(&["count"], "is only for an action that can touch many records", "remove it, or add `where`");
-    }
+    forbid_unsuited(section, verb, written.is_none());
     let (if_absent, count) = (section.flag("if_absent"), section.quantity("count"));
     let links = verb.ends_with("link");
     let (start, path) = section.report.parse(node, |text| {
@@ -85,19 +73,54 @@ fn step<'a>(
     let mut route = path.clone();
     let link = route.pop_if(|_| links);
     let entity = model.end(start, &route);
-    let change = match (verb, link) {
-        ("link", Some(hop)) => Change::Link(hop),
-        (_, Some(hop)) => Change::Unlink(hop),
-        ("insert", _) => Change::Insert { if_absent },
-        ("upsert", _) if !section.has("set") && !section.has("increment") => overwrite(model, entity),
-        ("update" | "upsert", _) => update(model, section, entity),
-        _ => Change::Delete,
+    let (change, settings) = match (verb, link) {
+        ("link", Some(hop)) => (Change::Link(hop), Settings::new()),
+        (_, Some(hop)) => (Change::Unlink(hop), Settings::new()),
+        ("insert", _) => (Change::Insert { if_absent }, changes::inserted(model, section, entity)),
+        ("upsert", _) if !CHANGES.iter().any(|key| section.has(key)) => changes::overwrite(model, entity),
+        ("update" | "upsert", _) => changes::update(model, section, entity),
+        _ => (Change::Delete, Settings::new()),
     };
-    let conditions = parameters.conditions(model, section, "where", entity);
-    let require = parameters.conditions(model, section, "require", entity);
-    let blind = written.is_none() && section.flag("blind");
-    let action = Action { route, conditions, require, count, blind, ..Action::new(entity, change) };
+    let mut action = Action { route, settings, count, ..Action::new(entity, change) };
+    (action.conditions, action.disjunctions) = parameters.conditions(model, section, Clause::Where, entity);
+    (action.require, action.required_disjunctions) = parameters.conditions(model, section, Clause::Require, entity);
+    action.blind = written.is_none() && section.flag("blind");
+    action.returning = changes::returning(model, section, entity);
+    if let Some(node) = section.get("limit") {
+        action.limit = section.report.number(node, 1.0..=limits::LIMIT, true).map(|limit| limit.get() as usize);
+        action.order = record_order(model, section, entity);
+    }
     Some(Step { verb, node, path, action })
+}
+
+fn forbid_unsuited(section: &mut Section<'_>, verb: &str, is_main: bool) {
+    let suited: [(&[&str], &[&str], &str); 6] = [
+        (&["if_absent"], &["insert"], "remove it"),
+        (&CHANGES[1..], &["update", "upsert"], "remove it, or add an update under `also`"),
+        (&["set"], &["insert", "update", "upsert"], "remove it, or add an update under `also`"),
+        (&["where", "blind", "order_by", "limit"], &["update", "delete"], "remove it"),
+        (&["require"], &["update", "upsert", "delete"], "remove it"),
+        (&["returning"], &["insert", "update", "upsert", "delete"], "remove it"),
+    ];
+    for (keys, verbs, suggestion) in suited.into_iter().filter(|(_, verbs, _)| !verbs.contains(&verb)) {
+        let (last, others) = verbs.split_last().unwrap_or((&"", &[]));
+        let others = if others.is_empty() { String::new() } else { format!("`{}` and ", others.join("`, `")) };
+        section.forbid(keys, &format!("is only for {others}`{last}`"), suggestion);
+    }
+    if verb == "upsert" {
+        section.forbid(&["also"], "can't go with `upsert`", "write an `insert` and an `update`, each with its `also`");
+    }
+    for key in ["require", "returning", "limit"] {
+        if is_main && section.has(key) && section.flag("blind") {
+            section.forbid(&["blind"], &format!("can't go with `{key}`, which has to know what it finds"), "remove it");
+        }
+    }
+    if !section.has("limit") {
+        section.forbid(&["order_by"], "needs a `limit`", "add how many records a call takes, as in `limit: 1`");
+    }
+    if is_main && !section.has("where") && !section.has("limit") {
+        section.forbid(&["count"], "is only for an action that can touch many records", "remove it, or add `where`");
+    }
 }
 
 /// Improves the suggestion for an `also` that names an entity.
@@ -115,53 +138,6 @@ fn check_last_hop(model: &Model, verb: &str, hop: Hop) -> Result<(), Mistake> {
         _ => return Ok(()),
     };
     Err(Mistake::new(TypeMismatch, format!("can't {verb} `{}`: it {problem}", model.spell_hop(hop)), suggestion))
-}
-
-fn update(model: &Model, section: &Section<'_>, entity: EntityId) -> Change {
-    let report = section.report;
-    if ["set", "increment"].iter().all(|key| section.get(key).is_none_or(|node| node.items().is_empty())) {
-        let suggestion = "name what changes, as in `set: [status]`";
-        report.say(section.head, MissingKey, "an update needs `set` or `increment`", suggestion);
-    }
-    let items = |key| section.items(key, limits::DECLARATIONS).iter();
-    let mut set: Vec<_> =
-        items("set").filter_map(|item| report.parse(item, |name| changeable(model, entity, name))).collect();
-    set.sort();
-    set.dedup();
-    let number = |name: &str| match changeable(model, entity, name)? {
-        part if set.binary_search(&part).is_ok() => {
-            Err(Mistake::new(Conflict, format!("`{name}` is both set and incremented"), "keep one of the two"))
-        }
-        KeyPart::Field(field) if model[field].ty.is_number() => Ok(field),
-        _ => Err(Mistake::new(TypeMismatch, format!("`{name}` is not a number"), "list it under `set`")),
-    };
-    let mut increment: Vec<_> = items("increment").filter_map(|item| report.parse(item, number)).collect();
-    increment.sort();
-    increment.dedup();
-    Change::Update { set, increment }
-}
-
-/// Sets all that can change.
-fn overwrite(model: &Model, entity: EntityId) -> Change {
-    let held = model[entity].hops.iter().filter(|hop| model.holds(**hop) && !model.owns(hop.reversed()));
-    let parts = model[entity].fields.iter().copied().map(KeyPart::Field).chain(held.copied().map(KeyPart::Reference));
-    let mut set: Vec<KeyPart> = parts.filter(|part| !model[entity].key_parts.contains(part)).collect();
-    set.sort();
-    Change::Update { set, increment: Vec::new() }
-}
-
-fn changeable(model: &Model, entity: EntityId, name: &str) -> Result<KeyPart, Mistake> {
-    let part = model.parse_member(entity, name)?;
-    let (problem, suggestion) = match part {
-        _ if model[entity].key_parts.contains(&part) => ("is part of the key", "delete the record and insert another"),
-        KeyPart::Reference(hop) if model.is_link(hop) => ("is many-to-many", "use `link` and `unlink`"),
-        KeyPart::Reference(hop) if !model.holds(hop) => ("leads to children", "update the child's reference"),
-        KeyPart::Reference(hop) if model.owns(hop.reversed()) => {
-            ("is its owner", "remove `owned` from the relationship if records move")
-        }
-        _ => return Ok(part),
-    };
-    Err(Mistake::new(Conflict, format!("can't change `{}.{name}`: it {problem}", model[entity].name), suggestion))
 }
 
 /// A new record or link must hang from a record that is there when its turn comes.

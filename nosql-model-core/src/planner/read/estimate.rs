@@ -131,7 +131,7 @@ pub(crate) struct PlannedRead {
 #[derive(Debug)]
 pub(crate) struct RowFlow {
     pub(crate) view: Arc<EntityView>,
-    /// `None` for the rows of an embed.
+    /// `None` for the rows of an embed, or of other plans.
     pub(crate) stored: Option<StoredFlow>,
     pub(crate) hints: Hints,
     /// The tuples that the input offers.
@@ -144,6 +144,15 @@ pub(crate) struct RowFlow {
     /// The rows of the result.
     pub(crate) rows: f64,
     pub(crate) joins: Vec<JoinFlow>,
+    /// The plans that it is made of, each with how often it runs in a call. Their lookups come last.
+    pub(crate) parts: Vec<(Arc<PlannedRead>, f64)>,
+}
+
+impl RowFlow {
+    pub(super) fn of_parts(view: Arc<EntityView>, rows: f64, parts: Vec<(Arc<PlannedRead>, f64)>) -> Self {
+        let (hints, joins) = Default::default();
+        Self { view, stored: None, hints, tuples: rows, passing: 1.0, wanted: None, examined: rows, rows, joins, parts }
+    }
 }
 
 /// A plan's own lookup. Among the plan's lookups, its driver's come before it, and its joins' after.

@@ -23,6 +23,8 @@ pub(super) struct KeyMatch {
     pub(super) settled: Vec<bool>,
     /// The partition reads that lists make.
     pub(super) listed: f64,
+    /// Whether several of them can find the same record.
+    pub(super) repeats: bool,
     pub(super) shards: f64,
     /// The bucket column that takes a run of periods, with its unit.
     pub(super) bucket: Option<(usize, TimeUnit)>,
@@ -40,6 +42,7 @@ impl KeyMatch {
             range,
             settled,
             listed: 1.0,
+            repeats: false,
             shards: 1.0,
             bucket: None,
             directory: None,
@@ -92,11 +95,19 @@ pub(super) fn match_key(
             }
             ColumnSource::Element(path) => {
                 let (index, operand) = conditions.iter().enumerate().find_map(|(index, c)| match &c.test {
-                    Test::Contains(operand) if c.term.path == *path => Some((index, operand)),
+                    Test::Contains(operand) | Test::ContainsAny(operand) if c.term.path == *path => {
+                        Some((index, operand))
+                    }
                     _ => None,
                 })?;
                 found.settled[index] = true;
-                KeyValue::One(operand.clone())
+                if matches!(conditions[index].test, Test::Contains(_)) {
+                    KeyValue::One(operand.clone())
+                } else {
+                    found.listed *= planner.statistics.list_size(&conditions[index].term, operand, &request.hints);
+                    found.repeats = true;
+                    KeyValue::Each(operand.clone())
+                }
             }
             ColumnSource::Term(term) => {
                 match equality(planner.statistics, request, term, column.nullable, &mut found) {

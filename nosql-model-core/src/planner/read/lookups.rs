@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::estimate::{LookupEstimate, PlanEstimate, RowsPerRead};
 use super::stages::{Candidate, Stored};
 use crate::design::Access;
-use crate::model::{Condition, Test};
+use crate::model::Condition;
 use crate::plan::{KeyValue, Lookup, Method};
 
 impl Stored<'_> {
@@ -85,8 +85,7 @@ impl Candidate<'_> {
             || key.settled.contains(&true)
             || key.bucket.is_some() && key.directory.is_none();
         // A page of rows that pass a range soon fills. One of rows with a given value may take the whole structure.
-        let seeks = |check: &&Condition| check.pins() || matches!(check.test, Test::In(_) | Test::Contains(_));
-        let skims = self.stops_at().is_some() && leftover.relatives.is_empty() && !leftover.checks.iter().any(seeks);
+        let skims = self.stops_at().is_some() && !leftover.seeks();
         let is_needless = !narrows && !leftover.is_empty() && !skims;
         let reads_all =
             capabilities.unpartitioned && !narrows && self.stops_at().is_none() && self.view.filter.is_empty();
@@ -97,7 +96,7 @@ impl Candidate<'_> {
     /// Adds what it takes to find a lookup's time buckets, and returns how many of them it reads.
     /// `wanted` is set if it reads them one after the other, until it has so many tuples.
     fn add_buckets(&self, estimate: &mut PlanEstimate, stored: &Stored<'_>, tuples: f64, wanted: Option<f64>) -> f64 {
-        let (statistics, key) = (self.planner.statistics, &stored.key);
+        let (statistics, key) = (self.planner.statistics_for(self.request), &stored.key);
         let Some((at, unit)) = key.bucket else { return 1.0 };
         let (KeyValue::Buckets { range, .. }, Some(term)) = (&key.values[at], self.view.columns[at].term()) else {
             return 1.0;

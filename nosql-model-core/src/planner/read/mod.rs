@@ -1,5 +1,7 @@
 //! Finding the cheapest plan for a request among the views of a catalog.
 
+mod combined;
+mod distinct;
 mod estimate;
 mod joins;
 mod key;
@@ -35,12 +37,21 @@ impl Planner<'_> {
         plans.into_iter().min_by(|a, b| self.compare(a, b))
     }
 
+    pub(super) fn best(&self, catalog: &Catalog, request: &PlanRequest, cache: &PlanCache) -> Option<Arc<PlannedRead>> {
+        if request.has_variants {
+            return self.with_variants(catalog, request);
+        }
+        let best = self.or_union(catalog, request, self.whole(catalog, request, cache));
+        self.cheapest(best.into_iter().chain(self.by_directory(catalog, request)))
+    }
+
     /// Tries a key first, then a driver, and a scan last. A key that leaves nothing to filter ends the search: a driver
     /// would read the same rows, and its own besides.
-    pub(super) fn best(&self, catalog: &Catalog, request: &PlanRequest, cache: &PlanCache) -> Option<Arc<PlannedRead>> {
+    fn whole(&self, catalog: &Catalog, request: &PlanRequest, cache: &PlanCache) -> Option<Arc<PlannedRead>> {
         let direct = self.by_key(catalog, request, None, cache);
-        let is_plain =
-            |planned: &Arc<PlannedRead>| planned.estimate.scanned.is_empty() && planned.plan.filter.is_empty();
+        let is_plain = |planned: &Arc<PlannedRead>| {
+            planned.estimate.scanned.is_empty() && planned.plan.filter.is_empty() && planned.plan.choices.is_empty()
+        };
         if request.counter.is_some() || direct.as_ref().is_some_and(is_plain) {
             return direct;
         }
@@ -110,7 +121,7 @@ impl Planner<'_> {
         let best = self.cheapest(self.views(catalog, request, catalog_keys).filter_map(plan));
 
         // To walk a structure in search of a given value is to scan it.
-        let seeks = |c: &Condition| !c.is_constant() && (c.pins() || matches!(c.test, Test::In(_) | Test::Contains(_)));
+        let seeks = |c: &Condition| !c.is_constant() && c.seeks();
         if conditions.iter().any(seeks) && best.as_ref().is_some_and(|planned| planned.estimate.scanned.is_empty()) {
             return best;
         }

@@ -1,7 +1,9 @@
 //! What the planner is asked for: a query, with how it hangs from the query around it.
 
 use crate::estimate::Hints;
-use crate::model::{Condition, Consistency, Hop, Model, Operand, Path, Query, Read};
+use crate::model::{
+    Action, Condition, Consistency, Disjunction, Hop, Model, Operand, Order, Path, Query, Read, SortBy,
+};
 use crate::storage::profile::Profile;
 use crate::storage::structure::StructureId;
 
@@ -34,6 +36,12 @@ pub(crate) struct PlanRequest {
     pub(crate) counter: Option<StructureId>,
     pub(crate) hints: Hints,
     pub(crate) matches: Option<u64>,
+    /// The first records, of which no more is read than what puts them in order.
+    pub(crate) skipped: usize,
+    /// Whether each of its optional conditions is to have a plan of its own.
+    pub(crate) has_variants: bool,
+    /// Whether it is one alternative of an `or`, and so is not split again.
+    pub(crate) is_branch: bool,
 }
 
 /// From a copy to a pointer by key, and from there to the home.
@@ -54,6 +62,9 @@ impl PlanRequest {
             counter: None,
             hints,
             matches: None,
+            skipped: 0,
+            has_variants: false,
+            is_branch: false,
         }
     }
 
@@ -62,10 +73,27 @@ impl PlanRequest {
         let eventual = read.consistency == Consistency::Eventual && bears_lag;
         Self {
             paged: read.paged,
+            has_variants: read.query.disjunctions.iter().any(|either| either.is_optional),
             hints: Hints::of(read),
             matches: read.matches.map(|count| count.get().ceil() as u64),
             ..Self::new(read.query.clone(), if eventual { Freshness::Eventual } else { Freshness::Strong })
         }
+    }
+
+    /// Limits it to the records that a main action's `where`, order and limit pick. What depends on a relative's expiry
+    /// is checked once the record has been read, but a cap has to count within its group.
+    pub(crate) fn aim(&mut self, model: &Model, main: &Action) {
+        let is_lasting = |condition: &Condition| main.spared.is_some() || !model.can_perish(&condition.term.path);
+        let order = |(path, descending): &(Path, bool)| Order {
+            by: SortBy::Term(path.clone().into()),
+            descending: *descending,
+        };
+        self.query.conditions = main.conditions.iter().filter(|it| is_lasting(it)).cloned().collect();
+        self.query.disjunctions =
+            main.disjunctions.iter().filter(|either| either.tests().all(is_lasting)).cloned().collect();
+        (self.query.order, self.query.limit) = (main.order.iter().map(order).collect(), main.limit);
+        self.skipped = main.spared.unwrap_or(0);
+        self.matches = main.count.filter(|_| main.order.is_empty()).map(|count| count.get().ceil() as u64);
     }
 
     pub(crate) fn consistency(&self) -> Consistency {
@@ -105,6 +133,83 @@ impl PlanRequest {
         }
         self.ties.push(back);
         self.bind(model.reference(back))
+    }
+
+    /// Itself with `conditions` in place of the disjunction at `at`.
+    fn assuming(&self, at: usize, conditions: &[Condition]) -> Self {
+        let mut request = Self { matches: None, has_variants: false, ..self.clone() };
+        request.query.disjunctions.remove(at);
+        request.query.conditions.extend_from_slice(conditions);
+        request.query.conditions.sort();
+        request.query.conditions.dedup();
+        request
+    }
+
+    /// What a call asks that gives none of the optional conditions their parameters.
+    pub(crate) fn unconditional(&self) -> Self {
+        let mut request = Self { has_variants: false, ..self.clone() };
+        request.query.disjunctions.retain(|either| !either.is_optional);
+        request
+    }
+
+    /// For each optional condition, its parameters and what a call asks that gives them.
+    pub(crate) fn variants(&self) -> Vec<(Vec<String>, Self)> {
+        let optional = self.query.disjunctions.iter().enumerate().filter(|(_, it)| it.is_optional && self.has_variants);
+        let variant = |(at, either): (usize, &Disjunction)| {
+            let request = match &either.alternatives[..] {
+                [only] => self.assuming(at, only),
+                _ => {
+                    let mut request = self.assuming(at, &[]);
+                    request.query.disjunctions.push(Disjunction { is_optional: false, ..either.clone() });
+                    request
+                }
+            };
+            (either.switches().cloned().collect(), request)
+        };
+        optional.map(variant).collect()
+    }
+
+    /// For each `or` that can be taken apart, a request for each alternative. They select the same paths, the key among
+    /// them, and with a limit they have one total order.
+    pub(crate) fn branches(&self, model: &Model) -> Vec<Vec<Self>> {
+        let (query, key) = (&self.query, &model[self.query.entity].key);
+        let is_tied = |it: &Condition| it.term.path.hops.first().is_some_and(|hop| self.ties.contains(hop));
+        let can_split = |either: &Disjunction| {
+            !(either.is_optional || self.is_branch || self.has_variants || either.tests().any(is_tied))
+                && model.outlasts(query).is_none()
+                && !key.iter().any(|path| model.can_perish(path))
+        };
+        let branch = |at: usize, alternative: &[Condition]| {
+            let mut branch = Self { is_branch: true, ..self.assuming(at, alternative) };
+            let Query { select, order, limit, aggregates, group_by, distinct, .. } = &mut branch.query;
+            let sorted = order.iter().filter_map(Order::term).chain(&*group_by).map(|term| &term.path);
+            for path in sorted.chain(aggregates.iter().filter_map(|it| it.function.path())).chain(key) {
+                select.extend((!select.contains(path)).then(|| path.clone()));
+            }
+            *limit = limit.filter(|_| aggregates.is_empty());
+            (*aggregates, *group_by, *distinct) = Default::default();
+            *order = if limit.is_some() { query.total_order(model) } else { Vec::new() };
+            branch.paged = limit.is_some();
+            branch
+        };
+        let split = query.disjunctions.iter().enumerate().filter(|(_, either)| can_split(either));
+        split.map(|(at, either)| either.alternatives.iter().map(|it| branch(at, it)).collect()).collect()
+    }
+
+    /// Itself and all that it can be planned as: its variants, and their branches.
+    pub(crate) fn forms(&self, model: &Model) -> Vec<Self> {
+        let variants = self.variants().into_iter().map(|(_, variant)| variant);
+        let whole =
+            std::iter::once(if self.has_variants { self.unconditional() } else { self.clone() }).chain(variants);
+        whole.flat_map(|request| [vec![request.clone()], request.branches(model).concat()].concat()).collect()
+    }
+
+    /// A request for one record of a group, with the numbers of the outer values that name the group.
+    pub(crate) fn witness(&self) -> (Self, Vec<u32>) {
+        let Query { entity, conditions, disjunctions, group_by, .. } = self.query.clone();
+        let mut request = self.nested(Query { conditions, disjunctions, limit: Some(1), ..Query::of(entity) });
+        let outer = request.bind(group_by.into_iter().map(|term| term.path));
+        (request, outer)
     }
 
     /// A request for each of its includes, and theirs, as the planner would ask for them apart from any parent row.

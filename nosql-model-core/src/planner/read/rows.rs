@@ -3,9 +3,10 @@
 use super::estimate::{PlanEstimate, RowFlow, StoredFlow};
 use super::joins::Joins;
 use super::stages::{Candidate, Stored};
-use crate::estimate::HotRecord;
+use crate::estimate::{HotRecord, Statistics};
 use crate::model::{Condition, Hop};
 use crate::plan::{Input, Join, JoinKind, KeyValue, Method};
+use crate::planner::{PlanRequest, Planner};
 
 /// How many tuples a lookup offers, and how many of them are wanted.
 struct RowEstimate {
@@ -47,22 +48,28 @@ impl Candidate<'_> {
             });
         }
         let passed = (examined * passing).min(matches.max(1.0));
-        let results = if query.aggregates.is_empty() { passed } else { self.groups_among(passed) };
+        let results =
+            if query.aggregates.is_empty() { passed } else { self.planner.groups_among(self.request, passed) };
         let rows = query.limit.map_or(results, |limit| results.min(limit as f64));
+        let rows = (rows - self.request.skipped as f64).max(rows.min(1.0));
         if self.order.is_none() && (self.request.paged || !query.order.is_empty()) {
             estimate.sorted = estimate.sorted.max(results);
         }
         estimate.returned = rows;
-        let (view, hints, joins) = (self.view.clone(), self.request.hints, Vec::new());
-        let flow = RowFlow { view, stored: stored_flow, hints, tuples, passing, wanted, examined, rows, joins };
+        let (view, hints, (joins, parts)) = (self.view.clone(), self.request.hints, Default::default());
+        let flow = RowFlow { view, stored: stored_flow, hints, tuples, passing, wanted, examined, rows, joins, parts };
         Estimated { estimate, flow }
     }
 
     fn share<'c>(&self, conditions: impl IntoIterator<Item = &'c Condition>) -> f64 {
-        self.planner.statistics.selectivity(self.request.query.entity, conditions, &self.request.hints)
+        self.planner.statistics_for(self.request).selectivity(
+            self.request.query.entity,
+            conditions,
+            &self.request.hints,
+        )
     }
 
-    /// The share of tuples that have the relatives which the leftover conditions ask for.
+    /// The share of tuples that have the relatives which the leftover conditions ask for, and pass each `or`.
     fn share_with_relatives(&self) -> f64 {
         let (statistics, request) = (self.planner.statistics, self.request);
         let shares = self.leftover.relatives.iter().map(|(route, conditions)| {
@@ -70,7 +77,8 @@ impl Candidate<'_> {
             let meeting = statistics.matches(entity, conditions, &request.hints) / statistics.records(entity).max(1.0);
             (statistics.fan_along(route) * meeting).min(1.0)
         });
-        shares.product()
+        shares.product::<f64>()
+            * statistics.share_of_any(request.query.entity, &request.query.disjunctions, &request.hints)
     }
 
     fn rows(&self) -> RowEstimate {
@@ -122,9 +130,22 @@ impl Candidate<'_> {
         (offered, self.share(looked_up.iter().copied().chain(checked.filter(|held| !looked_up.contains(held)))))
     }
 
+    /// The hop to the parent that a join starts from. It goes to each as often as that is found, however many children
+    /// it has. A get of one link is no such join: it comes from a write of that link.
+    fn joining_parent(&self, Stored { key, driver, .. }: &Stored<'_>) -> Option<Hop> {
+        let tie = self.request.ties.first().copied().filter(|_| driver.is_none());
+        tie.filter(|hop| !(key.method == Method::Get && self.planner.model.is_link(*hop)))
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn statistics_for(&self, request: &PlanRequest) -> &Statistics<'_> {
+        self.statistics.counting(self.model.outlasts(&request.query))
+    }
+
     /// The groups among so many tuples.
-    fn groups_among(&self, tuples: f64) -> f64 {
-        let query = &self.request.query;
+    pub(super) fn groups_among(&self, request: &PlanRequest, tuples: f64) -> f64 {
+        let (query, statistics) = (&request.query, self.statistics_for(request));
         if query.group_by.is_empty() {
             return 1.0;
         }
@@ -134,15 +155,8 @@ impl Candidate<'_> {
                 term.path == c.term.path || !term.path.hops.is_empty() && c.term.path.hops.starts_with(&term.path.hops)
             })
         });
-        let places = 1.0 / self.planner.statistics.even_portion(query.entity, &Vec::from_iter(&query.group_by));
-        (places * self.share(narrowing)).max(1.0).min(tuples)
-    }
-
-    /// The hop to the parent that a join starts from. It goes to each as often as that is found, however many children
-    /// it has. A get of one link is no such join: it comes from a write of that link.
-    fn joining_parent(&self, Stored { key, driver, .. }: &Stored<'_>) -> Option<Hop> {
-        let tie = self.request.ties.first().copied().filter(|_| driver.is_none());
-        tie.filter(|hop| !(key.method == Method::Get && self.planner.model.is_link(*hop)))
+        let places = 1.0 / statistics.even_portion(query.entity, &Vec::from_iter(&query.group_by));
+        (places * statistics.selectivity(query.entity, narrowing, &request.hints)).max(1.0).min(tuples)
     }
 }
 

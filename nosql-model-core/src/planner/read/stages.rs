@@ -10,7 +10,7 @@ use super::totals::{fold_records, fold_totals};
 use super::{PlanRequest, PlannedRead};
 use crate::model::value::Value;
 use crate::model::{Comparison, Function, Hop, Operand, Order, Query, SortBy, Term, Test};
-use crate::plan::{Cell, Grouping, Input, KeyValue, Lookup, Method, QueryPlan, Stream};
+use crate::plan::{Cell, Choice, Grouping, Input, KeyValue, Lookup, Method, QueryPlan, Stream};
 use crate::planner::catalog::view::{EntityView, ViewColumn};
 use crate::planner::{Catalog, CatalogEntry, Planner};
 use crate::storage::request::Fetch;
@@ -82,11 +82,15 @@ impl Planner<'_> {
             subset_suffices(query, view, held, &leftover).then_some(())?;
         }
         let order = stored.and_then(|stored| stored_order(&pinned, request, stored.entry, view, &stored.key));
-        let candidate =
-            Candidate { planner: self, request, view, stored, leftover, order, repeats: pinned.repeats(view) };
+        let repeats = pinned.repeats(view) || stored.is_some_and(|stored| stored.key.repeats);
+        let candidate = Candidate { planner: self, request, view, stored, leftover, order, repeats };
+        // Records that have expired are in no other structure.
+        (model.outlasts(query) == stored.and_then(|stored| stored.entry.structure.shape.outlasts())).then_some(())?;
         (!view.grouped || candidate.totals_suffice()).then_some(())?;
 
-        let filter = candidate.filter(&mut tuple);
+        let mut filter = Vec::from_iter(view.witness.map(|at| (tuple.column(at), Test::IsNotNull)));
+        filter.extend(candidate.tests(&candidate.leftover, &mut tuple));
+        let choices = candidate.choices(&mut tuple);
         let distinct = if candidate.repeats { candidate.identity(&mut tuple) } else { Vec::new() };
         let Projection { grouping, order, output } = match query.aggregates[..] {
             [] => candidate.records(&mut tuple),
@@ -101,9 +105,23 @@ impl Planner<'_> {
             reverse,
             overfetch: 1.0 / planned.flow.passing,
         });
-        let (slots, limit) = (tuple.slots(), query.limit);
-        let plan =
-            QueryPlan { input, slots, beside, early, filter, distinct, grouping, order, stream, limit, late, output };
+        let (slots, limit, variants) = (tuple.slots(), query.limit, Vec::new());
+        let plan = QueryPlan {
+            variants,
+            input,
+            slots,
+            beside,
+            early,
+            filter,
+            choices,
+            distinct,
+            grouping,
+            order,
+            stream,
+            limit,
+            late,
+            output,
+        };
         let price = self.price(&planned.estimate.work(self.engine));
         Some(PlannedRead { plan: Arc::new(plan), estimate: planned.estimate, flow: planned.flow, price })
     }
@@ -149,15 +167,23 @@ impl Candidate<'_> {
         self.request.query.limit.filter(|_| self.order.is_some())
     }
 
-    fn filter(&self, tuple: &mut Tuple<'_>) -> Vec<(Cell, Test)> {
-        let mut filter = Vec::from_iter(self.view.witness.map(|at| (tuple.column(at), Test::IsNotNull)));
-        for check in &self.leftover.checks {
+    fn choices(&self, tuple: &mut Tuple<'_>) -> Vec<Choice> {
+        let choices = self.leftover.choices.iter().map(|(either, alternatives)| Choice {
+            switches: either.switches().cloned().collect(),
+            alternatives: alternatives.iter().map(|alternative| self.tests(alternative, tuple)).collect(),
+        });
+        choices.collect()
+    }
+
+    fn tests(&self, leftover: &Leftover<'_>, tuple: &mut Tuple<'_>) -> Vec<(Cell, Test)> {
+        let mut filter = Vec::new();
+        for check in &leftover.checks {
             let cell =
                 if check.is_correlated() { tuple.identity(&check.term.path) } else { tuple.term(&check.term, true) };
             filter.push((cell, check.test.clone()));
         }
         // A condition on relatives is a semi-join: the first one that meets it is enough.
-        for (route, conditions) in &self.leftover.relatives {
+        for (route, conditions) in &leftover.relatives {
             let relative = self.planner.model.end(self.request.query.entity, route);
             let query = Query { conditions: conditions.clone(), limit: Some(1), ..Query::of(relative) };
             let some = Test::Compare(Comparison::NotEqual, Operand::Literal(Value::List(Vec::new())));
@@ -260,7 +286,7 @@ fn subset_suffices(query: &Query, view: &EntityView, held: usize, leftover: &Lef
 }
 
 /// The order of grouped tuples: as asked, then by the groups' keys.
-fn group_order(query: &Query) -> Vec<(Cell, bool)> {
+pub(super) fn group_order(query: &Query) -> Vec<(Cell, bool)> {
     let key = |term: &Term| query.group_by.iter().position(|key| key == term);
     let asked = query.order.iter().filter_map(|order| {
         let slot = match &order.by {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::effect::{ChangedRecords, way_to_row};
 use super::maintenance::{AffectedRows, Setting, Trigger};
-use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Term, Write};
+use crate::model::{Action, Change, Disjunction, EntityId, FieldId, Hop, KeyPart, Model, Path, Term, Write};
 use crate::plan::RequiredFields;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Effect, EffectKind, Planner, Timing};
 use crate::storage::profile::Transactions;
@@ -104,11 +104,11 @@ impl<'a> Gathered<'a> {
         is_journaled: bool,
     ) -> Self {
         let (model, main) = (planner.model, &write.action);
-        let is_separable = !main.conditions.is_empty()
+        let is_separable = !main.is_by_key()
             && write.also.is_empty()
             && !write.atomic
             && !is_journaled
-            && !model[main.entity].unique.iter().flatten().any(|path| main.changes(path.first_part()));
+            && !model[main.entity].constrained().any(|path| main.changes(path.first_part()));
         let gather = |is_separable| {
             let mut gathered =
                 Self { is_separable, is_journaled, ..Self::new(planner, catalog, write.actions().collect()) };
@@ -182,7 +182,8 @@ impl<'a> Gathered<'a> {
             Change::Link(hop) | Change::Unlink(hop) if index > 0 => Some(hop),
             _ => None,
         });
-        let most_written = if written > 1.0 && !self.is_separable { f64::INFINITY } else { 1.0 };
+        let most_listed = main.limit.map_or(if written > 1.0 { f64::INFINITY } else { 1.0 }, |limit| limit as f64);
+        let most_written = if self.is_separable { 1.0 } else { most_listed };
         let changed_records = ChangedRecords {
             route: action.route.clone(),
             link: None,
@@ -192,9 +193,7 @@ impl<'a> Gathered<'a> {
             action: index,
             is_direct: true,
         };
-        let mut required = RequiredFields::of(action.require.iter().map(|condition| &condition.term.path));
-        let checked = action.conditions.iter().filter(|condition| index > 0 || model.is_rechecked(action, condition));
-        required.merge(&RequiredFields::of(checked.map(|condition| &condition.term.path)).living());
+        let mut required = own_needs(model, action, index == 0);
         match &action.change {
             Change::Insert { .. } => return self.insert(index, &changed_records),
             Change::Update { set, increment } => {
@@ -457,6 +456,10 @@ impl<'a> Gathered<'a> {
     fn note(&mut self, reached: &Reached, trigger: Trigger<'_>, changed_records: &ChangedRecords) {
         let (model, entry, affected) = (self.model(), &reached.entry, &reached.rows);
         self.structures.insert(entry.id);
+        // Such a record is stored only if it is dated ahead.
+        if model.is_only_counted(reached.entity) && entry.structure.shape.outlasts().is_none() {
+            return;
+        }
         if affected.drains {
             self.refills.insert((entry.id, affected.chain.clone()));
         }
@@ -468,7 +471,13 @@ impl<'a> Gathered<'a> {
         }
         let capabilities = &self.planner.engine.profile().capabilities;
         let accumulates = capabilities.accumulates(&entry.structure.shape);
-        let mut effect = Effect::at(self.planner.statistics, entry, affected, changed_records, accumulates);
+        let mut effect = Effect::at(
+            self.planner.statistics.counting(entry.structure.shape.outlasts()),
+            entry,
+            affected,
+            changed_records,
+            accumulates,
+        );
         if let Some(amendment) =
             reached.amendment(model, capabilities, changed_records.count).filter(|_| !self.is_journaled)
         {
@@ -616,6 +625,21 @@ impl<'a> Gathered<'a> {
             self.follow(&onward, below);
         }
     }
+}
+
+/// What an update or delete needs of its record, whatever rows that is in.
+fn own_needs(model: &Model, action: &Action, is_main: bool) -> RequiredFields {
+    let (conditions, disjunctions) =
+        if is_main { model.rechecked(action) } else { (action.conditions.clone(), action.disjunctions.clone()) };
+    let checked = conditions.iter().chain(disjunctions.iter().flat_map(Disjunction::tests));
+    let mut required = RequiredFields::of(checked.map(|condition| &condition.term.path)).living();
+    required.merge(&RequiredFields::of(action.require_tests().map(|condition| &condition.term.path)));
+    let group = model[action.entity].cap.iter().filter(|cap| cap.is_filled_by(action)).flat_map(|cap| &cap.per);
+    let left = action.returning.iter().chain(group).filter(|path| !action.replaces(model, path.first_part()));
+    let sorted = action.order.iter().map(|(path, _)| path);
+    required.merge(&RequiredFields::of(left.chain(sorted).filter(|path| !model[action.entity].key.contains(path))));
+    required.fields.extend(action.edited_collections());
+    required
 }
 
 /// The inputs of each of a structure's indexes whose key is composed by the backend.

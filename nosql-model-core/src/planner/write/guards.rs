@@ -69,7 +69,11 @@ impl Guards<'_> {
         let is_counted = || self.reached(index).any(|reached| reached.entry.structure.counter);
         matches!(action.change, Change::Insert { .. })
             && !(model.checks_key(action) || self.write.action.is_loading || model.is_under_new(self.write, action))
-            && (is_changed || !model[entity].unique.is_empty() || is_counted() || self.reached(index).any(is_harmed))
+            && !model.is_only_counted(entity)
+            && (is_changed
+                || model[entity].constraints().next().is_some()
+                || is_counted()
+                || self.reached(index).any(is_harmed))
     }
 
     /// Where guards are slow, whether an update or delete takes one all the same. Either all of an entity's do, or only
@@ -86,8 +90,9 @@ impl Guards<'_> {
                 || (!is_removed && model.is_reused(action.entity) && near.outlives_key(model, action.entity))
         };
         // A guard would keep it out of the batch, and values that are only set can be carried over afterwards.
-        let only_sets = action.require.is_empty()
-            && action.conditions.is_empty()
+        let only_sets = action.tests().next().is_none()
+            && action.returning.is_empty()
+            && action.edited_collections().next().is_none()
             && action.increments().is_empty()
             && self.reached(index).all(|reached| reached.rows.kind == EffectKind::Update && !reached.is_total());
         if self.write.atomic && index > 0 && only_sets {
@@ -124,7 +129,14 @@ impl Guards<'_> {
                 && self.catalog.counter(path.field).is_none()
                 && path.hops.first().is_none_or(|hop| model.reference(*hop).iter().all(is_given))
         };
-        if main.tests().next().is_none() || !conditions().all(is_plain) || !guarded.contains(&0) {
+        // A call that gives nothing to change has no commit to tell it whether the record is there.
+        let may_read = main.tests().next().is_some() || (main.can_be_void() && !main.blind);
+        if !(may_read
+            && main.is_conjunctive()
+            && main.order.is_empty()
+            && conditions().all(is_plain)
+            && guarded.contains(&0))
+        {
             return false;
         }
         let mut rest = self.gathered.main.without(native);
@@ -134,7 +146,7 @@ impl Guards<'_> {
                 && model.reference(*hop).iter().all(is_given)
                 && far.follows_from_key(model, model.target(*hop)))
         });
-        (main.conditions.is_empty() || model.names_key(main))
+        (main.is_by_key() || model.names_key(main))
             && rest.follows_from_key(model, main.entity)
             && self.spare_presence(guarded)
             && self
@@ -160,7 +172,11 @@ impl Guards<'_> {
             && gathered.parents.is_empty()
             && gathered.probes.is_empty()
             && gathered.effects.iter().all(|effect| effect.most.is_finite() && !effect.entry.structure.counter)
-            && self.write.also.iter().all(|action| expiry_sources(model, action.entity).is_empty())
+            && self
+                .write
+                .also
+                .iter()
+                .all(|action| expiry_sources(model, action.entity).is_empty() && !action.can_be_void())
     }
 
     /// Whether a delete has to remove each owned record with its derived rows and under a guard, and can.
@@ -179,6 +195,8 @@ impl Guards<'_> {
             && !self.write.atomic
             && self.write.also.is_empty()
             && main.tests().next().is_none()
+            && main.order.is_empty()
+            && main.returning.is_empty()
             && owned().any(|it| !it.rows.is_home)
             && owned().all(is_own_row)
     }
@@ -190,7 +208,8 @@ impl Guards<'_> {
         main.change == Change::Delete
             && self.write.also.is_empty()
             && !(self.write.atomic || self.gathered.is_journaled)
-            && main.tests().all(|condition| !model.is_mutable(&condition.term.path))
+            && main.tests().map(|it| &it.term.path).chain(&main.returning).all(|path| !model.is_mutable(path))
+            && main.order.is_empty()
             && reached.iter().any(|it| it.rows.is_home && it.is_cascaded())
             && !reached.iter().any(|it| it.is_total() && it.is_cascaded())
     }
@@ -198,11 +217,14 @@ impl Guards<'_> {
     /// Whether an upsert is one put of a row that holds nothing but what the call gives, and its additions to counters.
     pub(super) fn can_overwrite(&self) -> bool {
         let (model, entity) = (self.planner.model, self.write.action.entity);
-        let Change::Update { set, increment } = &self.write.action.change else { return false };
+        let Change::Update { increment, .. } = &self.write.action.change else { return false };
         // Each call also adds to a counter's count of its record, which only a delete would need to be 1.
         let is_counted = |field: &FieldId| self.catalog.counter(*field).is_some() && !model.is_deleted(entity);
         let adds = !increment.is_empty() && increment.iter().all(is_counted);
-        let is_given = |part: KeyPart| set.contains(&part) || (adds && self.write.action.changes(part));
+        let is_given = |part: KeyPart| {
+            self.write.action.replaces(model, part)
+                || (adds && part.field().is_some_and(|field| increment.contains(&field)))
+        };
         // Its own update and insert are two actions.
         let is_alone = || adds && model.actions().filter(|action| action.entity == entity).count() == 2;
         let held = model[entity].hops.iter().filter(|hop| model.holds(**hop)).copied().map(KeyPart::Reference);
@@ -219,11 +241,12 @@ impl Guards<'_> {
                 && !entry.structure.shape.grouped
                 && entry.structure.role == Role::Home
         };
-        parts.all(|part| is_given(part) || model[entity].key_parts.contains(&part))
+        !self.write.action.requires()
+            && parts.all(|part| is_given(part) || model[entity].key_parts.contains(&part))
             && (self.are_cheap() || !model.is_watched(entity) || is_alone())
             && self.gathered.structures.iter().filter(|id| !self.catalog[**id].structure.counter).count() <= 1
             && self.catalog.key_finds_home(model, entity)
-            && model[entity].unique.is_empty()
+            && model[entity].constraints().next().is_none()
             && rows.all(is_bare)
     }
 }

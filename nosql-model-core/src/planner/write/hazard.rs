@@ -119,10 +119,11 @@ impl Hazards<'_> {
     fn of_cut(&self, effect: &Effect) -> Option<Hazard> {
         let (main, id) = (&self.write.action, effect.entry.id);
         let loses_records = || {
-            !main.conditions.is_empty()
+            !main.is_by_key()
                 && !self.model().names_key(main)
                 && (main.change == Change::Delete
-                    || main.conditions.iter().any(|condition| main.changes(condition.term.path.first_part())))
+                    || !main.order.is_empty()
+                    || main.where_tests().any(|condition| main.changes(condition.term.path.first_part())))
         };
         match () {
             () if effect.is_in_commit() => None,
@@ -326,9 +327,9 @@ impl PlannedWrite {
     }
 
     /// Whether a call that is sent again can count twice.
-    pub(crate) fn may_count_twice(&self, write: &Write) -> bool {
+    pub(crate) fn may_count_twice(&self, model: &Model, write: &Write) -> bool {
         let is_loose_total =
             |effect: &Effect| (effect.total_of.is_some() || effect.entry.structure.counter) && !effect.is_in_commit();
-        write.actions().any(|action| !action.increments().is_empty()) || self.effects.iter().any(is_loose_total)
+        write.actions().any(|action| action.is_cumulative(model)) || self.effects.iter().any(is_loose_total)
     }
 }

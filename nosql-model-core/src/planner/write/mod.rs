@@ -1,5 +1,6 @@
 //! Planning a write: the reads that it makes first, and the structures that it keeps up.
 
+mod direct;
 mod effect;
 mod gather;
 mod guards;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, PlannedRead, Planner};
 use crate::estimate::Work;
 use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Write};
-use crate::plan::{RequiredFields, Subject};
+use crate::plan::{DirectPlan, RequiredFields, Subject};
 use crate::storage::engine::Engine;
 use crate::storage::profile::Transactions;
 use crate::storage::structure::StructureId;
@@ -52,6 +53,7 @@ pub(crate) struct PlannedWrite {
     pub(crate) native: Vec<FieldId>,
     pub(crate) guarded: BTreeSet<usize>,
     pub(crate) assumes: bool,
+    pub(crate) direct: Option<DirectPlan>,
     pub(crate) is_separable: bool,
     pub(crate) is_split: bool,
     pub(crate) is_piecemeal: bool,
@@ -93,6 +95,12 @@ impl PlannedWrite {
         work.add(&self.schedule.work, 1.0);
         self.journal.iter().for_each(|journal| work.add(&journal.work, 1.0));
         work
+    }
+
+    /// Whether calls for different records can need the same lock, or read and change the same row.
+    pub(crate) fn takes_turns(&self) -> bool {
+        let is_shared = |it: &Effect| it.kind == EffectKind::Patch || (it.action > 0 && it.is_compare_and_set());
+        self.parts().any(|(part, _)| part.journal.is_some() || part.effects.iter().any(is_shared))
     }
 
     /// Every read that it can make, usual or not.
@@ -139,11 +147,21 @@ impl Planner<'_> {
         if !has_copies && (Guards { planner: self, catalog, write, gathered: &inserted }).can_overwrite() {
             return self.plan_gathered(catalog, insert, inserted, true);
         }
-        let (plan, creation) = (
+        let (mut plan, mut creation) = (
             self.plan_gathered(catalog, write, gathered, false)?,
             self.plan_gathered(catalog, insert, inserted, false)?,
         );
-        let growth = self.model[write.action.entity].growth.map_or(0.0, |rate| rate.get() / write.traffic.rate.get());
+        if self.engine.profile().capabilities.modifications.creations
+            && write.action.edited_collections().next().is_none()
+        {
+            plan.absorb(&mut creation);
+        }
+        let creates = |other: &&Write| {
+            let main = &other.creation.as_deref().unwrap_or(other).action;
+            main.entity == write.action.entity && matches!(main.change, Change::Insert { .. })
+        };
+        let creating: f64 = self.model.writes().iter().filter(creates).map(|other| other.traffic.rate.get()).sum();
+        let growth = self.model[write.action.entity].growth.map_or(0.0, |rate| rate.get() / creating);
         // An update can't tell a stored record from one whose insert was cut off, so it writes that one's rows as well.
         let share = if creation.is_split || growth.is_nan() { 1.0 } else { growth.clamp(LEAST_CREATED, 1.0) };
         Some(PlannedWrite { creation: Some((Box::new(creation), share)), ..plan })
@@ -172,7 +190,14 @@ impl Planner<'_> {
         plan.checked_owners.clone_from(&gathered.checked_owners);
 
         let mut reads = PreReads { planner: self, catalog, write, gathered: &gathered, plan: &mut plan, start: 0.0 };
-        reads.target(spares_presence)?;
+        let target = reads.target(spares_presence)?;
+        let may_create = write.creation.is_some() && self.engine.profile().capabilities.modifications.creations;
+        if may_create || (target.is_some() && !reads.plan.assumes) {
+            reads.plan.direct = guards.direct(target.as_ref());
+        }
+        let is_usual = !reads.plan.assumes && reads.plan.direct.is_none();
+        target.iter().for_each(|target| reads.plan.read(target, f64::from(is_usual), 0.0));
+        reads.plan.target = target;
         reads.seeds()?;
         // The caller gives the keys of those. The rest take keys from what they find, so they wait for them.
         reads.start = reads.plan.estimate.round_trips;
@@ -262,10 +287,15 @@ impl PlannedWrite {
     fn schedule(&mut self, planner: &Planner<'_>, gathered: &mut Gathered<'_>) {
         self.lookups_before = self.estimate.lookups.len();
         self.effects = std::mem::take(&mut gathered.effects);
+        // The totals of a record that is never stored have nothing to commit with.
+        let is_loose = |effect: &Effect| effect.total_of.is_some_and(|entity| planner.model.is_only_counted(entity));
+        let is_only_loose = self.effects.iter().all(is_loose);
         for effect in self.effects.iter_mut().filter(|effect| !effect.is_claim()) {
             effect.is_demanded &= self.guarded.contains(&effect.action);
         }
-        self.schedule = CommitSchedule::new(planner.engine, &mut self.effects);
+        if !is_only_loose {
+            self.schedule = CommitSchedule::new(planner.engine, &mut self.effects);
+        }
         if self.is_piecemeal {
             let is_owned = |effect: &&mut Effect| effect.entry.structure.shape.entity != gathered.actions[0].entity;
             for effect in self.effects.iter_mut().filter(is_owned).filter(|it| it.kind == EffectKind::Delete) {
@@ -296,7 +326,7 @@ impl PlannedWrite {
         for (index, action) in write.actions().enumerate() {
             let is_pinned = |field: &FieldId| action.changes(KeyPart::Field(*field)) && !self.native.contains(field);
             let is_compared = match index {
-                0 => !self.assumes && read.fields.iter().any(is_pinned),
+                0 => !self.assumes && self.direct.is_none() && read.fields.iter().any(is_pinned),
                 _ => action.increments().iter().any(is_pinned),
             };
             if is_compared && matches!(action.change, Change::Update { .. }) {
@@ -321,11 +351,11 @@ impl PlannedWrite {
     /// of several records, the rows by which the record is found, and those of records that only go with it.
     fn note_removals(&mut self, write: &Write, gathered: &Gathered<'_>) {
         let main = &write.action;
-        let is_one = write.also.is_empty() && (main.conditions.is_empty() || gathered.model().names_key(main));
+        let is_one = write.also.is_empty() && (main.is_by_key() || gathered.model().names_key(main));
         if !is_one || !matches!(main.change, Change::Update { .. } | Change::Delete) {
             return;
         }
-        let may_stay = !main.conditions.is_empty() || !main.require.is_empty();
+        let may_stay = main.tests().next().is_some();
         let finding =
             self.target.iter().flat_map(|target| &target.planned.estimate.lookups).map(|lookup| lookup.entry.id);
         let cascading = gathered.reached.iter().filter(|reached| !reached.is_direct).map(|reached| reached.entry.id);

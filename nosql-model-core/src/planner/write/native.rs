@@ -96,6 +96,10 @@ impl Guards<'_> {
             at != index && (other.entity == action.entity || other.tests().any(|it| is_about(&it)))
         };
         matches!(action.change, Change::Update { .. } | Change::Delete)
+            && action.is_conjunctive()
+            && !action.returning.iter().chain(action.order.iter().map(|(path, _)| path)).any(|path| *path == own)
+            && !model[action.entity].cap.iter().any(|cap| cap.per.contains(&own))
+            && !action.edited_collections().any(|edited| edited == field)
             && !model[action.entity].key.contains(&own)
             && self.catalog.counter(field).is_none()
             && tests.all(is_comparison)

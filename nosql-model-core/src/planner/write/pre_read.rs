@@ -61,8 +61,8 @@ impl<'a> PreReads<'a> {
         self.planner.pre_read(self.catalog, entity, required, Freshness::Strong, key)
     }
 
-    /// Reads the written records, unless the key tells all that is needed and a guard can check that they are there.
-    pub(super) fn target(&mut self, spares_presence: bool) -> Option<()> {
+    /// The read of the written records, unless the key tells all that is needed and a guard can check that they are there.
+    pub(super) fn target(&self, spares_presence: bool) -> Option<Option<PlannedPreRead>> {
         let (model, main) = (self.planner.model, &self.write.action);
         let key_suffices = self.gathered.main.follows_from_key(model, main.entity);
         // Adding to a counter can't be guarded, so one of its shards is asked whether the record is there.
@@ -73,24 +73,25 @@ impl<'a> PreReads<'a> {
             Change::Unlink(_) => key_suffices,
             // What is added for a missing record would count for a later one with its key.
             _ if counter.is_some() && !(main.blind && model.has_generated_key(main.entity)) => false,
-            _ => key_suffices && spares_presence && main.conditions.is_empty() && main.require.is_empty(),
+            _ => {
+                key_suffices
+                    && spares_presence
+                    && main.is_by_key()
+                    && !main.requires()
+                    && (main.blind || !main.can_be_void())
+            }
         };
         if is_unread {
-            return Some(());
+            return Some(None);
         }
-        let by_key = main.conditions.is_empty();
+        let by_key = main.is_by_key();
         let target =
             self.planner.pre_read(self.catalog, main.entity, &self.gathered.main, Freshness::Strong, |request| {
-                // What depends on a relative's expiry is checked once the record has been read.
-                request.query.conditions =
-                    main.conditions.iter().filter(|c| !model.can_perish(&c.term.path)).cloned().collect();
+                request.aim(model, main);
                 request.counter = counter.filter(|_| by_key && key_suffices);
-                request.matches = main.count.map(|count| count.get().ceil() as u64);
                 if by_key { request.bind(model[main.entity].key.clone()) } else { Vec::new() }
             })?;
-        self.plan.read(&target, if self.plan.assumes { 0.0 } else { 1.0 }, self.start);
-        self.plan.target = Some(target);
-        Some(())
+        Some(Some(target))
     }
 
     /// Reads each record that the caller names by a reference, for the values that are copied from it.

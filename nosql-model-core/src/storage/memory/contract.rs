@@ -1,6 +1,6 @@
 //! What a request must meet before it is answered.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, RangeBounds};
 
 use super::index::repeats;
@@ -24,10 +24,15 @@ impl MemoryStore {
     }
 
     pub(super) fn check_round(&self, requests: &[Request]) -> Result<(), ContractError> {
-        let mut changed = BTreeSet::new();
+        let mut changed = BTreeMap::new();
         for request in requests {
             let (mutations, atomic) = match request {
                 Request::Commit { mutations, atomic } => (mutations, *atomic),
+                Request::Modify(modification) => {
+                    let problem = demand(self.can_modify(modification), "the engine takes no such modification");
+                    problem.map_err(|problem| self.error(modification.mutation.structure, problem))?;
+                    continue;
+                }
                 Request::Get { fetch, .. }
                 | Request::Range { fetch, .. }
                 | Request::Count { fetch, .. }
@@ -42,8 +47,14 @@ impl MemoryStore {
             for mutation in mutations {
                 let fail = |problem| self.error(mutation.structure, problem);
                 self.check_mutation(mutation).map_err(fail)?;
-                let first_change = changed.insert((mutation.structure, self.key(mutation)));
-                demand(first_change, "one round changes a row twice").map_err(fail)?;
+                let commutes = self.profile.capabilities.commutes(&self.schema[mutation.structure].shape, mutation);
+                let earlier =
+                    changed.insert((mutation.structure, self.key(mutation)), (std::ptr::from_ref(request), commutes));
+                demand(
+                    earlier.is_none_or(|(other, it_commutes)| commutes && it_commutes && !std::ptr::eq(other, request)),
+                    "one round changes a row twice",
+                )
+                .map_err(fail)?;
             }
             self.check_commit(mutations, atomic).map_err(|problem| self.error(first.structure, problem))?;
         }

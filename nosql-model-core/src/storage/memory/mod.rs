@@ -3,6 +3,7 @@
 mod contract;
 mod edit;
 mod index;
+mod modify;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -161,6 +162,9 @@ impl MemoryStore {
                     self.tables[fetch.structure.index()].values().rev().map(|row| project(fetch, row)).collect(),
                 )
             }
+            Request::Modify(modification) => self
+                .modify(modification, now)
+                .map_err(|problem| self.error(modification.mutation.structure, problem))?,
             Request::Commit { mutations, atomic } => {
                 let first = Vec::from_iter(mutations.iter().filter(|mutation| self.is_first_sending(mutation)));
                 self.commit(&first, *atomic, now)?

@@ -128,7 +128,11 @@ fn shape(model: &Model, entity: EntityId, partition: &[Part], content: &Content,
             Source::Term(term) if term.path == *path => Some((term.truncate, at)),
             _ => None,
         });
-        timed.min().map(|(after_period, column)| Expiry { column, after_period, keep: *keep })
+        let (after_period, column) = timed.min()?;
+        let is_own_period = content.totals.is_some() && after_period.is_some() && path.hops.is_empty();
+        let outlasts = model[entity].retention.and_then(|retention| retention.totals).filter(|_| is_own_period);
+        let keep = outlasts.map_or(*keep, |longer| Duration::from_seconds(keep.seconds() + longer.seconds()));
+        Some(Expiry { column, after_period, keep, outlasts })
     });
     Shape {
         entity,

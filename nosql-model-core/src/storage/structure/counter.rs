@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Content, Shape, Source, Structure, Total, expiry_sources, identity_paths, paths};
 use crate::model::value::Type;
-use crate::model::{Change, FieldId, KeyPart, Model, Path, Write};
+use crate::model::{Action, Change, FieldId, KeyPart, Model, Path, Write};
 
 impl Model {
     /// Why `field` can't live in a counter, if it can't.
@@ -12,7 +12,7 @@ impl Model {
         let field = &self[id];
         let is_set =
             |change: &Change| matches!(change, Change::Update { set, .. } if set.contains(&KeyPart::Field(id)));
-        let is_required = self.actions().flat_map(|action| &action.require).any(|c| c.term.path.field == id);
+        let is_required = self.actions().flat_map(Action::require_tests).any(|c| c.term.path.field == id);
         match () {
             // A sum of floats depends on the order of its terms.
             () if !matches!(field.ty, Type::Int | Type::Decimal { .. }) => Some("it is no int or decimal"),
@@ -22,6 +22,10 @@ impl Model {
                 Some("a write sets it")
             }
             () if is_required => Some("a write's `require` checks it"),
+            () if self.actions().any(|action| action.returning.contains(&Path::own(id))) => Some("a write returns it"),
+            () if self.actions().any(|action| action.order.iter().any(|(path, _)| path.field == id)) => {
+                Some("a write takes records in its order")
+            }
             () => None,
         }
     }

@@ -40,6 +40,7 @@ impl Part {
 
     pub(crate) fn spell(&self, model: &Model) -> String {
         match self {
+            Part::Term(Term { path, truncate: None }) => model.spell(path),
             Part::Term(term) => model.spell_term(term),
             Part::Element(path) => format!("each({})", model.spell(path)),
             Part::Shard(count) => format!("shard({count})"),

@@ -178,6 +178,8 @@ pub struct Expiry {
     pub after_period: Option<TimeUnit>,
     /// How long the row lives after that.
     pub keep: Duration,
+    /// The part of `keep` for which a group outlasts its records.
+    pub outlasts: Option<Duration>,
 }
 
 /// The rows of a structure or embed. The partition key's columns come first, then the sort key's, then the rest.

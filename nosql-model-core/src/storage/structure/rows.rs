@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Column, Shape, Source};
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Path, Term};
+use crate::model::{Duration, Path, Term};
 use crate::storage::checksum::checksum;
 
 impl Shape {
@@ -81,6 +81,11 @@ impl Shape {
             Some(expiry.after_period.map_or(time, |unit| unit.next(time)).plus_millis(expiry.keep.millis()))
         });
         ends.min()
+    }
+
+    /// For how long its groups go on counting records that have expired, if they do. They can't be rebuilt then.
+    pub fn outlasts(&self) -> Option<Duration> {
+        self.expiry.iter().find_map(|expiry| expiry.outlasts)
     }
 
     /// Whether `row` has not expired by `now`.

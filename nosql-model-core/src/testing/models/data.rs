@@ -23,7 +23,9 @@ pub(super) struct Field {
     pub name: &'static str,
     pub ty: &'static str,
     pub optional: bool,
-    declaration: Map,
+    /// Whether it is a key of a map.
+    pub is_derived: bool,
+    pub declaration: Map,
 }
 
 impl Field {
@@ -67,17 +69,40 @@ pub(super) struct Entity {
     pub steps: Vec<Step>,
     pub key: Vec<String>,
     pub unique: Vec<Vec<String>>,
+    /// A list, and the condition under which it is unique.
+    pub partial: Option<(String, String)>,
+    /// Its field and its keep.
+    pub retention: Option<(&'static str, &'static str)>,
+    pub has_totals: bool,
     count: u64,
-    extras: Map,
+    pub extras: Map,
 }
 
 impl Entity {
     pub fn declaration(&self) -> String {
         let (mut map, mut fields) = (self.extras.clone(), Map::default());
-        self.fields.iter().for_each(|field| _ = fields.set(field.name, &field.declaration));
+        let mut object = Map::default();
+        for field in self.fields.iter().filter(|field| !field.is_derived) {
+            match field.name.split_once('.') {
+                Some((_, inner)) => object.set(inner, &field.declaration),
+                None => fields.set(field.name, &field.declaration),
+            };
+        }
+        if !object.0.is_empty() {
+            fields.set("place", format!("{{type: object, fields: {object}}}"));
+        }
+        if let Some((field, keep)) = self.retention {
+            map.set(
+                "retention",
+                format!("{{field: {field}, keep: {keep}{}}}", if self.has_totals { ", totals: 1y" } else { "" }),
+            );
+        }
         map.set("count", self.count).list("key", &self.key);
-        if !self.unique.is_empty() {
-            map.set("unique", format!("{:?}", self.unique));
+        let partial =
+            self.partial.iter().map(|(field, condition)| format!("{{fields: [{field}], where: [\"{condition}\"]}}"));
+        let unique = Vec::from_iter(self.unique.iter().map(|list| format!("{list:?}")).chain(partial));
+        if !unique.is_empty() {
+            map.set("unique", format!("[{}]", unique.join(", ")));
         }
         format!("{}: {}", self.name, map.set("fields", fields))
     }
@@ -205,9 +230,19 @@ impl Sketch {
             fields.push(self.field(name, ty, true));
             key.push(name.to_owned());
         }
+        if self.uses(0.3) {
+            names.extend(["place.city", "place.rank"]);
+        }
         for name in names {
             let ty = self.rng.one_of(TYPES);
             fields.push(self.field(name, ty, false));
+        }
+        if self.uses(0.25) {
+            let ty = self.rng.one_of(["map<string>", "set<string>", "list<int>"]);
+            fields.push(self.field("extra", ty, false));
+            let key =
+                Field { name: "extra.a", ty: "string", optional: true, is_derived: true, declaration: Map::default() };
+            fields.extend(ty.starts_with("map").then_some(key));
         }
         let (mut extras, mut unique) = (Map::default(), Vec::new());
         let identifying = |field: &&Field| {
@@ -222,10 +257,7 @@ impl Sketch {
         }
         let times: Vec<&Field> = fields.iter().filter(|field| field.is_time()).collect();
         if let Some(field) = self.rng.pick(&times).filter(|_| self.rng.chance(0.35)) {
-            extras.set(
-                "retention",
-                format!("{{field: {}, keep: {}}}", field.name, self.rng.one_of(["0", "3d", "90d", "2y", "30min"])),
-            );
+            self.entities[at].retention = Some((field.name, self.rng.one_of(["0", "3d", "90d", "2y", "30min"])));
         }
         self.maybe(&mut extras, 0.7, "growth", ["0", "0", "0", "10/day"]);
         let entity = &mut self.entities[at];
@@ -265,7 +297,13 @@ impl Sketch {
         if optional {
             map.set("optional", self.rng.one_of(["true", "10%", "95%"]));
         }
-        Field { name, ty, optional, declaration: map }
+        if ty == "string" && !in_key && self.uses(0.3) {
+            map.set("case", "insensitive");
+        }
+        if let Some(constant) = super::forms::constant(ty).filter(|_| !in_key && self.uses(0.15)) {
+            map.set("default", constant);
+        }
+        Field { name, ty, optional, is_derived: false, declaration: map }
     }
 
     /// The paths that fields and references stand for.

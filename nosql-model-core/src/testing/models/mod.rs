@@ -1,6 +1,7 @@
 //! Small random models that between them use the whole format.
 
 mod data;
+mod forms;
 mod reads;
 mod shrink;
 mod writes;
@@ -11,6 +12,9 @@ use crate::data::Rng;
 use crate::model::Model;
 use data::{Entity, Step};
 
+/// Lower seeds keep to the plainer forms, so that a test which names one keeps its model.
+const FIRST_SEED_OF_ALL_FORMS: u64 = 1000;
+
 /// Valid models of one to five entities, with counts, rates and skew from tiny to huge.
 ///
 /// Each is named `random_SEED`, and [`model_yaml`] gives its text. One that fails a property shrinks to the
@@ -19,11 +23,20 @@ pub fn models() -> impl Strategy<Value = Model> {
     shrink::Models
 }
 
-/// The text of a valid random model, with one declaration to a line. The same seed gives the same text.
+/// The text of a valid random model, with one declaration to a line. The same seed gives the same text. Seeds from 1,000 on
+/// use the whole format.
 pub fn model_yaml(seed: u64) -> String {
     let (rng, facts) = (Rng::new(seed), Rng::new(!seed));
-    let mut sketch = Sketch { rng, facts, entities: Vec::new(), relationships: Vec::new(), parameters: 0 };
+    let mut sketch = Sketch {
+        rng,
+        facts,
+        has_all_forms: seed >= FIRST_SEED_OF_ALL_FORMS,
+        entities: Vec::new(),
+        relationships: Vec::new(),
+        parameters: 0,
+    };
     sketch.data();
+    sketch.bounds();
     let sections = [
         ("entities", sketch.entities.iter().map(Entity::declaration).collect()),
         ("relationships", sketch.relationships.clone()),
@@ -43,6 +56,7 @@ struct Sketch {
     rng: Rng,
     /// Chooses the facts that buy cheaper writes. It stands apart so that they change nothing else of a seed's model.
     facts: Rng,
+    has_all_forms: bool,
     entities: Vec<Entity>,
     relationships: Vec<String>,
     parameters: usize,
@@ -114,7 +128,7 @@ impl Sketch {
         if let Some(step) = self.step(entity, |step| step.holds).filter(|_| self.rng.chance(0.3)) {
             let parent = &self.entities[step.target];
             let copies = self.rng.chance(0.6);
-            pins.extend(self.rng.pick(&parent.fields).map(|field| match copies {
+            pins.extend(self.rng.pick(&parent.fields).filter(|field| !field.is_derived).map(|field| match copies {
                 true => format!("- {{copy: {}.{}, into: {name}}}", parent.name, field.name),
                 false => format!("- {{never_copy: {}.{}}}", parent.name, field.name),
             }));

@@ -5,7 +5,9 @@ use super::{Map, Sketch};
 
 impl Sketch {
     pub(super) fn reads(&mut self) -> Vec<String> {
-        (0..2 + self.rng.below(4)).map(|number| format!("read{number}: {}", self.read())).collect()
+        let mut reads = Vec::from_iter((0..2 + self.rng.below(4)).map(|_| self.read()));
+        reads.extend((0..self.entities.len()).filter_map(|entity| self.lasting_totals(entity)));
+        reads.iter().enumerate().map(|(number, read)| format!("read{number}: {read}")).collect()
     }
 
     fn read(&mut self) -> Map {
@@ -15,6 +17,9 @@ impl Sketch {
         let (conditions, single) = self.anchor(entity);
         if self.query(&mut map, entity, conditions, single, 0) {
             self.maybe(&mut map, 0.5, "paged", ["true"]);
+            if self.uses(0.4) {
+                map.set("max_limit", 8);
+            }
         }
         map.set("rate", self.rng.one_of(["1/h", "2", "100", "100", "3k", "3k", "60k"]));
         self.maybe(&mut map, 0.2, "peak", ["5"]);
@@ -34,7 +39,7 @@ impl Sketch {
         map
     }
 
-    fn parameter(&mut self) -> String {
+    pub(super) fn parameter(&mut self) -> String {
         self.parameters += 1;
         format!(":p{}", self.parameters)
     }
@@ -71,7 +76,8 @@ impl Sketch {
             (15 | 16, ..) => (Vec::new(), false),
             _ => match self.pick_field(entity, |field| field.is_ordered() || field.has_elements()) {
                 Some(field) if field.has_elements() => {
-                    (vec![format!("{} contains {}", field.name, self.parameter())], false)
+                    let any = if self.uses(0.5) { " any" } else { "" };
+                    (vec![format!("{} contains{any} {}", field.name, self.parameter())], false)
                 }
                 Some(field) if field.is_time() => {
                     (vec![format!("{}({}) = {}", self.unit(&field), field.name, self.parameter())], false)
@@ -120,6 +126,8 @@ impl Sketch {
         let may_lack = field.optional || !prefix.is_empty();
         let test = match self.rng.below(10) {
             0..4 if may_lack && self.rng.chance(0.7) => self.rng.one_of(["is null", "is not null"]).to_owned(),
+            _ if field.has_elements() && self.uses(0.4) => format!("contains any {}", self.parameter()),
+            _ if field.ty == "string" && self.uses(0.3) => format!("contains {}", self.operand(field.ty)),
             _ if field.has_elements() => format!("contains {}", self.operand(field.ty)),
             _ if !field.is_ordered() => "is not null".to_owned(),
             0..3 => format!("= {}", self.operand(field.ty)),
@@ -133,7 +141,7 @@ impl Sketch {
     }
 
     /// A to-one path, mostly to a field of the entity itself.
-    fn path(&mut self, entity: usize, wanted: fn(&Field) -> bool) -> Option<(String, Field)> {
+    pub(super) fn path(&mut self, entity: usize, wanted: fn(&Field) -> bool) -> Option<(String, Field)> {
         let hops = self.rng.one_of([0, 0, 0, 0, 0, 1, 1, 2]);
         let (prefix, end) = self.walk(entity, hops, |step| !step.many);
         self.pick_field(end, wanted).map(|field| (format!("{prefix}{}", field.name), field))
@@ -146,9 +154,12 @@ impl Sketch {
             let (prefix, end) = self.walk(entity, hops, |_| true);
             conditions.extend(self.condition(&prefix, end));
         }
+        self.choices(map, entity, &mut conditions, depth > 0);
         let mut order = Vec::new();
         let mut many = !single;
-        if many && self.rng.chance(0.25) {
+        if many && depth == 0 && self.uses(0.15) {
+            order = self.distinct(map, entity);
+        } else if many && self.rng.chance(0.25) {
             (order, many) = self.aggregate(map, entity, &mut conditions);
         } else {
             for position in 0..if many { self.rng.one_of([0, 1, 1, 1, 2]) } else { 0 } {
@@ -223,6 +234,10 @@ impl Sketch {
         for _ in 0..self.rng.one_of([0, 0, 1, 1, 1, 2]) {
             let timed = self.path(entity, Field::is_time).filter(|_| self.rng.chance(0.6));
             let Some((path, field)) = timed.or_else(|| self.path(entity, Field::is_ordered)) else { continue };
+            // Totals that outlast their records have a read of their own.
+            if self.entities[entity].has_totals && field.is_time() {
+                continue;
+            }
             let term = if field.is_time() { format!("{}({path})", self.unit(&field)) } else { path.clone() };
             if self.rng.chance(0.3) {
                 conditions.push(format!("{} >= {}", self.rng.one_of([&term, &term, &path]), self.parameter()));

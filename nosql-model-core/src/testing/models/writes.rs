@@ -33,10 +33,18 @@ impl Sketch {
 
     fn state_facts(&mut self, map: &mut Map, verb: &str, subject: &str) {
         let has = |key: &str| map.0.iter().any(|entry| entry.starts_with(key));
-        let is_plain = !has("also") && !has("require") && !has("where") && !has("if_absent");
+        let is_plain = !has("also")
+            && (self.has_all_forms || !has("require"))
+            && !has("where")
+            && !has("if_absent")
+            && !has("limit");
         match verb {
             "insert" | "update" if is_plain && self.facts.chance(0.2) => map.0[0] = format!("upsert: {subject}"),
-            "update" | "delete" if !has("require") && self.facts.chance(0.25) => _ = map.set("blind", true),
+            "update" | "delete"
+                if !["require", "returning", "limit"].into_iter().any(has) && self.facts.chance(0.25) =>
+            {
+                _ = map.set("blind", true)
+            }
             _ => {}
         }
     }
@@ -50,25 +58,30 @@ impl Sketch {
             "update" => self.changes(&mut map, entity)?,
             _ => {}
         }
+        let mut conditions = Vec::new();
         if ["update", "delete"].contains(&verb) {
             if self.rng.chance(0.22) {
-                let mut conditions = if main { self.anchor(entity).0 } else { Vec::new() };
+                conditions = if main { self.anchor(entity).0 } else { Vec::new() };
                 if conditions.is_empty() || self.rng.chance(0.3) {
                     conditions.extend(self.condition("", entity));
                 }
-                map.list("where", &conditions);
                 self.maybe(&mut map, 0.3, "count", ["1", "4"]);
             }
             if self.rng.chance(0.2) {
-                map.list("require", &self.condition("", entity));
+                let required =
+                    if self.uses(0.3) { vec![self.either(entity, false)] } else { self.condition("", entity) };
+                map.list("require", &required);
             }
         }
+        self.write_forms(&mut map, (verb, main), entity, &mut conditions);
+        map.list("where", &conditions);
         Some(map)
     }
 
     fn changes(&mut self, map: &mut Map, entity: usize) -> Option<()> {
         let of = &self.entities[entity];
-        let fields = of.fields.iter().map(|field| (field.name.to_owned(), field.is_number()));
+        let fields =
+            of.fields.iter().filter(|field| !field.is_derived).map(|field| (field.name.to_owned(), field.is_number()));
         let references =
             of.steps.iter().filter(|step| step.holds && !step.owned).map(|step| (step.name.clone(), false));
         let parts = fields.chain(references).filter(|(name, _)| !of.key.contains(name)).collect();
@@ -77,9 +90,10 @@ impl Sketch {
         parts.first()?;
         let (added, set): (Vec<_>, Vec<_>) =
             parts.into_iter().partition(|(_, number)| *number && self.rng.chance(0.55));
-        for (key, parts) in [("set", set), ("increment", added)] {
-            map.list(key, &parts.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
-        }
+        let [mut set, added] = [set, added].map(|parts| Vec::from_iter(parts.into_iter().map(|(name, _)| name)));
+        self.other_changes(map, entity, &mut set);
+        map.list("set", &set);
+        map.list("increment", &added);
         Some(())
     }
 

@@ -161,6 +161,9 @@ pub struct Write {
     /// What must hold of the stored item.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub condition_expression: Option<String>,
+    /// `ALL_NEW` or `ALL_OLD`, if the write is to be answered by [`Response::Items`] with its item. Never in a transaction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub return_values: Option<&'static str>,
     /// The names and values in the expressions.
     #[serde(flatten)]
     pub placeholders: Placeholders,

@@ -17,7 +17,7 @@ use crate::codec::values::AttributeValue;
 pub(super) fn condition(
     found: Located<'_>,
     mutation: &Mutation,
-    now: Timestamp,
+    (now, if_live): (Timestamp, bool),
     expressions: &mut Expressions,
 ) -> Result<Option<String>, CodecError> {
     let mut tests = match (&mutation.guard, &mutation.edit) {
@@ -35,6 +35,9 @@ pub(super) fn condition(
         }
         _ => return Err(CodecError::unknown_kind()),
     };
+    for expiry in found.structure.shape.expiry.iter().filter(|_| if_live) {
+        tests.extend(expired(found, expiry, &mutation.row, now, expressions)?.map(|test| format!("NOT {test}")));
+    }
     for level in Level::all(found, mutation)? {
         level.test(&mut tests, expressions)?;
         if !may_miss(mutation) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use nosql_model_core::backend::CodecError;
+use nosql_model_core::model::Consistency;
 use nosql_model_core::request::{Edit, Fetch, Mutation, Reply, Request, Run};
 use nosql_model_core::structure::Row;
 use nosql_model_core::value::Value;
@@ -28,6 +29,16 @@ pub(crate) fn reply(codec: &DynamoCodec, request: &Request, responses: Vec<Respo
             }
             Ok(Reply::Found(keys.iter().map(|key| found.remove(key)).collect()))
         }
+        Request::Modify(modification) => Ok(match next()? {
+            Response::Done if modification.returning.is_empty() => Reply::Rows(vec![modification.mutation.row.clone()]),
+            Response::ConditionFailed(_) => Reply::Rows(Vec::new()),
+            Response::Conflict => Reply::Contended,
+            items => {
+                let fetch =
+                    Fetch::new(modification.mutation.structure, modification.returning.clone(), Consistency::Strong);
+                Reply::Rows(run(codec, &fetch, items)?.rows)
+            }
+        }),
         Request::Scan(fetch) => Ok(Reply::Rows(run(codec, fetch, next()?)?.rows)),
         Request::Range { fetch, limit, .. } => {
             let limit = limit.unwrap_or(usize::MAX);

@@ -1,7 +1,7 @@
 //! Rows as items and keys.
 
 use nosql_model_core::backend::CodecError;
-use nosql_model_core::structure::Column;
+use nosql_model_core::structure::{Column, Shape};
 use nosql_model_core::value::Value;
 
 use crate::binding::names::{TTL, VERSION};
@@ -52,16 +52,16 @@ pub(super) fn body(found: Located<'_>, row: &[Value], columns: usize) -> Result<
         let (name, value) = attribute(found, at, row.get(at))?;
         item.extend(value.map(|value| (name.to_owned(), value)));
     }
-    let shape = &found.structure.shape;
-    let is_template = shape.expiry.iter().any(|expiry| matches!(row.get(expiry.column), Some(Value::Unbound(_))));
-    let ttl = match shape.expires_at(row) {
-        _ if is_template => Some(AttributeValue::Unbound { tag: "N", name: "expiry in epoch seconds".to_owned() }),
-        // Rounded up, so that DynamoDB never deletes what a read should still find.
-        Some(time) => Some(AttributeValue::N(time.plus_millis(999).millis().div_euclid(1000).to_string())),
-        None => None,
-    };
-    item.extend(ttl.map(|ttl| (TTL.to_owned(), ttl)));
+    item.extend(ttl(&found.structure.shape, row).map(|ttl| (TTL.to_owned(), ttl)));
     Ok(item)
+}
+
+pub(super) fn ttl(shape: &Shape, row: &[Value]) -> Option<AttributeValue> {
+    if shape.expiry.iter().any(|expiry| matches!(row.get(expiry.column), Some(Value::Unbound(_)))) {
+        return Some(AttributeValue::Unbound { tag: "N", name: "expiry in epoch seconds".to_owned() });
+    }
+    // Rounded up, so that DynamoDB never deletes what a read should still find.
+    shape.expires_at(row).map(|time| AttributeValue::N(time.plus_millis(999).millis().div_euclid(1000).to_string()))
 }
 
 /// An index's key attributes for a row of its base, or `None` if its filter leaves the row out.

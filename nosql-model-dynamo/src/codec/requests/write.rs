@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nosql_model_core::backend::CodecError;
-use nosql_model_core::request::{Edit, Guard, Mutation};
+use nosql_model_core::request::{Edit, Guard, Modification, Mutation};
 use nosql_model_core::value::{Timestamp, Value};
 
 use super::command::{Action, BatchWrite, Command, Operation, Write};
@@ -11,6 +11,7 @@ use super::condition::condition;
 use super::expression::Expressions;
 use super::item;
 use super::level::Level;
+use crate::binding::names::TTL;
 use crate::capabilities::{
     EXPRESSION_BYTES, EXPRESSION_OPERATORS, TRANSACTION_BYTES, TRANSACTION_ITEMS, WRITES_PER_BATCH,
 };
@@ -24,7 +25,7 @@ pub(crate) fn commit(
     atomic: bool,
     now: Timestamp,
 ) -> Result<Vec<Command>, CodecError> {
-    let actions = mutations.iter().map(|mutation| action(codec.locate(mutation.structure)?, mutation, now));
+    let actions = mutations.iter().map(|mutation| action(codec.locate(mutation.structure)?, mutation, now, false));
     let actions = actions.collect::<Result<Vec<_>, _>>()?;
     if actions.len() <= 1 {
         return Ok(actions.into_iter().map(alone).collect());
@@ -38,6 +39,16 @@ pub(crate) fn commit(
     let (batched, updates): (Vec<_>, Vec<_>) =
         actions.into_iter().partition(|action| matches!(action, Action::Put(_) | Action::Delete(_)));
     Ok(batched.chunks(WRITES_PER_BATCH).map(batch).chain(updates.into_iter().map(alone)).collect())
+}
+
+pub(crate) fn modify(codec: &DynamoCodec, modification: &Modification, now: Timestamp) -> Result<Command, CodecError> {
+    let mut action = action(codec.locate(modification.mutation.structure)?, &modification.mutation, now, true)?;
+    let (write, version) = match &mut action {
+        Action::Delete(write) => (write, "ALL_OLD"),
+        Action::Put(write) | Action::Update(write) | Action::ConditionCheck(write) => (write, "ALL_NEW"),
+    };
+    write.return_values = (!modification.returning.is_empty()).then_some(version);
+    Ok(alone(action))
 }
 
 /// Whether a failed condition only says that there was nothing to update.
@@ -98,12 +109,12 @@ fn transaction(codec: &DynamoCodec, mutations: &[Mutation], actions: Vec<Action>
     })
 }
 
-fn action(found: Located<'_>, mutation: &Mutation, now: Timestamp) -> Result<Action, CodecError> {
+fn action(found: Located<'_>, mutation: &Mutation, now: Timestamp, if_live: bool) -> Result<Action, CodecError> {
     if found.index.is_some() {
         return Err(found.unsupported("an index can't be written"));
     }
     for terse in [false, true] {
-        let write = write(found, mutation, now, Expressions::new(terse))?;
+        let write = write(found, mutation, (now, if_live), Expressions::new(terse))?;
         let expressions = [&write.update_expression, &write.condition_expression];
         if expressions.into_iter().flatten().all(|expression| fits(expression)) {
             return Ok(match mutation.edit {
@@ -123,12 +134,19 @@ fn action(found: Located<'_>, mutation: &Mutation, now: Timestamp) -> Result<Act
 fn fits(expression: &str) -> bool {
     let compares = !["SET ", "REMOVE ", "ADD "].iter().any(|verb| expression.starts_with(verb));
     let is_operator = |word: &&str| {
-        word.contains('(') || matches!(*word, "AND" | "OR" | "+") || (compares && word.ends_with(['=', '<', '>']))
+        word.contains('(')
+            || matches!(*word, "AND" | "OR" | "NOT" | "+")
+            || (compares && word.ends_with(['=', '<', '>']))
     };
     expression.len() <= EXPRESSION_BYTES && expression.split(' ').filter(is_operator).count() <= EXPRESSION_OPERATORS
 }
 
-fn write(found: Located<'_>, mutation: &Mutation, now: Timestamp, mut names: Expressions) -> Result<Write, CodecError> {
+fn write(
+    found: Located<'_>,
+    mutation: &Mutation,
+    (now, if_live): (Timestamp, bool),
+    mut names: Expressions,
+) -> Result<Write, CodecError> {
     let row = &mutation.row;
     let mut write = Write { table_name: found.table.name.clone(), ..Write::default() };
     match mutation.edit {
@@ -146,7 +164,7 @@ fn write(found: Located<'_>, mutation: &Mutation, now: Timestamp, mut names: Exp
         _ => return Err(CodecError::unknown_kind()),
     };
     write.update_expression = changes.expression(&Level::all(found, mutation)?[1..], &mut names)?;
-    write.condition_expression = condition(found, mutation, now, &mut names)?;
+    write.condition_expression = condition(found, mutation, (now, if_live), &mut names)?;
     write.placeholders = names.placeholders;
     Ok(write)
 }
@@ -173,6 +191,9 @@ fn update(found: Located<'_>, row: &[Value], set: &[usize], add: &[usize]) -> Re
         set: attributes(found, row, set.iter().copied())?,
         add: attributes(found, row, add.iter().copied())?,
     };
+    if found.structure.shape.expiry.iter().any(|expiry| set.contains(&expiry.column)) {
+        changes.set.push((TTL.to_owned(), item::ttl(&found.structure.shape, row)));
+    }
     for (index, keys) in found.indexes().filter_map(|index| Some((index, index.keys?))) {
         let inputs = index.structure.shape.inputs(&found.structure.shape);
         if add.iter().any(|at| inputs.contains(at)) {

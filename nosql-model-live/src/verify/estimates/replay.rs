@@ -8,7 +8,7 @@ use nosql_model_core::data::Sample;
 use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Edit, Fetch, Mutation, Reply, Request, Store, StoreError};
+use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Store, StoreError};
 use nosql_model_core::structure::{Column, Row, Schema, Shape, Source, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use nosql_model_core::{Deployment, Design};
@@ -79,7 +79,9 @@ impl<'e> Replay<'e> {
     ) -> Result<Bulks<'s>, VerifyError> {
         let reads = sample.model.reads().iter().map(|read| (&read.name, read.traffic));
         let mut bulks = Bulks::new();
-        for (name, traffic) in reads.chain(sample.model.writes().iter().map(|write| (&write.name, write.traffic))) {
+        for (name, traffic) in reads.chain(
+            sample.model.writes().iter().filter(|write| !write.is_trim()).map(|write| (&write.name, write.traffic)),
+        ) {
             let (mut done, mut shares, mut all) = (Vec::new(), BTreeMap::<Hit, f64>::new(), 0.0);
             for aimed in sample.calls.get(name).into_iter().flatten() {
                 step(1)?;
@@ -220,6 +222,20 @@ impl Store for Replay<'_> {
                 Request::Commit { mutations, .. } => {
                     mutations.iter().try_for_each(|mutation| self.note_mutation(mutation, now))?;
                     replies.push(Reply::Committed);
+                    continue;
+                }
+                Request::Modify(modification) => {
+                    let mut rows = Vec::new();
+                    for (before, after) in self.memory.modified(modification, now)? {
+                        let edit = if after.is_some() { Edit::Put { replaces: true } } else { Edit::Delete };
+                        let row = after.or(before).unwrap_or_default();
+                        self.note_mutation(
+                            &Mutation::new(modification.mutation.structure, row.clone(), edit, Guard::None),
+                            now,
+                        )?;
+                        rows.push(row);
+                    }
+                    replies.push(Reply::Rows(rows));
                     continue;
                 }
                 Request::Get { fetch, keys } => keys.iter().for_each(|key| self.hit(fetch.structure, key)),

@@ -36,11 +36,7 @@ struct Noting<'a, S> {
 
 impl<S: Store> Store for Noting<'_, S> {
     fn answer(&mut self, requests: &[Request], now: Timestamp) -> Result<Vec<Reply>, StoreError> {
-        for request in requests {
-            if let Request::Commit { mutations, .. } = request {
-                self.mutations.extend_from_slice(mutations);
-            }
-        }
+        self.mutations.extend(requests.iter().flat_map(Request::mutations).cloned());
         self.store.answer(requests, now)
     }
 }

@@ -4,6 +4,7 @@
 
 mod cells;
 mod reads;
+mod records;
 mod sql;
 #[cfg(test)]
 mod tests;

@@ -2,11 +2,11 @@
 
 use nosql_model_core::call::Call;
 use nosql_model_core::data::answer::{Answer, Expected};
-use nosql_model_core::model::{Function, Hop, Query, SortBy, Term};
+use nosql_model_core::model::{Function, Hop, Path, Query, SortBy, Term};
 use nosql_model_core::value::{Timestamp, Type, Value};
 
 use super::cells::from_cell;
-use super::sql::{Sql, all, table};
+use super::sql::{Sql, all, column, table};
 use super::{Reference, Result};
 
 /// An SQL expression, and the type of its values.
@@ -28,11 +28,19 @@ impl Reference<'_> {
     ) -> Result<Answer<'q>> {
         let model = self.model;
         let mut sql = Sql::new(model, &call.parameters);
+        let mut source = table(query.entity);
+        if let Some((longer, retention)) = model.outlasts(query).zip(model[query.entity].retention) {
+            let oldest = sql.bind(now.plus_millis(-retention.keep.millis() - longer.millis()).millis());
+            let time = column(&Path::own(retention.field));
+            source =
+                format!("(SELECT * FROM {source} UNION ALL SELECT * FROM {source}_expired WHERE {time} > {oldest})");
+            sql.is_raw = true;
+        }
         let terms = query.select.iter().cloned().map(Term::from).chain(query.group_by.iter().cloned());
         let mut named: Vec<(String, Typed)> =
             terms.map(|term| (model.spell_term(&term), self.term(&mut sql, &term))).collect();
         let totals: Vec<Typed> = query.aggregates.iter().map(|total| self.total(&mut sql, &total.function)).collect();
-        named.extend(query.aggregates.iter().map(|total| total.name.clone()).zip(totals.iter().cloned()));
+        named.extend(query.shown_aggregates().iter().map(|total| total.name.clone()).zip(totals.iter().cloned()));
         let sort = query.order.iter().map(|order| match &order.by {
             SortBy::Term(term) => self.term(&mut sql, term),
             SortBy::Aggregate(at) => totals[*at].clone(),
@@ -48,8 +56,8 @@ impl Reference<'_> {
         let statement = format!(
             "SELECT {} FROM {} root WHERE {}{}{}",
             columns.iter().map(|(expression, _)| expression.as_str()).collect::<Vec<_>>().join(", "),
-            table(query.entity),
-            all(relatives.into_iter().chain([sql.meets("root", &query.conditions)?])),
+            source,
+            all(relatives.into_iter().chain([sql.admits("root", query.clause())?])),
             clause("GROUP BY", (2..).take(query.group_by.len()).map(|position| position.to_string())),
             clause(
                 "ORDER BY",

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nosql_model_core::Model;
-use nosql_model_core::model::{Comparison, Condition, EntityId, Hop, Operand, Path, Term, Test};
+use nosql_model_core::model::{Clause, Comparison, Condition, EntityId, Hop, Operand, Path, Term, Test};
 use nosql_model_core::value::{MILLIS_PER_DAY, TimeUnit, Type, Value};
 
 use super::Result;
@@ -38,9 +38,14 @@ pub(super) fn schema(model: &Model) -> String {
     for (id, entity) in model.entities() {
         let (name, stored) = (table(id), columns(&model.record_paths(id)));
         script += &format!("CREATE TABLE {name} (id INTEGER PRIMARY KEY AUTOINCREMENT, {stored});");
+        script += &format!("CREATE TABLE {name}_expired (id, {stored});");
         let references = entity.hops.iter().filter(|hop| model.holds(**hop)).map(|hop| model.reference(*hop));
         let expiry = entity.retention.map(|retention| vec![Path::own(retention.field)]);
-        let indexed = [entity.key.clone()].into_iter().chain(entity.unique.clone()).chain(references).chain(expiry);
+        let indexed = [entity.key.clone()]
+            .into_iter()
+            .chain(entity.constraints().map(|(paths, _)| paths.to_vec()))
+            .chain(references)
+            .chain(expiry);
         for (number, paths) in indexed.enumerate() {
             script += &format!("CREATE INDEX {name}_{number} ON {name} ({});", columns(&paths));
         }
@@ -64,11 +69,13 @@ pub(super) struct Sql<'a> {
     parameters: &'a Parameters,
     pub(super) bound: Vec<Cell>,
     aliases: usize,
+    /// Whether a reference is what the row holds, even if its record has gone.
+    pub(super) is_raw: bool,
 }
 
 impl<'a> Sql<'a> {
     pub(super) fn new(model: &'a Model, parameters: &'a Parameters) -> Self {
-        Self { model, parameters, bound: Vec::new(), aliases: 0 }
+        Self { model, parameters, bound: Vec::new(), aliases: 0, is_raw: false }
     }
 
     pub(super) fn bind(&mut self, cell: impl Into<Cell>) -> String {
@@ -106,7 +113,9 @@ impl<'a> Sql<'a> {
 
     /// The value at the end of a to-one path.
     pub(super) fn value(&mut self, row: &str, path: &Path) -> String {
-        let Some((hop, rest)) = path.hops.split_first() else { return format!("{row}.{}", column(path)) };
+        let Some((hop, rest)) = path.hops.split_first().filter(|_| !self.is_raw) else {
+            return format!("{row}.{}", column(path));
+        };
         let far = self.alias();
         let value = self.value(&far, &Path { hops: rest.to_vec(), field: path.field });
         format!(
@@ -135,14 +144,26 @@ impl<'a> Sql<'a> {
         }
     }
 
+    /// Whether `row` meets all the items of a `where` or `require` that apply.
+    pub(super) fn admits(&mut self, row: &str, (conditions, disjunctions): Clause<'_>) -> Result<String> {
+        let (mut parts, parameters) = (vec![self.meets(row, conditions)?], self.parameters);
+        let is_given = |name: &String| parameters.get(name).is_some_and(|value| !value.is_null());
+        for either in disjunctions.iter().filter(|either| either.switches().all(is_given)) {
+            let alternatives: Vec<String> =
+                either.alternatives.iter().map(|it| self.meets(row, it)).collect::<Result<_>>()?;
+            parts.push(format!("({})", alternatives.join(" OR ")));
+        }
+        Ok(all(parts))
+    }
+
     /// Whether `row` meets the conditions. Those that share a relationship speak of the same relative.
-    pub(super) fn meets(&mut self, row: &str, conditions: &[Condition]) -> Result<String> {
-        let mut parts = Vec::new();
-        for condition in conditions.iter().filter(|condition| condition.term.path.hops.is_empty()) {
+    fn meets(&mut self, row: &str, conditions: &[Condition]) -> Result<String> {
+        let (mut parts, is_raw) = (Vec::new(), self.is_raw);
+        for condition in conditions.iter().filter(|condition| is_raw || condition.term.path.hops.is_empty()) {
             parts.push(self.test(row, condition)?);
         }
         let hops: BTreeSet<Hop> = conditions.iter().filter_map(|one| one.term.path.hops.first().copied()).collect();
-        for hop in hops {
+        for hop in hops.into_iter().filter(|_| !is_raw) {
             let beyond = conditions.iter().filter_map(|Condition { term, test }| {
                 Some(Condition { term: Term { path: term.path.beyond(&[hop])?, ..*term }, test: test.clone() })
             });
@@ -164,6 +185,7 @@ impl<'a> Sql<'a> {
         let given = |operand: &Operand| match operand {
             Operand::Literal(value) => value.clone(),
             Operand::Parameter(name) => parameters.get(name).cloned().unwrap_or_default(),
+            Operand::Folded(name) => parameters.get(name).map(Value::folded).unwrap_or_default(),
             _ => Value::Null,
         };
         Ok(match &condition.test {
@@ -186,6 +208,12 @@ impl<'a> Sql<'a> {
                 let wanted = self.bind(element(&given(wanted).fit(ty.element().unwrap_or(ty))?));
                 format!("EXISTS (SELECT 1 FROM json_each({term}) WHERE value = {wanted})")
             }
+            Test::ContainsAny(list) => {
+                let wanted = given(list).fit(&model.operand_type(condition))?;
+                let wanted = Vec::from_iter(wanted.elements().iter().map(|it| self.bind(element(it))));
+                format!("EXISTS (SELECT 1 FROM json_each({term}) WHERE value IN ({}))", wanted.join(", "))
+            }
+            Test::HasSubstring(part) => format!("instr({term}, {}) > 0", self.operand(&given(part), ty)?),
             Test::In(list) => {
                 let items: Result<Vec<_>> = given(list).elements().iter().map(|item| self.operand(item, ty)).collect();
                 format!("{term} IN ({})", items?.join(", "))

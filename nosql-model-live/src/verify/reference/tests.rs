@@ -49,7 +49,7 @@ fn call(values: Json) -> Call {
 
 fn write(reference: &Reference<'_>, name: &str, call: Call) -> Outcome {
     let mut writes = reference.model.writes().iter().cloned().chain(reference.model.loaders());
-    reference.write(&writes.find(|write| write.name == name).unwrap(), &call, NOW).unwrap()
+    reference.write(&writes.find(|write| write.name == name).unwrap(), &call, NOW).unwrap().outcome
 }
 
 fn read_at(reference: &Reference<'_>, name: &str, parameters: Json, now: Timestamp) -> Json {

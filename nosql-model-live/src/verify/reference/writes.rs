@@ -1,24 +1,31 @@
 //! The model's writes, as SQL statements inside a savepoint.
 
-use nosql_model_core::call::{Call, Outcome};
-use nosql_model_core::model::{Action, Change, Condition, EntityId, Hop, KeyPart, Path, Write};
+use std::collections::BTreeMap;
+
+use nosql_model_core::call::{Call, Outcome, Receipt};
+use nosql_model_core::model::{Action, Change, Clause, Condition, EntityId, Hop, Path, Write};
 use nosql_model_core::value::Timestamp;
 
-use super::cells::{Cell, from_cell, to_cell};
+use super::cells::{Cell, to_cell};
+use super::records::Run;
 use super::sql::{Parameters, Sql, all, column, links, table};
 use super::{Reference, ReferenceError, Result};
 
+/// What every record meets.
+const ANY: Clause<'static> = (&[], &[]);
+
 impl Reference<'_> {
     /// Applies the whole of a write, or none of it.
-    pub(crate) fn write(&self, write: &Write, call: &Call, now: Timestamp) -> Result<Outcome> {
+    pub(crate) fn write(&self, write: &Write, call: &Call, now: Timestamp) -> Result<Receipt> {
+        let mut run = Run { now, is_whole: write.creation.is_some(), changed: Vec::new(), last: BTreeMap::new() };
         self.expire(now)?;
         self.run("SAVEPOINT write", &[])?;
-        let outcome = self.apply(write, call, now);
+        let outcome = self.apply(write, call, &mut run);
         if !matches!(outcome, Ok(Outcome::Applied)) {
             self.run("ROLLBACK TO write", &[])?;
         }
         self.run("RELEASE write", &[])?;
-        outcome
+        Ok(Receipt::new(write, outcome?, run.returned(self.model, write)))
     }
 
     /// Removes the records that have expired by `now`, with what they own.
@@ -26,25 +33,32 @@ impl Reference<'_> {
         for (id, entity) in self.model.entities() {
             let Some(retention) = entity.retention else { continue };
             let expired = format!("SELECT id FROM {} WHERE {} <= ?1", table(id), column(&Path::own(retention.field)));
-            self.delete(id, self.ids(&expired, &[now.plus_millis(-retention.keep.millis()).millis().into()])?)?;
+            let cutoff = [now.plus_millis(-retention.keep.millis()).millis().into()];
+            if retention.totals.is_some() {
+                self.run(
+                    &format!("INSERT INTO {0}_expired SELECT * FROM {0} WHERE id IN ({expired})", table(id)),
+                    &cutoff,
+                )?;
+            }
+            self.delete(id, self.ids(&expired, &cutoff)?)?;
         }
         Ok(())
     }
 
-    fn apply(&self, write: &Write, call: &Call, now: Timestamp) -> Result<Outcome> {
+    fn apply(&self, write: &Write, call: &Call, run: &mut Run) -> Result<Outcome> {
         let main = &write.action;
         if let Some(creation) = &write.creation
             && self.named(main.entity, &[], call)?.is_none_or(|found| found.is_empty())
         {
-            return self.apply(creation, call, now);
+            return self.apply(creation, call, run);
         }
         if !main.is_loading && self.lacks_parent(main, call)? {
             return Ok(Outcome::MissingParent);
         }
         let written = match main.change {
-            Change::Insert { .. } => vec![self.insert(main.entity, call, Vec::new())?],
-            _ if main.conditions.is_empty() => self.named(main.entity, &[], call)?.unwrap_or_default(),
-            _ => self.select(main.entity, None, &main.conditions, &call.parameters)?,
+            Change::Insert { .. } => vec![self.insert(main, call, Vec::new(), run)?],
+            _ if main.is_by_key() => self.named(main.entity, &[], call)?.unwrap_or_default(),
+            _ => self.picked(main, &call.parameters)?,
         };
         if written.is_empty() && matches!(main.change, Change::Update { .. } | Change::Delete) {
             return Ok(if main.blind { Outcome::Applied } else { Outcome::NoMatch });
@@ -53,7 +67,7 @@ impl Reference<'_> {
             let inserts = matches!(action.change, Change::Insert { .. });
             let route = &action.route[..action.route.len().saturating_sub(inserts.into())];
             let entity = self.model.end(main.entity, route);
-            Ok((entity, self.select(entity, Some((starts, route)), &[], &call.parameters)?))
+            Ok((entity, self.select(entity, Some((starts, route)), ANY, &call.parameters)?))
         };
         // The paths of a deleted record are those that it had.
         let mut early = Vec::new();
@@ -68,20 +82,22 @@ impl Reference<'_> {
         let mut changed = Vec::new();
         for (index, action) in write.actions().enumerate() {
             let (entity, mut reached) = reach(action, &written)?;
-            let left = self.select(main.entity, Some((&written, &[])), &[], &call.parameters)?;
+            let left = self.select(main.entity, Some((&written, &[])), ANY, &call.parameters)?;
             let of_deleted = early.iter().filter(|(at, id, _)| *at == index && !left.contains(id));
             reached.extend(of_deleted.flat_map(|(.., records)| records));
             let (entries, conditions) = match index {
-                0 => (std::slice::from_ref(call), &[][..]),
-                _ => (call.also.get(&action.label).map_or(&[][..], Vec::as_slice), &action.conditions[..]),
+                0 => (std::slice::from_ref(call), ANY),
+                _ => (call.also.get(&action.label).map_or(&[][..], Vec::as_slice), action.clause()),
             };
             let reached = self.select(entity, Some((&reached, &[])), conditions, &call.parameters)?;
+            let mut own = Vec::new();
             match (&action.change, action.route.last()) {
-                (Change::Insert { .. }, None) => changed.extend(reached.iter().map(|id| (entity, *id))),
+                (Change::Insert { .. }, None) => own.extend(reached),
                 (Change::Insert { .. }, Some(hop)) => {
                     for entry in entries {
                         let Some(parent) = self.pick(entity, &[hop.reversed()], entry, &reached)? else { continue };
-                        changed.extend([(action.entity, self.insert_relative(parent, *hop, entry)?), (entity, parent)]);
+                        own.push(self.insert_relative(action, (parent, *hop), entry, run)?);
+                        changed.push((entity, parent));
                     }
                 }
                 (Change::Link(hop) | Change::Unlink(hop), _) => {
@@ -96,29 +112,34 @@ impl Reference<'_> {
                 (Change::Update { .. } | Change::Delete, _) => {
                     for id in reached {
                         let entry = if index == 0 { Some(call) } else { self.entry_for(entity, id, entries)? };
-                        if !self.change(action, id, entry.unwrap_or(&Call::new()), call)? {
+                        self.remember(entity, id, run)?;
+                        if !self.change(action, id, (entry.unwrap_or(&Call::new()), call), run)? {
                             return Ok(Outcome::RequirementFailed);
                         }
-                        changed.push((entity, id));
+                        own.push(id);
                     }
                 }
                 _ => return Err(ReferenceError::UnknownAction),
             }
+            changed.extend(own.iter().map(|id| (action.entity, *id)));
+            changed.iter().try_for_each(|(entity, id)| self.remember(*entity, *id, run))?;
+            run.changed.push(own);
             // A taken key stops the write, even if a later action would remove the record that has it.
             if matches!(action.change, Change::Insert { .. }) {
                 for (entity, id) in &changed {
-                    if self.is_duplicate(*entity, *id, std::slice::from_ref(&self.model[*entity].key))? {
+                    if self.is_duplicate(*entity, *id, [(&self.model[*entity].key[..], &[][..])])? {
                         return Ok(Outcome::Duplicate);
                     }
                 }
             }
-            self.expire(now)?;
+            self.expire(run.now)?;
         }
         for (entity, id) in changed {
-            if self.is_duplicate(entity, id, &self.model[entity].unique)? {
+            if self.is_duplicate(entity, id, self.model[entity].constraints())? {
                 return Ok(Outcome::Duplicate);
             }
         }
+        self.trim(write, run)?;
         Ok(Outcome::Applied)
     }
 
@@ -148,13 +169,64 @@ impl Reference<'_> {
         &self,
         entity: EntityId,
         among: Option<(&[i64], &[Hop])>,
-        conditions: &[Condition],
+        conditions: Clause<'_>,
         parameters: &Parameters,
     ) -> Result<Vec<i64>> {
         let mut sql = Sql::new(self.model, parameters);
         let among = among.map(|(starts, route)| sql.reached(starts, route, "root"));
-        let filter = all(among.into_iter().chain([sql.meets("root", conditions)?]));
+        let filter = all(among.into_iter().chain([sql.admits("root", conditions)?]));
         self.ids(&format!("SELECT id FROM {} root WHERE {filter}", table(entity)), &sql.bound)
+    }
+
+    /// The records that a main action's `where`, order and limit pick.
+    fn picked(&self, main: &Action, parameters: &Parameters) -> Result<Vec<i64>> {
+        let mut sql = Sql::new(self.model, parameters);
+        let filter = sql.admits("root", main.clause())?;
+        self.in_order(main.entity, (&filter, &sql.bound), &main.order, (main.spared, main.limit))
+    }
+
+    fn in_order(
+        &self,
+        entity: EntityId,
+        (filter, bound): (&str, &[Cell]),
+        order: &[(Path, bool)],
+        (skipped, limit): (Option<usize>, Option<usize>),
+    ) -> Result<Vec<i64>> {
+        let order = String::from_iter(
+            order
+                .iter()
+                .map(|(path, descends)| format!("{} {}, ", column(path), if *descends { "DESC" } else { "ASC" })),
+        );
+        let (limit, skipped) = (limit.map_or(-1, |limit| limit as i64), skipped.unwrap_or(0));
+        self.ids(
+            &format!(
+                "SELECT id FROM {} root WHERE {filter} ORDER BY {order}id LIMIT {limit} OFFSET {skipped}",
+                table(entity)
+            ),
+            bound,
+        )
+    }
+
+    /// Deletes what is beyond a cap, in the group of each record that the write may have brought there.
+    fn trim(&self, write: &Write, run: &Run) -> Result<()> {
+        for (action, ids) in write.actions().zip(&run.changed).filter(|(action, _)| !action.is_loading) {
+            let Some(cap) = self.model[action.entity].cap.as_ref().filter(|cap| cap.is_filled_by(action)) else {
+                continue;
+            };
+            let filter = all(cap.per.iter().map(|path| format!("{} = ?", column(path))));
+            for record in ids.iter().filter_map(|id| run.last.get(&(action.entity, *id))) {
+                let group = cap
+                    .per
+                    .iter()
+                    .map(|path| to_cell(&record[path], &self.model[path.field].ty))
+                    .collect::<Result<Vec<_>>>()?;
+                self.delete(
+                    action.entity,
+                    self.in_order(action.entity, (&filter, &group), &cap.order, (Some(cap.limit), None))?,
+                )?;
+            }
+        }
+        Ok(())
     }
 
     fn given(&self, entry: &Call, path: &Path) -> Result<Cell> {
@@ -192,7 +264,7 @@ impl Reference<'_> {
         Ok(keyed.or(general))
     }
 
-    fn stored(&self, entity: EntityId, id: i64, paths: &[Path]) -> Result<Vec<Cell>> {
+    pub(super) fn stored(&self, entity: EntityId, id: i64, paths: &[Path]) -> Result<Vec<Cell>> {
         let columns = paths.iter().map(column).collect::<Vec<_>>().join(", ");
         let rows = self.rows(&format!("SELECT {columns} FROM {} WHERE id = ?1", table(entity)), &[id.into()])?;
         Ok(rows.concat())
@@ -204,22 +276,19 @@ impl Reference<'_> {
         Ok(self.model.reference(hop).into_iter().zip(self.stored(target, id, &self.model[target].key)?).collect())
     }
 
-    fn insert(&self, entity: EntityId, entry: &Call, fixed: Vec<(Path, Cell)>) -> Result<i64> {
-        let paths = self.model.record_paths(entity);
-        let cell = |path: &Path| match fixed.iter().find(|(fixed, _)| fixed == path) {
-            Some((_, cell)) => Ok(cell.clone()),
-            None => self.given(entry, path),
-        };
-        let cells: Vec<Cell> = paths.iter().map(cell).collect::<Result<_>>()?;
+    fn insert(&self, action: &Action, entry: &Call, fixed: Vec<(Path, Cell)>, run: &Run) -> Result<i64> {
+        let (entity, mut cells) = (action.entity, self.assigned(action, entry, None, run)?);
+        cells.extend(fixed);
+        let cells = Vec::from_iter(self.model.record_paths(entity).iter().map(|path| cells[path].clone()));
         self.run(&format!("INSERT INTO {} VALUES (NULL{})", table(entity), ", ?".repeat(cells.len())), &cells)?;
         Ok(self.connection.last_insert_rowid())
     }
 
     /// Inserts a record that `hop` leads to from the record `near`.
-    fn insert_relative(&self, near: i64, hop: Hop, entry: &Call) -> Result<i64> {
+    fn insert_relative(&self, action: &Action, (near, hop): (i64, Hop), entry: &Call, run: &Run) -> Result<i64> {
         let back = hop.reversed();
         let fixed = if self.model.holds(back) { self.reference_to(back, near)? } else { Vec::new() };
-        let id = self.insert(self.model.target(hop), entry, fixed)?;
+        let id = self.insert(action, entry, fixed, run)?;
         if self.model.holds(hop) {
             self.update(self.model.source(hop), near, self.reference_to(hop, id)?)?;
         } else if self.model.is_link(hop) {
@@ -239,37 +308,23 @@ impl Reference<'_> {
     }
 
     /// Updates or deletes one record, and says whether its `require` held.
-    fn change(&self, action: &Action, id: i64, entry: &Call, call: &Call) -> Result<bool> {
-        let (model, entity) = (self.model, action.entity);
+    fn change(&self, action: &Action, id: i64, (entry, call): (&Call, &Call), run: &Run) -> Result<bool> {
+        let entity = action.entity;
         let parameters = call.parameters.clone().into_iter().chain(entry.parameters.clone()).collect();
         let meets = |conditions| {
             Ok::<_, ReferenceError>(!self.select(entity, Some((&[id], &[])), conditions, &parameters)?.is_empty())
         };
         // An earlier delete of the same action may have owned it.
-        if !meets(&action.require)? {
-            return Ok(!meets(&[])?);
+        if !meets(action.requirement())? {
+            return Ok(!meets(ANY)?);
         }
-        let Change::Update { set, increment } = &action.change else {
-            return self.delete(entity, vec![id]).map(|()| true);
-        };
-        let mut values = Vec::new();
-        for part in set {
-            let paths = match part {
-                KeyPart::Field(field) => vec![Path::own(*field)],
-                KeyPart::Reference(hop) => model.reference(*hop),
-            };
-            for path in paths {
-                values.push((path.clone(), self.given(entry, &path)?));
+        match self.record(entity, id)? {
+            Some(old) if action.change != Change::Delete => {
+                self.update(entity, id, self.assigned(action, entry, Some(&old), run)?.into_iter().collect())?
             }
+            _ => self.delete(entity, vec![id])?,
         }
-        let paths: Vec<Path> = increment.iter().map(|field| Path::own(*field)).collect();
-        let stored = if paths.is_empty() { Vec::new() } else { self.stored(entity, id, &paths)? };
-        for (path, old) in paths.into_iter().zip(stored).filter(|(_, old)| *old != Cell::Null) {
-            let ty = &model[path.field].ty;
-            let sum = from_cell(&old, ty)?.checked_add(&from_cell(&self.given(entry, &path)?, ty)?);
-            values.push((path, to_cell(&sum.ok_or_else(|| ReferenceError::OutOfRange(ty.clone()))?, ty)?));
-        }
-        self.update(entity, id, values).map(|()| true)
+        Ok(true)
     }
 
     fn update(&self, entity: EntityId, id: i64, values: Vec<(Path, Cell)>) -> Result<()> {
@@ -283,7 +338,7 @@ impl Reference<'_> {
             for hop in &self.model[entity].hops {
                 if self.model.owns(*hop) {
                     let owned = self.model.target(*hop);
-                    self.delete(owned, self.select(owned, Some((&[id], &[*hop])), &[], &Parameters::new())?)?;
+                    self.delete(owned, self.select(owned, Some((&[id], &[*hop])), ANY, &Parameters::new())?)?;
                 } else if self.model.is_link(*hop) {
                     let (links, near, _) = links(*hop);
                     self.run(&format!("DELETE FROM {links} WHERE {near} = ?1"), &[id.into()])?;
@@ -295,14 +350,23 @@ impl Reference<'_> {
     }
 
     /// Whether another record has this one's key, or one of its unique values.
-    fn is_duplicate(&self, entity: EntityId, id: i64, lists: &[Vec<Path>]) -> Result<bool> {
-        let name = table(entity);
-        for paths in lists {
-            let same = all(paths.iter().map(column).map(|column| format!("this.{column} = other.{column}")));
+    fn is_duplicate<'c>(
+        &self,
+        entity: EntityId,
+        id: i64,
+        lists: impl IntoIterator<Item = (&'c [Path], &'c [Condition])>,
+    ) -> Result<bool> {
+        let (name, none) = (table(entity), Parameters::new());
+        for (paths, filter) in lists {
+            let mut sql = Sql::new(self.model, &none);
+            let (id, counted) =
+                (sql.bind(id), [sql.admits("this", (filter, &[]))?, sql.admits("other", (filter, &[]))?]);
+            let same =
+                all(paths.iter().map(column).map(|column| format!("this.{column} = other.{column}")).chain(counted));
             let others = format!(
-                "SELECT other.id FROM {name} this, {name} other WHERE this.id = ?1 AND other.id <> ?1 AND {same}"
+                "SELECT other.id FROM {name} this, {name} other WHERE this.id = {id} AND other.id <> {id} AND {same}"
             );
-            if !self.ids(&others, &[id.into()])?.is_empty() {
+            if !self.ids(&others, &sql.bound)?.is_empty() {
                 return Ok(true);
             }
         }

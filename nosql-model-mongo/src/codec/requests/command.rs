@@ -15,6 +15,9 @@ pub enum Command {
     /// A write outside any transaction. Send it as a retryable write: a sharded cluster can lose any other kind while
     /// a chunk moves.
     Write(Write),
+    /// A `findAndModify`, which is sent as a retryable write too. It is answered by the [`Response::Documents`] of its
+    /// `value`, or by a duplicate key.
+    FindAndModify(Document),
     /// Writes to run in order in one transaction, with the concerns `snapshot` and `majority`. It is aborted at the
     /// first that doesn't apply.
     Transaction(Vec<Write>),
@@ -83,7 +86,7 @@ impl Serialize for Command {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (writes, fields) = match self {
             Command::Write(write) => return write.serialize(serializer),
-            Command::Query(command) => (None, command),
+            Command::Query(command) | Command::FindAndModify(command) => (None, command),
             Command::Transaction(writes) => (
                 Some(writes),
                 &doc! { "readConcern" => doc! { "level" => "snapshot" }, "writeConcern" => write_concern() },

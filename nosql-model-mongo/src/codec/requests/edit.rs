@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::model::Comparison;
-use nosql_model_core::request::{Compared, Edit, Guard, Mutation};
+use nosql_model_core::request::{Compared, Edit, Elements, Guard, Mutation};
 use nosql_model_core::structure::Embed;
-use nosql_model_core::value::Value;
+use nosql_model_core::value::{Type, Value};
 
 use super::Filter;
 use crate::binding::fields::{Embedded, Field, Fields, LOCK};
@@ -130,6 +130,8 @@ pub(super) struct Modifiers {
     increments: Document,
     pushes: Document,
     pulls: Document,
+    removals: Document,
+    pub(super) on_insert: Document,
     /// Which embedded row each `$[row1]` stands for.
     array_filters: Vec<Document>,
 }
@@ -157,7 +159,7 @@ impl Modifiers {
             _ => return Err(CodecError::unknown_kind()),
         };
         for (path, value) in fields.assignments(row, set, prefix)?.iter() {
-            if *value == Bson::Null { self.unset.push(path, "") } else { self.set.push(path, value.clone()) }
+            self.assign(path, value);
         }
         self.increments.append(fields.assignments(row, add, prefix)?);
         Ok(())
@@ -192,25 +194,48 @@ impl Modifiers {
         Ok(())
     }
 
+    pub(super) fn assign(&mut self, path: &str, value: &Bson) {
+        if *value == Bson::Null { self.unset.push(path, "") } else { self.set.push(path, value.clone()) }
+    }
+
+    /// A set stays sorted, as guards compare it whole.
+    pub(super) fn change_elements(&mut self, field: &Field, change: &Elements) -> Result<(), CodecError> {
+        match change {
+            Elements::Remove(gone) => self.removals.push(&field.path, field.encode(gone)?),
+            Elements::Add(new) if matches!(field.ty, Type::Set(_)) => {
+                self.pushes.push(&field.path, doc! { "$each" => field.encode(new)?, "$sort" => 1 })
+            }
+            Elements::Add(new) => self.pushes.push(&field.path, doc! { "$each" => field.encode(new)? }),
+        }
+        Ok(())
+    }
+
     /// Makes sure that the document is written.
     pub(super) fn lock(&mut self) {
         self.increments.push(LOCK, Bson::Int64(1));
     }
 
-    /// The fields of an update statement that follow its filter.
-    pub(super) fn statement(self) -> Document {
+    pub(super) fn operators(self) -> Document {
         let mut update = Document::default();
-        let all = [self.set, self.unset, self.increments, self.pushes, self.pulls];
-        for (operator, operands) in ["$set", "$unset", "$inc", "$push", "$pull"].into_iter().zip(all) {
+        let all = [self.set, self.unset, self.increments, self.pushes, self.pulls, self.removals, self.on_insert];
+        for (operator, operands) in
+            ["$set", "$unset", "$inc", "$push", "$pull", "$pullAll", "$setOnInsert"].into_iter().zip(all)
+        {
             update.push_filled(operator, operands);
         }
         // With no operator at all, the update would replace the document.
         if update.is_empty() {
             update.push("$set", Document::default());
         }
-        let mut statement = doc! { "u" => update };
-        if !self.array_filters.is_empty() {
-            statement.push("arrayFilters", self.array_filters);
+        update
+    }
+
+    /// The fields of an update statement that follow its filter.
+    pub(super) fn statement(mut self) -> Document {
+        let array_filters = std::mem::take(&mut self.array_filters);
+        let mut statement = doc! { "u" => self.operators() };
+        if !array_filters.is_empty() {
+            statement.push("arrayFilters", array_filters);
         }
         statement
     }

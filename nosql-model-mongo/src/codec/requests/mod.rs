@@ -4,6 +4,7 @@ mod command;
 mod edit;
 mod filter;
 mod get;
+mod modify;
 mod range;
 mod write;
 
@@ -28,6 +29,7 @@ pub(crate) fn encode(codec: &MongoCodec, request: &Request, now: Timestamp) -> R
         Request::Range { fetch, slices, reverse, limit } => Reader::new(codec, fetch)?.range(slices, *reverse, *limit),
         Request::Count { fetch, slices } => Reader::new(codec, fetch)?.count(slices),
         Request::Commit { mutations, atomic } => write::encode(codec, mutations, *atomic, now),
+        Request::Modify(modification) => Ok(vec![modify::encode(codec, modification, now)?]),
         _ => Err(CodecError::unknown_kind()),
     }
 }
@@ -44,6 +46,7 @@ pub(crate) fn decode(codec: &MongoCodec, request: &Request, responses: Vec<Respo
         }
         Request::Count { slices, .. } => range::counts(slices.len(), &documents(responses)?),
         Request::Commit { mutations, atomic } => write::decode(codec, mutations, *atomic, &responses),
+        Request::Modify(modification) => modify::decode(codec, modification, &responses),
         _ => Err(CodecError::unknown_kind()),
     }
 }

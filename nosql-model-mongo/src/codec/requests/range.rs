@@ -62,7 +62,7 @@ impl Reader<'_> {
     }
 
     /// The order of the key's columns from `first` on.
-    fn sort(&self, first: usize, reverse: bool) -> Document {
+    pub(super) fn sort(&self, first: usize, reverse: bool) -> Document {
         let parts = self.view.plan.origins.iter().zip(&self.view.shape.descending).skip(first);
         parts.map(|(origin, down)| (self.view.collection.locate(*origin).1, direction(*down != reverse))).collect()
     }
@@ -78,7 +78,7 @@ impl Reader<'_> {
     }
 
     /// Naming the index keeps the server to the plan that was costed.
-    fn hint(&self) -> Document {
+    pub(super) fn hint(&self) -> Document {
         self.view.index.map(|index| doc! { "hint" => index }).unwrap_or_default()
     }
 

@@ -186,7 +186,7 @@ impl View<'_> {
         Ok((UPDATE, statement))
     }
 
-    fn stamps(&self, row: &[Value]) -> Document {
+    pub(super) fn stamps(&self, row: &[Value]) -> Document {
         let mut stamps = self.collection.ttl.map(|ttl| ttl.stamp(self.shape, row)).unwrap_or_default();
         stamps.push(VERSION, number(self.version));
         stamps

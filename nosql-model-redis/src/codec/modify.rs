@@ -1,0 +1,81 @@
+//! Modifications: a call of the commit function for one key, or of the one that takes members from a sorted set.
+
+use nosql_model_core::backend::CodecError;
+use nosql_model_core::model::Consistency;
+use nosql_model_core::request::{Edit, Fetch, Modification, Pick, Picked, Reply};
+use nosql_model_core::value::{Timestamp, Value};
+
+use super::clauses::Call;
+use super::command::{Command, Response};
+use super::decode::array;
+use super::resend::Effect;
+use super::{RedisCodec, values};
+use crate::binding::Kind;
+use crate::capabilities::PAGE_ROWS;
+use crate::indexes::Span;
+
+fn returned(modification: &Modification) -> Fetch {
+    Fetch::new(modification.mutation.structure, modification.returning.clone(), Consistency::Strong)
+}
+
+impl RedisCodec {
+    pub(super) fn modify(&self, modification: &Modification, now: Timestamp) -> Result<Command, CodecError> {
+        let (mutation, mut call) = (&modification.mutation, Call::default());
+        let (place, effect) = (self.place(mutation.structure), self.effect(std::slice::from_ref(mutation)));
+        if let Some(pick) = &modification.pick {
+            // The function's own flag lets a full server take it.
+            return Ok(Command { effect: Some(Effect { frees: false, ..effect }), ..self.take(pick)? });
+        }
+        place.describe(mutation, now, &mut call)?;
+        if place.shape.expiry.iter().any(|expiry| expiry.column >= place.shape.key_len()) {
+            call.clause("if-live", [place.clock(mutation, now)]);
+        }
+        for at in place.fields(&returned(modification)) {
+            call.clause("give", [place.field(at, &Value::Null)?.0]);
+        }
+        Ok(Command { effect: Some(effect), ..self.call("FCALL", "commit", call.keys).args(call.words) })
+    }
+
+    fn take(&self, Pick { structure, slice, reverse, share, .. }: &Pick) -> Result<Command, CodecError> {
+        let place = self.place(*structure);
+        let Span { min, max } = place.order.span(slice, *reverse).map_err(|error| place.bad_part(error))?;
+        let (from_last, most, spared) = match *share {
+            Picked::First(limit) => (*reverse, limit, 0),
+            Picked::Beyond(spared) => (!reverse, PAGE_ROWS, spared),
+        };
+        let end = if from_last == place.order.flipped { "least" } else { "greatest" };
+        let command = self.call("FCALL", "take", vec![place.key(&slice.partition)]).args([min, max]);
+        Ok(command.arg(end).arg(most.to_string()).arg(spared.to_string()))
+    }
+
+    pub(super) fn modified(
+        &self,
+        modification: &Modification,
+        mut responses: Vec<Response>,
+    ) -> Result<Reply, CodecError> {
+        let (mutation, fetch) = (&modification.mutation, returned(modification));
+        let (place, mut row) = (self.place(mutation.structure), mutation.row.clone());
+        let response = responses.pop().unwrap_or(Response::Nil);
+        if let Some(pick) = modification.pick.as_ref().filter(|_| mutation.edit == Edit::Delete) {
+            let rows =
+                array(response)?.into_iter().map(|member| place.member_row(&fetch, &pick.slice.partition, member));
+            return rows.collect::<Result<_, _>>().map(Reply::Rows);
+        }
+        if response == Response::Bytes(b"OK".to_vec()) {
+            return Ok(Reply::Rows(vec![row]));
+        }
+        let answer = array(response)?;
+        if answer.first() != Some(&Response::Bytes(b"given".to_vec())) {
+            return self.failure(std::slice::from_ref(mutation), 0, &answer).map(|_| Reply::Rows(Vec::new()));
+        }
+        for (at, value) in place.fields(&fetch).zip(answer.into_iter().skip(1)) {
+            row[at] = match (place.binding.kind, value) {
+                (Kind::Zset, Response::Bytes(packed)) => {
+                    values::unpack(&place.shape.columns[at], &packed).ok_or_else(|| place.misshapen("a member"))?
+                }
+                (_, value) => place.value(at, value)?,
+            };
+        }
+        Ok(Reply::Rows(vec![row]))
+    }
+}

@@ -54,6 +54,8 @@ pub struct Column {
     pub(super) loss: Option<String>,
     pub(super) zero_dates: Option<String>,
     pub(super) rises: bool,
+/// Whether its type or collation ignores letter case.
+pub(super) ignores_case: bool,
     pub(super) about: Option<String>,
     pub(super) line: usize,
 }
@@ -88,10 +90,12 @@ pub struct ForeignKey {
     pub(super) line: usize,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Unique {
-    pub(super) name: Option<String>,
-    pub(super) columns: Vec<String>,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Unique { pub(super) name: Option<String>, pub(super) columns: Vec<String>,
+/// The positions among those of the ones that it takes without their letter case.
+pub(super) folded: Vec<usize>,
+/// The `WHERE` of a partial index.
+pub(super) filter: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -145,12 +145,12 @@ impl Database {
     /// The model of these tables. With no workload, it has guessed reads and writes.
     pub fn import(&self, name: &str, workload: Option<&Workload>) -> Result<Import, ImportError> {
         let mut notes = self.notes.clone();
-        let mapping = Mapping::new(self, &mut notes);
+        let mut mapping = Mapping::new(self, &mut notes);
         let mut patterns = match workload {
             Some(workload) => workload.patterns(&mapping, &mut notes),
             None => starters::patterns(&mapping),
         };
-        // The loader is the judge of each pattern.
+        // The loader is the judge of each pattern and partial index.
         loop {
             notes.sort();
             let yaml = yaml::file(name, &mapping, &patterns, &notes);
@@ -158,10 +158,16 @@ impl Database {
                 Ok(model) => return Ok(Import { yaml, model, notes }),
                 Err(error) => error,
             };
-            let before = patterns.len();
+            let (before, mut has_dropped) = (patterns.len(), false);
             for mistake in error.diagnostics() {
                 let (section, rest) = mistake.path.split_once('.').unwrap_or_default();
-                let is_meant = |pattern: &mut yaml::Pattern| {
+                let entity = rest.split_once(".unique").filter(|_| section == "entities").unwrap_or_default().0;
+for mapped in mapping.tables.iter_mut().filter(|it| it.name == entity && !it.partial_uniques.is_empty()) {
+ let message = format!("skipped the partial unique indexes of {}: {}", mapped.table.name, mistake.message);
+ notes.push(self.file.note(mapped.table.line, message));
+ (mapped.partial_uniques, has_dropped) = (Vec::new(), true);
+}
+let is_meant = |pattern: &mut yaml::Pattern| {
                     ["reads", "writes"].contains(&section) && rest.split(['.', '[']).next() == Some(&pattern.name)
                 };
                 for pattern in patterns.extract_if(.., is_meant) {
@@ -169,7 +175,7 @@ impl Database {
                     notes.extend(pattern.origin.map(|origin| Note { message, ..origin }));
                 }
             }
-            if patterns.len() == before {
+            if patterns.len() == before && !has_dropped {
                 let first = &error.diagnostics()[0];
                 let place = if first.path.is_empty() { String::new() } else { format!("{}: ", first.path) };
                 return Err(ImportError::Model(place + &first.message));

@@ -25,7 +25,7 @@ pub(super) struct Declared {
     pub(super) values: Vec<String>,
     pub(super) length: Option<u64>,
     pub(super) loss: Option<String>,
-    pub(super) rises: bool,
+    pub(super) rises: bool, pub(super) ignores_case: bool,
 }
 
 impl Default for Declared {
@@ -36,7 +36,7 @@ impl Default for Declared {
 
 impl Declared {
     fn of(ty: Type) -> Self {
-        Self { ty, values: Vec::new(), length: None, loss: None, rises: false }
+        Self { ty, values: Vec::new(), length: None, loss: None, rises: false, ignores_case: false }
     }
 
     fn lossy(ty: Type, loss: impl Into<String>) -> Self {
@@ -128,7 +128,7 @@ impl Types {
             }
             "bytea" | "binary" | "varbinary" | "image" | "rowversion" => sized(Type::Bytes),
             _ if name.ends_with("blob") => Declared::of(Type::Bytes),
-            "citext" => Declared::lossy(Type::String, "is compared with its letter case"),
+            "citext" => Declared { ignores_case: true, ..Declared::of(Type::String) },
             _ if ["char", "text", "clob"].iter().any(|part| name.contains(part)) || name == "national" => {
                 sized(Type::String)
             }

@@ -58,7 +58,7 @@ pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
         })
         .collect();
     let fetch = lookup.fetch.clone();
-    let partition_reads = estimate.partition_reads.round();
+    let partition_reads = (estimate.partition_reads / estimate.taken).round();
     let times = |what: &str| if partition_reads > 1.0 { format!(", {partition_reads} {what}") } else { String::new() };
     if lookup.method == Method::Scan {
         return (format!("scan {}", structure.name), Request::Scan(fetch));

@@ -47,7 +47,8 @@ SELECT statement FROM (
     UNION ALL
     SELECT 3, attrelid, format(E'CREATE TABLE %s (\\n%s\\n)%s;', attrelid::regclass,
         string_agg(concat('  \"', replace(attname, '\"', '\"\"'), '\" ', format_type(atttypid, atttypmod),
-            CASE WHEN attnotnull THEN ' NOT NULL' END,
+            (SELECT ' COLLATE insensitive' FROM pg_collation WHERE oid = attcollation AND NOT collisdeterministic),
+        CASE WHEN attnotnull THEN ' NOT NULL' END,
             CASE WHEN attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%' THEN ' IDENTITY' END),
             E',\\n' ORDER BY attnum),
         (SELECT ' INHERITS (' || inhparent::regclass || ')' FROM pg_inherits WHERE inhrelid = attrelid AND inhseqno = 1))

@@ -90,7 +90,8 @@ impl Reader<'_> {
         let column = &mut self.tables[table].columns[at];
         if change.eat("set data type") || change.eat("type") {
             let declared = self.types.read(&mut change)?;
-            (column.ty, column.values, column.length, column.loss) =
+            column.ignores_case = change.ignores_case().unwrap_or(declared.ignores_case);
+(column.ty, column.values, column.length, column.loss) =
                 (declared.ty, declared.values, declared.length, declared.loss);
         } else if change.has("not null") && !change.has("default") {
             column.nullable = change.sees("drop");

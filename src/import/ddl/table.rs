@@ -35,7 +35,8 @@ impl Reader<'_> {
         if cursor.has("with system versioning") {
             self.note(line, format!("{} is system-versioned, and only its current rows are taken", name.name));
         }
-        if cursor.seek("comment") {
+        let ignores_case = cursor.ignores_case() == Some(true);
+if cursor.seek("comment") {
             cursor.eat("=");
             table.about = cursor.name();
         }
@@ -43,7 +44,9 @@ impl Reader<'_> {
         for item in items {
             if self.add(self.tables.len() - 1, item).is_none() {
                 self.skipped(item);
-            }
+            } else if ignores_case && !is_constraint(item) && item.ignores_case().is_none() {
+ self.tables.last_mut()?.columns.last_mut().into_iter().for_each(|column| column.ignores_case = true);
+}
         }
         // MariaDB adds the end of a row's period to every key.
         let table = self.tables.last_mut()?;
@@ -99,7 +102,7 @@ impl Reader<'_> {
                     item.group()?.items().into_iter().map(|mut column| column.name()).collect::<Option<_>>()?;
                 self.tables[table].set_primary(name, columns);
             }
-            "unique" => self.add_unique(table, line, name, item.columns()),
+            "unique" => self.add_unique(table, line, name, item.unique()),
             "foreign" => {
                 let columns = item.columns()?;
                 item.eat("references").then_some(())?;
@@ -123,7 +126,7 @@ impl Reader<'_> {
             values: declared.values,
             length: declared.length,
             loss: declared.loss,
-            zero_dates: None,
+            zero_dates: None, ignores_case: item.ignores_case().unwrap_or(declared.ignores_case),
             rises: declared.rises
                 || ["auto_increment", "autoincrement", "identity", "nextval"].iter().any(|word| item.has(word)),
             about: None,
@@ -136,7 +139,7 @@ impl Reader<'_> {
             } else if item.eat("primary key") {
                 self.tables[table].set_primary(constraint.take(), vec![name.clone()]);
             } else if item.eat("unique") {
-                self.add_unique(table, line, constraint.take(), Some(vec![name.clone()]));
+                self.add_unique(table, line, constraint.take(), Some(Unique { columns: vec![name.clone()], ..Unique::default() }));
             } else if item.eat("references") {
                 self.tables[table].refer(constraint.take(), vec![name.clone()], item)?;
             } else if item.eat("comment") {
@@ -179,7 +182,7 @@ fn is_constraint(item: Cursor<'_>) -> bool {
 
 impl Table {
     fn set_primary(&mut self, name: Option<String>, columns: Vec<String>) {
-        self.primary = Some(Unique { name: name.or_else(|| Some(format!("{}_pkey", self.name))), columns });
+        self.primary = Some(Unique { name: name.or_else(|| Some(format!("{}_pkey", self.name))), columns, ..Unique::default() });
     }
 
     /// `rest` follows `REFERENCES`.

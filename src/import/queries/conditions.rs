@@ -15,7 +15,9 @@ pub(super) struct Conditions<'a> {
     named: Vec<(String, String)>,
     /// The conditions so far.
     pub(super) all: Vec<String>,
-    /// The columns that they test, each with whether it must equal a parameter.
+    /// Those that apply only if their parameters are given.
+pub(super) optional: Vec<String>,
+/// The columns that they test outside an `OR`, each with whether it must equal a parameter.
     pub(super) tested: Vec<(Cell, bool)>,
     pub(super) losses: Vec<String>,
 }
@@ -31,6 +33,20 @@ pub(super) fn call(expr: &Expr) -> Option<(String, Vec<Option<&Expr>>)> {
         _ => None,
     });
     Some((function.name.to_string().to_lowercase(), arguments.collect::<Option<_>>().filter(|_| is_plain)?))
+}
+
+/// An expression without the brackets around it.
+pub(super) fn bare(expr: &Expr) -> &Expr {
+ if let Expr::Nested(inner) = expr { bare(inner) } else { expr }
+}
+
+/// What an expression takes without its letter case, if it does.
+pub(super) fn lowered(expr: &Expr) -> Option<&Expr> {
+ match (bare(expr), call(bare(expr))) {
+  (_, Some((name, arguments))) if ["lower", "upper"].contains(&name.as_str()) && arguments.len() == 1 => arguments[0],
+  (Expr::Collate { expr, collation }, _) if collation.to_string().eq_ignore_ascii_case("nocase") => Some(expr),
+  _ => None,
+ }
 }
 
 /// A column, with the period that it is cut to.
@@ -66,17 +82,48 @@ pub(super) fn is_given(expr: &Expr) -> bool {
 
 impl<'a> Conditions<'a> {
     pub(super) fn new(scope: &'a Scope<'a>, routes: &'a [Vec<Edge>]) -> Result<Self, Skip> {
-        let (taken, named, all, tested, losses) = Default::default();
-        let mut conditions = Self { scope, routes, taken, named, all, tested, losses };
+        let (taken, named, all, optional, tested, losses) = Default::default();
+        let mut conditions = Self { scope, routes, taken, named, all, optional, tested, losses };
         scope.conditions.iter().try_for_each(|expr| conditions.add(expr))?;
         Ok(conditions)
     }
 
     fn add(&mut self, expr: &Expr) -> Result<(), Skip> {
+ let Expr::BinaryOp { left, op: BinaryOperator::Or, right } = expr else {
+  let (text, tested) = self.test(expr)?;
+  self.all.push(text);
+  self.tested.push(tested);
+  return Ok(());
+ };
+ // `$1 IS NULL OR state = $1` is how SQL says that a condition is optional.
+ let is_switch = |expr: &Expr| matches!(bare(expr), Expr::IsNull(given) if is_given(given));
+ match [(left, right), (right, left)].into_iter().find(|(switch, _)| is_switch(switch)) {
+  Some((_, rest)) => self.logic(rest).map(|text| self.optional.push(text)),
+  None => self.logic(expr).map(|text| self.all.push(text)),
+ }
+}
+
+fn logic(&mut self, expr: &Expr) -> Result<String, Skip> {
+ match bare(expr) {
+  Expr::BinaryOp { left, op: BinaryOperator::Or, right } => Ok(format!("{} or {}", self.logic(left)?, self.logic(right)?)),
+  Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
+   let mut factor = |side: &Expr| {
+    let is_or = matches!(bare(side), Expr::BinaryOp { op: BinaryOperator::Or, .. });
+    self.logic(side).map(|text| if is_or { format!("({text})") } else { text })
+   };
+   Ok(format!("{} and {}", factor(left)?, factor(right)?))
+  }
+  test => self.test(test).map(|(text, _)| text),
+ }
+}
+
+/// One test, with its column and whether that must equal a parameter.
+fn test(&mut self, expr: &Expr) -> Result<(String, (Cell, bool)), Skip> {
         let unknown =
             || format!("a model has no condition like `{}`", expr.to_string().chars().take(80).collect::<String>());
         let (tested, test, operands): (&Expr, &str, Vec<&Expr>) = match expr {
-            Expr::BinaryOp { left, op, right } => {
+            Expr::BinaryOp { left, op: BinaryOperator::PGOverlap, right } if is_given(right) => (left, "contains any", Vec::new()),
+Expr::BinaryOp { left, op, right } => {
                 let flipped = [("=", "="), ("!=", "!="), ("<", ">"), ("<=", ">="), (">", "<"), (">=", "<=")];
                 let own = if *op == BinaryOperator::NotEq { "!=".to_owned() } else { op.to_string() };
                 let (test, flipped) = flipped.into_iter().find(|(test, _)| *test == own).ok_or_else(unknown)?;
@@ -92,9 +139,8 @@ impl<'a> Conditions<'a> {
             Expr::AnyOp { left, compare_op: BinaryOperator::Eq, right, .. } if is_given(right) => {
                 (left, "in", Vec::new())
             }
-            Expr::Like { negated: false, any: false, expr, pattern, escape_char: None } => {
-                (expr, "starts_with", vec![pattern])
-            }
+            Expr::Like { negated: false, any: false, expr, pattern, escape_char: None }
+| Expr::ILike { negated: false, any: false, expr, pattern, escape_char: None } => (expr, "like", vec![pattern]),
             Expr::IsNull(expr) => (expr, "is null", Vec::new()),
             Expr::IsNotNull(expr) => (expr, "is not null", Vec::new()),
             Expr::IsFalse(expr) | Expr::UnaryOp { op: UnaryOperator::Not, expr } => (expr, "= false", Vec::new()),
@@ -102,32 +148,41 @@ impl<'a> Conditions<'a> {
             Expr::Identifier(_) | Expr::CompoundIdentifier(_) => (expr, "= true", Vec::new()),
             _ => return Err(unknown()),
         };
-        let (cell, unit) = term(self.scope, tested)?;
+        let (cell, unit) = term(self.scope, lowered(tested).unwrap_or(tested))?;
+if !operands.is_empty() || test == "in" {
+ let is_lowered = lowered(tested).is_some() || matches!(expr, Expr::ILike { .. });
+ self.losses.extend(self.scope.mapped(cell.0).compare(cell.1, is_lowered));
+}
         operands.iter().all(|operand| is_given(operand)).then_some(()).ok_or_else(unknown)?;
         let path = self.scope.path(&self.routes[cell.0], cell);
         let stem = path.rsplit('.').take(2).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("_");
         let ty = &self.scope.mapped(cell.0).table.columns[cell.1].ty;
         let literals: Option<Vec<String>> = operands.iter().map(|operand| literal(operand, ty)).collect();
-        let rest = match (test, &operands[..], literals.filter(|literals| !literals.is_empty())) {
+        let mut test = test;
+let rest = match (test, &operands[..], literals.filter(|literals| !literals.is_empty())) {
             ("in", _, Some(literals)) => format!(" ({})", literals.join(", ")),
-            ("in", ..) => format!(" :{}", self.taken.claim(&[names::plural(&stem)])),
-            ("starts_with", _, Some(literals)) => {
-                format!(
-                    " {}'",
-                    literals[0]
-                        .strip_suffix("%'")
-                        .filter(|head| !head.contains(['%', '_', '\\']))
-                        .ok_or_else(unknown)?
-                )
-            }
-            ("starts_with", [pattern], None) => {
-                (!pattern.to_string().to_lowercase().trim_start_matches("concat(").starts_with("'%"))
-                    .then_some(())
-                    .ok_or_else(unknown)?;
-                self.losses.push(format!("the LIKE on {path} is taken as a search by prefix"));
-                format!(" :{}", self.taken.claim(&[format!("{stem}_prefix")]))
-            }
-            (_, [low, high], _) => {
+            ("in" | "contains any", ..) => format!(" :{}", self.taken.claim(&[names::plural(&stem)])),
+            ("like", _, Some(literals)) => {
+ let head = literals[0].strip_prefix('\'').and_then(|text| text.strip_suffix("%'")).ok_or_else(unknown)?;
+ let text = head.strip_prefix('%').unwrap_or(head);
+ (!text.contains(['%', '_', '\\'])).then_some(()).ok_or_else(unknown)?;
+ test = if text == head { "starts_with" } else { "contains" };
+ format!(" '{text}'")
+}
+("like", [pattern], None) => {
+ let written = lowered(pattern).unwrap_or(pattern).to_string().to_lowercase();
+ let written = written.trim_start_matches("concat").trim_matches(['(', ')']);
+ if written.starts_with("'%") {
+  written.ends_with("%'").then_some(()).ok_or_else(unknown)?;
+  test = "contains";
+  format!(" :{}", self.taken.claim(&[format!("{stem}_part")]))
+ } else {
+  self.losses.push(format!("the LIKE on {path} is taken as a search by prefix"));
+  test = "starts_with";
+  format!(" :{}", self.taken.claim(&[format!("{stem}_prefix")]))
+ }
+}
+(_, [low, high], _) => {
                 format!(
                     " {} and {}",
                     self.operand(low, ty, format!("{stem}_from")),
@@ -137,17 +192,16 @@ impl<'a> Conditions<'a> {
             (_, [one], _) => format!(" {}", self.operand(one, ty, stem)),
             _ => String::new(),
         };
-        self.tested.push((cell, test == "=" && rest.starts_with(" :") && unit.is_none()));
-        self.all.push(format!("{} {test}{rest}", spell(path, unit)));
-        Ok(())
-    }
+        let is_named = test == "=" && rest.starts_with(" :") && unit.is_none();
+Ok((format!("{} {test}{rest}", spell(path, unit)), (cell, is_named)))
+}
 
-    /// A constant, or else a parameter that the caller works out.
+/// A constant, or else a parameter that the caller works out.
     fn operand(&mut self, expr: &Expr, ty: &Type, wanted: String) -> String {
         if let Some(literal) = literal(expr, ty) {
             return literal;
         }
-        let written = expr.to_string();
+        let written = lowered(expr).unwrap_or(expr).to_string();
         if let Some((_, name)) = self.named.iter().find(|(held, _)| *held == written && !written.contains('?')) {
             return format!(":{name}");
         }
@@ -160,7 +214,7 @@ impl<'a> Conditions<'a> {
     }
 }
 
-fn literal(expr: &Expr, ty: &Type) -> Option<String> {
+pub(super) fn literal(expr: &Expr, ty: &Type) -> Option<String> {
     let value = match expr {
         Expr::Nested(expr) | Expr::Cast { expr, .. } => return literal(expr, ty),
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } => return Some(format!("-{}", literal(expr, ty)?)),

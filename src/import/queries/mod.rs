@@ -1,5 +1,6 @@
 //! SQL statements as reads and writes.
 
+mod assignments;
 mod changes;
 mod conditions;
 mod scope;
@@ -7,7 +8,7 @@ mod select;
 
 use std::collections::BTreeMap;
 
-use sqlparser::ast::Statement;
+use sqlparser::ast::{SetExpr, Statement};
 use sqlparser::dialect::{Dialect, GenericDialect, MsSqlDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::parser::Parser;
 
@@ -195,6 +196,17 @@ fn count(text: &str) -> Option<f64> {
     text.parse().ok().filter(|count: &f64| is_plain && *count >= 0.0 && count.fract() == 0.0)
 }
 
+/// The `WHERE` of a partial index on a table, as a model's conditions.
+pub(super) fn constant_conditions(mapping: &Mapping<'_>, table: usize, filter: &str) -> Result<Vec<String>, Skip> {
+ if filter.len() > LONGEST_STATEMENT || mapping.tables[table].is_junction {
+  return Err("its condition is too long, or is on pairs".to_owned());
+ }
+ let parser = Parser::new(&GenericDialect).try_with_sql(filter);
+ let filter = parser.and_then(|mut parser| parser.parse_expr()).map_err(|error| error.to_string())?;
+ let scope = scope::Scope::of_table(mapping, table, &filter);
+ Ok(conditions::Conditions::new(&scope, &[Vec::new()])?.all)
+}
+
 fn translate(mapping: &Mapping<'_>, text: &str) -> Result<Translated, Skip> {
     if text.len() > LONGEST_STATEMENT {
         return Err(format!("it is longer than {LONGEST_STATEMENT} bytes"));
@@ -204,10 +216,14 @@ fn translate(mapping: &Mapping<'_>, text: &str) -> Result<Translated, Skip> {
     let mut reasons = Vec::new();
     for dialect in dialects {
         let translated = match Parser::parse_sql(dialect, text).as_deref() {
-            Ok([Statement::Query(query)]) => select::read(mapping, query),
+            Ok([Statement::Query(query)]) => match (&*query.body, &query.with) {
+ (SetExpr::Update(Statement::Update(update)), with) => changes::update(mapping, update, with.as_ref()),
+ (SetExpr::Delete(Statement::Delete(delete)), with) => changes::delete(mapping, delete, with.as_ref()),
+ _ => select::read(mapping, query),
+},
             Ok([Statement::Insert(insert)]) => changes::insert(mapping, insert),
-            Ok([Statement::Update(update)]) => changes::update(mapping, update),
-            Ok([Statement::Delete(delete)]) => changes::delete(mapping, delete),
+            Ok([Statement::Update(update)]) => changes::update(mapping, update, None),
+            Ok([Statement::Delete(delete)]) => changes::delete(mapping, delete, None),
             Ok(_) => Err("it is no SELECT, INSERT, UPDATE or DELETE".to_owned()),
             Err(error) => {
                 reasons.push((true, error.to_string()));

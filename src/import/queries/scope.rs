@@ -1,7 +1,7 @@
 //! A statement's tables, and the relationships that its joins follow.
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, Ident, JoinConstraint, JoinOperator, ObjectName, TableFactor, TableWithJoins,
+    BinaryOperator, DataType, Expr, Ident, JoinConstraint, JoinOperator, ObjectName, TableFactor, TableWithJoins,
 };
 
 use super::Skip;
@@ -114,7 +114,20 @@ impl<'a> Scope<'a> {
         Ok(scope)
     }
 
-    pub(super) fn mapped(&self, alias: usize) -> &'a crate::import::mapping::Mapped<'a> {
+    /// That of conditions on one table's own columns.
+pub(super) fn of_table(mapping: &'a Mapping<'a>, table: usize, selection: &'a Expr) -> Self {
+ let mut scope = Self::bare(mapping, table, &mapping.tables[table].table.name);
+ conjuncts(selection, &mut scope.conditions);
+ scope
+}
+
+/// That of one table, with no conditions.
+pub(super) fn bare(mapping: &'a Mapping<'a>, table: usize, name: &str) -> Self {
+ let (edges, stand_ins, conditions) = Default::default();
+ Self { mapping, aliases: vec![Alias { name: name.to_owned(), table, is_outer: false }], edges, stand_ins, conditions }
+}
+
+pub(super) fn mapped(&self, alias: usize) -> &'a crate::import::mapping::Mapped<'a> {
         &self.mapping.tables[self.aliases[alias].table]
     }
 
@@ -206,6 +219,7 @@ impl<'a> Scope<'a> {
     fn written(&self, expr: &Expr) -> Result<Cell, Skip> {
         let (table, column): (Option<&Ident>, _) = match expr {
             Expr::Nested(inner) => return self.written(inner),
+Expr::Cast { expr, data_type: DataType::Text, .. } => return self.written(expr),
             Expr::Identifier(column) => (None, column),
             Expr::CompoundIdentifier(parts) if parts.len() > 1 => (parts.get(parts.len() - 2), &parts[parts.len() - 1]),
             _ => return Err(format!("`{expr}` is no column")),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use sqlparser::ast::{Distinct, Expr, GroupByExpr, LimitClause, OrderByKind, OrderBySort, Query, Select, SelectItem};
+use sqlparser::ast::{Distinct, Expr, GroupByExpr, LimitClause, NonBlock, OrderByKind, OrderBySort, Query, Select, SelectItem};
 use sqlparser::ast::{SelectItemQualifiedWildcardKind, SetExpr, TopQuantity};
 
-use super::conditions::{Conditions, call, is_given, spell, term};
+use super::conditions::{Conditions, call, is_given, lowered, spell, term};
 use super::scope::{Cell, Edge, Scope, parts};
 use super::{Keys, Skip, Translated};
 use crate::import::database::is_same;
@@ -15,7 +15,9 @@ use crate::import::yaml::{list, map, text};
 use crate::value::TimeUnit;
 
 /// The limit of a statement whose `LIMIT` is a parameter.
-const GUESSED_LIMIT: u64 = 20;
+pub(super) const GUESSED_LIMIT: u64 = 20;
+/// The most that its callers ask for.
+const GUESSED_MAX_LIMIT: u64 = 100;
 
 /// Something that is selected, grouped by or sorted by.
 #[derive(Clone, PartialEq)]
@@ -57,12 +59,11 @@ struct Asked {
     /// Each with its `AS`.
     selected: Vec<(Item, Option<String>)>,
     groups: Vec<Item>,
-    order: Vec<(Item, bool)>,
-}
+    order: Vec<(Item, bool)>, losses: Vec<String> }
 
 impl Asked {
     fn new(scope: &Scope<'_>, query: &Query, select: &Select) -> Result<Self, Skip> {
-        let mut asked = Self { selected: Vec::new(), groups: Vec::new(), order: Vec::new() };
+        let mut asked = Self { selected: Vec::new(), groups: Vec::new(), order: Vec::new(), losses: Vec::new() };
         for item in &select.projection {
             let all = |alias| scope.cells(alias).into_iter().map(|cell| (Item::Term(cell, None), None));
             match item {
@@ -87,7 +88,10 @@ impl Asked {
         if let Some(order_by) = &query.order_by {
             let OrderByKind::Expressions(orders) = &order_by.kind else { return Err("it sorts by ALL".to_owned()) };
             for order in orders {
-                asked.order.push((asked.item(scope, &order.expr)?, order.options.sort == Some(OrderBySort::Desc)));
+                let item = asked.item(scope, lowered(&order.expr).unwrap_or(&order.expr))?;
+let compare = |cell: Cell| scope.mapped(cell.0).compare(cell.1, lowered(&order.expr).is_some());
+asked.losses.extend(item.cell().and_then(compare));
+asked.order.push((item, order.options.sort == Some(OrderBySort::Desc)));
             }
         }
         Ok(asked)
@@ -135,21 +139,20 @@ pub(super) fn read(mapping: &Mapping<'_>, query: &Query) -> Result<Translated, S
     let entity = &scope.mapped(root).name;
     let mut keys: Keys = vec![("from", text(entity))];
     keys.extend((!conditions.all.is_empty()).then(|| ("where", list(&conditions.all))));
-    keys.extend(output(&scope, &routes, &asked, is_total)?);
-    let mut losses = conditions.losses.clone();
+    keys.extend((!conditions.optional.is_empty()).then(|| ("optional_where", list(&conditions.optional))));
+keys.extend(output(&scope, &routes, &asked, is_total)?);
+    let mut losses = [&conditions.losses[..], &asked.losses].concat();
+if query.locks.iter().any(|lock| lock.nonblock == Some(NonBlock::SkipLocked)) {
+ losses.push("a read locks nothing; to take the records, give its `where`, `order_by` and `limit` to the write that follows".to_owned());
+}
     keys.extend(limit(query, select, &mut losses));
     let repeats = routes.iter().flatten().any(|edge| edge.is_many && !scope.aliases[edge.to].is_outer);
     let is_distinct = matches!(select.distinct, Some(Distinct::Distinct));
-    if repeats && !is_distinct
-        || is_distinct
-            && !mapping
-                .key_columns(scope.aliases[root].table)
-                .iter()
-                .all(|column| asked.items().any(|item| item.cell() == Some((root, *column))))
-    {
-        losses.push(format!("the read gives each {entity} once, whichever rows the statement repeats or merges"));
-    }
-    let mut by: Vec<&str> = conditions.all.iter().filter_map(|condition| condition.split(['.', ' ']).next()).collect();
+    let has_key = mapping.key_columns(scope.aliases[root].table).iter().all(|column| asked.items().any(|item| item.cell() == Some((root, *column))));
+let merges = is_distinct && !has_key && !is_total;
+keys.extend(merges.then(|| ("distinct", "true".to_owned())));
+losses.extend((repeats && !is_distinct).then(|| format!("the read gives each {entity} once, whichever rows the statement repeats")));
+let mut by: Vec<&str> = conditions.all.iter().filter_map(|condition| condition.trim_start_matches('(').split(['.', ' ']).next()).collect();
     by.dedup();
     let name = format!(
         "{entity}{}{}{}",
@@ -264,10 +267,10 @@ fn limit(query: &Query, select: &Select, losses: &mut Vec<String>) -> Keys {
     });
     let Some(limit) = limit.or(fetched).or(top) else { return Keys::new() };
     let known = limit.parse::<u64>().ok();
-    losses.extend(known.is_none().then(|| format!("its limit is a parameter, and {GUESSED_LIMIT} is a guess")));
+    losses.extend(known.is_none().then(|| format!("its limit is a parameter, and {GUESSED_LIMIT} and {GUESSED_MAX_LIMIT} are guesses")));
     losses.extend(has_offset.then(|| "its OFFSET becomes paging by a cursor".to_owned()));
     [("limit", known.unwrap_or(GUESSED_LIMIT).to_string())]
         .into_iter()
-        .chain(has_offset.then(|| ("paged", "true".to_owned())))
+        .chain(known.is_none().then(|| ("max_limit", GUESSED_MAX_LIMIT.to_string()))).chain(has_offset.then(|| ("paged", "true".to_owned())))
         .collect()
 }

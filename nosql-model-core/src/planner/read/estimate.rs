@@ -29,6 +29,8 @@ pub(crate) struct LookupEstimate {
     pub(crate) per_read: RowsPerRead,
     /// The share of calls that need it.
     pub(crate) needed: f64,
+/// The share of calls that take its plan, where optional conditions give a read several.
+pub(crate) taken: f64,
     /// Whether it finds a row by a record inside it, so that a row with many is found more often.
     pub(crate) is_by_child: bool,
     /// The share of its picks that the commonest relative gets, if it looks relatives up.
@@ -68,7 +70,7 @@ impl LookupEstimate {
             hot_record: 0.0,
             reverse: false,
             limit: None,
-            fanned: 1.0,
+            fanned: 1.0, taken: 1.0,
             is_joined: false,
         }
     }
@@ -77,14 +79,11 @@ impl LookupEstimate {
         let capabilities = &engine.profile().capabilities;
         let batch =
             if self.plan.method == Method::Get { capabilities.keys_per_get } else { capabilities.slices_per_range };
-        if self.partition_reads <= 1.0 {
-            self.partition_reads
-        } else {
-            (self.partition_reads.round() / batch.max(1) as f64).ceil()
-        }
-    }
+        let reads = self.partition_reads / self.taken;
+self.taken * if reads <= 1.0 { reads } else { (reads.round() / batch.max(1) as f64).ceil() }
+}
 
-    /// The load that one partition read puts on its partition.
+/// The load that one partition read puts on its partition.
     pub(crate) fn units_per_partition_read(&self, engine: &dyn Engine) -> f64 {
         self.units_per_partition_read_at(engine, self.entry.read_bytes)
     }

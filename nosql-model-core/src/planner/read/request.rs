@@ -2,7 +2,7 @@
 
 use crate::estimate::Hints;
 use crate::model::{
-    Action, Condition, Consistency, Disjunction, Hop, Model, Operand, Order, Path, Query, Read, SortBy,
+    Action, Condition, Consistency, Disjunction, Hop, Model, Operand, Order, Path, Query, Read, SortBy, Test,
 };
 use crate::storage::profile::Profile;
 use crate::storage::structure::StructureId;
@@ -81,9 +81,10 @@ impl PlanRequest {
     }
 
     /// Limits it to the records that a main action's `where`, order and limit pick. What depends on a relative's expiry
-    /// is checked once the record has been read, but a cap has to count within its group.
+    /// is checked once the record has been read, and until then the stored reference stands in for it.
     pub(crate) fn aim(&mut self, model: &Model, main: &Action) {
-        let is_lasting = |condition: &Condition| main.spared.is_some() || !model.can_perish(&condition.term.path);
+        let own = model.record_paths(main.entity);
+let is_lasting = |Condition { term, test }: &Condition| !model.can_perish(&term.path) || own.contains(&term.path) && *test != Test::IsNull;
         let order = |(path, descending): &(Path, bool)| Order {
             by: SortBy::Term(path.clone().into()),
             descending: *descending,

@@ -54,8 +54,8 @@ pub struct Column {
     pub(super) loss: Option<String>,
     pub(super) zero_dates: Option<String>,
     pub(super) rises: bool,
-/// Whether its type or collation ignores letter case.
-pub(super) ignores_case: bool,
+    /// Whether its type or collation ignores letter case.
+    pub(super) ignores_case: bool,
     pub(super) about: Option<String>,
     pub(super) line: usize,
 }
@@ -91,11 +91,13 @@ pub struct ForeignKey {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Unique { pub(super) name: Option<String>, pub(super) columns: Vec<String>,
-/// The positions among those of the ones that it takes without their letter case.
-pub(super) folded: Vec<usize>,
-/// The `WHERE` of a partial index.
-pub(super) filter: Option<String>,
+pub(super) struct Unique {
+    pub(super) name: Option<String>,
+    pub(super) columns: Vec<String>,
+    /// The positions among those of the ones that it takes without their letter case.
+    pub(super) folded: Vec<usize>,
+    /// The `WHERE` of a partial index.
+    pub(super) filter: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

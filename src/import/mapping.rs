@@ -56,10 +56,10 @@ pub(super) struct Mapped<'d> {
     pub(super) surrogate: Option<String>,
     pub(super) uniques: Vec<Vec<Part>>,
     /// The lists that are unique among the rows which meet some conditions.
-pub(super) partial_uniques: Vec<(Vec<Part>, Vec<String>)>,
-/// The columns that something compares without their letter case. Only those get a folded copy.
-folded: RefCell<BTreeSet<usize>>,
-identifying: Vec<usize>,
+    pub(super) partial_uniques: Vec<(Vec<Part>, Vec<String>)>,
+    /// The columns that something compares without their letter case. Only those get a folded copy.
+    folded: RefCell<BTreeSet<usize>>,
+    identifying: Vec<usize>,
 }
 
 pub(super) struct Mapping<'d> {
@@ -84,8 +84,10 @@ impl<'d> Mapping<'d> {
         }
         mapping.name_all(notes);
         mapping.fit_counts();
-for at in 0..mapping.tables.len() { mapping.constrain(at, notes); }
-mapping
+        for at in 0..mapping.tables.len() {
+            mapping.constrain(at, notes);
+        }
+        mapping
     }
 
     pub(super) fn entities(&self) -> impl Iterator<Item = (usize, &Mapped<'d>)> {
@@ -181,7 +183,7 @@ mapping
         let uniques =
             mapped.unique_columns().filter(|columns| is_ordered(columns) && !is_same_set(columns, &mapped.identifying));
         let mut uniques: Vec<_> = uniques.map(|columns| mapped.parts(&columns, |_| true)).collect();
-uniques.dedup();
+        uniques.dedup();
         let mapped = &mut self.tables[at];
         (mapped.key, mapped.uniques) = (key, uniques);
         owner.inspect(|owner| mapped.references[*owner].is_owned = true);
@@ -251,24 +253,24 @@ uniques.dedup();
     }
 
     /// Takes in what unique indexes say of letter case, and those that are partial.
-fn constrain(&mut self, at: usize, notes: &mut Vec<Note>) {
- let table = self.tables[at].table;
- for unique in &table.uniques {
-  let Some(columns) = table.positions(&unique.columns) else { continue };
-  let mut note = |message: String| notes.push(self.database.file.note(table.line, message));
-  for (place, column) in columns.iter().enumerate() {
-   self.tables[at].compare(*column, unique.folded.contains(&place)).into_iter().for_each(&mut note);
-  }
-  let parts = self.tables[at].parts(&columns, |_| true);
-  match unique.filter.as_ref().map(|filter| super::queries::constant_conditions(self, at, filter)) {
-   Some(Ok(conditions)) => self.tables[at].partial_uniques.push((parts, conditions)),
-   Some(Err(why)) => note(format!("skipped a partial unique index of {}: {why}", table.name)),
-   None => {}
-  }
- }
-}
+    fn constrain(&mut self, at: usize, notes: &mut Vec<Note>) {
+        let table = self.tables[at].table;
+        for unique in &table.uniques {
+            let Some(columns) = table.positions(&unique.columns) else { continue };
+            let mut note = |message: String| notes.push(self.database.file.note(table.line, message));
+            for (place, column) in columns.iter().enumerate() {
+                self.tables[at].compare(*column, unique.folded.contains(&place)).into_iter().for_each(&mut note);
+            }
+            let parts = self.tables[at].parts(&columns, |_| true);
+            match unique.filter.as_ref().map(|filter| super::queries::constant_conditions(self, at, filter)) {
+                Some(Ok(conditions)) => self.tables[at].partial_uniques.push((parts, conditions)),
+                Some(Err(why)) => note(format!("skipped a partial unique index of {}: {why}", table.name)),
+                None => {}
+            }
+        }
+    }
 
-/// A parent of one child each has at least as many rows, whatever was guessed or left out of a dump.
+    /// A parent of one child each has at least as many rows, whatever was guessed or left out of a dump.
     fn fit_counts(&mut self) {
         for _ in 0..LONGEST_CHAIN {
             for at in 0..self.tables.len() {
@@ -318,12 +320,29 @@ impl<'d> Mapped<'d> {
         let usable =
             |columns: &Vec<usize>| !columns.is_empty() && columns.iter().all(|at| table.columns[*at].ty.is_ordered());
         let primary = table.primary.iter().filter_map(|primary| table.positions(&primary.columns));
-        let uniques = table.uniques.iter().filter(|unique| unique.filter.is_none() && unique.folded.is_empty()).filter_map(|unique| table.positions(&unique.columns));
+        let uniques = table
+            .uniques
+            .iter()
+            .filter(|unique| unique.filter.is_none() && unique.folded.is_empty())
+            .filter_map(|unique| table.positions(&unique.columns));
         let certain = uniques.filter(|columns| columns.iter().all(|at| !table.columns[*at].nullable));
         let (name, fields, references, key, uniques, partial_uniques, folded) = Default::default();
         let (count, identifying) =
             (table.rows.unwrap_or(GUESSED_ROWS), primary.chain(certain).find(usable).unwrap_or_default());
-        Self { table, name, count, is_junction: false, fields, references, key, surrogate: None, uniques, partial_uniques, folded, identifying }
+        Self {
+            table,
+            name,
+            count,
+            is_junction: false,
+            fields,
+            references,
+            key,
+            surrogate: None,
+            uniques,
+            partial_uniques,
+            folded,
+            identifying,
+        }
     }
 
     pub(super) fn is_optional(&self, column: usize) -> bool {
@@ -331,22 +350,30 @@ impl<'d> Mapped<'d> {
     }
 
     /// Notes that a column is compared, and whether `lower` or the like is applied to it. Gives what that loses.
-pub(super) fn compare(&self, at: usize, is_lowered: bool) -> Option<String> {
- let Column { name, ty, ignores_case, .. } = &self.table.columns[at];
- (*ty == Type::String && (is_lowered || *ignores_case)).then_some(())?;
- if self.part(at) != Some(Part::Column(at)) || self.key.contains(&Part::Column(at)) {
-  return Some(format!("{}.{name} is part of a key, which is compared with its letter case", self.table.name));
- }
- let is_new = self.folded.borrow_mut().insert(at);
- (is_new && !ignores_case).then(|| format!("{}.{name} becomes case-insensitive wherever it is compared", self.table.name))
-}
+    pub(super) fn compare(&self, at: usize, is_lowered: bool) -> Option<String> {
+        let Column { name, ty, ignores_case, .. } = &self.table.columns[at];
+        (*ty == Type::String && (is_lowered || *ignores_case)).then_some(())?;
+        if self.part(at) != Some(Part::Column(at)) || self.key.contains(&Part::Column(at)) {
+            return Some(format!(
+                "{}.{name} is part of a key, which is compared with its letter case",
+                self.table.name
+            ));
+        }
+        let is_new = self.folded.borrow_mut().insert(at);
+        (is_new && !ignores_case)
+            .then(|| format!("{}.{name} becomes case-insensitive wherever it is compared", self.table.name))
+    }
 
-pub(super) fn is_folded(&self, column: usize) -> bool {
- self.folded.borrow().contains(&column)
-}
+    pub(super) fn is_folded(&self, column: usize) -> bool {
+        self.folded.borrow().contains(&column)
+    }
 
-fn unique_columns(&self) -> impl Iterator<Item = Vec<usize>> {
-        self.table.uniques.iter().filter(|unique| unique.filter.is_none()).filter_map(|unique| self.table.positions(&unique.columns))
+    fn unique_columns(&self) -> impl Iterator<Item = Vec<usize>> {
+        self.table
+            .uniques
+            .iter()
+            .filter(|unique| unique.filter.is_none())
+            .filter_map(|unique| self.table.positions(&unique.columns))
     }
 
     /// Whether it has two references and nothing else, and any pair of them can be there.

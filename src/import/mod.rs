@@ -162,12 +162,14 @@ impl Database {
             for mistake in error.diagnostics() {
                 let (section, rest) = mistake.path.split_once('.').unwrap_or_default();
                 let entity = rest.split_once(".unique").filter(|_| section == "entities").unwrap_or_default().0;
-for mapped in mapping.tables.iter_mut().filter(|it| it.name == entity && !it.partial_uniques.is_empty()) {
- let message = format!("skipped the partial unique indexes of {}: {}", mapped.table.name, mistake.message);
- notes.push(self.file.note(mapped.table.line, message));
- (mapped.partial_uniques, has_dropped) = (Vec::new(), true);
-}
-let is_meant = |pattern: &mut yaml::Pattern| {
+                for mapped in mapping.tables.iter_mut().filter(|it| it.name == entity && !it.partial_uniques.is_empty())
+                {
+                    let message =
+                        format!("skipped the partial unique indexes of {}: {}", mapped.table.name, mistake.message);
+                    notes.push(self.file.note(mapped.table.line, message));
+                    (mapped.partial_uniques, has_dropped) = (Vec::new(), true);
+                }
+                let is_meant = |pattern: &mut yaml::Pattern| {
                     ["reads", "writes"].contains(&section) && rest.split(['.', '[']).next() == Some(&pattern.name)
                 };
                 for pattern in patterns.extract_if(.., is_meant) {

@@ -25,7 +25,8 @@ pub(super) struct Declared {
     pub(super) values: Vec<String>,
     pub(super) length: Option<u64>,
     pub(super) loss: Option<String>,
-    pub(super) rises: bool, pub(super) ignores_case: bool,
+    pub(super) rises: bool,
+    pub(super) ignores_case: bool,
 }
 
 impl Default for Declared {

@@ -103,8 +103,12 @@ fn entity(mapped: &Mapped<'_>) -> Vec<String> {
     ));
     let key = mapped.surrogate.as_ref().map_or_else(|| names(&mapped.key), |id| list([id]));
     lines.extend((key != "[id]").then(|| format!("    key: {key}")));
-    let partial = mapped.partial_uniques.iter().map(|(parts, conditions)| map([("fields", names(parts)), ("where", list(conditions))]));
-let together: Vec<String> = mapped.uniques.iter().filter(|parts| parts.len() > 1).map(|parts| names(parts)).chain(partial).collect();
+    let partial = mapped
+        .partial_uniques
+        .iter()
+        .map(|(parts, conditions)| map([("fields", names(parts)), ("where", list(conditions))]));
+    let together: Vec<String> =
+        mapped.uniques.iter().filter(|parts| parts.len() > 1).map(|parts| names(parts)).chain(partial).collect();
     lines.extend((!together.is_empty()).then(|| format!("    unique: [{}]", together.join(", "))));
     let has_fields = mapped.surrogate.is_some() || mapped.fields.iter().any(Option::is_some);
     lines.push(format!("    fields:{}", if has_fields { "" } else { " {}" }));
@@ -139,7 +143,7 @@ fn field(mapped: &Mapped<'_>, at: usize, column: &Column) -> String {
     }
     keys.extend(mapped.is_optional(at).then(|| ("optional", facts.absent.map_or("true".to_owned(), percentage))));
     keys.extend(mapped.is_folded(at).then(|| ("case", "insensitive".to_owned())));
-keys.extend(is_unique.then(|| ("unique", "true".to_owned())));
+    keys.extend(is_unique.then(|| ("unique", "true".to_owned())));
     keys.extend((column.rises && column.ty.is_ordered()).then(|| ("monotonic", "true".to_owned())));
     keys.push(("column", text(&column.name)));
     keys.extend(column.about.iter().map(|about| ("about", text(about))));

@@ -76,10 +76,9 @@ fn each_pattern_costs_what_the_calculator_says() {
 #[test]
 fn a_change_of_an_index_key_deletes_one_entry_and_puts_another() {
     let design = shop(&SHOP.replace("set: [label]", "set: [status]"));
-    // The plan reads the item first, since it composes the entry's new key: one unit, for $3.29.
-    assert_eq!(pattern(&design, "update").read_units, Some(1.0));
-    assert_eq!(charged(&design, "update"), (1.0 + 3.0 + 2.0, 85.64));
-    assert_eq!(design.totals.monthly_usd, Some(547.2));
+    // The call gives all of the entry's new key, so nothing is read.
+    assert_eq!(charged(&design, "update"), (3.0 + 2.0, 82.35));
+    assert_eq!(design.totals.monthly_usd, Some(543.91));
     assert_eq!(charged(&shop(&SHOP.replace("set: [label]", "set: [body]")), "update").0, 3.0);
 }
 

@@ -102,7 +102,7 @@ SELECT state, count(*), sum(total) AS revenue FROM orders WHERE placed_at BETWEE
 UPDATE orders SET total = total + $1, state = $2 WHERE id = $3;
 INSERT INTO order_tags (order_id, tag_id) VALUES ($1, $2);
 DELETE FROM orders WHERE id = $1;
-SELECT id FROM orders WHERE total > 1 OR state = 'open';
+SELECT id FROM orders WHERE total > id;
 SELECT nothing FROM orders;
 COMMIT;";
     let (import, model) = import(PG_DUMP, Some(queries));
@@ -157,4 +157,56 @@ fn a_file_past_a_limit_is_refused_at_its_line() {
         let error = try_import(ddl, queries).unwrap_err();
         assert!(matches!(error, ImportError::TooLarge(_)) && error.to_string().contains(message), "{error}");
     }
+}
+
+const JOBS: &str = "
+CREATE TABLE users (id bigint PRIMARY KEY, email text NOT NULL, handle citext UNIQUE, phone text, bio text,
+    state varchar(9), visits int NOT NULL, tags text[] NOT NULL, deleted_at timestamptz(3));
+CREATE UNIQUE INDEX a ON users USING btree (lower((email)::text));
+CREATE UNIQUE INDEX b ON users (phone) WHERE ((deleted_at IS NULL) AND ((state)::text <> 'banned'::text));
+CREATE UNIQUE INDEX c ON users (bio) WHERE visits > id;
+CREATE TABLE jobs (id bigint PRIMARY KEY, state text NOT NULL, at timestamptz(3) NOT NULL);";
+
+#[test]
+fn case_and_partial_indexes_are_kept() {
+    let (import, json) = import(JOBS, None);
+    let user = &json["entities"]["User"];
+    let cases = ["email", "handle", "phone"].map(|field| user["fields"][field]["case"] == "insensitive");
+    assert_eq!(cases, [true, true, false]);
+    let partial = json!({"fields": ["phone"], "where": ["deleted_at is null", "state != 'banned'"]});
+    assert_eq!(user["unique"], json!([["email"], ["handle"], partial]));
+    assert!(import.notes.iter().any(|note| note.message.starts_with("skipped a partial unique index of users")));
+}
+
+#[test]
+fn a_collation_folds_only_what_is_compared() {
+    let ddl = "CREATE TABLE `t` (`id` int PRIMARY KEY, `a` varchar(9), `b` varchar(9) COLLATE utf8mb4_bin, `c` text)
+        ENGINE=InnoDB COLLATE=utf8mb4_general_ci;";
+    let (_, json) = import(ddl, Some("SELECT c FROM t WHERE a = ? AND b = ?"));
+    assert_eq!(
+        ["a", "b", "c"].map(|field| json["entities"]["T"]["fields"][field]["case"] == "insensitive"),
+        [true, false, false]
+    );
+}
+
+#[test]
+fn statements_keep_their_forms() {
+    let queries = "
+SELECT id FROM users WHERE lower(email) = lower($1) OR (phone = $1 AND (state IS NULL OR visits > 2));
+SELECT id FROM users WHERE ($1::text IS NULL OR state = $1) AND tags && $2 AND bio LIKE '%' || $3 || '%' LIMIT $4;
+SELECT DISTINCT state FROM users;
+INSERT INTO jobs (id, state, at) VALUES ($1, 'new', now()), ($2, 'new', now()) RETURNING at;
+INSERT INTO users AS u (id, bio, visits) VALUES ($1, $2, 1) ON CONFLICT (id)
+    DO UPDATE SET bio = COALESCE(EXCLUDED.bio, u.bio), visits = u.visits + 1 RETURNING visits;
+INSERT INTO jobs (id, state, at) VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE state = VALUES(state);
+INSERT INTO users (id, handle) VALUES ($1, $2) ON CONFLICT (handle) DO UPDATE SET bio = $3;
+UPDATE users SET bio = COALESCE($2, bio), tags = array_append(tags, $3), deleted_at = NULL WHERE id = $1;
+UPDATE jobs SET state = 'running' WHERE id = (SELECT id FROM jobs WHERE state = 'new' ORDER BY at LIMIT 1
+    FOR UPDATE SKIP LOCKED) RETURNING *;
+WITH next AS (SELECT id FROM jobs WHERE at <= $1 ORDER BY at LIMIT 10 FOR UPDATE SKIP LOCKED)
+    DELETE FROM jobs USING next WHERE jobs.id = next.id RETURNING jobs.state;
+DELETE FROM jobs WHERE state = ? ORDER BY at DESC LIMIT 5;
+DELETE FROM jobs WHERE id IN (SELECT id FROM users LIMIT 1);";
+    let yaml = import(JOBS, Some(queries)).0.yaml;
+    insta::assert_snapshot!(yaml.split_once("reads:").unwrap().1);
 }

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::Path;
 
 use nosql_model::backend::Backend;
 use nosql_model::design::{Access, KeySource, PatternReport, Severity, StructureReport};
+use nosql_model::structure::Role;
 use nosql_model::{Cassandra, Design, Designer, Dynamo, Model, Modeler, Mongo, Redis};
 use serde::Deserialize;
 
@@ -12,6 +14,8 @@ type ByName<T> = BTreeMap<String, T>;
 
 #[derive(Deserialize)]
 struct Expectations {
+    /// If given, the only targets that are checked.
+    only: Option<Vec<String>>,
     targets: ByName<Expected>,
 }
 
@@ -44,6 +48,10 @@ struct Expected {
     /// By pattern; `*` stands for every read that is not named.
     max_requests: ByName<u64>,
     max_examined: ByName<f64>,
+    max_round_trips: ByName<u64>,
+    /// By entity, the least and most records of its home.
+    records: ByName<[f64; 2]>,
+    max_bytes: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -190,18 +198,32 @@ impl Case {
         for (read, most) in &expected.max_examined {
             demand!(faults, self.pattern(read).records_examined.unwrap() <= *most, "{read} examines too much");
         }
+        for (name, most) in &expected.max_round_trips {
+            demand!(faults, self.pattern(name).round_trips <= *most, "{name} takes too many round trips");
+        }
+        for (entity, [least, most]) in &expected.records {
+            let home = self.design.structures.iter().find(|it| it.entity == *entity && it.role == Role::Home).unwrap();
+            demand!(faults, (*least..=*most).contains(&home.records), "{entity} has {} records", home.records);
+        }
+        demand!(faults, expected.max_bytes.is_none_or(|most| self.design.totals.bytes <= most), "it is too big");
         faults
     }
 }
 
 fn check<B: Backend>() {
-    let folders = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let folders = ["tests/cases", "tests/apps"].into_iter().flat_map(|set| fs::read_dir(root.join(set)).unwrap());
     let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!folders.is_empty());
     let mut faults = Vec::new();
     for folder in folders {
-        let model = Model::from_file(folder.join("model.yaml")).unwrap();
+        let shipped = root.join("examples/models").join(folder.file_name().unwrap()).with_extension("yaml");
+        let model =
+            Model::from_file(Some(folder.join("model.yaml")).filter(|own| own.exists()).unwrap_or(shipped)).unwrap();
         let mut all: Expectations = serde_json::from_slice(&fs::read(folder.join("expect.json")).unwrap()).unwrap();
+        if all.only.is_some_and(|only| !only.iter().any(|it| it == B::TARGET)) {
+            continue;
+        }
         let (design, expected) = (Designer::<B>::new().design(&model).unwrap(), all.targets.remove(B::TARGET));
         let case = Case { model, design, expected: expected.unwrap_or_default() };
         let found = [case.served(), case.shape(), case.size()].concat();

@@ -9,6 +9,7 @@ use nosql_model::{Cassandra, Deployment, Designer, Dynamo, Model, Modeler, Mongo
 /// The random models, unless `NOSQL_MODEL_RANDOM_MODELS` gives another number.
 const RANDOM_MODELS: u64 = 4;
 const README: &str = "../../README.md";
+const EXAMPLES: &str = "../../examples/models";
 const DOCS: &str = "../../docs";
 const TUTORIAL: &str = "../../docs/tutorial.md";
 
@@ -50,6 +51,7 @@ fn main() {
     println!("cargo::rerun-if-changed={README}");
     println!("cargo::rerun-if-changed={DOCS}");
     println!("cargo::rerun-if-changed=models");
+    println!("cargo::rerun-if-changed={EXAMPLES}");
     println!("cargo::rerun-if-env-changed=NOSQL_MODEL_RANDOM_MODELS");
     let count = std::env::var("NOSQL_MODEL_RANDOM_MODELS").map_or(RANDOM_MODELS, |count| count.parse().unwrap());
     let out = std::env::var("OUT_DIR").unwrap();
@@ -58,7 +60,9 @@ fn main() {
     let shops = engines.iter().zip(["mongo", "dynamo", "cassandra", "redis"]);
     let mut modules: String = shops.map(|(module, name)| module(&shop, name)).collect();
     modules += &module::<Mongo>(&awkward, "awkward");
-    for (seed, module) in (0..count).zip(engines.iter().cycle()) {
+    modules += &module::<Mongo>(&Model::from_file(format!("{EXAMPLES}/chat-assistant.yaml")).unwrap(), "chat");
+    modules += &module::<Redis>(&Model::from_file(format!("{EXAMPLES}/job-runner.yaml")).unwrap(), "jobs");
+    for (seed, module) in (0..count).chain(1000..1000 + count).zip(engines.iter().cycle()) {
         modules += &module(&Model::from_yaml(&model_yaml(seed)).unwrap(), &format!("random_{seed}"));
     }
     std::fs::write(format!("{out}/modules.rs"), modules).unwrap();

@@ -23,6 +23,18 @@ fn the_races_end_as_in_some_order() {
 }
 
 #[test]
+fn so_do_the_calls_of_the_applications() {
+    let shipped = ["chat-assistant", "job-runner"]
+        .map(|name| format!("{}/examples/models/{name}.yaml", env!("CARGO_MANIFEST_DIR")));
+    for (file, model) in models("apps").chain(shipped.map(|file| (file.clone(), Model::from_file(file).unwrap()))) {
+        for name in ["mongo", "dynamo", "cassandra", "redis"] {
+            let simulation = target(name).simulate(&model, &target(name).design(&model), 100);
+            assert!(simulation.faults.is_empty(), "{file} on {name}: {simulation}");
+        }
+    }
+}
+
+#[test]
 fn so_they_do_where_a_transaction_holds_few_rows() {
     for (file, model) in models("races") {
         let target = with_small_commits();

@@ -31,18 +31,56 @@ impl Dataset {
 
     /// As [`apply`](Self::apply), with all that the caller learns.
     pub fn apply_for_receipt(&mut self, write: &Write, call: &Call, now: Timestamp) -> Result<Receipt, BrokenPromise> {
-        self.apply_with(write, call, now, false)
-    }
-
-    /// With `may_dangle`, a reference may come to name a deleted record, as it can when calls overlap.
-    pub(crate) fn apply_with(&mut self, write: &Write, call: &Call, now: Timestamp, may_dangle: bool) -> Kept<Receipt> {
         let write = self.at(now).branch(write, call);
-        let mut attempt = Attempt { may_dangle, ..Attempt::new(self, write, now) };
+        let mut attempt = Attempt::new(self, write, now);
         write.actions().try_for_each(|action| attempt.step(action, call))?;
         let (receipt, data) = attempt.finish()?;
         *self = data;
         Ok(receipt)
     }
+
+    /// Applies one of several overlapping calls, whose references may so come to name deleted records.
+    pub(crate) fn apply_among(
+        &mut self,
+        write: &Write,
+        call: &Call,
+        now: Timestamp,
+        overlap: &mut Overlap,
+    ) -> Kept<Receipt> {
+        let write = self.at(now).branch(write, call);
+        let mut attempt = Attempt { may_dangle: true, overlap: overlap.clone(), ..Attempt::new(self, write, now) };
+        write.actions().try_for_each(|action| attempt.step(action, call))?;
+        let (groups, written) = (attempt.groups(), attempt.written.clone());
+        let (receipt, data) = attempt.finish()?;
+        if receipt.outcome == Outcome::Applied {
+            overlap.untrimmed.iter_mut().for_each(|untrimmed| untrimmed.extend(groups.iter().cloned()));
+            let taken =
+                written.into_iter().filter(|_| write.action.limit.is_some()).map(|key| (write.action.entity, key));
+            overlap.taken.iter_mut().zip([taken]).for_each(|(all, taken)| all.extend(taken));
+        }
+        *self = data;
+        Ok(receipt)
+    }
+
+    /// Deletes what is beyond the caps of groups that `write` has left untrimmed.
+    pub(crate) fn trim(&mut self, write: &Write, groups: &[Group], now: Timestamp) -> Kept {
+        let mut attempt = Attempt::new(self, write, now);
+        attempt.trim(groups)?;
+        *self = attempt.data;
+        Ok(())
+    }
+}
+
+/// A group of a capped entity, as the parameters of its trim.
+pub(crate) type Group = (EntityId, Parameters);
+
+/// The ways in which overlapping calls may differ from the same calls made one after the other.
+#[derive(Clone, Default)]
+pub(crate) struct Overlap {
+    /// If set, a call leaves its trims for later, and notes their groups here.
+    pub(crate) untrimmed: Option<Vec<Group>>,
+    /// If set, a write with a limit passes over the records that the others have taken, which are noted here.
+    pub(crate) taken: Option<BTreeSet<(EntityId, Key)>>,
 }
 
 impl View<'_> {
@@ -78,6 +116,7 @@ pub(super) struct Attempt<'a> {
     unmet: bool,
     lacks_parent: bool,
     may_dangle: bool,
+    overlap: Overlap,
 }
 
 impl<'a> Attempt<'a> {
@@ -98,6 +137,7 @@ impl<'a> Attempt<'a> {
             unmet: false,
             lacks_parent: false,
             may_dangle: false,
+            overlap: Overlap::default(),
         }
     }
 
@@ -215,6 +255,9 @@ impl<'a> Attempt<'a> {
         let (view, entity) = (self.view(), action.entity);
         let mut keys = view.keys(entity);
         keys.retain(|key| view.admits(key, action.clause(), parameters));
+        if let Some(taken) = self.overlap.taken.as_ref().filter(|_| action.limit.is_some()) {
+            keys.retain(|key| !taken.contains(&(entity, Key::clone(key))));
+        }
         let value = |key: &Key, path: &Path| self.data.get(entity, key).and_then(|record| record.get(path));
         for (path, descends) in action.order.iter().rev() {
             keys.sort_by(|a, b| {
@@ -246,7 +289,7 @@ impl<'a> Attempt<'a> {
 
     /// Which of the records that a route reached an entry hangs from.
     fn anchor(&self, reached: &[Key], paths: &[Path], entry: &Call, entity: EntityId) -> Kept<Key> {
-        let only = || reached.first().filter(|_| reached.len() == 1).cloned();
+        let only = || reached.first().filter(|_| reached.len() == 1 && !self.key_taken).cloned();
         let key = self.key(entry, paths, entity)?.or_else(only).filter(|key| reached.contains(key));
         self.given(key, entity, "an entry hangs from no record that the route reaches")
     }
@@ -411,17 +454,24 @@ impl<'a> Attempt<'a> {
     }
 
     /// Deletes the records beyond a cap, in each group that the write has brought one into.
-    fn trim(&mut self) -> Kept {
+    fn groups(&self) -> Vec<Group> {
         let model = self.model;
-        for (action, keys) in self.write.actions().zip(self.changed.clone()) {
-            let Some(cap) = model[action.entity].cap.as_ref().filter(|cap| cap.is_filled_by(action)) else { continue };
-            let trim = cap.trim(model, action.entity);
-            for key in keys {
-                let Some(record) = self.data.get(action.entity, &key) else { continue };
-                let beyond = self
-                    .matching(&trim, &cap.per.iter().map(|path| (model.spell(path), record[path].clone())).collect());
-                self.promise(beyond.is_empty() || !action.is_loading, action.entity, "a loader passes a cap")?;
-                beyond.iter().for_each(|key| self.delete(action.entity, key));
+        let groups = self.write.actions().zip(&self.changed).flat_map(|(action, keys)| {
+            let cap = model[action.entity].cap.as_ref().filter(|cap| cap.is_filled_by(action));
+            keys.iter().filter_map(move |key| {
+                let record = self.data.get(action.entity, key)?;
+                Some((action.entity, cap?.per.iter().map(|path| (model.spell(path), record[path].clone())).collect()))
+            })
+        });
+        groups.collect()
+    }
+
+    fn trim(&mut self, groups: &[Group]) -> Kept {
+        for (entity, group) in groups {
+            if let Some(cap) = &self.model[*entity].cap {
+                let beyond = self.matching(&cap.trim(self.model, *entity), group);
+                self.promise(beyond.is_empty() || !self.write.action.is_loading, *entity, "a loader passes a cap")?;
+                beyond.iter().for_each(|key| self.delete(*entity, key));
             }
         }
         Ok(())
@@ -433,7 +483,9 @@ impl<'a> Attempt<'a> {
         for (entity, key) in &self.clashed {
             self.promise(self.clashes(*entity, key)?, *entity, "a unique value is shared only midway")?;
         }
-        self.trim()?;
+        if self.overlap.untrimmed.is_none() {
+            self.trim(&self.groups())?;
+        }
         for (entity, key) in self.deleted.iter().filter(|(entity, key)| self.data.get(*entity, key).is_none()) {
             let may_dangle = |hop: &Hop| self.may_dangle && self.model.may_dangle(hop.reversed());
             let free = self.model[*entity]

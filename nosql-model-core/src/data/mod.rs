@@ -31,6 +31,7 @@ pub(crate) mod values;
 mod view;
 
 pub use apply::BrokenPromise;
+pub(crate) use apply::Overlap;
 pub use dataset::{Dataset, Key, Stored};
 pub use generator::Generator;
 pub(crate) use generator::load_order;

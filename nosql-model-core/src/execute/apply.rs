@@ -195,13 +195,16 @@ impl<'a> Attempt<'a> {
         let Job { session, write, plan, inputs, .. } = self.job;
         let (model, main, call) = (self.working_set.model, &write.action, self.job.call());
         self.working_set.overwrites = plan.overwrites;
-        let written = match self.is_assumed {
+        let mut written = match self.is_assumed {
             true => self.meeting(self.written.clone(), main.clause(), &call.parameters)?,
             false => {
                 let (conditions, disjunctions) = model.rechecked(main);
                 self.meeting(self.written.clone(), (&conditions, &disjunctions), &call.parameters)?
             }
         };
+        // A later read, of its relatives, can have found the record gone.
+        let is_stored = matches!(main.change, Change::Update { .. } | Change::Delete);
+        written.retain(|record| !is_stored || self.working_set.exists(Time::Before, record));
         self.written.clone_from(&written);
         match main.change {
             _ if !written.is_empty() => {}

@@ -245,6 +245,8 @@ impl<'a> Settler<'a> {
             let is_put = trace.put.contains(&change.row[..shape.key_len()]);
             match &mut change.difference {
                 Difference::Delete if !is_put => return None,
+                // Nor could it give up a claim that it made for another write.
+                Difference::Put { .. } if !is_put && self.session.executor.schema[structure].unique => return None,
                 // Its embeds were read only if the call put it before.
                 Difference::Put { .. } if trace.put.is_empty() && shape.has_embeds() => {
                     change.expect = Expect::Vacancy(Obstacle::Repeated)

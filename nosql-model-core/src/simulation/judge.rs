@@ -1,12 +1,13 @@
 //! Whether some order of the calls explains their outcomes, and every row that they leave.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::Facts;
 use super::rows::{Rows, derived, summed, tables};
 use super::run::{CallEnding, Ending};
 use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
+use crate::data::Overlap;
 use crate::execute::call::{Outcome, Receipt};
 use crate::model::Model;
 use crate::model::value::{Timestamp, Value};
@@ -23,11 +24,40 @@ struct Serial {
     rows: Rows,
 }
 
+/// One way for calls to come after each other.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Course {
+    order: Vec<usize>,
+    /// If set, only these calls trim what they have filled, and only once all have applied.
+    late_trims: Option<Vec<usize>>,
+    /// Whether a write with a limit passes over what another has taken.
+    skips_taken: bool,
+}
+
+impl Course {
+    fn of(order: &[usize]) -> Self {
+        Self { order: order.to_vec(), ..Self::default() }
+    }
+
+    fn repeats(&self) -> bool {
+        (1..self.order.len()).any(|at| self.order[..at].contains(&self.order[at]))
+    }
+}
+
+/// What the cuts of a schedule excuse.
+#[derive(Clone, Copy, PartialEq)]
+enum Cuts {
+    None,
+    Resent,
+    /// An audit has run since.
+    Abandoned,
+}
+
 pub(super) struct Judge<'s> {
     stage: &'s Stage<'s>,
     calls: &'s [Planned<'s>],
-    /// By the order of the calls; `None` if that order breaks a promise of the caller's.
-    known: BTreeMap<Vec<usize>, Option<Serial>>,
+    /// `None` if it breaks a promise of the caller's.
+    known: BTreeMap<Course, Option<Serial>>,
 }
 
 impl<'s> Judge<'s> {
@@ -38,10 +68,13 @@ impl<'s> Judge<'s> {
     /// What is wrong, as a sentence. Calls that keep their promises in some orders only are not judged.
     pub fn problem(&mut self, ending: &Ending) -> Option<String> {
         let is_abandoned = ending.calls.iter().any(|call| call.outcome.is_none());
-        let mut orders = orders(&ending.calls);
+        let mut orders = self.courses(&ending.calls);
         // Until an audit undoes an abandoned call, its claim can refuse another.
         let is_refused = |call: &usize| ending.calls[*call].outcome == Some(Outcome::Duplicate);
-        let without_refused = |order: &Vec<usize>| Vec::from_iter(order.iter().copied().filter(|it| !is_refused(it)));
+        let without_refused = |course: &Course| Course {
+            order: Vec::from_iter(course.order.iter().copied().filter(|it| !is_refused(it))),
+            ..course.clone()
+        };
         let whole = orders.len();
         if is_abandoned && self.stage.executor.schema().stored().any(|(_, it)| it.unique && it.base.is_none()) {
             orders.extend(Vec::from_iter(orders.iter().map(without_refused)));
@@ -51,8 +84,10 @@ impl<'s> Judge<'s> {
                 self.known.insert(order.clone(), self.serial(order));
             }
         }
-        let repeats = |order: &Vec<usize>| (1..order.len()).any(|at| order[..at].contains(&order[at]));
-        if orders.iter().any(|order| self.known[order].is_none() && !repeats(order)) {
+        // An element that is added twice can pass its collection's bound.
+        let has_elements =
+            self.calls.iter().flat_map(|call| call.write.actions()).any(|it| it.edited_collections().next().is_some());
+        if orders.iter().any(|order| self.known[order].is_none() && (has_elements || !order.repeats())) {
             return None;
         }
         if let Some((name, error)) = &ending.error {
@@ -95,21 +130,25 @@ impl<'s> Judge<'s> {
             return Some("The journal still holds a call's values.".to_owned());
         }
         let stored = tables(schema).flat_map(|(id, _)| ending.rows.rows(id).map(move |row| (id, row.clone())));
-        let (found, was_cut) =
-            (self.settled(summed(self.stage, stored)?), !is_abandoned && ending.calls.iter().any(|call| call.was_cut));
+        let cuts = match ending.calls.iter().any(|call| call.was_cut) {
+            _ if is_abandoned => Cuts::Abandoned,
+            true => Cuts::Resent,
+            false => Cuts::None,
+        };
+        let found = self.settled(summed(self.stage, stored)?);
         let differences =
-            serials.iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, was_cut)));
+            serials.iter().map(|(order, serial)| (order, differences(schema, &serial.rows, &found, cuts)));
         let (order, differences) = differences.min_by_key(|(_, differences)| differences.len())?;
         let first = differences.first()?;
         if self.calls.iter().zip(&ending.calls).any(is_piecemeal) {
             let mut serials = Vec::from_iter(serials.iter().map(|(_, serial)| *serial));
             let alone = Vec::from_iter(self.unlisted());
             serials.extend(orders.iter().filter_map(|order| self.known[order].as_ref()).filter(|_| !alone.is_empty()));
-            if self.holds_by_record(&serials, &alone, &found, was_cut) {
+            if self.holds_by_record(&serials, &alone, &found, cuts) {
                 return None;
             }
         }
-        let order: Vec<&str> = order.iter().map(|call| NAMES[*call]).collect();
+        let order: Vec<&str> = order.order.iter().map(|call| NAMES[*call]).collect();
         Some(format!("After {}, {first}.", order.join(" then ")))
     }
 
@@ -119,35 +158,66 @@ impl<'s> Judge<'s> {
         let lists = move |at: usize| self.calls[at].write.also.iter().any(|action| model.lists_records(action));
         let calls = 0..self.calls.len();
         let is_passed = move |at: &usize| (0..self.calls.len()).any(|other| other != *at && lists(other));
-        calls.filter(is_passed).filter_map(|at| self.serial(&[at]))
+        calls.filter(is_passed).filter_map(|at| self.serial(&Course::of(&[at])))
     }
 
     /// Whether each record is as some order leaves it, or as a call `alone` has changed it, and all else follows from the
     /// records. No more is promised of a write of several records, or of one that is abandoned and not atomic.
-    fn holds_by_record(&self, serials: &[&Serial], alone: &[Serial], found: &Rows, was_cut: bool) -> bool {
+    fn holds_by_record(&self, serials: &[&Serial], alone: &[Serial], found: &Rows, cuts: Cuts) -> bool {
         let (executor, schema) = (self.stage.executor, self.stage.executor.schema());
         let facts = |rows: &Rows| Facts::of(executor, rows.iter().map(|((id, _), row)| (*id, row)));
         let (stored, mut serials) = (facts(found), Vec::from_iter(serials.iter().map(|serial| facts(&serial.rows))));
-        if let Some(start) = alone.first().and_then(|_| self.serial(&[])).map(|start| facts(&start.rows)) {
+        if let Some(start) = alone.first().and_then(|_| self.serial(&Course::default())).map(|start| facts(&start.rows))
+        {
             let changed = alone.iter().map(|serial| serials[0].with_changes(&start, &facts(&serial.rows)));
             serials.extend(Vec::from_iter(changed));
         }
         let derived = || derived(self.stage, &stored, |entity| stored.keys(entity)).map(|rows| self.settled(rows));
-        stored.is_among(&serials) && derived().is_some_and(|rows| differences(schema, &rows, found, was_cut).is_empty())
+        stored.is_among(&serials) && derived().is_some_and(|rows| differences(schema, &rows, found, cuts).is_empty())
     }
 
-    fn serial(&self, order: &[usize]) -> Option<Serial> {
+    /// Each order of the calls, as it is and in the ways that their caps and limits allow.
+    fn courses(&self, endings: &[CallEnding]) -> Vec<Course> {
+        let (model, calls) = (self.stage.executor.schema().model(), 0..self.calls.len());
+        let mut trims = vec![None];
+        if self.calls.iter().any(|call| !model.overfilled(call.write).is_empty()) {
+            trims.push(Some(Vec::from_iter(calls.clone())));
+            trims.push(Some(calls.filter(|at| endings[*at].outcome.is_some()).collect()));
+            trims.dedup();
+        }
+        let takers = self.calls.iter().filter(|call| call.write.action.limit.is_some()).count();
+        let mut courses = Vec::new();
+        for late_trims in trims {
+            for skips_taken in [false, true].into_iter().filter(|skips| !skips || takers > 1) {
+                courses.extend(orders(endings).into_iter().map(|order| Course {
+                    order,
+                    late_trims: late_trims.clone(),
+                    skips_taken,
+                }));
+            }
+        }
+        courses
+    }
+
+    fn serial(&self, Course { order, late_trims, skips_taken }: &Course) -> Option<Serial> {
+        let (mut overlap, mut trims) =
+            (Overlap { untrimmed: None, taken: skips_taken.then(BTreeSet::new) }, Vec::new());
         let (mut data, mut receipts) = (self.stage.data.clone(), vec![None::<Receipt>; self.calls.len()]);
         for at in order {
             let Planned { write, call, .. } = &self.calls[*at];
-            receipts[*at] = match data.apply_with(write, call, self.stage.now, true) {
+            overlap.untrimmed = late_trims.as_ref().map(|_| Vec::new());
+            receipts[*at] = match data.apply_among(write, call, self.stage.now, &mut overlap) {
                 Ok(receipt) if receipt.outcome == Outcome::Applied => Some(receipt),
                 // The model leaves open how a repeat ends that changes nothing, as it can fail in several ways.
                 _ if receipts[*at].as_ref().is_some_and(|first| first.outcome == Outcome::Applied) => None,
                 Ok(receipt) => Some(receipt),
                 Err(_) => return None,
             };
+            let groups =
+                overlap.untrimmed.take().filter(|_| late_trims.as_ref().is_some_and(|calls| calls.contains(at)));
+            trims.extend(groups.map(|groups| (write, groups)));
         }
+        trims.iter().try_for_each(|(write, groups)| data.trim(write, groups, self.stage.now)).ok()?;
         let keys = |entity| data.records(entity).map(|(key, _)| key.to_vec()).collect();
         Some(Serial { receipts, rows: self.settled(derived(self.stage, &data, keys)?) })
     }
@@ -215,9 +285,12 @@ fn orders(calls: &[CallEnding]) -> Vec<Vec<usize>> {
     orders
 }
 
-fn differences(schema: &Schema, expected: &Rows, found: &Rows, was_cut: bool) -> Vec<String> {
-    let may_be_off =
-        |model: &Model, shape: &Shape| was_cut && shape.grouped && model.has_approximate_totals(shape.entity);
+fn differences(schema: &Schema, expected: &Rows, found: &Rows, cuts: Cuts) -> Vec<String> {
+    let may_be_off = |model: &Model, shape: &Shape| {
+        // An audit can't count records that have expired.
+        let is_unmended = cuts == Cuts::Resent || (cuts == Cuts::Abandoned && shape.outlasts().is_some());
+        is_unmended && shape.grouped && model.has_approximate_totals(shape.entity)
+    };
     let keys = expected.keys().chain(found.keys().filter(|key| !expected.contains_key(key)));
     let describe = |key @ (id, values): &(StructureId, Vec<Value>)| {
         let (shape, place) = (&schema[*id].shape, || story::place(schema, *id, values));

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use nosql_model_core::Model;
 use nosql_model_core::diagnostic::DiagnosticKind::UnknownKey;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-use crate::EVERY_KEY_JSON;
+use crate::{EVERY_FORM, EVERY_KEY_JSON};
 
 /// Walks a document beside its schema, noting each object with fixed keys: its JSON pointer and its schema.
 fn sections<'a>(root: &'a Json, schema: &'a Json, json: &Json, pointer: &str, found: &mut Vec<(String, &'a Json)>) {
@@ -33,7 +33,14 @@ fn keys(json: &Json) -> impl Iterator<Item = &String> {
 #[test]
 fn the_schema_and_the_loader_know_and_require_the_same_keys() {
     let root = Model::json_schema().to_value();
-    let shop: Json = serde_json::from_str(EVERY_KEY_JSON).unwrap();
+    let mut shop: Json = serde_json::from_str(EVERY_KEY_JSON).unwrap();
+    let desk: Json = serde_saphyr::from_str(EVERY_FORM).unwrap();
+    for section in ["entities", "reads", "writes"] {
+        shop[section].as_object_mut().unwrap().extend(desk[section].as_object().unwrap().clone());
+    }
+    let further = json!({"update": "customer", "may_set": ["name"], "add": ["labels"], "remove": ["labels"], "returning": ["name"]});
+    shop["writes"]["ship"]["also"] = json!([further]);
+    shop["reads"]["history"]["include"]["lines"]["optional_where"] = json!(["number = :number"]);
     let mut found = Vec::new();
     sections(&root, &root, &shop, "", &mut found);
 
@@ -58,5 +65,5 @@ fn the_schema_and_the_loader_know_and_require_the_same_keys() {
         }
     }
     let kinds: BTreeSet<_> = found.iter().map(|(_, schema)| schema.to_string()).collect();
-    assert_eq!(kinds.len(), 10, "every kind of section was met");
+    assert_eq!(kinds.len(), 12, "every kind of section was met");
 }

@@ -6,6 +6,7 @@ mod ledger;
 mod mongo;
 mod place;
 mod proxy;
+mod queues;
 mod races;
 mod redis;
 mod repairs;

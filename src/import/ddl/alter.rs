@@ -91,7 +91,7 @@ impl Reader<'_> {
         if change.eat("set data type") || change.eat("type") {
             let declared = self.types.read(&mut change)?;
             column.ignores_case = change.ignores_case().unwrap_or(declared.ignores_case);
-(column.ty, column.values, column.length, column.loss) =
+            (column.ty, column.values, column.length, column.loss) =
                 (declared.ty, declared.values, declared.length, declared.loss);
         } else if change.has("not null") && !change.has("default") {
             column.nullable = change.sees("drop");

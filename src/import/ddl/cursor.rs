@@ -100,48 +100,53 @@ impl<'t> Cursor<'t> {
     }
 
     /// Whether the collation that it names ignores letter case, if it names one.
-pub(in crate::import) fn ignores_case(mut self) -> Option<bool> {
- self.seek("collate").then_some(())?;
- self.eat("=");
- let name = self.dotted()?.pop()?.to_lowercase();
- Some(name.split('_').any(|part| ["ci", "nocase", "insensitive"].contains(&part)))
-}
+    pub(in crate::import) fn ignores_case(mut self) -> Option<bool> {
+        self.seek("collate").then_some(())?;
+        self.eat("=");
+        let name = self.dotted()?.pop()?.to_lowercase();
+        Some(name.split('_').any(|part| ["ci", "nocase", "insensitive"].contains(&part)))
+    }
 
-/// Its tokens as SQL.
-pub(in crate::import) fn text(self) -> String {
- let is_joined = |a: &Token<'_>, b: &Token<'_>| (a.kind, b.kind) == (Kind::Symbol, Kind::Symbol) && !b.is("-") || a.is(".") || b.is(".");
- let spaced = self.0.iter().enumerate().map(|(at, token)| {
-  let space = if at == 0 || is_joined(&self.0[at - 1], token) { "" } else { " " };
-  format!("{space}{}", token.text)
- });
- spaced.collect()
-}
+    /// Its tokens as SQL.
+    pub(in crate::import) fn text(self) -> String {
+        let is_joined = |a: &Token<'_>, b: &Token<'_>| {
+            (a.kind, b.kind) == (Kind::Symbol, Kind::Symbol) && !b.is("-") || a.is(".") || b.is(".")
+        };
+        let spaced = self.0.iter().enumerate().map(|(at, token)| {
+            let space = if at == 0 || is_joined(&self.0[at - 1], token) { "" } else { " " };
+            format!("{space}{}", token.text)
+        });
+        spaced.collect()
+    }
 
-/// The columns of a unique index, which are next. `None` if one is an expression other than `lower` or `upper`.
-pub(in crate::import) fn unique(&mut self) -> Option<Unique> {
- let mut unique = Unique::default();
- for (at, mut item) in self.group()?.items().into_iter().enumerate() {
-  item = item.group().unwrap_or(item);
-  let is_lowered = item.sees("lower upper") && item.0.get(1).is_some_and(|next| next.is("("));
-  unique.folded.extend((is_lowered || item.ignores_case() == Some(true)).then_some(at));
-  let name = if is_lowered {
-   item.next();
-   // PostgreSQL spells it `lower((email)::text)`.
-   let mut inside = item.group()?;
-   let name = inside.group().map_or_else(|| inside.name(), |mut name| name.name().filter(|_| name.0.is_empty()));
-   inside.skip(": :: text");
-   name.filter(|_| inside.0.is_empty())
-  } else { item.name() };
-  unique.columns.push(name.filter(|_| item.is_plain())?);
- }
- Some(unique)
-}
+    /// The columns of a unique index, which are next. `None` if one is an expression other than `lower` or `upper`.
+    pub(in crate::import) fn unique(&mut self) -> Option<Unique> {
+        let mut unique = Unique::default();
+        for (at, mut item) in self.group()?.items().into_iter().enumerate() {
+            item = item.group().unwrap_or(item);
+            let is_lowered = item.sees("lower upper") && item.0.get(1).is_some_and(|next| next.is("("));
+            unique.folded.extend((is_lowered || item.ignores_case() == Some(true)).then_some(at));
+            let name = if is_lowered {
+                item.next();
+                // PostgreSQL spells it `lower((email)::text)`.
+                let mut inside = item.group()?;
+                let name =
+                    inside.group().map_or_else(|| inside.name(), |mut name| name.name().filter(|_| name.0.is_empty()));
+                inside.skip(": :: text");
+                name.filter(|_| inside.0.is_empty())
+            } else {
+                item.name()
+            };
+            unique.columns.push(name.filter(|_| item.is_plain())?);
+        }
+        Some(unique)
+    }
 
-fn is_plain(self) -> bool {
- self.0.iter().all(|token| token.kind != Kind::Symbol || token.is("."))
-}
+    fn is_plain(self) -> bool {
+        self.0.iter().all(|token| token.kind != Kind::Symbol || token.is("."))
+    }
 
-/// The columns of a key, which are next. `None` if one is an expression, or only its beginning.
+    /// The columns of a key, which are next. `None` if one is an expression, or only its beginning.
     pub(in crate::import) fn columns(&mut self) -> Option<Vec<String>> {
         let column = |mut item: Cursor<'_>| item.name().filter(|_| item.is_plain());
         self.group()?.items().into_iter().map(column).collect()

@@ -159,23 +159,23 @@ impl Reader<'_> {
             cursor.next();
         }
         let (line, unique) = (cursor.line(), cursor.unique());
-let filter = cursor.seek("where").then(|| cursor.text());
-self.add_unique(at, line, name, unique.map(|unique| Unique { filter, ..unique }));
-Some(())
-}
+        let filter = cursor.seek("where").then(|| cursor.text());
+        self.add_unique(at, line, name, unique.map(|unique| Unique { filter, ..unique }));
+        Some(())
+    }
 
-fn add_unique(&mut self, table: usize, line: usize, name: Option<String>, unique: Option<Unique>) {
- let table_name = self.tables[table].name.clone();
- match unique.filter(|unique| !unique.columns.is_empty()) {
-  Some(unique) => {
-   let name = name.or_else(|| Some(format!("{table_name}_{}_key", unique.columns.join("_"))));
-   self.tables[table].uniques.push(Unique { name, ..unique });
-  }
-  None => self.note(line, format!("skipped a unique index of {table_name} that is on an expression")),
- }
-}
+    fn add_unique(&mut self, table: usize, line: usize, name: Option<String>, unique: Option<Unique>) {
+        let table_name = self.tables[table].name.clone();
+        match unique.filter(|unique| !unique.columns.is_empty()) {
+            Some(unique) => {
+                let name = name.or_else(|| Some(format!("{table_name}_{}_key", unique.columns.join("_"))));
+                self.tables[table].uniques.push(Unique { name, ..unique });
+            }
+            None => self.note(line, format!("skipped a unique index of {table_name} that is on an expression")),
+        }
+    }
 
-fn is_folded(&self, name: &TableName) -> bool {
+    fn is_folded(&self, name: &TableName) -> bool {
         self.folded.iter().any(|(child, _)| is_same(&child.name, &name.name))
     }
 

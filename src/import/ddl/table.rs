@@ -36,7 +36,7 @@ impl Reader<'_> {
             self.note(line, format!("{} is system-versioned, and only its current rows are taken", name.name));
         }
         let ignores_case = cursor.ignores_case() == Some(true);
-if cursor.seek("comment") {
+        if cursor.seek("comment") {
             cursor.eat("=");
             table.about = cursor.name();
         }
@@ -45,8 +45,8 @@ if cursor.seek("comment") {
             if self.add(self.tables.len() - 1, item).is_none() {
                 self.skipped(item);
             } else if ignores_case && !is_constraint(item) && item.ignores_case().is_none() {
- self.tables.last_mut()?.columns.last_mut().into_iter().for_each(|column| column.ignores_case = true);
-}
+                self.tables.last_mut()?.columns.last_mut().into_iter().for_each(|column| column.ignores_case = true);
+            }
         }
         // MariaDB adds the end of a row's period to every key.
         let table = self.tables.last_mut()?;
@@ -126,7 +126,8 @@ if cursor.seek("comment") {
             values: declared.values,
             length: declared.length,
             loss: declared.loss,
-            zero_dates: None, ignores_case: item.ignores_case().unwrap_or(declared.ignores_case),
+            zero_dates: None,
+            ignores_case: item.ignores_case().unwrap_or(declared.ignores_case),
             rises: declared.rises
                 || ["auto_increment", "autoincrement", "identity", "nextval"].iter().any(|word| item.has(word)),
             about: None,
@@ -139,7 +140,12 @@ if cursor.seek("comment") {
             } else if item.eat("primary key") {
                 self.tables[table].set_primary(constraint.take(), vec![name.clone()]);
             } else if item.eat("unique") {
-                self.add_unique(table, line, constraint.take(), Some(Unique { columns: vec![name.clone()], ..Unique::default() }));
+                self.add_unique(
+                    table,
+                    line,
+                    constraint.take(),
+                    Some(Unique { columns: vec![name.clone()], ..Unique::default() }),
+                );
             } else if item.eat("references") {
                 self.tables[table].refer(constraint.take(), vec![name.clone()], item)?;
             } else if item.eat("comment") {
@@ -182,7 +188,8 @@ fn is_constraint(item: Cursor<'_>) -> bool {
 
 impl Table {
     fn set_primary(&mut self, name: Option<String>, columns: Vec<String>) {
-        self.primary = Some(Unique { name: name.or_else(|| Some(format!("{}_pkey", self.name))), columns, ..Unique::default() });
+        self.primary =
+            Some(Unique { name: name.or_else(|| Some(format!("{}_pkey", self.name))), columns, ..Unique::default() });
     }
 
     /// `rest` follows `REFERENCES`.

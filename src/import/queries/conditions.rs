@@ -16,8 +16,8 @@ pub(super) struct Conditions<'a> {
     /// The conditions so far.
     pub(super) all: Vec<String>,
     /// Those that apply only if their parameters are given.
-pub(super) optional: Vec<String>,
-/// The columns that they test outside an `OR`, each with whether it must equal a parameter.
+    pub(super) optional: Vec<String>,
+    /// The columns that they test outside an `OR`, each with whether it must equal a parameter.
     pub(super) tested: Vec<(Cell, bool)>,
     pub(super) losses: Vec<String>,
 }
@@ -37,16 +37,18 @@ pub(super) fn call(expr: &Expr) -> Option<(String, Vec<Option<&Expr>>)> {
 
 /// An expression without the brackets around it.
 pub(super) fn bare(expr: &Expr) -> &Expr {
- if let Expr::Nested(inner) = expr { bare(inner) } else { expr }
+    if let Expr::Nested(inner) = expr { bare(inner) } else { expr }
 }
 
 /// What an expression takes without its letter case, if it does.
 pub(super) fn lowered(expr: &Expr) -> Option<&Expr> {
- match (bare(expr), call(bare(expr))) {
-  (_, Some((name, arguments))) if ["lower", "upper"].contains(&name.as_str()) && arguments.len() == 1 => arguments[0],
-  (Expr::Collate { expr, collation }, _) if collation.to_string().eq_ignore_ascii_case("nocase") => Some(expr),
-  _ => None,
- }
+    match (bare(expr), call(bare(expr))) {
+        (_, Some((name, arguments))) if ["lower", "upper"].contains(&name.as_str()) && arguments.len() == 1 => {
+            arguments[0]
+        }
+        (Expr::Collate { expr, collation }, _) if collation.to_string().eq_ignore_ascii_case("nocase") => Some(expr),
+        _ => None,
+    }
 }
 
 /// A column, with the period that it is cut to.
@@ -89,41 +91,45 @@ impl<'a> Conditions<'a> {
     }
 
     fn add(&mut self, expr: &Expr) -> Result<(), Skip> {
- let Expr::BinaryOp { left, op: BinaryOperator::Or, right } = expr else {
-  let (text, tested) = self.test(expr)?;
-  self.all.push(text);
-  self.tested.push(tested);
-  return Ok(());
- };
- // `$1 IS NULL OR state = $1` is how SQL says that a condition is optional.
- let is_switch = |expr: &Expr| matches!(bare(expr), Expr::IsNull(given) if is_given(given));
- match [(left, right), (right, left)].into_iter().find(|(switch, _)| is_switch(switch)) {
-  Some((_, rest)) => self.logic(rest).map(|text| self.optional.push(text)),
-  None => self.logic(expr).map(|text| self.all.push(text)),
- }
-}
+        let Expr::BinaryOp { left, op: BinaryOperator::Or, right } = expr else {
+            let (text, tested) = self.test(expr)?;
+            self.all.push(text);
+            self.tested.push(tested);
+            return Ok(());
+        };
+        // `$1 IS NULL OR state = $1` is how SQL says that a condition is optional.
+        let is_switch = |expr: &Expr| matches!(bare(expr), Expr::IsNull(given) if is_given(given));
+        match [(left, right), (right, left)].into_iter().find(|(switch, _)| is_switch(switch)) {
+            Some((_, rest)) => self.logic(rest).map(|text| self.optional.push(text)),
+            None => self.logic(expr).map(|text| self.all.push(text)),
+        }
+    }
 
-fn logic(&mut self, expr: &Expr) -> Result<String, Skip> {
- match bare(expr) {
-  Expr::BinaryOp { left, op: BinaryOperator::Or, right } => Ok(format!("{} or {}", self.logic(left)?, self.logic(right)?)),
-  Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
-   let mut factor = |side: &Expr| {
-    let is_or = matches!(bare(side), Expr::BinaryOp { op: BinaryOperator::Or, .. });
-    self.logic(side).map(|text| if is_or { format!("({text})") } else { text })
-   };
-   Ok(format!("{} and {}", factor(left)?, factor(right)?))
-  }
-  test => self.test(test).map(|(text, _)| text),
- }
-}
+    fn logic(&mut self, expr: &Expr) -> Result<String, Skip> {
+        match bare(expr) {
+            Expr::BinaryOp { left, op: BinaryOperator::Or, right } => {
+                Ok(format!("{} or {}", self.logic(left)?, self.logic(right)?))
+            }
+            Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
+                let mut factor = |side: &Expr| {
+                    let is_or = matches!(bare(side), Expr::BinaryOp { op: BinaryOperator::Or, .. });
+                    self.logic(side).map(|text| if is_or { format!("({text})") } else { text })
+                };
+                Ok(format!("{} and {}", factor(left)?, factor(right)?))
+            }
+            test => self.test(test).map(|(text, _)| text),
+        }
+    }
 
-/// One test, with its column and whether that must equal a parameter.
-fn test(&mut self, expr: &Expr) -> Result<(String, (Cell, bool)), Skip> {
+    /// One test, with its column and whether that must equal a parameter.
+    fn test(&mut self, expr: &Expr) -> Result<(String, (Cell, bool)), Skip> {
         let unknown =
             || format!("a model has no condition like `{}`", expr.to_string().chars().take(80).collect::<String>());
         let (tested, test, operands): (&Expr, &str, Vec<&Expr>) = match expr {
-            Expr::BinaryOp { left, op: BinaryOperator::PGOverlap, right } if is_given(right) => (left, "contains any", Vec::new()),
-Expr::BinaryOp { left, op, right } => {
+            Expr::BinaryOp { left, op: BinaryOperator::PGOverlap, right } if is_given(right) => {
+                (left, "contains any", Vec::new())
+            }
+            Expr::BinaryOp { left, op, right } => {
                 let flipped = [("=", "="), ("!=", "!="), ("<", ">"), ("<=", ">="), (">", "<"), (">=", "<=")];
                 let own = if *op == BinaryOperator::NotEq { "!=".to_owned() } else { op.to_string() };
                 let (test, flipped) = flipped.into_iter().find(|(test, _)| *test == own).ok_or_else(unknown)?;
@@ -140,7 +146,9 @@ Expr::BinaryOp { left, op, right } => {
                 (left, "in", Vec::new())
             }
             Expr::Like { negated: false, any: false, expr, pattern, escape_char: None }
-| Expr::ILike { negated: false, any: false, expr, pattern, escape_char: None } => (expr, "like", vec![pattern]),
+            | Expr::ILike { negated: false, any: false, expr, pattern, escape_char: None } => {
+                (expr, "like", vec![pattern])
+            }
             Expr::IsNull(expr) => (expr, "is null", Vec::new()),
             Expr::IsNotNull(expr) => (expr, "is not null", Vec::new()),
             Expr::IsFalse(expr) | Expr::UnaryOp { op: UnaryOperator::Not, expr } => (expr, "= false", Vec::new()),
@@ -149,40 +157,41 @@ Expr::BinaryOp { left, op, right } => {
             _ => return Err(unknown()),
         };
         let (cell, unit) = term(self.scope, lowered(tested).unwrap_or(tested))?;
-if !operands.is_empty() || test == "in" {
- let is_lowered = lowered(tested).is_some() || matches!(expr, Expr::ILike { .. });
- self.losses.extend(self.scope.mapped(cell.0).compare(cell.1, is_lowered));
-}
+        if !operands.is_empty() || test == "in" {
+            let is_lowered = lowered(tested).is_some() || matches!(expr, Expr::ILike { .. });
+            self.losses.extend(self.scope.mapped(cell.0).compare(cell.1, is_lowered));
+        }
         operands.iter().all(|operand| is_given(operand)).then_some(()).ok_or_else(unknown)?;
         let path = self.scope.path(&self.routes[cell.0], cell);
         let stem = path.rsplit('.').take(2).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("_");
         let ty = &self.scope.mapped(cell.0).table.columns[cell.1].ty;
         let literals: Option<Vec<String>> = operands.iter().map(|operand| literal(operand, ty)).collect();
         let mut test = test;
-let rest = match (test, &operands[..], literals.filter(|literals| !literals.is_empty())) {
+        let rest = match (test, &operands[..], literals.filter(|literals| !literals.is_empty())) {
             ("in", _, Some(literals)) => format!(" ({})", literals.join(", ")),
             ("in" | "contains any", ..) => format!(" :{}", self.taken.claim(&[names::plural(&stem)])),
             ("like", _, Some(literals)) => {
- let head = literals[0].strip_prefix('\'').and_then(|text| text.strip_suffix("%'")).ok_or_else(unknown)?;
- let text = head.strip_prefix('%').unwrap_or(head);
- (!text.contains(['%', '_', '\\'])).then_some(()).ok_or_else(unknown)?;
- test = if text == head { "starts_with" } else { "contains" };
- format!(" '{text}'")
-}
-("like", [pattern], None) => {
- let written = lowered(pattern).unwrap_or(pattern).to_string().to_lowercase();
- let written = written.trim_start_matches("concat").trim_matches(['(', ')']);
- if written.starts_with("'%") {
-  written.ends_with("%'").then_some(()).ok_or_else(unknown)?;
-  test = "contains";
-  format!(" :{}", self.taken.claim(&[format!("{stem}_part")]))
- } else {
-  self.losses.push(format!("the LIKE on {path} is taken as a search by prefix"));
-  test = "starts_with";
-  format!(" :{}", self.taken.claim(&[format!("{stem}_prefix")]))
- }
-}
-(_, [low, high], _) => {
+                let head =
+                    literals[0].strip_prefix('\'').and_then(|text| text.strip_suffix("%'")).ok_or_else(unknown)?;
+                let text = head.strip_prefix('%').unwrap_or(head);
+                (!text.contains(['%', '_', '\\'])).then_some(()).ok_or_else(unknown)?;
+                test = if text == head { "starts_with" } else { "contains" };
+                format!(" '{text}'")
+            }
+            ("like", [pattern], None) => {
+                let written = lowered(pattern).unwrap_or(pattern).to_string().to_lowercase();
+                let written = written.trim_start_matches("concat").trim_matches(['(', ')']);
+                if written.starts_with("'%") {
+                    written.ends_with("%'").then_some(()).ok_or_else(unknown)?;
+                    test = "contains";
+                    format!(" :{}", self.taken.claim(&[format!("{stem}_part")]))
+                } else {
+                    self.losses.push(format!("the LIKE on {path} is taken as a search by prefix"));
+                    test = "starts_with";
+                    format!(" :{}", self.taken.claim(&[format!("{stem}_prefix")]))
+                }
+            }
+            (_, [low, high], _) => {
                 format!(
                     " {} and {}",
                     self.operand(low, ty, format!("{stem}_from")),
@@ -193,10 +202,10 @@ let rest = match (test, &operands[..], literals.filter(|literals| !literals.is_e
             _ => String::new(),
         };
         let is_named = test == "=" && rest.starts_with(" :") && unit.is_none();
-Ok((format!("{} {test}{rest}", spell(path, unit)), (cell, is_named)))
-}
+        Ok((format!("{} {test}{rest}", spell(path, unit)), (cell, is_named)))
+    }
 
-/// A constant, or else a parameter that the caller works out.
+    /// A constant, or else a parameter that the caller works out.
     fn operand(&mut self, expr: &Expr, ty: &Type, wanted: String) -> String {
         if let Some(literal) = literal(expr, ty) {
             return literal;

@@ -198,13 +198,13 @@ fn count(text: &str) -> Option<f64> {
 
 /// The `WHERE` of a partial index on a table, as a model's conditions.
 pub(super) fn constant_conditions(mapping: &Mapping<'_>, table: usize, filter: &str) -> Result<Vec<String>, Skip> {
- if filter.len() > LONGEST_STATEMENT || mapping.tables[table].is_junction {
-  return Err("its condition is too long, or is on pairs".to_owned());
- }
- let parser = Parser::new(&GenericDialect).try_with_sql(filter);
- let filter = parser.and_then(|mut parser| parser.parse_expr()).map_err(|error| error.to_string())?;
- let scope = scope::Scope::of_table(mapping, table, &filter);
- Ok(conditions::Conditions::new(&scope, &[Vec::new()])?.all)
+    if filter.len() > LONGEST_STATEMENT || mapping.tables[table].is_junction {
+        return Err("its condition is too long, or is on pairs".to_owned());
+    }
+    let parser = Parser::new(&GenericDialect).try_with_sql(filter);
+    let filter = parser.and_then(|mut parser| parser.parse_expr()).map_err(|error| error.to_string())?;
+    let scope = scope::Scope::of_table(mapping, table, &filter);
+    Ok(conditions::Conditions::new(&scope, &[Vec::new()])?.all)
 }
 
 fn translate(mapping: &Mapping<'_>, text: &str) -> Result<Translated, Skip> {
@@ -217,10 +217,10 @@ fn translate(mapping: &Mapping<'_>, text: &str) -> Result<Translated, Skip> {
     for dialect in dialects {
         let translated = match Parser::parse_sql(dialect, text).as_deref() {
             Ok([Statement::Query(query)]) => match (&*query.body, &query.with) {
- (SetExpr::Update(Statement::Update(update)), with) => changes::update(mapping, update, with.as_ref()),
- (SetExpr::Delete(Statement::Delete(delete)), with) => changes::delete(mapping, delete, with.as_ref()),
- _ => select::read(mapping, query),
-},
+                (SetExpr::Update(Statement::Update(update)), with) => changes::update(mapping, update, with.as_ref()),
+                (SetExpr::Delete(Statement::Delete(delete)), with) => changes::delete(mapping, delete, with.as_ref()),
+                _ => select::read(mapping, query),
+            },
             Ok([Statement::Insert(insert)]) => changes::insert(mapping, insert),
             Ok([Statement::Update(update)]) => changes::update(mapping, update, None),
             Ok([Statement::Delete(delete)]) => changes::delete(mapping, delete, None),

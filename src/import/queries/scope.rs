@@ -115,19 +115,25 @@ impl<'a> Scope<'a> {
     }
 
     /// That of conditions on one table's own columns.
-pub(super) fn of_table(mapping: &'a Mapping<'a>, table: usize, selection: &'a Expr) -> Self {
- let mut scope = Self::bare(mapping, table, &mapping.tables[table].table.name);
- conjuncts(selection, &mut scope.conditions);
- scope
-}
+    pub(super) fn of_table(mapping: &'a Mapping<'a>, table: usize, selection: &'a Expr) -> Self {
+        let mut scope = Self::bare(mapping, table, &mapping.tables[table].table.name);
+        conjuncts(selection, &mut scope.conditions);
+        scope
+    }
 
-/// That of one table, with no conditions.
-pub(super) fn bare(mapping: &'a Mapping<'a>, table: usize, name: &str) -> Self {
- let (edges, stand_ins, conditions) = Default::default();
- Self { mapping, aliases: vec![Alias { name: name.to_owned(), table, is_outer: false }], edges, stand_ins, conditions }
-}
+    /// That of one table, with no conditions.
+    pub(super) fn bare(mapping: &'a Mapping<'a>, table: usize, name: &str) -> Self {
+        let (edges, stand_ins, conditions) = Default::default();
+        Self {
+            mapping,
+            aliases: vec![Alias { name: name.to_owned(), table, is_outer: false }],
+            edges,
+            stand_ins,
+            conditions,
+        }
+    }
 
-pub(super) fn mapped(&self, alias: usize) -> &'a crate::import::mapping::Mapped<'a> {
+    pub(super) fn mapped(&self, alias: usize) -> &'a crate::import::mapping::Mapped<'a> {
         &self.mapping.tables[self.aliases[alias].table]
     }
 
@@ -219,7 +225,7 @@ pub(super) fn mapped(&self, alias: usize) -> &'a crate::import::mapping::Mapped<
     fn written(&self, expr: &Expr) -> Result<Cell, Skip> {
         let (table, column): (Option<&Ident>, _) = match expr {
             Expr::Nested(inner) => return self.written(inner),
-Expr::Cast { expr, data_type: DataType::Text, .. } => return self.written(expr),
+            Expr::Cast { expr, data_type: DataType::Text, .. } => return self.written(expr),
             Expr::Identifier(column) => (None, column),
             Expr::CompoundIdentifier(parts) if parts.len() > 1 => (parts.get(parts.len() - 2), &parts[parts.len() - 1]),
             _ => return Err(format!("`{expr}` is no column")),

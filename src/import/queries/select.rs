@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use sqlparser::ast::{Distinct, Expr, GroupByExpr, LimitClause, NonBlock, OrderByKind, OrderBySort, Query, Select, SelectItem};
+use sqlparser::ast::{
+    Distinct, Expr, GroupByExpr, LimitClause, NonBlock, OrderByKind, OrderBySort, Query, Select, SelectItem,
+};
 use sqlparser::ast::{SelectItemQualifiedWildcardKind, SetExpr, TopQuantity};
 
 use super::conditions::{Conditions, call, is_given, lowered, spell, term};
@@ -59,7 +61,9 @@ struct Asked {
     /// Each with its `AS`.
     selected: Vec<(Item, Option<String>)>,
     groups: Vec<Item>,
-    order: Vec<(Item, bool)>, losses: Vec<String> }
+    order: Vec<(Item, bool)>,
+    losses: Vec<String>,
+}
 
 impl Asked {
     fn new(scope: &Scope<'_>, query: &Query, select: &Select) -> Result<Self, Skip> {
@@ -89,9 +93,9 @@ impl Asked {
             let OrderByKind::Expressions(orders) = &order_by.kind else { return Err("it sorts by ALL".to_owned()) };
             for order in orders {
                 let item = asked.item(scope, lowered(&order.expr).unwrap_or(&order.expr))?;
-let compare = |cell: Cell| scope.mapped(cell.0).compare(cell.1, lowered(&order.expr).is_some());
-asked.losses.extend(item.cell().and_then(compare));
-asked.order.push((item, order.options.sort == Some(OrderBySort::Desc)));
+                let compare = |cell: Cell| scope.mapped(cell.0).compare(cell.1, lowered(&order.expr).is_some());
+                asked.losses.extend(item.cell().and_then(compare));
+                asked.order.push((item, order.options.sort == Some(OrderBySort::Desc)));
             }
         }
         Ok(asked)
@@ -140,19 +144,29 @@ pub(super) fn read(mapping: &Mapping<'_>, query: &Query) -> Result<Translated, S
     let mut keys: Keys = vec![("from", text(entity))];
     keys.extend((!conditions.all.is_empty()).then(|| ("where", list(&conditions.all))));
     keys.extend((!conditions.optional.is_empty()).then(|| ("optional_where", list(&conditions.optional))));
-keys.extend(output(&scope, &routes, &asked, is_total)?);
+    keys.extend(output(&scope, &routes, &asked, is_total)?);
     let mut losses = [&conditions.losses[..], &asked.losses].concat();
-if query.locks.iter().any(|lock| lock.nonblock == Some(NonBlock::SkipLocked)) {
- losses.push("a read locks nothing; to take the records, give its `where`, `order_by` and `limit` to the write that follows".to_owned());
-}
+    if query.locks.iter().any(|lock| lock.nonblock == Some(NonBlock::SkipLocked)) {
+        losses.push("a read locks nothing; to take the records, give its `where`, `order_by` and `limit` to the write that follows".to_owned());
+    }
     keys.extend(limit(query, select, &mut losses));
     let repeats = routes.iter().flatten().any(|edge| edge.is_many && !scope.aliases[edge.to].is_outer);
     let is_distinct = matches!(select.distinct, Some(Distinct::Distinct));
-    let has_key = mapping.key_columns(scope.aliases[root].table).iter().all(|column| asked.items().any(|item| item.cell() == Some((root, *column))));
-let merges = is_distinct && !has_key && !is_total;
-keys.extend(merges.then(|| ("distinct", "true".to_owned())));
-losses.extend((repeats && !is_distinct).then(|| format!("the read gives each {entity} once, whichever rows the statement repeats")));
-let mut by: Vec<&str> = conditions.all.iter().filter_map(|condition| condition.trim_start_matches('(').split(['.', ' ']).next()).collect();
+    let has_key = mapping
+        .key_columns(scope.aliases[root].table)
+        .iter()
+        .all(|column| asked.items().any(|item| item.cell() == Some((root, *column))));
+    let merges = is_distinct && !has_key && !is_total;
+    keys.extend(merges.then(|| ("distinct", "true".to_owned())));
+    losses.extend(
+        (repeats && !is_distinct)
+            .then(|| format!("the read gives each {entity} once, whichever rows the statement repeats")),
+    );
+    let mut by: Vec<&str> = conditions
+        .all
+        .iter()
+        .filter_map(|condition| condition.trim_start_matches('(').split(['.', ' ']).next())
+        .collect();
     by.dedup();
     let name = format!(
         "{entity}{}{}{}",
@@ -267,10 +281,15 @@ fn limit(query: &Query, select: &Select, losses: &mut Vec<String>) -> Keys {
     });
     let Some(limit) = limit.or(fetched).or(top) else { return Keys::new() };
     let known = limit.parse::<u64>().ok();
-    losses.extend(known.is_none().then(|| format!("its limit is a parameter, and {GUESSED_LIMIT} and {GUESSED_MAX_LIMIT} are guesses")));
+    losses.extend(
+        known
+            .is_none()
+            .then(|| format!("its limit is a parameter, and {GUESSED_LIMIT} and {GUESSED_MAX_LIMIT} are guesses")),
+    );
     losses.extend(has_offset.then(|| "its OFFSET becomes paging by a cursor".to_owned()));
     [("limit", known.unwrap_or(GUESSED_LIMIT).to_string())]
         .into_iter()
-        .chain(known.is_none().then(|| ("max_limit", GUESSED_MAX_LIMIT.to_string()))).chain(has_offset.then(|| ("paged", "true".to_owned())))
+        .chain(known.is_none().then(|| ("max_limit", GUESSED_MAX_LIMIT.to_string())))
+        .chain(has_offset.then(|| ("paged", "true".to_owned())))
         .collect()
 }

@@ -58,6 +58,7 @@ impl Dataset {
                 super::complete(&self.model, action.entity, &mut record);
                 self.model.record_paths(action.entity).into_iter().for_each(|path| _ = record.entry(path).or_default());
                 if let Some(key) = key_in(&record, &self.model[action.entity].key) {
+                    self.retire(action.entity, &key);
                     self.store(action.entity, &key, Some(record));
                 }
             }

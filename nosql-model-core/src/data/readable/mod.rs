@@ -56,7 +56,9 @@ impl<'m> Generator<Readable<'m>> {
             let target = self.style.target(view, action, attempt)?;
             let tried = self.tried(view, write, &target).map(|tried| tried.call);
             let applies = |call: &Call| {
-                data.clone().apply_with(write, call, now, true).is_ok_and(|it| it.outcome == Outcome::Applied)
+                data.clone()
+                    .apply_among(write, call, now, &mut super::Overlap::default())
+                    .is_ok_and(|it| it.outcome == Outcome::Applied)
             };
             tried.filter(applies).or_else(|| self.untried(view, write, &target).filter(applies))
         };

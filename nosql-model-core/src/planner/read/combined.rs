@@ -99,10 +99,12 @@ impl Planner<'_> {
     /// Adds the lookups of the flow's parts to `estimate`, which has their round trips already.
     pub(super) fn combined(&self, plan: QueryPlan, mut estimate: PlanEstimate, flow: RowFlow) -> Arc<PlannedRead> {
         for (part, runs) in &flow.parts {
- let first = estimate.lookups.len();
- estimate.include(&part.estimate, *runs, flow.stored.is_some());
- if !plan.variants.is_empty() { estimate.lookups[first..].iter_mut().for_each(|lookup| lookup.taken *= runs); }
-}
+            let first = estimate.lookups.len();
+            estimate.include(&part.estimate, *runs, flow.stored.is_some());
+            if !plan.variants.is_empty() {
+                estimate.lookups[first..].iter_mut().for_each(|lookup| lookup.taken *= runs);
+            }
+        }
         let price = self.price(&estimate.work(self.engine));
         Arc::new(PlannedRead { plan: Arc::new(plan), estimate, flow, price })
     }

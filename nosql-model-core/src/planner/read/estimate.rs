@@ -29,8 +29,8 @@ pub(crate) struct LookupEstimate {
     pub(crate) per_read: RowsPerRead,
     /// The share of calls that need it.
     pub(crate) needed: f64,
-/// The share of calls that take its plan, where optional conditions give a read several.
-pub(crate) taken: f64,
+    /// The share of calls that take its plan, where optional conditions give a read several.
+    pub(crate) taken: f64,
     /// Whether it finds a row by a record inside it, so that a row with many is found more often.
     pub(crate) is_by_child: bool,
     /// The share of its picks that the commonest relative gets, if it looks relatives up.
@@ -70,7 +70,8 @@ impl LookupEstimate {
             hot_record: 0.0,
             reverse: false,
             limit: None,
-            fanned: 1.0, taken: 1.0,
+            fanned: 1.0,
+            taken: 1.0,
             is_joined: false,
         }
     }
@@ -80,10 +81,10 @@ impl LookupEstimate {
         let batch =
             if self.plan.method == Method::Get { capabilities.keys_per_get } else { capabilities.slices_per_range };
         let reads = self.partition_reads / self.taken;
-self.taken * if reads <= 1.0 { reads } else { (reads.round() / batch.max(1) as f64).ceil() }
-}
+        self.taken * if reads <= 1.0 { reads } else { (reads.round() / batch.max(1) as f64).ceil() }
+    }
 
-/// The load that one partition read puts on its partition.
+    /// The load that one partition read puts on its partition.
     pub(crate) fn units_per_partition_read(&self, engine: &dyn Engine) -> f64 {
         self.units_per_partition_read_at(engine, self.entry.read_bytes)
     }

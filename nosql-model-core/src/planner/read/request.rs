@@ -84,7 +84,9 @@ impl PlanRequest {
     /// is checked once the record has been read, and until then the stored reference stands in for it.
     pub(crate) fn aim(&mut self, model: &Model, main: &Action) {
         let own = model.record_paths(main.entity);
-let is_lasting = |Condition { term, test }: &Condition| !model.can_perish(&term.path) || own.contains(&term.path) && *test != Test::IsNull;
+        let is_lasting = |Condition { term, test }: &Condition| {
+            !model.can_perish(&term.path) || own.contains(&term.path) && *test != Test::IsNull
+        };
         let order = |(path, descending): &(Path, bool)| Order {
             by: SortBy::Term(path.clone().into()),
             descending: *descending,

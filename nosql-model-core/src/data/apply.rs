@@ -54,9 +54,15 @@ impl Dataset {
         let (receipt, data) = attempt.finish()?;
         if receipt.outcome == Outcome::Applied {
             overlap.untrimmed.iter_mut().for_each(|untrimmed| untrimmed.extend(groups.iter().cloned()));
-            let taken =
-                written.into_iter().filter(|_| write.action.limit.is_some()).map(|key| (write.action.entity, key));
-            overlap.taken.iter_mut().zip([taken]).for_each(|(all, taken)| all.extend(taken));
+            let main = &write.action;
+            let is_reordered = |queue: &Action| {
+                queue.limit.is_some()
+                    && queue.entity == main.entity
+                    && queue.order.iter().any(|(path, _)| main.changes(path.first_part()))
+            };
+            if main.limit.is_some() || self.model.writes().iter().any(|write| is_reordered(&write.action)) {
+                overlap.moved.extend(written.into_iter().map(|key| (main.entity, key)));
+            }
         }
         *self = data;
         Ok(receipt)
@@ -79,8 +85,10 @@ pub(crate) type Group = (EntityId, Parameters);
 pub(crate) struct Overlap {
     /// If set, a call leaves its trims for later, and notes their groups here.
     pub(crate) untrimmed: Option<Vec<Group>>,
-    /// If set, a write with a limit passes over the records that the others have taken, which are noted here.
-    pub(crate) taken: Option<BTreeSet<(EntityId, Key)>>,
+    /// The records that calls have taken from a queue, or moved in it.
+    moved: BTreeSet<(EntityId, Key)>,
+    /// Whether a write with a limit passes over those.
+    pub(crate) skips_moved: bool,
 }
 
 impl View<'_> {
@@ -255,8 +263,8 @@ impl<'a> Attempt<'a> {
         let (view, entity) = (self.view(), action.entity);
         let mut keys = view.keys(entity);
         keys.retain(|key| view.admits(key, action.clause(), parameters));
-        if let Some(taken) = self.overlap.taken.as_ref().filter(|_| action.limit.is_some()) {
-            keys.retain(|key| !taken.contains(&(entity, Key::clone(key))));
+        if self.overlap.skips_moved && action.limit.is_some() {
+            keys.retain(|key| !self.overlap.moved.contains(&(entity, Key::clone(key))));
         }
         let value = |key: &Key, path: &Path| self.data.get(entity, key).and_then(|record| record.get(path));
         for (path, descends) in action.order.iter().rev() {
@@ -482,6 +490,21 @@ impl<'a> Attempt<'a> {
         let (write, returned) = (self.write, self.returned());
         for (entity, key) in &self.clashed {
             self.promise(self.clashes(*entity, key)?, *entity, "a unique value is shared only midway")?;
+        }
+        for (action, keys) in write.actions().zip(&self.changed).filter(|(_, keys)| keys.len() > 1) {
+            for (list, _) in self.model[action.entity].constraints() {
+                let values = |data: &Dataset, key: &Key| key_in(data.get(action.entity, key)?, list);
+                let is_handed_on = |to: &Key| {
+                    values(&self.data, to).is_some_and(|new| {
+                        keys.iter().any(|from| from != to && values(self.before, from).as_ref() == Some(&new))
+                    })
+                };
+                self.promise(
+                    !keys.iter().any(is_handed_on) || !self.clashed.is_empty(),
+                    action.entity,
+                    "a unique value passes between records that change together",
+                )?;
+            }
         }
         if self.overlap.untrimmed.is_none() {
             self.trim(&self.groups())?;

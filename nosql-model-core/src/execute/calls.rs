@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
-use super::call::{Call, Outcome};
+use super::call::Call;
 use super::inputs::Inputs;
 use super::journal::Note;
 use super::scheduler::{Session, Task, all};
 use super::write::Job;
 use super::{ExecutionError, Executor, Result, Written, find};
 use crate::model::value::Value;
-use crate::model::{EntityId, Write};
+use crate::model::{EntityId, Model, Write};
 use crate::plan::WritePlan;
 use crate::storage::structure::journal::Journal;
 
@@ -74,16 +74,20 @@ impl<'e> Prepared<'e> {
 
     pub(super) async fn run(&self, session: &Session<'_>) -> Result<Written> {
         let written = self.run_alone(session).await?;
-        self.trim(session, self.groups_to_trim(&written)).await.map(|()| written)
+        self.trim(session, self.groups_to_trim(session.executor.schema.model())).await.map(|()| written)
     }
 
-    /// A duplicate may be a call that is sent again, and was cut off before its trims.
-    fn groups_to_trim(&self, written: &Written) -> BTreeSet<(EntityId, Vec<Value>)> {
-        if matches!(written.outcome, Outcome::Applied | Outcome::Duplicate) {
-            self.groups.take()
-        } else {
-            BTreeSet::new()
+    /// Those that it has filled, and those that its values name: a call that is refused may be one that is sent again, and
+    /// was cut off before its trims.
+    fn groups_to_trim(&self, model: &Model) -> BTreeSet<(EntityId, Vec<Value>)> {
+        let mut groups = self.groups.take();
+        for (action, entries) in self.write.actions().zip(&self.inputs.0).filter(|(action, _)| !action.is_loading) {
+            let Some(cap) = model[action.entity].cap.as_ref().filter(|cap| cap.is_filled_by(action)) else { continue };
+            let named =
+                entries.iter().filter_map(|entry| cap.per.iter().map(|path| entry.values.get(path).cloned()).collect());
+            groups.extend(named.map(|group| (action.entity, group)));
         }
+        groups
     }
 
     async fn trim(&self, session: &Session<'_>, groups: BTreeSet<(EntityId, Vec<Value>)>) -> Result<()> {
@@ -121,9 +125,7 @@ pub(super) async fn run_batch(session: &Session<'_>, batch: &[Prepared<'_>]) -> 
         results.extend(all(tasks.collect()).await?.into_iter().flatten());
     }
     let results = Vec::from_iter(results.into_values());
-    let written =
-        batch.iter().zip(&results).filter_map(|(call, result)| Some(call.groups_to_trim(result.as_ref().ok()?)));
-    let groups = written.flatten().collect();
+    let groups = batch.iter().flat_map(|call| call.groups_to_trim(session.executor.schema.model())).collect();
     if let Some(first) = batch.first() {
         first.trim(session, groups).await?;
     }

@@ -263,39 +263,46 @@ impl<'a> Settler<'a> {
 
     /// Removes the new records and links whose parent was deleted meanwhile, as that delete would have.
     async fn remove_orphans(&mut self, written: &mut WorkingSet<'a>, settled: &mut Settled) -> Result<bool> {
-        let (mut after, is_gone) = (written.advanced(), |record| !written.exists(Time::After, record));
-        for (child, hop, parent) in
-            self.subjects.owned.iter().filter(|(child, _, parent)| is_gone(parent) && !is_gone(child))
+        let mut has_removed = false;
+        // One at a time, as a commit of several is refused if the delete has removed any.
+        while let Some(after) = self.without_an_orphan(written) {
+            let patcher = self.patcher(&after);
+            let changes = patcher.changes(self.copies, true)?;
+            match patcher.commit(&changes, Terms::default()).await? {
+                Some(Obstacle::Stale) => return Ok(true),
+                // The delete got there first, but this call may have put derived rows since.
+                Some(_) => _ = self.deliver(&after, self.derived(changes)).await?,
+                None => {
+                    self.note(&changes);
+                    settled.was_orphaned = true;
+                }
+            }
+            (*written, has_removed) = (after, true);
+        }
+        Ok(has_removed)
+    }
+
+    fn without_an_orphan(&self, written: &WorkingSet<'a>) -> Option<WorkingSet<'a>> {
+        let is_gone = |record| !written.exists(Time::After, record);
+        let mut children = self.subjects.owned.iter();
+        if let Some((child, _, parent)) = children
+            .find(|(child, hop, parent)| is_gone(parent) && !is_gone(child) && written.is_tied(child, *hop, parent))
         {
-            if written.is_tied(child, *hop, parent) {
-                after.suppose(parent);
-                after.guarded.insert(child.clone());
-                after.delete(child);
-            }
+            let mut after = written.advanced();
+            after.suppose(parent);
+            after.guarded.insert(child.clone());
+            after.delete(child);
+            return Some(after);
         }
-        for Pair { near, hop, far, .. } in &self.subjects.pairs {
-            if (is_gone(near) || is_gone(far)) && written.is_tied(near, *hop, far) {
-                [near, far].into_iter().for_each(|end| after.suppose(end));
-                after.probed.insert((near.clone(), *hop, far.clone()));
-                after.relink(near, *hop, far, false);
-            }
-        }
-        if after.events.is_empty() {
-            return Ok(false);
-        }
-        let patcher = self.patcher(&after);
-        let changes = patcher.changes(self.copies, true)?;
-        match patcher.commit(&changes, Terms::default()).await? {
-            Some(Obstacle::Stale) => return Ok(true),
-            // The delete got there first, but this call may have put derived rows since.
-            Some(_) => _ = self.deliver(&after, self.derived(changes)).await?,
-            None => {
-                self.note(&changes);
-                settled.was_orphaned = true;
-            }
-        }
-        *written = after;
-        Ok(true)
+        let is_orphan = |Pair { near, hop, far, .. }: &&'a Pair| {
+            (is_gone(near) || is_gone(far)) && written.is_tied(near, *hop, far)
+        };
+        let (Pair { near, hop, far, .. }, mut after) =
+            (self.subjects.pairs.iter().find(is_orphan)?, written.advanced());
+        [near, far].into_iter().for_each(|end| after.suppose(end));
+        after.probed.insert((near.clone(), *hop, far.clone()));
+        after.relink(near, *hop, far, false);
+        Some(after).filter(|after| !after.events.is_empty())
     }
 
     /// Finds what still belongs or refers to the deleted records, and removes or clears it.

@@ -9,8 +9,8 @@ use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
 use crate::data::Overlap;
 use crate::execute::call::{Outcome, Receipt};
-use crate::model::Model;
 use crate::model::value::{Timestamp, Value};
+use crate::model::{Action, Change, Model};
 use crate::storage::structure::journal::BODY;
 use crate::storage::structure::{Row, Schema, Shape, Source, StructureId, Total};
 
@@ -28,10 +28,12 @@ struct Serial {
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Course {
     order: Vec<usize>,
-    /// If set, only these calls trim what they have filled, and only once all have applied.
-    late_trims: Option<Vec<usize>>,
-    /// Whether a write with a limit passes over what another has taken.
-    skips_taken: bool,
+    /// The calls that trim their groups only once all have applied.
+    trimming_late: Vec<usize>,
+    /// Those of them that never do.
+    not_trimming: Vec<usize>,
+    /// The calls with a limit that pass over what another has taken, or has moved in their order.
+    skipping: Vec<usize>,
 }
 
 impl Course {
@@ -84,10 +86,7 @@ impl<'s> Judge<'s> {
                 self.known.insert(order.clone(), self.serial(order));
             }
         }
-        // An element that is added twice can pass its collection's bound.
-        let has_elements =
-            self.calls.iter().flat_map(|call| call.write.actions()).any(|it| it.edited_collections().next().is_some());
-        if orders.iter().any(|order| self.known[order].is_none() && (has_elements || !order.repeats())) {
+        if orders.iter().any(|order| self.known[order].is_none() && !order.repeats()) {
             return None;
         }
         if let Some((name, error)) = &ending.error {
@@ -120,7 +119,13 @@ impl<'s> Judge<'s> {
             orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
         let serials: Vec<_> = serials.collect();
         if !serials.iter().any(|(order, _)| orders[..whole].contains(order)) {
-            return Some("No order of the calls gives these outcomes.".to_owned());
+            // No guard covers a `where` on relatives, so two calls can each miss the other's change.
+            let looks_around = |call: &&Planned<'_>| {
+                let own = schema.model().record_paths(call.write.action.entity);
+                call.write.action.where_tests().any(|condition| !own.contains(&condition.term.path))
+            };
+            return (self.calls.iter().filter(looks_around).count() < 2)
+                .then(|| "No order of the calls gives these outcomes.".to_owned());
         }
         // A counter's amounts have no records that an audit could count.
         if is_abandoned && tables(schema).any(|(_, structure)| structure.counter) {
@@ -155,7 +160,12 @@ impl<'s> Judge<'s> {
     /// What each call leaves alone, if another lists its records and so may have passed them before that came.
     fn unlisted(&self) -> impl Iterator<Item = Serial> {
         let model = self.stage.executor.schema().model();
-        let lists = move |at: usize| self.calls[at].write.also.iter().any(|action| model.lists_records(action));
+        let finds_child = move |action: &Action| {
+            matches!(action.change, Change::Update { .. } | Change::Delete)
+                && action.route.iter().any(|hop| !model.holds(*hop) && !model.is_many(*hop))
+        };
+        let lists =
+            move |at: usize| self.calls[at].write.also.iter().any(|it| model.lists_records(it) || finds_child(it));
         let calls = 0..self.calls.len();
         let is_passed = move |at: &usize| (0..self.calls.len()).any(|other| other != *at && lists(other));
         calls.filter(is_passed).filter_map(|at| self.serial(&Course::of(&[at])))
@@ -179,33 +189,38 @@ impl<'s> Judge<'s> {
     /// Each order of the calls, as it is and in the ways that their caps and limits allow.
     fn courses(&self, endings: &[CallEnding]) -> Vec<Course> {
         let (model, calls) = (self.stage.executor.schema().model(), 0..self.calls.len());
-        let mut trims = vec![None];
+        let mut trims = BTreeSet::from([(Vec::new(), Vec::new())]);
         if self.calls.iter().any(|call| !model.overfilled(call.write).is_empty()) {
-            trims.push(Some(Vec::from_iter(calls.clone())));
-            trims.push(Some(calls.filter(|at| endings[*at].outcome.is_some()).collect()));
-            trims.dedup();
-        }
-        let takers = self.calls.iter().filter(|call| call.write.action.limit.is_some()).count();
-        let mut courses = Vec::new();
-        for late_trims in trims {
-            for skips_taken in [false, true].into_iter().filter(|skips| !skips || takers > 1) {
-                courses.extend(orders(endings).into_iter().map(|order| Course {
-                    order,
-                    late_trims: late_trims.clone(),
-                    skips_taken,
-                }));
+            let abandoned = Vec::from_iter(calls.clone().filter(|at| endings[*at].outcome.is_none()));
+            for late in [Vec::from_iter(calls.clone().filter(|at| endings[*at].was_cut)), Vec::from_iter(calls)] {
+                trims.extend([(late.clone(), Vec::new()), (late, abandoned.clone())]);
             }
+        }
+        let takers = (0..self.calls.len()).filter(|at| self.calls[*at].write.action.limit.is_some());
+        let subsets = takers.fold(vec![Vec::new()], |subsets, at| {
+            Vec::from_iter(subsets.into_iter().flat_map(|subset| [[&subset[..], &[at]].concat(), subset]))
+        });
+        let mut courses = Vec::new();
+        for ((late, never), skipping) in
+            trims.iter().flat_map(|trims| subsets.iter().map(move |subset| (trims, subset)))
+        {
+            courses.extend(orders(endings).into_iter().map(|order| Course {
+                order,
+                trimming_late: late.clone(),
+                not_trimming: never.clone(),
+                skipping: skipping.clone(),
+            }));
         }
         courses
     }
 
-    fn serial(&self, Course { order, late_trims, skips_taken }: &Course) -> Option<Serial> {
-        let (mut overlap, mut trims) =
-            (Overlap { untrimmed: None, taken: skips_taken.then(BTreeSet::new) }, Vec::new());
+    fn serial(&self, Course { order, trimming_late, not_trimming, skipping }: &Course) -> Option<Serial> {
+        let (mut overlap, mut trims) = (Overlap::default(), Vec::new());
         let (mut data, mut receipts) = (self.stage.data.clone(), vec![None::<Receipt>; self.calls.len()]);
         for at in order {
             let Planned { write, call, .. } = &self.calls[*at];
-            overlap.untrimmed = late_trims.as_ref().map(|_| Vec::new());
+            overlap.skips_moved = skipping.contains(at);
+            overlap.untrimmed = trimming_late.contains(at).then(Vec::new);
             receipts[*at] = match data.apply_among(write, call, self.stage.now, &mut overlap) {
                 Ok(receipt) if receipt.outcome == Outcome::Applied => Some(receipt),
                 // The model leaves open how a repeat ends that changes nothing, as it can fail in several ways.
@@ -213,8 +228,7 @@ impl<'s> Judge<'s> {
                 Ok(receipt) => Some(receipt),
                 Err(_) => return None,
             };
-            let groups =
-                overlap.untrimmed.take().filter(|_| late_trims.as_ref().is_some_and(|calls| calls.contains(at)));
+            let groups = overlap.untrimmed.take().filter(|_| !not_trimming.contains(at));
             trims.extend(groups.map(|groups| (write, groups)));
         }
         trims.iter().try_for_each(|(write, groups)| data.trim(write, groups, self.stage.now)).ok()?;

@@ -71,8 +71,12 @@ impl Schedule {
 pub(super) fn choose(stage: &Stage<'_>, scenario: &Scenario<'_>, most: usize, rng: &mut Rng) -> Vec<Schedule> {
     let steps = |at: usize| run(stage, &scenario[at..=at], &Schedule::default(), None).steps.min(MOST_STEPS);
     let steps: Vec<usize> = (0..scenario.len()).map(steps).collect();
-    // Only an increment may count twice when it is sent again.
-    let cut = |call: usize| match scenario[call].write.actions().all(|action| action.increments().is_empty()) {
+    // An increment, an append or a take may count twice when it is sent again.
+    let cut = |call: usize| match scenario[call]
+        .write
+        .actions()
+        .all(|action| !action.is_cumulative(stage.executor.schema().model()))
+    {
         true => Move::Cut(call),
         false => Move::Abandon(call),
     };

@@ -1,5 +1,6 @@
 //! Workers that take from one queue.
 
+use nosql_model_core::Deployment;
 use nosql_model_core::backend::Backend;
 use nosql_model_core::call::{Call, Outcome, Record};
 use nosql_model_core::runtime::{Timestamp, Value};
@@ -12,7 +13,10 @@ crate::on_each_engine!(ten_workers_get_each_job_once);
 const WORKERS: usize = 10;
 const JOBS: i64 = 2000;
 
-fn ten_workers_get_each_job_once<D: Driver<Backend: Backend<Codec: Sync>> + Send>(url: &str) {
+fn ten_workers_get_each_job_once<D: Driver<Backend: Backend<Codec: Sync>> + Send>(url: &str)
+where
+    Deployment<D::Backend>: Send + Sync,
+{
     let place = Place::<D>::new(url, deploy(include_str!("../../../examples/models/job-runner.yaml")));
     let name = |at: i64| Value::from(format!("job{at:04}"));
     let job = |at: i64| {

@@ -16,11 +16,11 @@ fn jobs_are_pushed_together_and_taken_in_order() {
         let receipts = client.push_many(&[job(3), job(1), job(2)]).await.unwrap();
         assert_eq!(Vec::from_iter(receipts.into_iter().map(|it| it.unwrap().outcome)), vec![Outcome::Applied; 3]);
 
-        let page = client.page(&jobs::PageParameters { queue: "mail".into(), limit: Some(2) }, None).await.unwrap();
+        let page = client.page(&jobs::Page { queue: "mail".into(), limit: Some(2) }, None).await.unwrap();
         assert_eq!(Vec::from_iter(page.records.iter().map(|row| row.id.as_str())), ["j3", "j2"]);
         assert_eq!(client.queues().await.unwrap(), [jobs::QueuesRow { queue: "mail".into() }]);
 
-        let take = jobs::TakeInput { queue: "mail".into() };
+        let take = jobs::Take { queue: "mail".into() };
         for id in ["j1", "j2", "j3"] {
             assert_eq!(client.take(&take).await.unwrap().records[0].id, id);
         }
@@ -32,8 +32,9 @@ fn jobs_are_pushed_together_and_taken_in_order() {
 #[test]
 fn a_conversation_is_saved_in_parts_and_found_by_its_tags() {
     pollster::block_on(async {
-        let (client, id) = (chat::Client::in_memory().unwrap(), Uuid::from_u128(1));
-        let first = chat::SaveConversationInput {
+        let (client, id) =
+            (chat::Client::in_memory().unwrap(), "00000000-0000-4000-8000-000000000001".parse::<Uuid>().unwrap());
+        let first = chat::SaveConversation {
             id,
             user_id: "u".into(),
             user: "u".into(),
@@ -45,7 +46,7 @@ fn a_conversation_is_saved_in_parts_and_found_by_its_tags() {
             tags: Vec::new(),
         };
         assert_eq!(client.save_conversation(&first).await.unwrap().count, Some(1));
-        let second = chat::SaveConversationInput { title: None, settings_model: Some("large".into()), ..first };
+        let second = chat::SaveConversation { title: None, settings_model: Some("large".into()), ..first };
         let saved = client.save_conversation(&second).await.unwrap().records.remove(0);
         assert_eq!((saved.title.as_str(), saved.settings_model.as_str()), ("Rust", "large"));
 
@@ -53,7 +54,7 @@ fn a_conversation_is_saved_in_parts_and_found_by_its_tags() {
         assert_eq!(client.tag(&tag).await.unwrap(), Outcome::Applied);
         for (tags, found) in [(None, 1), (Some(vec!["home".into(), "work".into()]), 1), (Some(vec!["home".into()]), 0)]
         {
-            let parameters = chat::ConversationsParameters { user: "u".into(), tags, limit: None };
+            let parameters = chat::Conversations { user: "u".into(), tags, limit: None };
             assert_eq!(client.conversations(&parameters, None).await.unwrap().records.len(), found);
         }
     });

@@ -49,6 +49,9 @@ struct Expected {
     max_requests: ByName<u64>,
     max_examined: ByName<f64>,
     max_round_trips: ByName<u64>,
+    max_units: ByName<f64>,
+    /// By pattern, texts that are in none of its requests.
+    lacks: ByName<Vec<String>>,
     /// By entity, the least and most records of its home.
     records: ByName<[f64; 2]>,
     max_bytes: Option<f64>,
@@ -200,6 +203,13 @@ impl Case {
         }
         for (name, most) in &expected.max_round_trips {
             demand!(faults, self.pattern(name).round_trips <= *most, "{name} takes too many round trips");
+        }
+        for (name, most) in &expected.max_units {
+            demand!(faults, self.pattern(name).units.unwrap() <= *most, "{name} takes too many units");
+        }
+        for (name, texts) in &expected.lacks {
+            let requests = serde_json::to_string(&self.pattern(name).steps).unwrap();
+            demand!(faults, !texts.iter().any(|text| requests.contains(text)), "{name} sends one of {texts:?}");
         }
         for (entity, [least, most]) in &expected.records {
             let home = self.design.structures.iter().find(|it| it.entity == *entity && it.role == Role::Home).unwrap();

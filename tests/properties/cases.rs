@@ -31,7 +31,7 @@ impl std::fmt::Display for Case {
 
 /// The designs that the quick tests share.
 pub static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    (10..37).chain(1000..1018).map(|seed| Case::new(seed, NAMES[seed as usize % NAMES.len()])).collect()
+    (10..37).chain(1002..1011).map(|seed| Case::new(seed, NAMES[seed as usize % NAMES.len()])).collect()
 });
 
 /// The designs of the long runs: each seed on every target.

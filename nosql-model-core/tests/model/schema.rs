@@ -40,7 +40,7 @@ fn the_schema_and_the_loader_know_and_require_the_same_keys() {
     }
     let further = json!({"update": "customer", "may_set": ["name"], "add": ["labels"], "remove": ["labels"], "returning": ["name"]});
     shop["writes"]["ship"]["also"] = json!([further]);
-    shop["reads"]["history"]["include"]["lines"]["optional_where"] = json!(["number = :number"]);
+    shop["reads"]["history"]["include"]["lines"]["distinct"] = json!(false);
     let mut found = Vec::new();
     sections(&root, &root, &shop, "", &mut found);
 

@@ -5,8 +5,9 @@ use nosql_model_core::backend::Backend;
 use nosql_model_core::call::{Call, Outcome, Record};
 use nosql_model_core::runtime::{Timestamp, Value};
 use nosql_model_live::Driver;
+use pollster::block_on;
 
-use crate::place::{Place, block_on, deploy};
+use crate::place::{Place, deploy};
 
 crate::on_each_engine!(ten_workers_get_each_job_once);
 

@@ -169,7 +169,8 @@ impl<'a> Conditions<'a> {
         let mut test = test;
         let rest = match (test, &operands[..], literals.filter(|literals| !literals.is_empty())) {
             ("in", _, Some(literals)) => format!(" ({})", literals.join(", ")),
-            ("in" | "contains any", ..) => format!(" :{}", self.taken.claim(&[names::plural(&stem)])),
+            ("contains any", ..) => format!(" :{}", self.taken.claim(&[stem])),
+            ("in", ..) => format!(" :{}", self.taken.claim(&[names::plural(&stem)])),
             ("like", _, Some(literals)) => {
                 let head =
                     literals[0].strip_prefix('\'').and_then(|text| text.strip_suffix("%'")).ok_or_else(unknown)?;

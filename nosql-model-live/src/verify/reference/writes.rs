@@ -89,7 +89,10 @@ impl Reference<'_> {
                 0 => (std::slice::from_ref(call), ANY),
                 _ => (call.also.get(&action.label).map_or(&[][..], Vec::as_slice), action.clause()),
             };
-            let reached = self.select(entity, Some((&reached, &[])), conditions, &call.parameters)?;
+            let mut reached = self.select(entity, Some((&reached, &[])), conditions, &call.parameters)?;
+            if index == 0 {
+                reached.sort_by_key(|id| written.iter().position(|picked| picked == id));
+            }
             let mut own = Vec::new();
             match (&action.change, action.route.last()) {
                 (Change::Insert { .. }, None) => own.extend(reached),

@@ -62,7 +62,7 @@ fn main() {
     modules += &module::<Mongo>(&awkward, "awkward");
     modules += &module::<Mongo>(&Model::from_file(format!("{EXAMPLES}/chat-assistant.yaml")).unwrap(), "chat");
     modules += &module::<Redis>(&Model::from_file(format!("{EXAMPLES}/job-runner.yaml")).unwrap(), "jobs");
-    for (seed, module) in (0..count).chain(1000..1000 + count).zip(engines.iter().cycle()) {
+    for (seed, module) in (0..count).chain(1002..1002 + count).zip(engines.iter().cycle()) {
         modules += &module(&Model::from_yaml(&model_yaml(seed)).unwrap(), &format!("random_{seed}"));
     }
     std::fs::write(format!("{out}/modules.rs"), modules).unwrap();

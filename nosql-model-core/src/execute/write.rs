@@ -26,6 +26,10 @@ use crate::storage::structure::journal::Journal;
 /// that makes no sense, for the work of another write.
 pub(super) const DOUBTS: usize = 2;
 
+/// How many records of a queue a call sees others take before it gives up. A worker that does nothing between its takes
+/// wins nearly every race, so this is far more than the attempts on one record. Our own judgement.
+const LOSSES: usize = 10_000;
+
 /// A call of one write.
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
@@ -156,14 +160,19 @@ impl<'a> Job<'a> {
             tally.deferred.extend(deferred);
             return Ok(None);
         }
-        let mut conflicts = 0;
-        while conflicts < ATTEMPTS {
-            self.session.back_off(conflicts);
-            let finished = tally.finished.len();
-            if let Some(ending) = self.pass(&self.read(tally).await?, tally).await? {
+        let (mut conflicts, mut losses, mut head) = (0, 0, Vec::new());
+        while conflicts < ATTEMPTS && losses < LOSSES {
+            self.session.back_off((conflicts + losses).min(ATTEMPTS));
+            let (finished, reading) = (tally.finished.len(), self.read(tally).await?);
+            if let Some(ending) = self.pass(&reading, tally).await? {
                 return Ok(ending);
             }
-            conflicts = if tally.finished.len() > finished { 0 } else { conflicts + 1 };
+            (conflicts, losses) = match () {
+                _ if tally.finished.len() > finished => (0, 0),
+                _ if self.write.action.limit.is_some() && reading.rows != head => (0, losses + 1),
+                _ => (conflicts + 1, losses),
+            };
+            head = reading.rows;
         }
         Err(match tally.has_applied {
             true => ExecutionError::PartlyApplied("other writes kept some of its records busy".to_owned()),

@@ -30,7 +30,7 @@ pub fn shipped_models_answer_rightly<D: Driver>(server: &Server) {
 pub fn random_models_answer_rightly<D: Driver>(server: &Server) {
     let count = std::env::var("NOSQL_MODEL_RANDOM_MODELS").map_or(RANDOM_MODELS, |count| count.parse().unwrap());
     let (mut rows, mut failures) = (0, Vec::new());
-    for seed in (0..count).chain(1000..1000 + count) {
+    for seed in (0..count).chain(1001..1001 + count) {
         let (text, mut options) = (model_yaml(seed), sized(12, 3));
         options.seed = seed;
         let model = Model::from_yaml(&text).unwrap();

@@ -1,7 +1,7 @@
 //! From one design to the next. The live suite runs the steps.
 
 use nosql_model::backend::Evolving;
-use nosql_model::rollout::{Phase, Rollout, RolloutError};
+use nosql_model::rollout::{Phase, Rollout, RolloutError, Step};
 use nosql_model::{Cassandra, Design, Designer, Dynamo, Mongo, Redis};
 
 use crate::{design, model};
@@ -80,6 +80,40 @@ fn a_change_that_would_lose_data_is_refused() {
         [("at: timestamp", "at: date", "Order.at"), ("at: timestamp", "at: timestamp, note: string", "Order.note")]
     {
         let Err(error) = rollout::<Mongo>(&ORDERS.replace(before, after)) else { panic!("{after} is accepted") };
+        assert!(matches!(&error, RolloutError::Unsupported { subject: found, .. } if found == subject), "{error}");
+    }
+}
+
+const GAMES: &str = "
+entities:
+  Game: {count: 1M, fields: {id: uuid, name: string, at: timestamp, headers: {type: map<string>, distinct: 500}}}
+reads:
+  game: {from: Game, where: [id = :id], rate: 10}
+writes:
+  play: {insert: Game, rate: 1}
+";
+
+fn games_after(before: &str, after: &str) -> Result<Rollout<Mongo>, RolloutError> {
+    let (designer, old) = (Designer::<Mongo>::new(), design::<Mongo>(GAMES));
+    designer.rollout(&old, &designer.redesign(&model(&GAMES.replace(before, after)), &old)?)
+}
+
+#[test]
+fn a_map_s_key_that_a_new_read_uses_is_worked_out_for_stored_records() {
+    let rollout =
+        games_after("reads:", "reads:\n  opening: {from: Game, where: [headers.ECO = :eco], rate: 50}").unwrap();
+    let rewrites = |step: &Step<_>| step.phase == Phase::Backfill && step.summary.starts_with("rewrite game ");
+    assert!(rollout.steps().iter().any(rewrites), "{rollout}");
+}
+
+#[test]
+fn a_new_case_or_cap_is_refused() {
+    let changes = [
+        ("name: string", "name: {type: string, case: insensitive}", "Game.name"),
+        ("count: 1M,", "count: 1M, cap: {order_by: [at desc], limit: 1M},", "Game"),
+    ];
+    for (before, after, subject) in changes {
+        let Err(error) = games_after(before, after) else { panic!("{after} is accepted") };
         assert!(matches!(&error, RolloutError::Unsupported { subject: found, .. } if found == subject), "{error}");
     }
 }

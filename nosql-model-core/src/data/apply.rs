@@ -461,7 +461,7 @@ impl<'a> Attempt<'a> {
         self.write.actions().zip(&self.changed).map(of_action).collect()
     }
 
-    /// Deletes the records beyond a cap, in each group that the write has brought one into.
+    /// The capped groups that the write has brought a record into.
     fn groups(&self) -> Vec<Group> {
         let model = self.model;
         let groups = self.write.actions().zip(&self.changed).flat_map(|(action, keys)| {
@@ -474,6 +474,7 @@ impl<'a> Attempt<'a> {
         groups.collect()
     }
 
+    /// Deletes the records beyond their caps.
     fn trim(&mut self, groups: &[Group]) -> Kept {
         for (entity, group) in groups {
             if let Some(cap) = &self.model[*entity].cap {

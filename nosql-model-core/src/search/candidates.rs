@@ -215,7 +215,7 @@ impl<'a> Keys<'a> {
     /// The directory of the groups of a `distinct` read. It never shrinks, so the groups have to be of a lasting kind.
     pub(super) fn of_groups(&self, request: &PlanRequest) -> Option<Definition> {
         let (model, query) = (self.model, &request.query);
-        let is_own = |path: &Path| model.record_paths(query.entity).contains(path) && !model.can_perish(path);
+        let is_own = |path: &Path| model.is_self_contained(query.entity, path);
         let is_listable = |Term { path, .. }: &Term| {
             let field = &model[path.field];
             let is_lasting =

@@ -62,11 +62,11 @@ pub(super) fn read(report: &Report<'_>, model: &Model, entry: Entry<'_>, selecte
 /// What has expired is only in the totals, so they have to answer alone.
 fn check_outlasting(model: &Model, section: &Section<'_>, query: &Query) {
     let Some(retention) = model.outlasts(query).and(model[query.entity].retention) else { return };
-    let (own, timed) = (model.record_paths(query.entity), Path::own(retention.field));
+    let timed = Path::own(retention.field);
     let terms = || query.tests().map(|condition| &condition.term).chain(&query.group_by);
     let summed = query.aggregates.iter().filter_map(|aggregate| aggregate.function.path());
     let foreign =
-        terms().map(|term| &term.path).chain(summed).find(|path| !own.contains(path) || model.can_perish(path));
+        terms().map(|term| &term.path).chain(summed).find(|path| !model.is_self_contained(query.entity, path));
     let (problem, suggestion) = match foreign {
         Some(path) => {
             (format!("depend on `{}`, which is a relative's", model.spell(path)), "use the record's own fields")

@@ -30,9 +30,9 @@ impl Planner<'_> {
         let (model, query, view, shape) = (self.model, &request.query, entry.views.first()?, &entry.structure.shape);
         let column = |term| view.columns.iter().position(|it| it.term() == Some(term) && !it.nullable);
         let slots: Vec<usize> = query.group_by.iter().map(column).collect::<Option<_>>()?;
-        let (key, own) = (match_key(self, catalog, request, entry, view)?, model.record_paths(query.entity));
+        let key = match_key(self, catalog, request, entry, view)?;
         let is_known = |at: usize| {
-            let is_own = shape.columns[at].path().is_some_and(|path| own.contains(path) && !model.can_perish(path));
+            let is_own = shape.columns[at].path().is_some_and(|path| model.is_self_contained(query.entity, path));
             is_own && (slots.contains(&at) || matches!(key.values.get(at), Some(KeyValue::One(_) | KeyValue::Absent)))
         };
         let width = shape.columns.len();

@@ -50,7 +50,7 @@ impl Guards<'_> {
         let (model, main) = (self.planner.model, &self.write.action);
         let key = &model[main.entity].key;
         let can_test = |Condition { term, test }: &Condition| {
-            let is_own = model.record_paths(main.entity).contains(&term.path) && !model.can_perish(&term.path);
+            let is_own = model.is_self_contained(main.entity, &term.path);
             let column = shape.find(&term.path).filter(|_| is_own && term.truncate.is_none());
             column.is_some_and(|at| match test {
                 Test::Compare(Comparison::Equal, _) | Test::IsNull => true,

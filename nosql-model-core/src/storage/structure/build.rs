@@ -224,6 +224,11 @@ impl Model {
         path.hops.iter().any(|hop| is_perishable(self, *hop))
     }
 
+    /// Whether a record of `entity` holds the value of `path` itself, and no relative's expiry can take it away.
+    pub(crate) fn is_self_contained(&self, entity: EntityId, path: &Path) -> bool {
+        self.record_paths(entity).contains(path) && !self.can_perish(path)
+    }
+
     /// Whether a read can find no value for a to-one path: it is optional, or a relative on the way can be missing.
     pub fn can_lack(&self, path: &Path) -> bool {
         let is_held = |first: &Hop| self.reference(*first).contains(path);

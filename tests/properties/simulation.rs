@@ -94,6 +94,11 @@ fn nor_have_those_that_once_had_one() {
     {
         has_no_fault(&Case::new(seed, name), 150);
     }
+    for (seed, name) in
+        [(1062, "mongo"), (1082, "redis"), (1181, "dynamo"), (1192, "mongo"), (1192, "redis"), (1195, "mongo")]
+    {
+        has_no_fault(&Case::new(seed, name), 40);
+    }
 }
 
 #[test]

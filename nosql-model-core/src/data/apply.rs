@@ -31,9 +31,7 @@ impl Dataset {
 
     /// As [`apply`](Self::apply), with all that the caller learns.
     pub fn apply_for_receipt(&mut self, write: &Write, call: &Call, now: Timestamp) -> Result<Receipt, BrokenPromise> {
-        let write = self.at(now).branch(write, call);
-        let mut attempt = Attempt::new(self, write, now);
-        write.actions().try_for_each(|action| attempt.step(action, call))?;
+        let attempt = Attempt::new(self, self.at(now).branch(write, call), now).through(call)?;
         let (receipt, data) = attempt.finish()?;
         *self = data;
         Ok(receipt)
@@ -48,8 +46,8 @@ impl Dataset {
         overlap: &mut Overlap,
     ) -> Kept<Receipt> {
         let write = self.at(now).branch(write, call);
-        let mut attempt = Attempt { may_dangle: true, overlap: overlap.clone(), ..Attempt::new(self, write, now) };
-        write.actions().try_for_each(|action| attempt.step(action, call))?;
+        let attempt =
+            Attempt { may_dangle: true, overlap: overlap.clone(), ..Attempt::new(self, write, now) }.through(call)?;
         let (groups, written) = (attempt.groups(), attempt.written.clone());
         let (receipt, data) = attempt.finish()?;
         if receipt.outcome == Outcome::Applied {
@@ -173,6 +171,10 @@ impl<'a> Attempt<'a> {
         };
         let keys = route.iter().fold(self.written.iter().cloned().collect(), onward);
         keys.into_iter().filter(|key| self.view().is_live(entity, key)).collect()
+    }
+
+    fn through(mut self, call: &Call) -> Kept<Self> {
+        self.write.actions().try_for_each(|action| self.step(action, call)).map(|()| self)
     }
 
     pub fn step(&mut self, action: &Action, call: &Call) -> Kept {

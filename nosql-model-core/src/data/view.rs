@@ -41,9 +41,14 @@ impl<'a> View<'a> {
 
     /// The value of a to-one path.
     pub fn value(self, key: &'a Key, path: &Path) -> Value {
-        let end = if path.hops.is_empty() { Some(key) } else { self.follow(key, &path.hops).first().copied() };
-        let record = end.and_then(|key| self.data.get(self.data.model()[path.field].entity, key));
-        record.and_then(|record| record.get(&Path::own(path.field))).cloned().unwrap_or_default()
+        let model = self.data.model();
+        let holder = (0..path.hops.len()).find(|at| model.outlives_delete(&path.hops[*at..], path.field));
+        let (route, rest) = path.hops.split_at(holder.unwrap_or(path.hops.len()));
+        let end = if route.is_empty() { Some(key) } else { self.follow(key, route).first().copied() };
+        let entity = rest.first().map_or(model[path.field].entity, |hop| model.source(*hop));
+        let (record, held) =
+            (end.and_then(|key| self.data.get(entity, key)), Path { hops: rest.to_vec(), field: path.field });
+        record.and_then(|record| record.get(&held)).cloned().unwrap_or_default()
     }
 
     pub fn meets(self, key: &'a Key, conditions: &[Condition], parameters: &Parameters) -> bool {
@@ -82,12 +87,15 @@ impl<'a> View<'a> {
     ) -> bool {
         let mut by_hop = BTreeMap::<Option<Hop>, Vec<&Condition>>::new();
         for condition in conditions {
-            by_hop.entry(condition.term.path.hops.get(depth).copied()).or_default().push(condition);
+            let (rest, field) = (&condition.term.path.hops[depth..], condition.term.path.field);
+            let hop = rest.first().filter(|_| !self.data.model().outlives_delete(rest, field));
+            by_hop.entry(hop.copied()).or_default().push(condition);
         }
         by_hop.into_iter().all(|(hop, conditions)| {
             let Some(hop) = hop else {
                 return conditions.iter().all(|Condition { term, test }| {
-                    let value = key.map(|key| self.value(key, &Path::own(term.path.field))).unwrap_or_default();
+                    let rest = Path { hops: term.path.hops[depth..].to_vec(), field: term.path.field };
+                    let value = key.map(|key| self.value(key, &rest)).unwrap_or_default();
                     passes(test, &term.apply(&value), parameters)
                 });
             };

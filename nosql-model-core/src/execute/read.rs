@@ -149,8 +149,14 @@ impl Session<'_> {
     }
 
     pub(super) async fn complete(&self, plan: &QueryPlan, scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
-        let tuples = self.join(&plan.late, scope, tuples).await?;
+        let tuples = self.join_late(plan, scope, tuples).await?;
         Ok(tuples.iter().map(|tuple| plan.output.iter().map(|cell| cell.read(tuple)).collect()).collect())
+    }
+
+    pub(super) async fn join_late(&self, plan: &QueryPlan, scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
+        let mut tuples = self.join(&plan.late, scope, tuples).await?;
+        tuples.retain(|tuple| plan.listed.iter().all(|(listed, own)| listed.read(tuple) == own.read(tuple)));
+        Ok(tuples)
     }
 
     async fn select(

@@ -7,7 +7,7 @@ use super::apply::Attempt;
 use super::inputs::Entry;
 use super::read::{Parameters, Scope};
 use super::scheduler::{Session, Task, all};
-use super::working_set::{Identity, Time};
+use super::working_set::Identity;
 use super::write::{Job, Tally};
 use crate::model::value::Value;
 use crate::model::{Action, Comparison, Condition, FieldId, Hop, Operand, Path};
@@ -99,21 +99,11 @@ impl Job<'_> {
         loop {
             let tuples = session.tuples(&read.plan, &scope, Some(asked), None).await?;
             let (is_all, mut known, mut rows) = (tuples.len() < asked, Attempt::of_key(self)?, Vec::new());
-            for mut tuple in session.join(&read.plan.late, &scope, tuples).await? {
-                let row: Row = read.plan.output.iter().map(|cell| cell.read(&tuple)).collect();
-                read.plan.late.iter().flat_map(|join| &join.into).for_each(|slot| tuple[*slot] = Value::Null);
+            for row in session.complete(&read.plan, &scope, tuples).await? {
                 let Some(record) = known.working_set.learn_rows(read, std::slice::from_ref(&row)).pop() else {
                     continue;
                 };
-                let place = self.write.action.order.iter().map(|(path, _)| known.known(Time::Before, &record, path));
-                let place = place.collect::<Result<Vec<_>>>()?;
-                // It has left the place at which it was listed.
-                let has_moved = place.iter().any(|value| !tuple.contains(value))
-                    && read.plan.order.iter().any(|(cell, _)| !place.contains(&cell.read(&tuple)));
-                if !has_moved
-                    && !finished.contains(&record)
-                    && known.meets(&record, (&conditions, &disjunctions), parameters)?
-                {
+                if !finished.contains(&record) && known.meets(&record, (&conditions, &disjunctions), parameters)? {
                     rows.push(row);
                 }
             }

@@ -64,6 +64,8 @@ pub(super) struct Settler<'a> {
     traces: BTreeMap<(StructureId, Tuple), Trace>,
     /// The subsets that were changed, by structure, key and column.
     subsets: BTreeMap<(StructureId, Vec<Value>, usize), RowChange>,
+    /// Whether it writes rows for links as it found them, which another call can make or break meanwhile.
+    is_mending: bool,
 }
 
 impl Session<'_> {
@@ -94,7 +96,7 @@ impl<'a> Settler<'a> {
         subjects: &'a Subjects,
         copies: Copies<'a>,
     ) -> Self {
-        Self { session, plan, subjects, copies, traces: BTreeMap::new(), subsets: BTreeMap::new() }
+        Self { session, plan, subjects, copies, traces: BTreeMap::new(), subsets: BTreeMap::new(), is_mending: false }
     }
 
     fn model(&self) -> &'a Model {
@@ -140,13 +142,16 @@ impl<'a> Settler<'a> {
     /// After the changes of `written`, looks at what they came from until that has stood still.
     pub(super) async fn settle(mut self, mut written: WorkingSet<'a>) -> Result<Settled> {
         self.clear_leftovers(&mut written).await?;
-        let is_exposed = self.plan.rereads.iter().any(|reread| reread.is_usual);
+        let is_mending = self.is_mending;
+        let is_due =
+            move |reread: &Reread| reread.is_usual || (is_mending && matches!(reread.subject, Subject::Link(_)));
+        let is_exposed = self.plan.rereads.iter().any(is_due);
         let (mut is_first, mut settled) = (true, Settled::default());
         for _ in 0..ATTEMPTS {
             if !is_exposed {
                 return self.restock(&written).await.map(|()| settled);
             }
-            let (fresh, found) = self.reread(&written, |reread| reread.is_usual).await?;
+            let (fresh, found) = self.reread(&written, is_due).await?;
             // A holder that comes later still has its own look at the source.
             let has_caught_up = std::mem::take(&mut is_first) && self.catch_up(&mut written, &found).await?;
             written = written.moved_on(&fresh);
@@ -445,7 +450,7 @@ impl<'a> Settler<'a> {
         }
         let changes = self.patcher(&stored).changes(self.streamed_apart(), true)?;
         self.deliver(&stored, self.derived(changes)).await?;
-        self.settle(stored).await.map(|_| ())
+        Self { is_mending: true, ..self }.settle(stored).await.map(|_| ())
     }
 }
 

@@ -29,7 +29,7 @@ impl Branch<'_> {
         let position = |tuple: &Row| cells(plan.order.iter().map(|(cell, _)| *cell), tuple);
         let tuples = session.tuples(plan, scope, Some(limit), self.read_to.as_deref()).await?;
         (self.read_to, self.is_spent) = (tuples.last().map(position), tuples.len() < limit);
-        let tuples = session.join(&plan.late, scope, tuples).await?;
+        let tuples = session.join_late(plan, scope, tuples).await?;
         self.rows.extend(tuples.iter().map(|tuple| (position(tuple), cells(plan.output.iter().copied(), tuple))));
         Ok(())
     }

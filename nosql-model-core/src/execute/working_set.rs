@@ -191,9 +191,13 @@ impl<'m> WorkingSet<'m> {
         conditions: &[(&'a [Hop], &'a Condition)],
         resolve: &impl Fn(&'a Operand) -> &'a Value,
     ) -> Option<bool> {
-        for (_, condition) in conditions.iter().filter(|(hops, _)| hops.is_empty()) {
+        let is_own = |(hops, condition): &(&[Hop], &Condition)| {
+            hops.is_empty() || self.model.outlives_delete(hops, condition.term.path.field)
+        };
+        let (own, conditions): (Vec<_>, Vec<_>) = conditions.iter().copied().partition(is_own);
+        for (hops, condition) in own {
             let field = condition.term.path.field;
-            let value = record.map_or(Some(Value::Null), |record| self.value(Time::After, record, &[], field))?;
+            let value = record.map_or(Some(Value::Null), |record| self.value(Time::After, record, hops, field))?;
             if !condition.test.holds(&condition.term.apply(&value), resolve) {
                 return Some(false);
             }

@@ -55,6 +55,10 @@ pub(crate) struct QueryPlan {
     pub(crate) limit: Option<usize>,
     /// Joins for the tuples that are returned.
     pub(crate) late: Vec<Join>,
+    /// The values that put a tuple in its place, each with its record's own. A tuple in which they differ has moved since
+    /// it was listed, and is dropped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) listed: Vec<(Cell, Cell)>,
     pub(crate) output: Vec<Cell>,
 }
 
@@ -63,7 +67,7 @@ impl QueryPlan {
     /// A plan with no stage but its input.
     pub(crate) fn of(input: Input, slots: usize) -> Self {
         let (variants, beside, early, filter, choices, distinct) = Default::default();
-        let (grouping, order, stream, limit, late, output) = Default::default();
+        let (grouping, order, stream, limit, late, listed, output) = Default::default();
         Self {
             variants,
             input,
@@ -78,6 +82,7 @@ impl QueryPlan {
             stream,
             limit,
             late,
+            listed,
             output,
         }
     }

@@ -12,7 +12,7 @@ use crate::storage::structure::{Shape, StructureId};
 
 /// The version of saved plans. Raise it when their shape or meaning changes, or when the planner made wrong ones:
 /// a saved layout is then planned again.
-pub(crate) const PLAN_VERSION: u32 = 5;
+pub(crate) const PLAN_VERSION: u32 = 6;
 
 /// How many of a write's records are under way at a time, where each has a commit of its own. Our own judgement.
 pub(crate) const RECORDS_AT_ONCE: usize = 16;

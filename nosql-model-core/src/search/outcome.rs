@@ -32,18 +32,19 @@ pub(super) enum Breach {
 }
 
 impl Breach {
-    pub(super) const RANKS: usize = 7;
+    pub(super) const RANKS: usize = 8;
 
     /// 0 is the gravest.
     pub(super) fn rank(self) -> usize {
         match self {
             Breach::Unserved(_) | Breach::Pin(_) => 0,
-            Breach::RecordSize(_) | Breach::Atomicity(_) | Breach::TakenKey(_) | Breach::Throttled(_) => 1,
+            Breach::RecordSize(_) | Breach::Atomicity(_) | Breach::TakenKey(_) => 1,
             Breach::Unsafe(_) => 2,
-            Breach::Scan(_) | Breach::Latency(_) => 3,
-            Breach::Bulky(_) | Breach::HotRecord(_) | Breach::Contention(_) | Breach::PartitionSize(_) => 4,
-            Breach::Journal(_) => 5,
-            Breach::Redeploys => 6,
+            Breach::Throttled(_) => 3,
+            Breach::Scan(_) | Breach::Latency(_) => 4,
+            Breach::Bulky(_) | Breach::HotRecord(_) | Breach::Contention(_) | Breach::PartitionSize(_) => 5,
+            Breach::Journal(_) => 6,
+            Breach::Redeploys => 7,
         }
     }
 

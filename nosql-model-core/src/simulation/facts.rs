@@ -62,6 +62,17 @@ impl<'m> Facts<'m> {
         self.records.keys().filter(|(of, _)| *of == entity).map(|(_, key)| key.clone()).collect()
     }
 
+    /// Whether a required reference that no write checks names a record that is missing.
+    pub fn lacks_a_parent(&self) -> bool {
+        let model = self.model;
+        let is_unchecked =
+            |hop: &&Hop| model.holds(**hop) && !model[hop.relationship].optional && !model.checks_parent(**hop);
+        self.records.iter().any(|((entity, _), record)| {
+            let parent = |hop: &Hop| (model.target(*hop), pick(model, *entity, record, &model.reference(*hop)));
+            model[*entity].hops.iter().filter(is_unchecked).any(|hop| !self.records.contains_key(&parent(hop)))
+        })
+    }
+
     /// Whether each record and link is as in one of `others`, or missing as it is there.
     pub fn is_among(&self, others: &[Facts<'_>]) -> bool {
         let all = || others.iter().chain([self]);

@@ -8,6 +8,7 @@ use super::run::{CallEnding, Ending};
 use super::scenarios::{Planned, Stage};
 use super::story::{self, NAMES};
 use crate::data::Overlap;
+use crate::execute::ExecutionError;
 use crate::execute::call::{Outcome, Receipt};
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Action, Change, Model};
@@ -90,7 +91,12 @@ impl<'s> Judge<'s> {
             return None;
         }
         if let Some((name, error)) = &ending.error {
-            return Some(format!("{name} ends in an error: {error}."));
+            // A call that is both wrong and a duplicate may be refused as either.
+            let call =
+                NAMES.iter().position(|it| it == name).filter(|_| matches!(error, ExecutionError::BadCall { .. }));
+            let receipts = orders.iter().filter_map(|order| self.known[order].as_ref()?.receipts.get(call?)?.as_ref());
+            let is_duplicate = receipts.into_iter().any(|receipt| receipt.outcome == Outcome::Duplicate);
+            return (!is_duplicate).then(|| format!("{name} ends in an error: {error}."));
         }
         let schema = self.stage.executor.schema();
         let is_piecemeal = |(call, ending): (&Planned<'_>, &CallEnding)| {
@@ -119,13 +125,7 @@ impl<'s> Judge<'s> {
             orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
         let serials: Vec<_> = serials.collect();
         if !serials.iter().any(|(order, _)| orders[..whole].contains(order)) {
-            // No guard covers a `where` on relatives, so two calls can each miss the other's change.
-            let looks_around = |call: &&Planned<'_>| {
-                let own = schema.model().record_paths(call.write.action.entity);
-                call.write.action.where_tests().any(|condition| !own.contains(&condition.term.path))
-            };
-            return (self.calls.iter().filter(looks_around).count() < 2)
-                .then(|| "No order of the calls gives these outcomes.".to_owned());
+            return (!self.can_miss_each_other()).then(|| "No order of the calls gives these outcomes.".to_owned());
         }
         // A counter's amounts have no records that an audit could count.
         if is_abandoned && tables(schema).any(|(_, structure)| structure.counter) {
@@ -148,13 +148,31 @@ impl<'s> Judge<'s> {
         if self.calls.iter().zip(&ending.calls).any(is_piecemeal) {
             let mut serials = Vec::from_iter(serials.iter().map(|(_, serial)| *serial));
             let alone = Vec::from_iter(self.unlisted());
-            serials.extend(orders.iter().filter_map(|order| self.known[order].as_ref()).filter(|_| !alone.is_empty()));
+            serials.extend(
+                orders
+                    .iter()
+                    .filter_map(|order| self.known[order].as_ref())
+                    .filter(|_| !alone.is_empty() || self.can_miss_each_other()),
+            );
             if self.holds_by_record(&serials, &alone, &found, cuts) {
                 return None;
             }
         }
         let order: Vec<&str> = order.order.iter().map(|call| NAMES[*call]).collect();
         Some(format!("After {}, {first}.", order.join(" then ")))
+    }
+
+    /// No guard covers a `where` on relatives, or what a trim counts, so two calls can miss each other's change.
+    fn can_miss_each_other(&self) -> bool {
+        let model = self.stage.executor.schema().model();
+        let looks_around = |call: &&Planned<'_>| {
+            let own = model.record_paths(call.write.action.entity);
+            call.write.action.where_tests().any(|condition| !own.contains(&condition.term.path))
+                || !model.overfilled(call.write).is_empty()
+        };
+        let has_where = |call: &&Planned<'_>| call.write.action.where_tests().next().is_some();
+        let looking = || self.calls.iter().filter(looks_around);
+        looking().count() > 1 && looking().any(|call| has_where(&call))
     }
 
     /// What each call leaves alone, if another lists its records and so may have passed them before that came.
@@ -183,7 +201,10 @@ impl<'s> Judge<'s> {
             serials.extend(Vec::from_iter(changed));
         }
         let derived = || derived(self.stage, &stored, |entity| stored.keys(entity)).map(|rows| self.settled(rows));
-        stored.is_among(&serials) && derived().is_some_and(|rows| differences(schema, &rows, found, cuts).is_empty())
+        // No rows are defined for a record that came after the listing, and so has lost a parent which it must have.
+        let is_undefined = !alone.is_empty() && stored.lacks_a_parent();
+        stored.is_among(&serials)
+            && (is_undefined || derived().is_some_and(|rows| differences(schema, &rows, found, cuts).is_empty()))
     }
 
     /// Each order of the calls, as it is and in the ways that their caps and limits allow.

@@ -119,6 +119,8 @@ impl Typical<'_> {
             (is_oldest, parent.map(|key| data.tied(hop.reversed(), key).len()))
         };
         let busiest = parents.iter().max_by_key(crowding).map(|(hop, _)| *hop);
+        let siblings = birth.iter().flat_map(|birth| birth.siblings);
+        let of_siblings = BTreeSet::from_iter(siblings.flat_map(|sibling| identities(model, entity, sibling)));
         for attempt in 0..TRIES * TRIES {
             // A key that is taken changes its parents, the busiest of them last.
             for (hop, parent) in &mut parents {
@@ -135,12 +137,7 @@ impl Typical<'_> {
             let kept = stored.into_iter().flatten().filter(|(path, value)| value.is_null() || is_shared(path));
             record.extend(kept.map(|(path, value)| (path.clone(), value.clone())));
             birth.inspect(|birth| assign(&mut record, &model.reference(birth.hop), birth.parent));
-            let mut siblings = birth.iter().flat_map(|birth| birth.siblings);
-            let is_twin = |sibling| {
-                identities(model, entity, sibling).zip(identities(model, entity, &record)).any(|(a, b)| a == b)
-            };
-            if self.is_free(entity, &record)
-                && !siblings.any(is_twin)
+            if identities(model, entity, &record).all(|it| !of_siblings.contains(&it) && !self.taken.contains(&it))
                 && parents.iter().all(|(hop, parent)| has_room(*hop, *parent))
             {
                 return Some(record);

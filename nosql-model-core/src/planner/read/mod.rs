@@ -60,7 +60,11 @@ impl Planner<'_> {
         hops.dedup();
         let driven = hops.into_iter().filter_map(|hop| self.driven(catalog, request, hop));
         let best = self.cheapest(direct.into_iter().chain(driven));
-        if !self.scans || best.as_ref().is_some_and(|planned| planned.estimate.scanned.is_empty()) {
+        // Where the engine can't scan, a walk of a whole list is the only plan that runs.
+        let is_final = |planned: &Arc<PlannedRead>| {
+            planned.estimate.scanned.is_empty() || !self.engine.profile().capabilities.scans
+        };
+        if !self.scans || best.as_ref().is_some_and(is_final) {
             return best;
         }
         let catalog_keys =

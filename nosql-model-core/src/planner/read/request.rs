@@ -42,6 +42,8 @@ pub(crate) struct PlanRequest {
     pub(crate) has_variants: bool,
     /// Whether it is one alternative of an `or`, and so is not split again.
     pub(crate) is_branch: bool,
+    /// Whether a write takes its first records, and so must pass over one that another call is moving in their order.
+    pub(crate) is_take: bool,
 }
 
 /// From a copy to a pointer by key, and from there to the home.
@@ -65,6 +67,7 @@ impl PlanRequest {
             skipped: 0,
             has_variants: false,
             is_branch: false,
+            is_take: false,
         }
     }
 
@@ -95,7 +98,7 @@ impl PlanRequest {
         self.query.disjunctions =
             main.disjunctions.iter().filter(|either| either.tests().all(is_lasting)).cloned().collect();
         (self.query.order, self.query.limit) = (main.order.iter().map(order).collect(), main.limit);
-        self.skipped = main.spared.unwrap_or(0);
+        (self.skipped, self.is_take) = (main.spared.unwrap_or(0), main.limit.is_some());
         self.matches = main.count.filter(|_| main.order.is_empty()).map(|count| count.get().ceil() as u64);
     }
 

@@ -96,6 +96,7 @@ impl Planner<'_> {
             [] => candidate.records(&mut tuple),
             _ => candidate.groups(&mut tuple)?,
         };
+        let listed = candidate.listed(&mut tuple);
         let joins = tuple.join(&pinned, candidate.is_copy())?;
         let input = candidate.input(&tuple);
         let mut planned = candidate.estimate(&input);
@@ -120,6 +121,7 @@ impl Planner<'_> {
             stream,
             limit,
             late,
+            listed,
             output,
         };
         let price = self.price(&planned.estimate.work(self.engine));
@@ -217,6 +219,14 @@ impl Candidate<'_> {
         let includes = query.includes.iter().map(|include| Want::Rows(include.route.clone(), include.query.clone()));
         output.extend(includes.map(|want| Cell::of(tuple.want(want, false))));
         Projection { grouping: None, order, output }
+    }
+
+    /// For a take, the stored columns that give its order, each with where the record's own value is.
+    fn listed(&self, tuple: &mut Tuple<'_>) -> Vec<(Cell, Cell)> {
+        let is_asked = |term: &&Term| self.request.query.order.iter().any(|order| order.term() == Some(term));
+        let stored = self.order.iter().filter(|_| self.request.is_take).flat_map(|stored| &stored.order);
+        let terms = stored.filter_map(|(cell, _)| Some((*cell, self.view.columns[cell.slot].term().filter(is_asked)?)));
+        terms.map(|(cell, term)| (cell, tuple.term(term, false))).filter(|(cell, own)| cell.slot != own.slot).collect()
     }
 
     /// `None` if the view keeps totals, and lacks one that the query needs.

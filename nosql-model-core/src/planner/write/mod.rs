@@ -8,6 +8,7 @@ mod hazard;
 mod journal;
 mod maintenance;
 mod native;
+mod needs;
 mod pre_read;
 mod rereads;
 mod schedule;

@@ -176,8 +176,11 @@ impl Rereads<'_> {
                 reads.push((Subject::Relative(index, *hop), read, self.is_unsteady(index, *hop, far)));
             }
         }
-        if let Some((hop, can_flip)) = link.filter(|_| *is_late || self.plan.is_split) {
-            reads.push((Subject::Link(index), self.planner.probe(self.catalog, hop), can_flip));
+        let is_apart = *is_late || self.plan.is_split;
+        // A call that is sent again and finds an end gone has to learn whether it left the link behind.
+        let can_orphan = |hop: Hop| self.checks(index, hop) || self.checks(index, hop.reversed());
+        if let Some((hop, can_flip)) = link.filter(|(hop, _)| is_apart || can_orphan(*hop)) {
+            reads.push((Subject::Link(index), self.planner.probe(self.catalog, hop), can_flip && is_apart));
         }
         reads
     }

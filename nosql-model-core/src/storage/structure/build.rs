@@ -224,6 +224,13 @@ impl Model {
         path.hops.iter().any(|hop| is_perishable(self, *hop))
     }
 
+    /// Whether `field`, at the end of `hops`, is part of a reference that keeps its value when its record is deleted.
+    pub(crate) fn outlives_delete(&self, hops: &[Hop], field: crate::model::FieldId) -> bool {
+        let path = Path { hops: hops.to_vec(), field };
+        let is_kept = |hop: &Hop| self.may_dangle(*hop) && self.reference(*hop).contains(&path);
+        hops.first().is_some_and(is_kept) && !self.can_perish(&path)
+    }
+
     /// Whether a record of `entity` holds the value of `path` itself, and no relative's expiry can take it away.
     pub(crate) fn is_self_contained(&self, entity: EntityId, path: &Path) -> bool {
         self.record_paths(entity).contains(path) && !self.can_perish(path)

@@ -2,6 +2,7 @@
 
 use nosql_model_core::backend::{LatencyModel, Profile, Stamps, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
+use nosql_model_core::request::Clears;
 
 use crate::Options;
 
@@ -46,6 +47,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     capabilities.indexes_hold_all = true;
     capabilities.index_kinds = &[crate::indexes::VIEW, crate::indexes::ATTACHED];
     capabilities.counters = true;
+    capabilities.modifications.clears = Clears::Blindly;
 
     limits.record_bytes = ByteSize::from_bytes(MUTATION_BYTES as f64);
     limits.advised_record_bytes = ByteSize::from_bytes(ADVISED_ROW_BYTES);

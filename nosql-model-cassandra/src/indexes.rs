@@ -36,7 +36,8 @@ impl IndexKind {
 pub(crate) fn kind(options: &Options, model: &Model, index: &Structure, base: &Shape) -> Option<IndexKind> {
     let allows = |kind: &str, option: bool| index.kind.as_deref().map_or(option, |demanded| demanded == kind);
     let index = &index.shape;
-    if index.expands != base.expands || index.partition_len == 0 {
+    // Counters can have neither kind.
+    if (base.grouped && !base.guarded) || index.expands != base.expands || index.partition_len == 0 {
         return None;
     }
     // Neither kind computes a value, so each column must be one of the base's.
@@ -48,7 +49,8 @@ pub(crate) fn kind(options: &Options, model: &Model, index: &Structure, base: &S
         return Some(IndexKind::View);
     }
     let has_sai = allows(ATTACHED, options.sai) && options.dialect == Dialect::Cassandra;
-    (has_sai && index.partition_len == 1 && fits_attached(model, index, base, key[0])).then_some(IndexKind::Attached)
+    (has_sai && !base.grouped && index.partition_len == 1 && fits_attached(model, index, base, key[0]))
+        .then_some(IndexKind::Attached)
 }
 
 /// Whether the index has an entry for just the rows that have a value in the base's column `keyed`.

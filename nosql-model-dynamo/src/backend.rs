@@ -10,7 +10,8 @@ use nosql_model_core::model::Model;
 use nosql_model_core::native::{NativeSchema, Origin};
 use nosql_model_core::rule::Rule;
 use nosql_model_core::sample::Samples;
-use nosql_model_core::structure::{Schema, Structure};
+use nosql_model_core::structure::{Schema, Shape, Structure};
+use nosql_model_core::value::Type;
 
 use crate::scripts::samples;
 use crate::{Binding, DynamoCodec, Options, annotate, binding, capabilities, indexes, review, rules, size};
@@ -36,6 +37,10 @@ impl Engine for Dynamo {
 
     fn index(&self, _model: &Model, index: &Structure, base: &Structure) -> Option<IndexAccess> {
         indexes::access(index, base)
+    }
+
+    fn has_legible_form(&self, shape: &Shape, column: usize, _: bool) -> bool {
+        shape.columns[column].ty == Type::Json
     }
 
     fn size(&self, model: &Model, structure: &Structure, base: Option<&Structure>, extents: &[Extent]) -> RowSize {

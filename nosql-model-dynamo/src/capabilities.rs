@@ -4,6 +4,7 @@
 
 use nosql_model_core::backend::{EmbedEdits, Profile, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
+use nosql_model_core::request::Children;
 
 use crate::options::Options;
 
@@ -65,6 +66,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.counters = true;
     (can.modifications.by_key, can.modifications.returning) = (true, true);
     can.expiring_counters = true;
+    can.joins.children = Children::SamePartition;
     can.bills_units = true;
     can.throttles = true;
 

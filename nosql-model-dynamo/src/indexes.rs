@@ -17,7 +17,9 @@ pub(crate) fn access(index: &Structure, base: &Structure) -> Option<IndexAccess>
         })
     };
     let projectable = projected(&index.shape, &base.shape).count() <= INCLUDED_PER_INDEX || holds_all();
-    (one_entry && projectable && !index.unique).then(|| {
+    // An addition can't work out the key string that holds its sum.
+    let is_composable = !base.shape.grouped || base.shape.guarded;
+    (one_entry && projectable && is_composable && !index.unique).then(|| {
         let mut access = IndexAccess::default();
         (access.lags, access.composed_key) = (true, true);
         access

@@ -10,7 +10,8 @@ use nosql_model_core::model::Model;
 use nosql_model_core::native::{NativeSchema, Origin};
 use nosql_model_core::rule::Rule;
 use nosql_model_core::sample::Samples;
-use nosql_model_core::structure::{Schema, Structure};
+use nosql_model_core::structure::{Schema, Shape, Structure};
+use nosql_model_core::value::Type;
 
 use crate::scripts::samples;
 use crate::{Binding, MongoCodec, Options, annotate, binding, capabilities, indexes, review, rules, size};
@@ -38,7 +39,13 @@ impl Engine for Mongo {
         indexes::IndexPlan::new(model, index, base)?;
         let mut access = IndexAccess::default();
         access.fetches_base = true;
+        // Only a column of the document itself is stored as text that sorts as its bytes do.
+        access.bounds_elements = index.shape.sort_key().iter().all(|column| column.ty != Type::Bytes);
         Some(access)
+    }
+
+    fn has_legible_form(&self, shape: &Shape, column: usize, _: bool) -> bool {
+        shape.columns[column].ty == Type::Json
     }
 
     fn size(&self, model: &Model, structure: &Structure, base: Option<&Structure>, extents: &[Extent]) -> RowSize {

@@ -2,6 +2,7 @@
 
 use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
+use nosql_model_core::request::Children;
 
 use crate::Options;
 
@@ -66,6 +67,8 @@ pub(crate) fn profile(options: &Options) -> Profile {
     if options.shards == 1 {
         (modifies.returning, modifies.creations) = (true, true);
         (modifies.picked_updates, modifies.picked_deletes) = (1, 1);
+        // Across shards, the router would send each of a join's lookups by itself.
+        (can.joins.children, can.joins.parents, can.packs) = (Children::Anywhere, true, true);
     }
     can.counters = true;
     can.float_counters = true;
@@ -98,6 +101,8 @@ fn fitted() -> LatencyModel {
     latency.round_trip = LatencyModel::over_network(Duration::from_micros(810.0));
     latency.parallel_request = Duration::from_micros(84.0);
     latency.partition = Duration::from_micros(10.0);
+    // From the technique `lookup` of `benches/techniques`.
+    latency.joined_row = Duration::from_micros(40.0);
     latency.record_read = Duration::from_micros(18.0);
     latency.megabyte_read = Duration::from_micros(1300.0);
     latency.record_written = Duration::from_micros(210.0);

@@ -53,6 +53,7 @@ impl IndexPlan {
             None => None,
         };
         let origin = |(at, column): (usize, &Column)| match &column.source {
+            _ if base.grouped => base.find_name(&column.name).map(Origin::Column),
             Source::Term(term) if term.truncate.is_none() => base.find(&term.path).map(Origin::Column).or_else(|| {
                 let embed = embed.filter(|_| at < key.len())?;
                 Some(Origin::Embedded { embed, column: embedded_column(&base.columns[embed], &term.path)? })
@@ -63,7 +64,7 @@ impl IndexPlan {
         };
         let origins: Vec<Origin> = shape.columns.iter().enumerate().map(origin).collect::<Option<_>>()?;
         let mut filter = Vec::new();
-        for condition in &shape.filter {
+        for condition in shape.filter.iter().filter(|_| !base.grouped) {
             let column = base.find(&condition.term.path).filter(|at| !origins.contains(&Origin::Element(*at)))?;
             let operators = partial_operators(model, condition, base, column)?;
             filter.extend(operators.into_iter().map(|(operator, operand)| (column, operator, operand)));

@@ -3,10 +3,11 @@
 use nosql_model_core::backend::{Extent, RowSize};
 use nosql_model_core::model::Model;
 use nosql_model_core::structure::{Column, Shape};
-use nosql_model_core::value::Type;
+use nosql_model_core::value::{TimeUnit, Type};
 
 use crate::binding::fields::{EXPIRES_AT, Field, Fields, ID, Node, VERSION};
 use crate::codec::document::{ELEMENT_BYTES, FRAME_BYTES};
+use crate::codec::packed;
 use crate::codec::values::{MAP_KEY, MAP_VALUE};
 use crate::keys::{ONLY_ID, Ttl};
 
@@ -37,6 +38,9 @@ const DIGITS_PER_BYTE: f64 = 8.0 * std::f64::consts::LOG10_2;
 /// A document. What it takes to store includes its entry in the index on `_id`.
 pub(crate) fn of_document(model: &Model, shape: &Shape, extents: &[Extent]) -> RowSize {
     let fields = Fields::choose(model, shape);
+    if let Some(unit) = packed::unit(shape) {
+        return of_packed_row(model, (shape, &fields), unit, extents);
+    }
     let mut record = subdocument(&fields, &fields.tree, extents).0 + element(VERSION, 4.0);
     if shape.key_len() == 0 {
         record += element(ID, FRAME + ONLY_ID.len() as f64);
@@ -49,6 +53,26 @@ pub(crate) fn of_document(model: &Model, shape: &Shape, extents: &[Extent]) -> R
     RowSize {
         record,
         stored: record + key_entry(model, shape, extents) + names.sum::<usize>() as f64,
+        per_partition: 0.0,
+    }
+}
+
+/// The rows of a usual bucket, if they are packed.
+pub(crate) fn packed_rows(shape: &Shape, extents: &[Extent]) -> Option<f64> {
+    packed::unit(shape).map(|_| extents.get(shape.key_len() - 1).map_or(1.0, |time| time.packed.max(1.0)))
+}
+
+/// A row's own field, and its share of its bucket.
+fn of_packed_row(model: &Model, (shape, fields): (&Shape, &Fields), unit: TimeUnit, extents: &[Extent]) -> RowSize {
+    let (id, rest) = fields.tree.split_at(1);
+    let digits = (unit.seconds() * 1e3).log10().ceil();
+    let own = element("", digits) + subdocument(fields, rest, extents).0;
+    let expiry = if shape.expiry.is_empty() { 0.0 } else { element(EXPIRES_AT, 8.0) };
+    let bucket = subdocument(fields, id, extents).0 + element(packed::ROWS, FRAME) + element(VERSION, 4.0) + expiry;
+    let rows = packed_rows(shape, extents).unwrap_or(1.0);
+    RowSize {
+        record: own + bucket / rows,
+        stored: own + (bucket + key_entry(model, shape, extents)) / rows,
         per_partition: 0.0,
     }
 }

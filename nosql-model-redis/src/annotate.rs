@@ -12,6 +12,9 @@ use crate::{Options, heat};
 pub(crate) fn annotate(options: &Options, schema: &Schema, codec: &RedisCodec, usage: &[Usage], design: &mut Design) {
     for (((id, _), usage), report) in schema.structures().zip(usage).zip(&mut design.structures) {
         let place = codec.place(id);
+        if place.is_ranking {
+            continue;
+        }
         design.totals.bytes += resize(
             &Footprint::new(&place.binding.after(&codec.prefix), place.shape, codec.hash_tags, &usage.average),
             report,
@@ -35,6 +38,9 @@ fn key_type(place: Place<'_>) -> Decision {
     let because = match place.binding.kind {
         Kind::String => "a row has one value besides its key, and a string is the smallest type that holds it",
         Kind::Hash => "a row is found by its whole key, and its fields can be read and changed one by one",
+        Kind::Zset if place.is_scored() => {
+            "a double holds its one value exactly, so as the score it gives the order and the ranks with no second key"
+        }
         Kind::Zset => {
             "members that sort by their bytes give ranges, pages and counts in logarithmic time, and are exact for \
              values that a score would round"

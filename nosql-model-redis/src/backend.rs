@@ -1,16 +1,20 @@
 //! Redis's answers to the planner.
 
-use nosql_model_core::backend::{Artifact, Backend, CodecError, Engine, Extent, OptionError, Profile, RowSize, Usage};
+use nosql_model_core::backend::{
+    Artifact, Backend, CodecError, Engine, Extent, IndexAccess, OptionError, Profile, RowSize, Usage,
+};
 use nosql_model_core::design::Design;
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::model::Model;
 use nosql_model_core::rule::Rule;
 use nosql_model_core::sample::Samples;
-use nosql_model_core::structure::{Schema, Structure};
+use nosql_model_core::structure::{Schema, Shape, Structure};
+use nosql_model_core::value::Type;
 
 use crate::binding::key_prefix;
+use crate::codec::scores;
 use crate::scripts::samples;
-use crate::{Binding, KeyBinding, Options, RedisCodec, annotate, capabilities, rules, size};
+use crate::{Binding, KeyBinding, Options, RedisCodec, annotate, capabilities, indexes, rules, size};
 
 /// Redis 7 or later, alone or as a cluster.
 #[derive(Clone, Debug)]
@@ -24,7 +28,21 @@ impl Engine for Redis {
         &self.profile
     }
 
-    fn size(&self, _: &Model, structure: &Structure, _: Option<&Structure>, extents: &[Extent]) -> RowSize {
+    fn index(&self, _: &Model, index: &Structure, base: &Structure) -> Option<IndexAccess> {
+        let mut access = IndexAccess::default();
+        (access.is_inherent, access.fetches_base) = (true, true);
+        scores::is_order_of(index, &base.shape).then_some(access)
+    }
+
+    fn has_legible_form(&self, shape: &Shape, column: usize, is_embedded: bool) -> bool {
+        let has_point = column >= shape.key_len() && matches!(shape.columns[column].ty, Type::Decimal { scale: 1.. });
+        !is_embedded && (has_point || indexes::can_be_bare(shape, column))
+    }
+
+    fn size(&self, _: &Model, structure: &Structure, base: Option<&Structure>, extents: &[Extent]) -> RowSize {
+        if base.is_some() {
+            return RowSize::default();
+        }
         let binding = KeyBinding::of(structure).after(&key_prefix(&self.options.prefix));
         size::Footprint::new(&binding, &structure.shape, self.options.is_cluster(), extents).row_size()
     }

@@ -23,7 +23,7 @@ pub struct Binding {
     /// What goes before every key, with a colon.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub prefix: String,
-    /// An entry for each structure.
+    /// An entry for each structure but the indexes, which are the order of their bases' own keys.
     pub keys: Vec<KeyBinding>,
 }
 
@@ -117,6 +117,7 @@ impl Binding {
     pub(crate) fn of(schema: &Schema, options: &Options) -> Self {
         let keys = schema
             .structures()
+            .filter(|(_, structure)| structure.base.is_none())
             .map(|(_, structure)| KeyBinding { version: schema.version(), ..KeyBinding::of(structure) })
             .collect();
         Self { encoding: ENCODING, hash_tags: options.is_cluster(), prefix: options.prefix.clone(), keys }
@@ -137,8 +138,8 @@ impl Binding {
         for (at, entry) in self.keys.iter().enumerate() {
             let fail = |problem: String| Err(LayoutError::new(&entry.structure, problem));
             let earlier = &self.keys[..at];
-            if schema.structures().all(|(_, structure)| structure.name != entry.structure) {
-                return fail("the binding names it, but it is no structure".to_owned());
+            if schema.structures().all(|(_, structure)| structure.name != entry.structure || structure.base.is_some()) {
+                return fail("the binding names it, but it is no structure with keys of its own".to_owned());
             }
             if earlier.iter().any(|other| other.structure == entry.structure) {
                 return fail("the binding names it twice".to_owned());
@@ -161,6 +162,9 @@ impl Binding {
                 Err(fail(format!("a {} can't hold its rows; use a {}", entry.kind.name(), fitting.name())))
             }
         };
-        schema.structures().map(|(_, structure)| entry(structure)).collect()
+        schema
+            .structures()
+            .map(|(_, structure)| entry(structure.base.map_or(structure, |base| &schema[base])))
+            .collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Stamps, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
+use nosql_model_core::request::Clears;
 
 use crate::Options;
 
@@ -45,14 +46,15 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.float_counters = true;
     can.expiring_counters = true;
     can.journals = true;
-    can.modifications.by_key = true;
+    (can.modifications.by_key, can.modifications.creations) = (true, true);
+    can.scores = true;
     if options.is_cluster() {
         (can.transactions, can.stamps) = (Transactions::SamePartition, Stamps::Receipts);
     } else {
         (can.transactions, can.checks) = (Transactions::Anywhere, true);
         // A cluster's client sends a command again by itself, and the receipt that makes that safe holds no rows.
         (can.modifications.returning, can.modifications.trims) = (true, true);
-        can.modifications.picked_deletes = PAGE_ROWS;
+        (can.modifications.picked_deletes, can.modifications.clears) = (PAGE_ROWS, Clears::Counting);
         (can.keys_per_get, can.slices_per_range, can.mutations_per_batch) = (BATCH, BATCH, BATCH);
     }
 

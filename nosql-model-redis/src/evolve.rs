@@ -30,7 +30,9 @@ impl Evolving for Redis {
         if let Some(deployed) = earlier.first() {
             binding.prefix.clone_from(&deployed.prefix);
         }
-        for (keys, (_, structure)) in binding.keys.iter_mut().zip(schema.structures()) {
+        for (keys, (_, structure)) in
+            binding.keys.iter_mut().zip(schema.structures().filter(|(_, structure)| structure.base.is_none()))
+        {
             match held().find(|held| held.structure == keys.structure && held.kind.holds(&structure.shape)) {
                 Some(held) => keys.clone_from(held),
                 None => {

@@ -5,7 +5,7 @@
 use std::ops::Bound;
 
 use nosql_model_core::request::Slice;
-use nosql_model_core::structure::{Expiry, Shape};
+use nosql_model_core::structure::{Expiry, Form, Shape};
 use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
 
 use crate::codec::values::hole;
@@ -30,6 +30,8 @@ pub(crate) struct Order {
     parts: Vec<(Type, bool)>,
     /// Whether the set runs against the structure's order. That keeps the last part, mostly an id, legible.
     pub(crate) flipped: bool,
+    /// Whether the last part has no end mark or escapes.
+    is_bare: bool,
 }
 
 /// The ends of a run of members, as `ZRANGE BYLEX` takes them.
@@ -46,31 +48,49 @@ pub(crate) type PartError = (usize, String);
 type Cut = Option<Vec<u8>>;
 
 impl Order {
-    pub(crate) fn of(shape: &Shape) -> Self {
+    /// The first `skipped` parts of the sort key are not in the member.
+    pub(crate) fn of(shape: &Shape, skipped: usize) -> Self {
         let flipped = shape.descending.last() == Some(&true);
-        let parts = shape.sort_key().iter().zip(&shape.descending);
-        Self { parts: parts.map(|(column, descends)| (column.ty.clone(), *descends != flipped)).collect(), flipped }
+        let parts = shape.sort_key().iter().zip(&shape.descending).skip(skipped);
+        let is_bare = shape.sort_key().last().is_some_and(|column| column.is_legible);
+        Self {
+            parts: parts.map(|(column, descends)| (column.ty.clone(), *descends != flipped)).collect(),
+            flipped,
+            is_bare,
+        }
+    }
+
+    fn is_bare_at(&self, at: usize) -> bool {
+        self.is_bare && at + 1 == self.parts.len()
     }
 
     /// What every member starts with whose sort key starts with `values`.
     pub(crate) fn encode<'a>(&self, values: impl IntoIterator<Item = &'a Value>) -> Result<Vec<u8>, PartError> {
         let mut member = Vec::new();
         for (at, ((ty, descends), value)) in self.parts.iter().zip(values).enumerate() {
-            member.extend(part(ty, *descends, value).ok_or_else(|| (at, format!("{value} is not of type {ty}")))?);
+            let encoded = if self.is_bare_at(at) { bare(ty, value) } else { part(ty, *descends, value) };
+            member.extend(encoded.ok_or_else(|| (at, format!("{value} is not of type {ty}")))?);
         }
         Ok(member)
     }
 
     /// A member's sort key, and its tail.
     pub(crate) fn decode<'a>(&self, mut member: &'a [u8]) -> Option<(Vec<Value>, &'a [u8])> {
-        let values = self.parts.iter().map(|(ty, descends)| take_part(ty, *descends, &mut member));
+        let values = self.parts.iter().enumerate().map(|(at, (ty, descends))| match self.is_bare_at(at) {
+            true => Value::from(std::str::from_utf8(std::mem::take(&mut member)).ok()?).fit(ty).ok(),
+            false => take_part(ty, *descends, &mut member),
+        });
         Some((values.collect::<Option<_>>()?, member))
     }
 
     /// The members of a slice that is read in that direction.
     pub(crate) fn span(&self, slice: &Slice, reverse: bool) -> Result<Span, PartError> {
         let before = |values: &[Value]| self.encode(slice.prefix.iter().chain(values)).map(Some);
-        let after = |values: &[Value]| self.encode(slice.prefix.iter().chain(values)).map(successor);
+        let after = |values: &[Value]| {
+            let is_whole = self.is_bare && slice.prefix.len() + values.len() == self.parts.len();
+            let member = self.encode(slice.prefix.iter().chain(values))?;
+            Ok(if is_whole { Some([&member[..], &[0]].concat()) } else { successor(member) })
+        };
         let descends = self.parts.get(slice.prefix.len()).is_some_and(|(_, descends)| *descends);
         let (first, last) = if descends { (&slice.high, &slice.low) } else { (&slice.low, &slice.high) };
         let mut from: Cut = match first {
@@ -105,6 +125,27 @@ fn successor(mut prefix: Vec<u8>) -> Cut {
     prefix.truncate(prefix.iter().rposition(|byte| *byte < u8::MAX)? + 1);
     *prefix.last_mut()? += 1;
     Some(prefix)
+}
+
+/// Whether a column ends every member, and needs no mark there. A uuid can't start another, and a set by score looks for
+/// whole members only.
+pub(crate) fn can_be_bare(shape: &Shape, at: usize) -> bool {
+    let column = &shape.columns[at];
+    let is_last = at >= shape.partition_len && at + 1 == shape.key_len() && !column.nullable;
+    is_last
+        && match shape.form {
+            Form::Scored => matches!(column.ty, Type::Uuid | Type::String | Type::Enum),
+            _ => column.ty == Type::Uuid && shape.columns.len() == shape.key_len(),
+        }
+}
+
+fn bare(ty: &Type, value: &Value) -> Option<Vec<u8>> {
+    match (value, ty) {
+        (Value::Unbound(name), _) => Some(hole(name).into()),
+        (Value::Text(text), Type::String | Type::Enum) => Some(text.clone().into()),
+        (Value::Uuid(_), Type::Uuid) => Some(value.to_json().as_str()?.into()),
+        _ => None,
+    }
 }
 
 fn is_text(ty: &Type) -> bool {
@@ -283,7 +324,7 @@ mod tests {
         fn members_keep_order_whatever_follows_and_read_back((parts, a, b) in pair_of_rows()) {
             let orders = parts.iter().zip(a.iter().zip(&b)).map(|((_, descends), (a, b))| if *descends { b.cmp(a) } else { a.cmp(b) });
             let expected = orders.fold(std::cmp::Ordering::Equal, std::cmp::Ordering::then);
-            let order = Order { parts, flipped: false };
+            let order = Order { parts, flipped: false, is_bare: false };
             let (first, second) = (order.encode(&a).unwrap(), order.encode(&b).unwrap());
             prop_assert_eq!(first.cmp(&second), expected);
             let member = [&first[..], b"\xff\xff"].concat();
@@ -294,7 +335,7 @@ mod tests {
 
         #[test]
         fn foreign_members_never_panic((parts, _, _) in pair_of_rows(), member in "[-+azAZ09!:\u{1}\u{2}é]{0,8}") {
-            let tail = Order { parts, flipped: false }.decode(member.as_bytes()).map(|(_, tail)| tail.len());
+            let tail = Order { parts, flipped: false, is_bare: false }.decode(member.as_bytes()).map(|(_, tail)| tail.len());
             prop_assert!(tail.is_none_or(|tail| tail < member.len()));
         }
     }

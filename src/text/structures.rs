@@ -52,6 +52,7 @@ fn contents(structure: &StructureReport) -> Vec<String> {
         let paths: Vec<_> = copies.iter().map(|copy| copy.path.as_str()).collect();
         facts.push(format!("copies {} ({})", paths.join(", "), self::upkeep(propagation)));
     }
+    facts.extend(structure.form.describe());
     facts.extend(structure.unique.then(|| "unique".to_owned()));
     facts.extend(structure.ttl_seconds.map(expiry));
     facts

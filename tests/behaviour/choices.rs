@@ -49,7 +49,7 @@ fn bounded_children_are_embedded_and_steady_fields_copied() {
 fn unbounded_children_and_fast_fields_are_referenced_with_the_reason() {
     let design = design::<Mongo>(&orders("largest: 50", "50/s", ""));
     assert_eq!((embeds(&design), copies(&design)), (vec![], vec![]));
-    assert_eq!(pattern(&design, "order").requests, 3);
+    assert_eq!(pattern(&design, "order").requests, 1, "the engine joins them");
     let vetoes = vetoes(&design);
     assert!(vetoes.contains("nothing bounds them") && vetoes.contains("too fast to copy"), "{vetoes}");
 }

@@ -222,7 +222,9 @@ impl Case {
 
 fn check<B: Backend>() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let folders = ["tests/cases", "tests/apps"].into_iter().flat_map(|set| fs::read_dir(root.join(set)).unwrap());
+    let folders = ["tests/cases", "tests/apps", "tests/techniques"]
+        .into_iter()
+        .flat_map(|set| fs::read_dir(root.join(set)).unwrap());
     let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!folders.is_empty());
     let mut faults = Vec::new();

@@ -26,7 +26,10 @@ fn the_races_end_as_in_some_order() {
 fn so_do_the_calls_of_the_applications() {
     let shipped = ["chat-assistant", "job-runner"]
         .map(|name| format!("{}/examples/models/{name}.yaml", env!("CARGO_MANIFEST_DIR")));
-    for (file, model) in models("apps").chain(shipped.map(|file| (file.clone(), Model::from_file(file).unwrap()))) {
+    for (file, model) in models("apps")
+        .chain(models("techniques"))
+        .chain(shipped.map(|file| (file.clone(), Model::from_file(file).unwrap())))
+    {
         for name in ["mongo", "dynamo", "cassandra", "redis"] {
             let simulation = target(name).simulate(&model, &target(name).design(&model), 100);
             assert!(simulation.faults.is_empty(), "{file} on {name}: {simulation}");
@@ -96,6 +99,8 @@ fn nor_have_those_that_once_had_one() {
     }
     for (seed, name) in
         [(1062, "mongo"), (1082, "redis"), (1181, "dynamo"), (1192, "mongo"), (1192, "redis"), (1195, "mongo")]
+            .into_iter()
+            .chain([(1213, "redis"), (1219, "redis"), (1246, "mongo"), (1254, "mongo"), (1280, "cassandra")])
     {
         has_no_fault(&Case::new(seed, name), 40);
     }

@@ -39,6 +39,7 @@ pub(super) fn reply(codec: &CassandraCodec, request: &Request, responses: &[Resp
             let is_refused = responses.iter().any(|response| response.refusal().is_some());
             Ok(if is_refused { Reply::Refused(0) } else { Reply::Committed })
         }
+        Request::Modify(_) => Ok(Reply::Counts(Vec::new())),
         _ => Err(CodecError::unknown_kind()),
     }
 }

@@ -51,6 +51,7 @@ impl Codec for CassandraCodec {
             }
             Request::Scan(fetch) => Ok(vec![self.scan(fetch)?]),
             Request::Commit { mutations, atomic } => self.commit(mutations, *atomic, now),
+            Request::Modify(modification) => self.clear(modification),
             _ => Err(CodecError::unknown_kind()),
         }
     }

@@ -4,7 +4,7 @@ use std::ops::Bound;
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Fetch, Slice};
+use nosql_model_core::request::{Fetch, Modification, Picked, Slice};
 use nosql_model_core::structure::Source;
 use nosql_model_core::value::Value;
 
@@ -52,6 +52,18 @@ impl CassandraCodec {
             self.select(fetch, Select { selectors, ..Select::default() }, table.relations(piece, false)?)
         };
         self.pieces(table, slice, false).iter().map(select).collect()
+    }
+
+    /// One tombstone for a partition or a range, however many rows it covers.
+    pub(super) fn clear(&self, modification: &Modification) -> Result<Vec<Command>, CodecError> {
+        let pick = modification.pick.as_ref().filter(|pick| pick.share == Picked::All);
+        let (table, slice) =
+            (self.table(modification.mutation.structure)?, &pick.ok_or_else(CodecError::unknown_kind)?.slice);
+        let delete = |piece: &Slice| {
+            let statement = Statement::new(&table.name, Verb::Delete, table.relations(piece, false)?);
+            Ok(Command::new(vec![statement], ConsistencyLevel::LocalQuorum))
+        };
+        self.pieces(table, slice, false).iter().map(delete).collect()
     }
 
     fn select(&self, fetch: &Fetch, select: Select, relations: Vec<Relation>) -> Result<Command, CodecError> {

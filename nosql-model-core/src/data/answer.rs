@@ -14,6 +14,8 @@ pub struct Answer<'a> {
     rows: Vec<Expected<'a>>,
     /// For `group_by` terms that are periods of a retention field, the one period that has partly expired.
     expiring: Vec<(String, Value)>,
+    /// Another answer that is right too.
+    other: Option<Box<Answer<'a>>>,
 }
 
 /// One row of an [`Answer`].
@@ -42,7 +44,13 @@ impl<'a> Answer<'a> {
                 .floor(now.plus_millis(-retention.keep.millis() - model.outlasts(query).unwrap_or_default().millis()));
             Some((model.spell_term(term), crate::data::values::time(&field.ty, start)))
         });
-        Self { query, rows, expiring: expiring.collect() }
+        Self { query, rows, expiring: expiring.collect(), other: None }
+    }
+
+    /// This answer, or the one that an approximate read may give by counting records that have expired.
+    #[must_use]
+    pub fn or(self, other: Option<Self>) -> Self {
+        Self { other: other.map(Box::new), ..self }
     }
 
     /// Whether no row meets the query.
@@ -70,6 +78,9 @@ impl<'a> Answer<'a> {
 
     /// Whether `found` is the first `limit` rows in some right order. If not, where it goes wrong.
     pub fn judge(&self, found: &[&Record], limit: Option<usize>) -> Result<(), String> {
+        if self.other.as_ref().is_some_and(|other| other.judge(found, limit).is_ok()) {
+            return Ok(());
+        }
         let limit = limit.unwrap_or(usize::MAX);
         let all: Vec<&Expected<'_>> = self.rows.iter().collect();
         let verdict = self.compare(&all, found, limit);

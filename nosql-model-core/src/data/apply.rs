@@ -183,10 +183,19 @@ impl<'a> Attempt<'a> {
             self.written = self.main(action, call)?;
             return Ok(());
         }
+        let (entity, entries) = (action.entity, call.also.get(&action.label).map_or(&[][..], Vec::as_slice));
         if self.written.is_empty() {
+            // A duplicate can lack a parent too.
+            let model = self.model;
+            let names = |hop: &&Hop| action.change == Change::Link(**hop) || model.holds(**hop);
+            for (hop, entry) in
+                model[entity].hops.iter().filter(names).flat_map(|hop| entries.iter().map(move |entry| (*hop, entry)))
+            {
+                let far = self.key(entry, &model.reference(hop), entity).ok().flatten().filter(|_| self.key_taken);
+                self.lacks_parent |= far.is_some_and(|far| !self.view().is_live(model.target(hop), &far));
+            }
             return Ok(());
         }
-        let entity = action.entity;
         let start = action.route.first().map_or(entity, |hop| self.model.source(*hop));
         let expired = |key| self.data.get(start, key).is_some() && !self.view().is_live(start, key);
         self.promise(!self.written.iter().any(expired), start, "`also` starts from a record that has expired")?;
@@ -196,7 +205,6 @@ impl<'a> Attempt<'a> {
             let lapsed = |(key, _)| self.before.is_live(id, key, self.now) && !self.view().is_live(id, key);
             self.promise(!self.data.records(id).any(lapsed), id, "`also` follows an action that expired a record")?;
         }
-        let entries = call.also.get(&action.label).map_or(&[][..], Vec::as_slice);
         match (&action.change, action.route.split_last()) {
             (Change::Insert { .. }, Some((hop, base))) => {
                 let (parents, paths) =

@@ -95,7 +95,7 @@ impl Dataset {
 
     /// Keeps an expired record that is about to be replaced, if totals go on counting it.
     pub(super) fn retire(&mut self, entity: EntityId, key: &Key) {
-        let is_counted = self.model[entity].retention.is_some_and(|retention| retention.totals.is_some());
+        let is_counted = self.model.counts_expired(entity);
         self.replaced
             .extend(self.tables[entity.index()].get(key).filter(|_| is_counted).map(|it| (entity, it.clone())));
     }

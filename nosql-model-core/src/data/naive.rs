@@ -7,14 +7,22 @@ use crate::data::answer::{Answer, Expected};
 use crate::data::{Key, View};
 use crate::execute::call::Record;
 use crate::model::value::Value;
-use crate::model::{Function, Model, Path, Query, SortBy};
+use crate::model::{Duration, Function, Model, Path, Query, SortBy};
 
 impl<'a> Answer<'a> {
-    pub(crate) fn of(
+    pub(crate) fn to_read(view: View<'a>, query: &'a Query, parameters: &BTreeMap<String, Value>) -> Self {
+        let model = view.data.model();
+        let counting = |longer| Self::of(view, query, view.keys(query.entity), parameters, longer);
+        counting(model.outlasts(query)).or(model.overcounted_for(query, view.now).map(|longer| counting(Some(longer))))
+    }
+
+    /// With `longer`, records count for so long after they have expired.
+    fn of(
         view: View<'a>,
         query: &'a Query,
         mut keys: Vec<&'a Key>,
         parameters: &BTreeMap<String, Value>,
+        longer: Option<Duration>,
     ) -> Self {
         let model = view.data.model();
         keys.retain(|key| view.admits(key, query.clause(), parameters));
@@ -25,12 +33,15 @@ impl<'a> Answer<'a> {
             });
             let includes = query.includes.iter().map(|include| {
                 let relatives = view.follow(key, &include.route).into_iter().collect();
-                (model.spell_route(&include.route), Answer::of(view, &include.query, relatives, parameters))
+                (
+                    model.spell_route(&include.route),
+                    Answer::of(view, &include.query, relatives, parameters, model.outlasts(&include.query)),
+                )
             });
             let values = query.select.iter().map(|path| (model.spell(path), view.value(key, path)));
             Expected::new(sort.collect(), values.collect(), includes.collect())
         };
-        let mut rows = match model.outlasts(query) {
+        let mut rows = match longer {
             _ if query.aggregates.is_empty() => keys.into_iter().map(record).collect(),
             None => groups(model, query, keys, |key, path| view.value(key, path)),
             Some(longer) => {

@@ -24,7 +24,7 @@ pub use saved::read_saved;
 pub(crate) use saved::read_versioned;
 
 use crate::storage::layout::LayoutError;
-use crate::storage::structure::Role;
+use crate::storage::structure::{Form, Role};
 
 /// The share of a limit that advice aims for, leaving room for error in the estimates. Our own judgement.
 pub const USABLE: f64 = 0.7;
@@ -197,6 +197,9 @@ pub struct StructureReport {
     /// Totals kept on write. One inside a record is prefixed with its relationship: `orders.count(*)`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub aggregates: Vec<String>,
+    /// How its rows are held.
+    #[serde(skip_serializing_if = "Form::is_plain")]
+    pub form: Form,
     /// Relatives stored inside the record.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub embeds: Vec<EmbedReport>,

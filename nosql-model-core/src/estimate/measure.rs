@@ -8,7 +8,7 @@ use super::variation::expected;
 use crate::design::Spread;
 use crate::model::Term;
 use crate::storage::engine::{Engine, Extent, RowSize};
-use crate::storage::structure::{Column, Shape, Source, Structure, identity_paths};
+use crate::storage::structure::{Column, Form, Shape, Source, Structure, identity_paths};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Measured {
@@ -116,8 +116,11 @@ impl Statistics<'_> {
 
         let tuples = self.tuples(shape.entity, &shape.expands) * self.row_multiple(shape);
 
+        let (bands, ranked) = (self.bands(shape), &key[..key.len().saturating_sub(1)]);
         let rows = match shape.grouped {
-            true if !structure.counter => filled(&portions(&key), shards, tuples),
+            true if !structure.counter => {
+                filled(&portions(&key), shards, tuples).min(filled(&portions(ranked), shards, tuples).max(1.0) * bands)
+            }
             true => tuples * row_shards,
             false => tuples,
         };
@@ -137,7 +140,10 @@ impl Statistics<'_> {
             if shape.grouped {
                 let within: Vec<Term> =
                     key.iter().filter(|term| timed(term) || !partition.contains(term)).cloned().collect();
-                most = most.min(1.0 / (periods * even(&within))).min(share / even(&key));
+                most = most
+                    .min(1.0 / (periods * even(&within)))
+                    .min(share / even(&key))
+                    .min(bands * even(&partition) / even(ranked));
             }
             // A filter keeps rows at random.
             let partitions = if shape.filter.is_empty() { filled } else { occupied };
@@ -164,6 +170,10 @@ impl Statistics<'_> {
                 extent.repeats = rows / extent.prefixes;
             }
         }
+        if let (Form::Packed(unit), Some((time, source))) = (shape.form, key.split_last()) {
+            let period = [source, &[Term { truncate: Some(unit), ..time.clone() }]].concat();
+            average[source.len()].packed = (rows / filled(&portions(&period), 1.0, rows).max(1.0)).max(1.0);
+        }
         let commonest = |factors: &[Portion]| factors.iter().map(|factor| factor.max).product::<f64>();
         let share = |factors: &[Portion], shards: f64| match tuples >= 1.0 && (shape.grouped || !has_one_row) {
             true => fullest(factors, shards, tuples) / tuples,
@@ -173,7 +183,8 @@ impl Statistics<'_> {
         let read_share = share(&asked, 1.0);
         let (row_share, arrival_share) = if shape.grouped {
             let asked = self.asked_portions(shape.entity, &shape.expands, &key);
-            (share(&asked, 1.0) / row_shards, commonest(&asked) / row_shards)
+            let band = self.asked_share(shape.entity, &shape.expands, ranked) / bands;
+            (share(&asked, 1.0).max(band) / row_shards, commonest(&asked).max(band) / row_shards)
         } else {
             (1.0 / rows.max(1.0), 0.0)
         };
@@ -202,6 +213,14 @@ impl Statistics<'_> {
             average,
             largest,
         }
+    }
+
+    /// The bands that the last key column can have; with no end if its rows are not by bands.
+    fn bands(&self, shape: &Shape) -> f64 {
+        let (Form::Banded(width), Some(by)) = (shape.form, shape.sort_key().last().and_then(term)) else {
+            return f64::INFINITY;
+        };
+        (self.model[by.path.field].range_width().unwrap_or_else(|| self.distinct(&by)) / width as f64).ceil().max(1.0)
     }
 
     /// How many times the rows of an average range under the first `fixed` key columns the busiest partition's has.

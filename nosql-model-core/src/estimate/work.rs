@@ -29,6 +29,8 @@ work! {
     scattered,
     /// Partitions or keys touched.
     partitions,
+    /// Rows whose relative the engine finds by itself.
+    joined_rows,
     /// Records examined.
     records_read,
     /// Bytes examined.
@@ -61,6 +63,7 @@ impl Work {
         self.round_trips * latency.round_trip.seconds()
             + (self.requests + self.scattered - self.round_trips).max(0.0) * latency.parallel_request.seconds()
             + self.partitions * latency.partition.seconds()
+            + self.joined_rows * latency.joined_row.seconds()
             + self.records_read * latency.record_read.seconds()
             + self.bytes_read / 1e6 * latency.megabyte_read.seconds()
             + self.records_written * latency.record_written.seconds()

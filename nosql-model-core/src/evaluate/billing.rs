@@ -54,7 +54,7 @@ impl Billing<'_> {
         let (engine, bytes) = (self.planner.engine, self.read_bytes(lookup));
         let strong = lookup.plan.fetch.consistency == Consistency::Strong;
         let units = |rows, bytes| engine.read_units(rows, bytes, strong);
-        match (self.bills(&lookup.entry, bytes), lookup.plan.method) {
+        match (self.bills(&lookup.entry, bytes).filter(|_| !lookup.shares_units), lookup.plan.method) {
             (Some(bills), Method::Get) => {
                 let hot_share = lookup.hot_record.max(if lookup.is_by_child { row_share } else { 0.0 });
                 bills.of_row(&Visit { hot_share, ..Visit::default() }, &|bytes| units(1.0, bytes))

@@ -6,7 +6,7 @@ use super::{Loads, rounded};
 use crate::design::{Access, PatternReport};
 use crate::estimate::Work;
 use crate::model::{Rate, Read, Traffic, Write};
-use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, PlannedRead, PlannedWrite, Planner};
+use crate::planner::{Catalog, CatalogEntry, Effect, EffectKind, PlanRequest, PlannedRead, PlannedWrite, Planner};
 use crate::storage::codec::{Codec, CodecError};
 use crate::storage::engine::{BoundSize, Engine};
 use crate::storage::request::Request;
@@ -57,11 +57,19 @@ fn once(traffic: &Traffic) -> Traffic {
 pub(crate) fn read_report(
     planner: &Planner<'_>,
     codec: &impl Codec,
+    catalog: &Catalog,
     sizes: &[BoundSize],
     read: &Read,
     planned: Option<&PlannedRead>,
 ) -> Result<PatternReport, CodecError> {
-    let Some(planned @ PlannedRead { estimate, .. }) = planned else { return Ok(unserved(&read.name, &read.traffic)) };
+    // A binding can keep apart what the plan would read at once.
+    let is_apart = |(_, request): &(String, Request)| matches!(request, Request::Join(join) if !codec.can_join(join));
+    let apart = planned.filter(|planned| read_requests(&planned.estimate).iter().any(is_apart)).and_then(|_| {
+        planner.plan(catalog, &PlanRequest { may_carry: false, ..PlanRequest::of_read(read, planner.engine.profile()) })
+    });
+    let Some(planned @ PlannedRead { estimate, .. }) = apart.as_deref().or(planned) else {
+        return Ok(unserved(&read.name, &read.traffic));
+    };
     let (engine, mut loads) = (planner.engine, Loads::sized(sizes));
     let mut work = estimate.work(engine);
     loads.add_read(planner, &once(&read.traffic), planned);
@@ -115,7 +123,8 @@ pub(crate) fn write_report(
             let indexes = catalog.indexes(effect.entry.id).filter(|index| effect.index_entries(index) > 0.0);
             std::iter::once(&effect.entry).chain(indexes)
         });
-        let picked = part.target.iter().filter(|_| part.direct.is_some() && write.action.picked().is_some());
+        let picked =
+            part.target.iter().filter(|_| part.direct.is_some_and(|direct| direct.picked(&write.action).is_some()));
         let listing = picked.filter_map(|target| target.planned.estimate.lookups.first());
         listing.chain(&part.estimate.lookups).map(|lookup| &lookup.entry).chain(written)
     });

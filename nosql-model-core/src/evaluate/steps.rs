@@ -8,7 +8,7 @@ use crate::model::{Comparison, Operand, Test};
 use crate::plan::{KeyValue, Method};
 use crate::planner::{LookupEstimate, PlanEstimate};
 use crate::storage::codec::{Codec, CodecError};
-use crate::storage::request::{Request, Slice};
+use crate::storage::request::{JoinRequest, Request, Slice};
 
 /// Each different command of some requests, with the step that shows it.
 pub(crate) fn commands<C: Codec>(
@@ -32,7 +32,19 @@ pub(crate) fn commands<C: Codec>(
 
 /// A read's requests, each with a summary.
 pub(crate) fn read_requests(estimate: &PlanEstimate) -> Vec<(String, Request)> {
-    estimate.lookups.iter().map(read_step).collect()
+    let step = |(at, lookup): (usize, &LookupEstimate)| {
+        let ((summary, root), joined) = (read_step(lookup), lookup.plan.joined.clone());
+        let carried = estimate.lookups[at..].iter().filter(|it| it.carried.is_some()).take(joined.len());
+        let names = Vec::from_iter(carried.map(|it| it.entry.structure.name.as_str()));
+        match joined[..] {
+            [] => (summary, root),
+            _ => (
+                format!("{summary}, with {}", names.join(" and ")),
+                Request::Join(Box::new(JoinRequest::new(root, joined))),
+            ),
+        }
+    };
+    estimate.lookups.iter().enumerate().filter(|(_, lookup)| lookup.carried.is_none()).map(step).collect()
 }
 
 pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
@@ -72,6 +84,8 @@ pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
     for (condition, column) in lookup.range.iter().filter_map(|condition| Some((condition, bounded?))) {
         // A bound on a period becomes one on its first or last instant when the call is made.
         let edge = |operand: &Operand, side: &str| match (hole(operand, &column.name), condition.term.truncate) {
+            // Only a rank bounds a range by an outer value.
+            _ if matches!(operand, Operand::Outer(_)) => Value::Unbound(format!("band_of_{}.{side}", column.name)),
             (Value::Unbound(name), Some(_)) => Value::Unbound(format!("{name}.{side}")),
             (_, Some(_)) => Value::Unbound(format!("{}.{side}", column.name)),
             (value, None) => value,

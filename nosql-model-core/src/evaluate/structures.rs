@@ -8,6 +8,7 @@ use crate::plan::Method;
 use crate::planner::{Catalog, CatalogEntry, EffectKind, Planner};
 use crate::storage::codec::Placement;
 use crate::storage::engine::{RunsRead, Usage};
+use crate::storage::request::Joined;
 use crate::storage::structure::{Column, Role, Shape, Source, copies, embeds};
 
 /// Whether its partition key says where its rows are.
@@ -83,6 +84,7 @@ pub(crate) fn structure_report(
             .collect(),
         filter: shape.filter.iter().map(|condition| model.spell_condition(condition)).collect(),
         unique: structure.unique,
+        form: shape.form,
         aggregates: totals(shape, String::new())
             .into_iter()
             .chain(embedded.iter().flat_map(|(route, embed)| totals(&embed.shape, model.spell_route(route) + ".")))
@@ -123,12 +125,22 @@ fn runs_read(model: &Model, assessment: &Assessment, entry: &CatalogEntry) -> Ve
     runs.collect()
 }
 
+fn joins(model: &Model, assessment: &Assessment, entry: &CatalogEntry) -> Vec<Vec<Joined>> {
+    let mut reads = Vec::from_iter(assessment.reads_of(entry.id));
+    reads.sort_by(|(a, _), (b, _)| {
+        model.reads()[*b].traffic.rate.get().total_cmp(&model.reads()[*a].traffic.rate.get())
+    });
+    let lookups = reads.iter().flat_map(|(_, planned)| &planned.estimate.lookups).filter(|it| it.entry.id == entry.id);
+    lookups.filter(|it| it.plan.is_one_key() && !it.plan.joined.is_empty()).map(|it| it.plan.joined.clone()).collect()
+}
+
 pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Loads, entry: &CatalogEntry) -> Usage {
     let (model, shape, measured) = (planner.model, &entry.structure.shape, &entry.measured);
     let key_values = shape.columns[..shape.key_len()].iter().map(|column| {
         let term: Term = match &column.source {
             Source::Term(term) => term.clone(),
             Source::Element(path) => path.clone().into(),
+            Source::Total(_) => return (measured.rows.max(1.0), 1.0 / measured.rows.max(1.0)),
             _ => return (measured.shards, 1.0 / measured.shards),
         };
         let portion = planner.statistics.portion(shape.entity, &shape.expands, &[&term]);
@@ -147,6 +159,7 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
         peak_scattered_read_units: load.scattered_read_units,
         peak_write_units: load.write_units,
         runs: runs_read(model, assessment, entry),
+        joins: joins(model, assessment, entry),
         ranged: lookups.into_iter().any(|lookup| matches!(lookup.plan.method, Method::Range | Method::Count)),
         is_needed: assessment.used.contains(&entry.id),
         is_partitioned: is_partitioned(planner, entry),

@@ -81,7 +81,9 @@ impl<'e> Prepared<'e> {
     /// was cut off before its trims.
     fn groups_to_trim(&self, model: &Model) -> BTreeSet<(EntityId, Vec<Value>)> {
         let mut groups = self.groups.take();
-        for (action, entries) in self.write.actions().zip(&self.inputs.0).filter(|(action, _)| !action.is_loading) {
+        let creation = self.write.creation.iter().map(|insert| &insert.action).zip(&self.inputs.0);
+        let actions = self.write.actions().zip(&self.inputs.0).chain(creation);
+        for (action, entries) in actions.filter(|(action, _)| !action.is_loading) {
             let Some(cap) = model[action.entity].cap.as_ref().filter(|cap| cap.is_filled_by(action)) else { continue };
             let named =
                 entries.iter().filter_map(|entry| cap.per.iter().map(|path| entry.values.get(path).cloned()).collect());

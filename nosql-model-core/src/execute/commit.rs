@@ -66,7 +66,8 @@ impl<'p> Patcher<'p> {
                 true => mode.tolerating(self.session.counts(self.working_set, &structure.shape))?.unwrap_or_default(),
                 false => changes(self.working_set, structure, &executor.levels[id.index()], mode)?,
             };
-            all.extend(changes.into_iter().map(|change| (*id, change)));
+            let due = changes.into_iter().filter(|change| !structure.shape.implies(&change.row, self.session.now));
+            all.extend(due.map(|change| (*id, change)));
         }
         for (home, record) in self.working_set.checked.iter().filter(|_| !is_lenient) {
             self.check(&mut all, *home, record)?;

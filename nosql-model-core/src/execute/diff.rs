@@ -230,8 +230,16 @@ impl<'a> Place<'a> {
                     changes.extend(put(tuple, replaces, self.if_new(tuple))?)
                 }
                 (Some(tuple), []) => changes.push(removal(tuple, self.if_old(tuple))),
-                (Some(old), [.., new]) if old != *new || self.expiry_changes(old) => {
-                    changes.extend(put(new, true, self.if_old(old))?)
+                (Some(old), [.., new]) if old != *new => changes.extend(put(new, true, self.if_old(old))?),
+                (Some(tuple), _) if self.expiry_changes(tuple) => {
+                    // A second look puts no record, and may know only a part of a row. It still has to correct the copies.
+                    let is_record = self.mode.is_lenient && self.role == Role::Home;
+                    match put(tuple, true, self.if_old(tuple))?.filter(|_| !is_record) {
+                        None => {
+                            changes.extend(self.mode.tolerating(self.edit(tuple, &key, &focus.0[tuple]))?.flatten())
+                        }
+                        put => changes.extend(put),
+                    }
                 }
                 (Some(tuple), _) => {
                     changes.extend(self.mode.tolerating(self.kept(tuple, &key, &focus.0[tuple]))?.flatten())

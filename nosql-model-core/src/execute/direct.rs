@@ -27,6 +27,15 @@ impl Job<'_> {
             Reply::Rows(rows) if rows.is_empty() => return Ok(is_clear.then_some(Some(Stop::NoMatch))),
             Reply::Rows(rows) if rows.iter().all(|row| row.len() == shape.columns.len()) => rows,
             Reply::Duplicate | Reply::Contended => return Ok(None),
+            Reply::Counts(counts) if plan.clears => {
+                let count = counts.iter().sum::<u64>() as usize;
+                tally.changed.resize_with(count, || Changed {
+                    action: 0,
+                    place: Vec::new(),
+                    returned: Default::default(),
+                });
+                return Ok(Some((count == 0).then_some(Stop::NoMatch)));
+            }
             other => return Err(ExecutionError::BadReply(format!("{other:?} doesn't answer a modification"))),
         };
         for row in rows {
@@ -42,8 +51,8 @@ impl Job<'_> {
     async fn modification(self, plan: DirectPlan, shape: &Shape) -> Result<Option<Modification>> {
         let (main, row) = (&self.write.action, vec![Value::Null; shape.columns.len()]);
         let mut mutation = Mutation::new(plan.home, row, Edit::Delete, Guard::Matches(Vec::new()));
-        let pick = self.pick().await?;
-        if pick.is_none() && (main.picked().is_some() || self.aim(shape, &mut mutation).is_none()) {
+        let pick = self.pick(plan).await?;
+        if pick.is_none() && (plan.picked(main).is_some() || self.aim(shape, &mut mutation).is_none()) {
             return Ok(None);
         }
         let mut modification =
@@ -59,8 +68,8 @@ impl Job<'_> {
         Ok(Some(modification))
     }
 
-    async fn pick(self) -> Result<Option<Pick>> {
-        let (Some(share), Some(target)) = (self.write.action.picked(), &self.plan.target) else { return Ok(None) };
+    async fn pick(self, plan: DirectPlan) -> Result<Option<Pick>> {
+        let (Some(share), Some(target)) = (plan.picked(&self.write.action), &self.plan.target) else { return Ok(None) };
         let (Input::Stored { lookup, .. }, Some(stream)) = (&target.plan.input, target.plan.stream) else {
             return Ok(None);
         };

@@ -32,7 +32,7 @@ impl Stored {
             shape.grouped
                 && row[shape.key_len()..].iter().all(|total| total.as_f64().is_some_and(|total| total.abs() < ROUNDING))
         };
-        let expected = self.expected.filter(|row| shape.is_live(row, now));
+        let expected = self.expected.filter(|row| shape.is_live(row, now) && !shape.implies(row, now));
         // A list of groups may name one that has emptied, as totals may be left at zero.
         let found = self.found.filter(|row| shape.is_live(row, now) && (expected.is_some() || !is_emptied(row)));
         let agree = match (&expected, &found) {

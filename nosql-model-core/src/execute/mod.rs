@@ -5,6 +5,7 @@ mod apply;
 mod beliefs;
 pub mod call;
 mod calls;
+mod carried;
 mod claims;
 mod commit;
 mod counter;

@@ -1,7 +1,7 @@
 //! Reading a lookup's rows: from each of its partitions, buckets and shards, merged in order where that counts.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::ops::Bound;
+use std::ops::{Bound, RangeBounds};
 
 use super::interval::{as_column, interval};
 use super::read::{Scope, compare};
@@ -10,8 +10,8 @@ use super::{ExecutionError, Result};
 use crate::model::Condition;
 use crate::model::value::{Timestamp, Value};
 use crate::plan::{Cell, KeyValue, Lookup, Method, Stream};
-use crate::storage::request::{Fetch, Reply, Request, Slice, Start};
-use crate::storage::structure::{Column, Row, Shape, Source, shard_of};
+use crate::storage::request::{Fetch, Joined, Reply, Request, Slice, Start};
+use crate::storage::structure::{CLOCK_SKEW, Column, Form, Row, Shape, Source, shard_of};
 
 /// The most partition reads of one lookup. It stops a range of centuries from asking for every hour in it.
 const MOST_PARTITION_READS: usize = 100_000;
@@ -46,8 +46,12 @@ impl<'e> Session<'e> {
 
     /// The stored rows of `keys`, expired ones too.
     pub(super) async fn get(&self, fetch: Fetch, keys: Vec<Vec<Value>>) -> Result<Vec<Option<Row>>> {
+        self.get_with(fetch, keys, &[]).await
+    }
+
+    async fn get_with(&self, fetch: Fetch, keys: Vec<Vec<Value>>, joined: &[Joined]) -> Result<Vec<Option<Row>>> {
         let width = self.shape(&fetch).columns.len();
-        match self.ask(Request::Get { fetch, keys }).await {
+        match self.ask_with(Request::Get { fetch, keys }, joined).await {
             Reply::Found(rows) if rows.iter().flatten().all(|row| row.len() == width) => Ok(rows),
             other => Err(unexpected(&other)),
         }
@@ -67,17 +71,17 @@ impl<'e> Session<'e> {
             _ if slices.is_empty() => Ok(Vec::new()),
             Method::Get => {
                 let keys = slices.into_iter().map(|slice| [slice.partition, slice.prefix].concat()).collect();
-                Ok(self.get(fetch, keys).await?.into_iter().flatten().collect())
+                Ok(self.get_with(fetch, keys, &lookup.joined).await?.into_iter().flatten().collect())
             }
             Method::Count => match self.ask(Request::Count { fetch, slices }).await {
                 Reply::Counts(counts) => Ok(counts.into_iter().map(|count| vec![Value::Int(count as i64)]).collect()),
                 other => Err(unexpected(&other)),
             },
-            _ => self.read_out(&fetch, slices).await,
+            _ => self.read_out((&fetch, &lookup.joined), slices).await,
         }
     }
 
-    async fn read_out(&self, fetch: &Fetch, slices: Vec<Slice>) -> Result<Vec<Row>> {
+    async fn read_out(&self, fetch: (&Fetch, &[Joined]), slices: Vec<Slice>) -> Result<Vec<Row>> {
         let mut partition_reads: Vec<PartitionRead> = slices.into_iter().map(PartitionRead::new).collect();
         while partition_reads.iter().any(|partition_read| !partition_read.is_spent) {
             self.fill(
@@ -93,14 +97,14 @@ impl<'e> Session<'e> {
 
     async fn fill(
         &self,
-        fetch: &Fetch,
+        (fetch, joined): (&Fetch, &[Joined]),
         partition_reads: Vec<&mut PartitionRead>,
         reverse: bool,
         limit: Option<usize>,
     ) -> Result<()> {
         let (shape, slices) =
             (self.shape(fetch), partition_reads.iter().map(|partition_read| partition_read.slice.clone()).collect());
-        let runs = match self.ask(Request::Range { fetch: fetch.clone(), slices, reverse, limit }).await {
+        let runs = match self.ask_with(Request::Range { fetch: fetch.clone(), slices, reverse, limit }, joined).await {
             Reply::Runs(runs) if runs.iter().flat_map(|run| &run.rows).all(|row| row.len() == shape.columns.len()) => {
                 runs
             }
@@ -195,9 +199,20 @@ impl<'e> Session<'e> {
             high: high.clone(),
             ..Slice::new(partition, Vec::new())
         });
-        let rows = self.read_out(directory, slices.filter(|slice| !slice.is_empty()).collect()).await?;
+        let rows = self.read_out((directory, &[]), slices.filter(|slice| !slice.is_empty()).collect()).await?;
         let live = rows.into_iter().filter(|row| self.is_live(shape, row));
-        Ok(live.map(|mut row| row.swap_remove(shape.partition_len)).collect::<BTreeSet<_>>().into_iter().collect())
+        let implied = self.implied_buckets(shape).filter(|start| (low.as_ref(), high.as_ref()).contains(start));
+        let listed = live.map(|mut row| row.swap_remove(shape.partition_len));
+        Ok(Vec::from_iter(BTreeSet::from_iter(listed.chain(implied))))
+    }
+
+    /// The buckets that a list leaves out, as they had begun when their rows were written.
+    fn implied_buckets(&self, list: &Shape) -> impl Iterator<Item = Value> {
+        let expiry = list.expiry.first().filter(|_| list.form == Form::Ahead);
+        let (unit, last) = (expiry.and_then(|it| it.after_period), self.now.plus_millis(CLOCK_SKEW.millis()));
+        let first = expiry.zip(unit).map(|(expiry, unit)| unit.floor(self.now.plus_millis(-expiry.keep.millis())));
+        let starts = std::iter::successors(first, move |start| unit.map(|unit| unit.next(*start)));
+        starts.take_while(move |start| *start <= last).map(|start| as_column(&list.columns[list.partition_len], start))
     }
 
     /// A time before which every row of a bucket column has expired.
@@ -282,7 +297,7 @@ impl Reader<'_> {
             let empty: Vec<&mut PartitionRead> =
                 self.open.iter_mut().filter(|partition_read| partition_read.rows.is_empty()).collect();
             if !empty.is_empty() {
-                session.fill(&self.lookup.fetch, empty, self.reverse, wanted).await?;
+                session.fill((&self.lookup.fetch, &self.lookup.joined), empty, self.reverse, wanted).await?;
             }
             // A row is next only while every partition read that has more shows its own next row.
             while wanted.is_none_or(|wanted| batch.len() < wanted)

@@ -9,9 +9,9 @@ use super::group::group;
 use super::scheduler::{Session, Task, all, both};
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
-use crate::model::{Model, Operand, Query, Read, Test};
-use crate::plan::{Cell, Choice, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan};
-use crate::storage::structure::{Row, Shape};
+use crate::model::{Aggregate, Include, Model, Operand, Query, Read, Test};
+use crate::plan::{Cell, Choice, Edge, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan};
+use crate::storage::structure::{Row, Shape, band};
 
 pub(super) type Parameters = BTreeMap<String, Value>;
 
@@ -94,7 +94,7 @@ impl Session<'_> {
         let next = last.map(|tuple| key().seal(&read.name, &plan.order, tuple).ok_or_else(unsealed)).transpose()?;
         let rows = self.complete(plan, &scope, tuples).await?;
         let model = self.executor.schema.model();
-        Ok(Page { records: rows.iter().map(|row| record(model, &read.query, row)).collect(), next })
+        Ok(Page { records: records(model, &read.query, rows), next })
     }
 
     /// A plan's output rows, under its own limit unless another is given.
@@ -150,7 +150,19 @@ impl Session<'_> {
 
     pub(super) async fn complete(&self, plan: &QueryPlan, scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
         let tuples = self.join_late(plan, scope, tuples).await?;
-        Ok(tuples.iter().map(|tuple| plan.output.iter().map(|cell| cell.read(tuple)).collect()).collect())
+        // The last cell that reads a slot takes its value, which spares most of them a copy.
+        let is_last = |at: usize| plan.output[at + 1..].iter().all(|later| later.slot != plan.output[at].slot);
+        let cells = Vec::from_iter(
+            plan.output.iter().enumerate().map(|(at, cell)| (*cell, cell.truncate.is_none() && is_last(at))),
+        );
+        let output = |mut tuple: Row| {
+            let value = |(cell, takes): &(Cell, bool)| match tuple.get_mut(cell.slot).filter(|_| *takes) {
+                Some(value) => std::mem::take(value),
+                None => cell.read(&tuple),
+            };
+            cells.iter().map(value).collect()
+        };
+        Ok(tuples.into_iter().map(output).collect())
     }
 
     pub(super) async fn join_late(&self, plan: &QueryPlan, scope: &Scope<'_>, tuples: Vec<Row>) -> Result<Vec<Row>> {
@@ -189,6 +201,10 @@ impl Session<'_> {
                     overfetch *= if passed.len() < read { 2.0 } else { 1.0 };
                     tuples.extend(passed);
                 }
+                if let Some(grouping) = &plan.grouping {
+                    tuples = group(grouping, tuples)?;
+                    tuples.sort_by(|a, b| compare(&plan.order, a, b));
+                }
             }
             (input, ..) => {
                 tuples = self.sift(plan, scope, self.input(input, scope).await?, &mut seen).await?;
@@ -207,6 +223,15 @@ impl Session<'_> {
         match input {
             Input::Union(branches) => {
                 Ok(all(branches.iter().map(|branch| self.query(branch, scope.clone(), None)).collect()).await?.concat())
+            }
+            Input::Bands { edges, parts } => {
+                let edge = |edge: &Edge| {
+                    let Value::Int(value) = scope.value(&edge.of) else { return Value::Null };
+                    let (least, greatest) = band(*value, edge.width);
+                    Value::Int(if edge.is_upper { greatest } else { least })
+                };
+                let scope = scope.and((0..).zip(edges.iter().map(edge)));
+                Ok(all(parts.iter().map(|part| self.query(part, scope.clone(), None)).collect()).await?.concat())
             }
             Input::Embedded { rows, parent } => {
                 let parent: Vec<Value> =
@@ -305,24 +330,34 @@ impl Session<'_> {
 }
 
 /// Names an output row's values.
-fn record(model: &Model, query: &Query, row: &[Value]) -> Record {
+fn records(model: &Model, query: &Query, rows: Vec<Row>) -> Vec<Record> {
     let names = (query.select.iter().map(|path| model.spell(path)))
         .chain(query.group_by.iter().map(|term| model.spell_term(term)))
         .chain(query.shown_aggregates().iter().map(|aggregate| aggregate.name.clone()));
-    let mut named: Record = names.zip(row.iter().cloned()).collect();
-    for (include, rows) in query.includes.iter().zip(row.iter().skip(query.select.len())) {
-        let mut records: Vec<Record> =
-            rows.elements().iter().map(|row| record(model, &include.query, row.elements())).collect();
-        // A missing relative on the way leaves no row even for a whole-set aggregate, which always has one.
-        if records.is_empty() && include.query.group_by.is_empty() && !include.query.aggregates.is_empty() {
-            let of_nothing = include
-                .query
-                .aggregates
-                .iter()
-                .map(|aggregate| if aggregate.function.path().is_none() { Value::Int(0) } else { Value::Null });
-            records.push(record(model, &include.query, &of_nothing.collect::<Vec<_>>()));
+    let names = Vec::from_iter(names);
+    let record = |mut row: Row| {
+        let included =
+            row.split_off(if query.includes.is_empty() { row.len() } else { query.select.len().min(row.len()) });
+        let mut named = Record::new();
+        named.extend(names.iter().cloned().zip(row));
+        for (Include { route, query }, rows) in query.includes.iter().zip(included) {
+            let mut rows = Vec::from_iter(elements(rows).into_iter().map(elements));
+            // A missing relative on the way leaves no row even for a whole-set aggregate, which always has one.
+            if rows.is_empty() && query.group_by.is_empty() && !query.aggregates.is_empty() {
+                let of_nothing =
+                    |it: &Aggregate| if it.function.path().is_none() { Value::Int(0) } else { Value::Null };
+                rows.push(query.aggregates.iter().map(of_nothing).collect());
+            }
+            named.insert(
+                model.spell_route(route),
+                Value::List(records(model, query, rows).into_iter().map(Value::Map).collect()),
+            );
         }
-        named.insert(model.spell_route(&include.route), Value::List(records.into_iter().map(Value::Map).collect()));
-    }
-    named
+        named
+    };
+    rows.into_iter().map(record).collect()
+}
+
+fn elements(list: Value) -> Vec<Value> {
+    if let Value::List(items) = list { items } else { Vec::new() }
 }

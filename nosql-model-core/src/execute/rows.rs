@@ -104,6 +104,7 @@ impl View<'_> {
                 .flat_map(|key| values.iter().map(|value| [&key[..], std::slice::from_ref(value)].concat()))
                 .collect();
         }
+        keys.iter_mut().for_each(|key| self.shape.enter_band(key));
         Ok(keys)
     }
 

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use super::carried::Carried;
 use super::{ExecutionError, Executor, Result};
 use crate::model::value::Timestamp;
 use crate::storage::request::{Mutation, Reply, Request, Store};
@@ -32,7 +33,8 @@ pub enum Progress<T> {
 }
 
 #[derive(Default)]
-struct Mailbox {
+pub(super) struct Mailbox {
+    pub(super) carried: Carried,
     asked: Vec<(u64, Request)>,
     answered: HashMap<u64, Reply>,
     tickets: u64,
@@ -50,7 +52,7 @@ pub(super) struct Session<'e> {
 }
 
 impl Session<'_> {
-    fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
+    pub(super) fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
         self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -96,6 +98,9 @@ impl Session<'_> {
     pub(super) async fn ask(&self, request: Request) -> Reply {
         let ticket = {
             let mut mailbox = self.mailbox();
+            if let Some(reply) = mailbox.carried.answer(&request) {
+                return reply;
+            }
             mailbox.tickets += 1;
             let ticket = mailbox.tickets;
             mailbox.asked.push((ticket, request));
@@ -135,7 +140,8 @@ pub(super) async fn both<A: Send, B: Send>(a: Task<'_, A>, b: Task<'_, B>) -> Re
 struct Share {
     ticket: u64,
     request: usize,
-    positions: Vec<usize>,
+    /// `None` for a request that is never merged.
+    positions: Option<Vec<usize>>,
 }
 
 /// A read or write in progress.
@@ -170,7 +176,8 @@ impl<'e, T> Execution<'e, T> {
             return Err(ExecutionError::BadReply(format!("{} replies to {} requests", replies.len(), self.awaited)));
         }
         for share in self.shares.drain(..) {
-            let reply = part(&replies[share.request], &share.positions);
+            let whole = &replies[share.request];
+            let reply = share.positions.map_or_else(|| Some(whole.clone()), |positions| part(whole, &positions));
             let reply = reply.ok_or_else(|| ExecutionError::BadReply("a reply lacks a key or slice".to_owned()))?;
             self.session.mailbox().answered.insert(share.ticket, reply);
         }
@@ -258,11 +265,11 @@ fn batch(asked: Vec<(u64, Request)>) -> (Vec<Request>, Vec<Share>) {
             requests.len() - 1
         });
         let positions = match &mut requests[at] {
-            Request::Get { keys: held, .. } => place(at, held, keys, &mut seen_keys),
+            Request::Get { keys: held, .. } => Some(place(at, held, keys, &mut seen_keys)),
             Request::Range { slices: held, .. } | Request::Count { slices: held, .. } => {
-                place(at, held, slices, &mut seen_slices)
+                Some(place(at, held, slices, &mut seen_slices))
             }
-            _ => Vec::new(),
+            _ => None,
         };
         shares.push(Share { ticket, request: at, positions });
     }

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use super::Term;
 use super::value::Type;
+use super::value::{TimeUnit, Timestamp};
 use super::{
     Action, Change, Condition, Disjunction, Duration, EntityId, FieldId, Hop, KeyPart, Model, Path, Query,
     RelationshipId, Retention, Setting, Write,
 };
+
+/// A retention is cut into so many periods at least, so that a total is over by at most one in so many. Our own judgement.
+const LEAST_PERIODS: f64 = 7.0;
 
 /// The answers that planning asks for again and again, worked out once.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -114,6 +119,39 @@ impl Model {
     pub fn outlasts(&self, query: &Query) -> Option<Duration> {
         let Retention { field, totals, .. } = self[query.entity].retention?;
         totals.filter(|_| query.group_by.iter().any(|term| term.truncate.is_some() && term.path == Path::own(field)))
+    }
+
+    /// The period of the retention field by which a read may count records that have expired. That takes an approximate
+    /// read of the records' own values, which doesn't ask for that field.
+    pub fn overcounts(&self, query: &Query) -> Option<Term> {
+        let Retention { field, keep, totals, .. } = self[query.entity].retention?;
+        let tested = query.tests().map(|it| &it.term.path).chain(query.group_by.iter().map(|term| &term.path));
+        let mut paths = tested.chain(query.aggregates.iter().filter_map(|it| it.function.path()));
+        let own = self.record_paths(query.entity);
+        let is_allowed = !query.aggregates.is_empty() && !query.distinct && totals.is_none();
+        (is_allowed
+            && self.has_approximate_totals(query.entity)
+            && paths.all(|path| own.contains(path) && path.field != field))
+        .then_some(())?;
+        let fits = |unit: &TimeUnit| {
+            unit.seconds() * LEAST_PERIODS <= keep.seconds()
+                && (self[field].ty == Type::Timestamp || *unit >= TimeUnit::Day)
+        };
+        Some(Term { path: Path::own(field), truncate: Some(TimeUnit::ALL.into_iter().rfind(fits)?) })
+    }
+
+    /// For how long after their expiry such a read may count records at `now`.
+    pub fn overcounted_for(&self, query: &Query, now: Timestamp) -> Option<Duration> {
+        let oldest = now.plus_millis(-self[query.entity].retention?.keep.millis());
+        let start = self.overcounts(query)?.truncate?.floor(oldest);
+        Some(Duration::from_seconds((oldest.millis() - start.millis() + 1) as f64 / 1e3))
+    }
+
+    /// Whether totals may go on counting an entity's records once they have expired.
+    pub fn counts_expired(&self, entity: EntityId) -> bool {
+        self[entity]
+            .retention
+            .is_some_and(|retention| retention.totals.is_some() || self.has_approximate_totals(entity))
     }
 
     pub(crate) fn is_updated(&self, field: FieldId) -> bool {

@@ -105,7 +105,7 @@ fn describe<B: Backend>(bound: &Bound<'_, B>, design: &mut Design) -> Result<(),
         design.structures.push(structure_report(planner, catalog, assessment, &loads, entry, placement));
     }
     for (read, planned) in planner.model.reads().iter().zip(&assessment.reads) {
-        design.reads.push(read_report(planner, codec, sizes, read, planned.as_deref())?);
+        design.reads.push(read_report(planner, codec, catalog, sizes, read, planned.as_deref())?);
     }
     for (write, plan) in planner.model.writes().iter().zip(&assessment.writes) {
         design.writes.push(write_report(planner, codec, catalog, sizes, write, plan.as_deref())?);

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{
-    Cell, Choice, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, QueryPlan, Reread,
-    Subject, WritePlan,
+    Cell, Choice, Edge, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, Plans, PreRead, QueryPlan,
+    Reread, Subject, WritePlan,
 };
 use crate::model::{Condition, Consistency, Test, Write};
 use crate::storage::structure::{Schema, Shape};
@@ -163,6 +163,16 @@ impl<'a> Printer<'a> {
                 }
                 outputs.into_iter().chain(["position".to_owned()]).map(named).collect()
             }
+            Input::Bands { edges, parts } => {
+                let edge = |edge: &Edge| {
+                    named(format!("the {} of its band of {}", if edge.is_upper { "end" } else { "start" }, edge.width))
+                };
+                let (outer, mut outputs) = ((0..).zip(edges.iter().map(edge)).collect(), Vec::new());
+                for part in parts {
+                    outputs = self.section("add", |printer| printer.query(part, &outer));
+                }
+                outputs.into_iter().map(named).collect()
+            }
             Input::Embedded { rows, parent } => {
                 self.line(format_args!("rows of {}", outer_name(outer, *rows)));
                 let own = outer.get(rows).and_then(|slot| slot.rows).map(columns).unwrap_or_default();
@@ -222,7 +232,7 @@ impl<'a> Printer<'a> {
         let outputs = self.section(title, |printer| printer.query(&join.plan, &outer));
         let source = match &join.plan.input {
             Input::Stored { lookup, .. } => self.schema[lookup.fetch.structure].name.clone(),
-            Input::Union(_) => "merged".to_owned(),
+            Input::Union(_) | Input::Bands { .. } => "merged".to_owned(),
             Input::Embedded { rows, .. } => outer.get(rows).map(|slot| slot.name.clone()).unwrap_or_default(),
         };
         let names = match join.kind {

@@ -12,7 +12,7 @@ mod write;
 pub use explain::Explain;
 pub(crate) use nesting::NestingLevel;
 pub(crate) use read::{
-    Cell, Choice, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan, Stream,
+    Cell, Choice, Edge, Fold, Grouping, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan, Stream,
 };
 pub(crate) use required::RequiredFields;
 pub(crate) use write::{

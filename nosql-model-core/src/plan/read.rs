@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::value::{TimeUnit, Value};
 use crate::model::{Condition, Operand, Test};
-use crate::storage::request::Fetch;
+use crate::storage::request::{Fetch, Joined};
 
 /// One slot of a tuple, perhaps truncated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,6 +114,16 @@ pub(crate) enum Input {
     /// The outputs of several plans, each in the order of this one. With a limit, the last part of that order is a slot
     /// that holds where each branch has got to.
     Union(Vec<Arc<QueryPlan>>),
+    /// The outputs of several plans, which see each edge as the outer value of its position.
+    Bands { edges: Vec<Edge>, parts: Vec<Arc<QueryPlan>> },
+}
+
+/// The least or the greatest value of the band that an operand is in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Edge {
+    pub(crate) of: Operand,
+    pub(crate) width: u64,
+    pub(crate) is_upper: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,6 +150,9 @@ pub(crate) struct Lookup {
     pub(crate) range: Vec<Condition>,
     /// The partition reads' order on the time bucket is the order of the rows, so buckets are read one after the other.
     pub(crate) walks_buckets: bool,
+    /// What the plan's joins will ask for, and the engine brings along.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) joined: Vec<Joined>,
 }
 
 impl Lookup {

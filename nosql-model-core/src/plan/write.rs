@@ -118,6 +118,15 @@ pub(crate) struct DirectPlan {
     pub(crate) home: StructureId,
     /// Whether it carries the row that an upsert would insert.
     pub(crate) creates: bool,
+    /// Whether it deletes a whole run.
+    pub(crate) clears: bool,
+}
+
+impl DirectPlan {
+    /// Which of the records that match `action` it takes, if it finds them in a run.
+    pub(crate) fn picked(self, action: &Action) -> Option<Picked> {
+        action.picked().or(self.clears.then_some(Picked::All))
+    }
 }
 
 impl Action {

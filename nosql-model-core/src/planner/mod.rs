@@ -16,7 +16,7 @@ pub(crate) use cache::{Cache, Planner};
 pub(crate) use catalog::{Catalog, CatalogEntry, CatalogKey};
 pub(crate) use read::{
     Freshness, JoinFlow, LookupEstimate, PlanEstimate, PlanRequest, PlannedRead, RowFlow, RowsPerRead, StoredFlow,
-    beyond, totals_for,
+    beyond, ranked, ranking_total, totals_for,
 };
 pub(crate) use write::{
     Amendment, Effect, EffectKind, Hazard, JournalPlan, PlannedPreRead, PlannedWrite, Shares, Timing, note_work,

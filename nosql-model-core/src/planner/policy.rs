@@ -156,6 +156,7 @@ impl CostPolicy for DefaultPolicy {
             (work.scattered, weights.scattered),
             (work.round_trips, weights.round_trip),
             (work.partitions, weights.partition),
+            (work.joined_rows, weights.joined_row),
             (work.records_read, weights.record_read),
             (work.bytes_read / 1e3, weights.kilobyte_read),
             (work.read_units, weights.read_unit),

@@ -8,7 +8,7 @@ use crate::design::{Decision, Design, DesignError};
 use crate::model::{Derivation, Model, Path};
 use crate::modeler::Designer;
 use crate::storage::layout::Layout;
-use crate::storage::structure::{Column, Schema, Shape, Source, Structure, StructureId, paths};
+use crate::storage::structure::{Column, Form, Schema, Shape, Source, Structure, StructureId, paths};
 
 impl<B: Evolving> Designer<B> {
     /// `layout` as it is deployed after `old`. A structure has an old one's name exactly if it takes over its rows.
@@ -33,6 +33,10 @@ impl<B: Evolving> Designer<B> {
             let names = names(old.schema(), &schema, &matches, version);
 
             let mut renamed = Layout { schema_version: version, ..layout.clone() };
+            for (id, held) in &matches {
+                // Their columns are stored alike so far, and those to come have to be too.
+                renamed.structures[id.index()].encoding = old.layout.structures[held.index()].encoding;
+            }
             for entry in &mut renamed.structures {
                 entry.name.clone_from(&names[&entry.name]);
                 entry.index_of = entry.index_of.as_ref().map(|base| names[base].clone());
@@ -82,7 +86,7 @@ fn can_take_over((old_model, old): (&Model, &Shape), (model, new): (&Model, &Sha
         });
         column.path().is_some() && (is_own && is_new_field && is_derivable || is_new_reference)
     };
-    let holds_all = !old.grouped || old.columns.len() == new.columns.len();
+    let holds_all = (!old.grouped && old.form == Form::Rows) || old.columns.len() == new.columns.len();
     holds_all
         && new.columns.iter().all(|column| match old.find_name(&column.name) {
             Some(at) => describe(old_model, &old.columns[at]) == describe(model, column),
@@ -93,7 +97,7 @@ fn can_take_over((old_model, old): (&Model, &Shape), (model, new): (&Model, &Sha
 /// All that decides which rows a structure has, and under which keys, in words that two models share.
 pub(super) fn key_of(model: &Model, structure: &Structure) -> String {
     let Structure { role, unique, counter, kind, shape, .. } = structure;
-    format!("{role:?} {unique} {counter} {} {kind:?} {}", shape.guarded, rows_of(model, shape))
+    format!("{role:?} {unique} {counter} {} {:?} {kind:?} {}", shape.guarded, shape.form, rows_of(model, shape))
 }
 
 pub(super) fn rows_of(model: &Model, shape: &Shape) -> String {
@@ -118,7 +122,7 @@ fn describe(model: &Model, column: &Column) -> String {
         }
         _ => Vec::new(),
     };
-    format!("{} {:?} {within:?}", column.name, column.ty)
+    format!("{} {:?} {within:?} {}", column.name, column.ty, column.is_legible)
 }
 
 fn names(

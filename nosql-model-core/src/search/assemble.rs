@@ -13,7 +13,7 @@ use crate::model::FieldId;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::layout::check;
 use crate::storage::profile::{EmbedEdits, Stamps};
-use crate::storage::structure::{Column, Content, Definition, Part, Role, StructureId, expiry_sources};
+use crate::storage::structure::{Column, Content, Definition, Form, Part, Role, StructureId, expiry_sources};
 
 /// A structure of an assembly.
 pub(super) struct Draft {
@@ -73,6 +73,9 @@ type Recipe = (Definition, Option<StructureId>);
 
 /// The drafts that are remembered before those that are out of use are let go, which bounds the search's memory.
 const DRAFTS_KEPT: usize = 2000;
+
+/// The most buckets that a read may have to try without a list. It takes five rounds for so many. Our own judgement.
+const MOST_IMPLIED_BUCKETS: f64 = 31.0;
 
 pub(super) struct Assembler<'a> {
     pub(super) planner: &'a Planner<'a>,
@@ -135,12 +138,25 @@ impl<'a> Assembler<'a> {
         for at in 0..drafts.len() {
             let id = drafts[at].0.entry.id;
             let directory = drafts[at].0.definition.directory().filter(|_| !amendments.unlisted.contains(&id));
-            let directory = directory.and_then(|directory| self.draft(directory, None));
+            let directory = directory.and_then(|directory| self.directory(directory));
             let directory = directory.filter(|new| drafts.iter().all(|(held, _)| held.entry.id != new.entry.id));
             drafts.extend(directory.map(|directory| (directory, Some(id))));
         }
         let assembly = Assembly { drafts, placed, amendments, omitted };
         self.can_maintain(&assembly, counted).then_some(assembly)
+    }
+
+    /// A list of buckets that is spared a write for each row, if a read can walk all the buckets that have not expired.
+    fn directory(&self, plain: Definition) -> Option<Rc<Draft>> {
+        let model = self.planner.model;
+        let is_short = |(part, _): &(Part, bool)| {
+            let (Part::Term(term), Some(retention)) = (part, model[plain.entity].retention) else { return false };
+            let periods = term.truncate.map_or(0.0, |unit| retention.keep.seconds() / unit.seconds());
+            model[term.path.field].monotonic && periods > 0.0 && periods <= MOST_IMPLIED_BUCKETS
+        };
+        let is_spared = plain.content.sort.iter().all(is_short) && !self.kept.has(&plain);
+        let ahead = is_spared.then(|| self.draft(Definition { form: Form::Ahead, ..plain.clone() }, None));
+        ahead.flatten().or_else(|| self.draft(plain, None))
     }
 
     fn can_maintain(&self, assembly: &Assembly, counted: &BTreeSet<FieldId>) -> bool {
@@ -186,7 +202,10 @@ impl<'a> Assembler<'a> {
         if let Some(known) = self.built.borrow().get(&recipe) {
             return known.clone();
         }
-        let definition = Definition { guarded: self.is_guarded(&recipe.0), ..self.with_keyed_embeds(&recipe.0, base) };
+        let definition = Definition {
+            guarded: base.is_none() && (recipe.0.guarded || self.is_guarded(&recipe.0)),
+            ..self.with_keyed_embeds(&recipe.0, base)
+        };
         let draft = self.repaired(&definition, base).map(Rc::new);
         self.built.borrow_mut().insert(recipe, draft.clone());
         draft

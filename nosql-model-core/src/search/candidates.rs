@@ -6,9 +6,14 @@ use crate::model::value::Type;
 use crate::model::{
     Comparison, Condition, Disjunction, EntityId, FieldId, Model, Path, Pin, Query, SortBy, Term, Test,
 };
-use crate::planner::{PlanRequest, Planner, totals_for};
+use crate::planner::{PlanRequest, Planner, ranked, ranking_total, totals_for};
 use crate::storage::layout::check::is_storable;
-use crate::storage::structure::{Content, Definition, Part, Total, identity_paths};
+use crate::storage::structure::{Content, Definition, Form, Part, Total, identity_paths};
+
+/// A band has up to 2 to this power narrower ones, whose counts one page of any engine holds. Our own judgement.
+const BAND_BITS: u32 = 10;
+/// Each level is two more rows for a write that changes the value. Our own judgement.
+const MOST_BAND_LEVELS: u32 = 4;
 
 pub(super) struct Keys<'a> {
     pub(super) model: &'a Model,
@@ -237,6 +242,56 @@ impl<'a> Keys<'a> {
         Some(definition)
     }
 
+    /// An index of its totals in the order of the one that `request` wants the first groups by.
+    pub(super) fn of_ranking(&self, request: &PlanRequest) -> Option<Definition> {
+        let (query, mut index) = (&request.query, self.of_totals(request)?);
+        let (first, rest) = query.order.split_first().filter(|_| query.limit.is_some())?;
+        let SortBy::Aggregate(at) = first.by else { return None };
+        let total = Part::Total(ranking_total(self.model, &query.aggregates[at].function)?);
+        let is_group = |(part, _): &(Part, bool)| matches!(part, Part::Term(term) if query.group_by.contains(term));
+        let groups = index.content.sort.split_off(index.content.sort.iter().position(is_group)?);
+        let then = rest.iter().map_while(|order| Some((Part::Term(order.term()?.clone()), order.descending)));
+        let ties = groups.into_iter().map(|(part, _)| (part, first.descending));
+        let mut seen = BTreeSet::new();
+        let sort = [(total, first.descending)].into_iter().chain(then).chain(ties);
+        index.content.sort.extend(sort.filter(|(part, _)| seen.insert(part.clone())));
+        Some(index)
+    }
+
+    /// The counts that give a rank: by each value, and by ever wider bands of the field's stated range.
+    pub(super) fn of_bands(&self, request: &PlanRequest) -> Option<Vec<Definition>> {
+        let span = self.model[ranked(self.model, request)?.term.path.field].range_width()?;
+        let (exact, bits) = (self.of_totals(request)?, (span.log2().ceil() as u32).min(i64::BITS - 1));
+        let levels = bits.div_ceil(BAND_BITS).min(MOST_BAND_LEVELS);
+        let wider = |level| Definition { form: Form::Banded(1_u64 << (bits * level / levels)), ..exact.clone() };
+        (levels > 1).then(|| (1..levels).map(wider).chain([exact.clone()]).collect())
+    }
+
+    /// Keys for a request that has conditions on to-many relatives, if those are embedded in their record. One leaves
+    /// them to be tested there. The others have entries for their values, which need not be told apart.
+    pub(super) fn of_embedded(&self, request: &PlanRequest) -> Vec<Definition> {
+        let (model, entity) = (self.model, request.query.entity);
+        let is_embeddable =
+            |hop: &crate::model::Hop| model.is_many(*hop) && model.owns(*hop) && !request.ties.contains(hop);
+        let is_beyond = |path: &Path| path.hops.first().is_some_and(is_embeddable);
+        let mut own = request.clone();
+        own.query.conditions.retain(|condition| !is_beyond(&condition.term.path));
+        if own == *request {
+            return Vec::new();
+        }
+        let is_tested = |path: &Path| request.query.conditions.iter().any(|condition| condition.term.path == *path);
+        let mut multikey = self.of_records(request);
+        for Definition { content, .. } in &mut multikey {
+            content.sort.retain(|(part, _)| part.path().is_none_or(|path| !is_beyond(path) || is_tested(path)));
+            content.stores.retain(|path| !is_beyond(path));
+        }
+        multikey.retain(|definition| definition.entity == entity && definition.expanded_hop(model).is_some());
+        let is_keyed =
+            own.query.conditions.iter().any(|condition| !condition.is_constant()) || !own.query.order.is_empty();
+        multikey.extend(if is_keyed { self.of_records(&own) } else { Vec::new() });
+        multikey
+    }
+
     /// The totals that answer `request`, if it aggregates.
     pub(super) fn of_totals(&self, request: &PlanRequest) -> Option<Definition> {
         let query = &request.query;
@@ -265,6 +320,8 @@ impl<'a> Keys<'a> {
         let terms = terms
             .chain(others.iter().filter(|c| !matches!(c.test, Test::Contains(_))).map(|c| &c.term))
             .chain(chosen());
+        let period = self.model.overcounts(query).filter(|_| request.ties.is_empty());
+        let terms = terms.chain(&period);
         let mut seen: BTreeSet<Part> = equal.iter().cloned().collect();
         let sort = terms
             .map(|term| Part::Term(term.clone()))

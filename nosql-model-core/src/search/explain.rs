@@ -10,7 +10,7 @@ use crate::design::{Alternative, Decision};
 use crate::evaluate::rounded;
 use crate::model::{Model, Rate};
 use crate::planner::Planner;
-use crate::storage::structure::{Content, Definition, StructureId};
+use crate::storage::structure::{Content, Definition, Form, StructureId};
 
 /// The alternatives shown for a decision, besides those that a policy vetoed.
 const RUNNERS_UP: usize = 3;
@@ -150,6 +150,9 @@ fn extras(model: &Model, content: &Content) -> Vec<String> {
 fn describe(planner: &Planner<'_>, change: &LayoutChange) -> String {
     let model = planner.model;
     match change {
+        LayoutChange::Home(definition @ Definition { form: Form::Packed(unit), .. }) => {
+            format!("a home keyed by {}, with a record for each {}", key(planner, definition), unit.name())
+        }
         LayoutChange::Home(definition) => format!("a home of its own, keyed by {}", key(planner, definition)),
         LayoutChange::Inside(hop) if model.is_link(*hop) => {
             format!("references inside {}", model[model.source(*hop)].name)
@@ -166,6 +169,10 @@ fn describe(planner: &Planner<'_>, change: &LayoutChange) -> String {
         LayoutChange::Derived(definition, maintainer) => {
             let is_key = |path: &&crate::model::Path| definition.key().any(|part| part.path() == Some(path));
             let what = match maintainer {
+                Maintainer::EngineFromTotals => "an index of the totals of",
+                _ if definition.form.band_width() > 1 => {
+                    &format!("totals by bands of {} of", definition.form.band_width())
+                }
                 _ if definition.content.totals.is_some() => "totals of",
                 Maintainer::Application if definition.content.stores.iter().all(|path| is_key(&path)) => "pointers to",
                 Maintainer::Application => "rows of",

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::{FieldId, Model, Path};
+use crate::storage::layout::NEWEST_ENCODING;
 use crate::storage::layout::{StructureLayout, definition};
 use crate::storage::structure::{Content, Definition, Part};
 
@@ -10,6 +11,8 @@ use crate::storage::structure::{Content, Definition, Part};
 pub(crate) struct Kept {
     /// Each structure that the model still has the names for, with whether it is an index.
     structures: Vec<(Definition, bool)>,
+    /// Those of `structures`.
+    encodings: Vec<u32>,
     /// Those that the deployed model lacks, which rows can gain where they are.
     new_fields: BTreeSet<FieldId>,
 }
@@ -22,17 +25,25 @@ impl Kept {
                 (bare.stores, bare.embeds) = Default::default();
                 definition(model, &bare)
             };
-            Some((definition(model, entry).or_else(|_| bare()).ok()?, entry.index_of.is_some()))
+            Some(((definition(model, entry).or_else(|_| bare()).ok()?, entry.index_of.is_some()), entry.encoding))
         });
         let known: BTreeSet<String> = deployed_model.fields().map(|(id, _)| deployed_model.spell_field(id)).collect();
         let new_fields = model.fields().map(|(id, _)| id).filter(|id| !known.contains(&model.spell_field(*id)));
-        Self { structures: resolved.collect(), new_fields: new_fields.collect() }
+        let (structures, encodings) = resolved.unzip();
+        Self { structures, encodings, new_fields: new_fields.collect() }
+    }
+
+    /// The encoding of the deployed structure with these rows, or else the newest that is deployed.
+    pub(super) fn encoding(&self, definition: &Definition) -> u32 {
+        let alike = self.structures.iter().position(|(held, is_index)| !is_index && held.same_rows(definition));
+        alike.map(|at| self.encodings[at]).or(self.encodings.iter().copied().max()).unwrap_or(NEWEST_ENCODING)
     }
 
     /// 1 for a deployed structure's key, and 2 if its rows can stay too.
     pub(super) fn worth(&self, candidate: &Definition, is_index: bool) -> isize {
         let alike = self.structures.iter().filter(|(held, was_index)| {
-            (held.role, held.unique, *was_index) == (candidate.role, candidate.unique, is_index)
+            (held.role, held.unique, held.form, *was_index)
+                == (candidate.role, candidate.unique, candidate.form, is_index)
                 && held.same_rows(candidate)
         });
         let stays = |held: &Definition| is_index || self.can_stay(held, candidate);
@@ -46,6 +57,11 @@ impl Kept {
             definition.content.stores.iter().filter(is_old).cloned().collect()
         };
         stored(held) == stored(candidate) && same_totals_and_embeds(&held.content, &candidate.content)
+    }
+
+    /// Whether a structure with these rows is deployed in this form.
+    pub(super) fn has(&self, definition: &Definition) -> bool {
+        self.structures.iter().any(|(held, _)| held.form == definition.form && held.same_rows(definition))
     }
 
     /// The deployed structure that has `plain`'s rows, however it is spread.

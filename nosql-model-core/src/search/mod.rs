@@ -38,7 +38,7 @@ use crate::design::Decision;
 use crate::model::{EntityId, FieldId, Hop};
 use crate::planner::Planner;
 use crate::planner::policy::Policies;
-use crate::storage::layout::{Layout, spell_structure};
+use crate::storage::layout::{Layout, StructureLayout, spell_structure};
 use crate::storage::structure::{Content, Definition};
 
 /// Who keeps a derived structure current.
@@ -49,6 +49,8 @@ enum Maintainer {
     EngineFromRecords,
     /// The engine, as an index of the home of the links that it expands.
     EngineFromLinks,
+    /// The engine, as an index of the totals that it puts in order.
+    EngineFromTotals,
 }
 
 /// One thing that an option puts in the layout.
@@ -87,7 +89,8 @@ pub(crate) fn search<Binding>(
         if base.is_some() && planner.engine.profile().capabilities.indexes_hold_all {
             (definition.content.stores, definition.content.embeds) = Default::default();
         }
-        spell_structure(model, named.name(draft.entry.id).to_owned(), &definition, base)
+        let encoding = if base.is_some() { 1 } else { kept.encoding(&definition) };
+        StructureLayout { encoding, ..spell_structure(model, named.name(draft.entry.id).to_owned(), &definition, base) }
     });
     let streamed = descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field));
     let journal = planner.needs_journal(&descent.state.catalog);

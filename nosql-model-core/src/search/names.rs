@@ -78,6 +78,8 @@ fn names(model: &Model, drafts: &[(&Draft, Option<StructureId>)]) -> FxHashMap<S
             (_, Role::Home, Some(route)) => format!("{entity}_{}", snake(&model.spell_route(route))),
             (_, Role::Home, None) => entity,
             _ if definition.counter => format!("{entity}_counters"),
+            _ if definition.form.band_width() > 1 => format!("{entity}_bands_of_{}", definition.form.band_width()),
+            _ if definition.key().any(|part| matches!(part, Part::Total(_))) => format!("{entity}_ranking"),
             _ if definition.content.totals.is_some() => format!("{entity}_totals"),
             _ => entity,
         };

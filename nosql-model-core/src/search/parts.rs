@@ -6,7 +6,7 @@ use super::{LayoutChange, Maintainer};
 use crate::model::{EntityId, Hop, Model, Path, Pin};
 use crate::planner::Catalog;
 use crate::planner::{CatalogKey, Planner};
-use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role};
+use crate::storage::structure::{Content, Definition, EmbedDefinition, Form, Part, Role};
 
 /// One group's structures while changes are still being added.
 pub(super) struct Parts<'m> {
@@ -130,6 +130,13 @@ impl<'m> Parts<'m> {
             Maintainer::Application => None,
             Maintainer::EngineFromRecords => Some(*self.homes.get(&definition.entity)?),
             Maintainer::EngineFromLinks => Some(links?.0),
+            Maintainer::EngineFromTotals => {
+                let mut totals = definition.clone();
+                totals.content.sort.retain(|(part, _)| !matches!(part, Part::Total(_)));
+                totals.content.sort.iter_mut().for_each(|(_, descending)| *descending = false);
+                definition.guarded = false;
+                self.add(&totals, Maintainer::Application)
+            }
         };
         let shares = |(held, held_base): &(Definition, Option<usize>)| {
             held.same_rows(&definition) && (held.role == Role::Home || held.unique || *held_base == base)
@@ -141,7 +148,12 @@ impl<'m> Parts<'m> {
         let (held, base) = &mut self.structures[at];
         held.content.absorb(&definition.content);
         held.unique |= definition.unique;
-        if let Some(base) = *base {
+        held.guarded |= definition.guarded;
+        let base = *base;
+        if let Some(base) = base.filter(|_| self.planner.engine.profile().capabilities.scores) {
+            self.structures[base].0.form = Form::Scored;
+        }
+        if let Some(base) = base.filter(|_| maintainer != Maintainer::EngineFromTotals) {
             let mut needed = Content { embeds: definition.content.embeds.clone(), ..Content::default() };
             let paths = definition
                 .key()
@@ -149,8 +161,8 @@ impl<'m> Parts<'m> {
                 .chain(&definition.content.stores)
                 .chain(definition.content.filter.iter().map(|c| &c.term.path));
             needed.stores.extend(paths.cloned());
-            // An index on the linked records' values reads them from an embed.
-            if let Some(link) = link.filter(|_| maintainer == Maintainer::EngineFromRecords) {
+            // An index on its relatives' values reads them from an embed.
+            if let Some(link) = definition.expanded_hop(model).filter(|_| maintainer == Maintainer::EngineFromRecords) {
                 let is_held = self.structures[base]
                     .0
                     .content
@@ -194,6 +206,7 @@ impl<'m> Parts<'m> {
             let Some(base) = self.structures[at].1 else { continue };
             let base = self.structures[base].0.clone();
             let index = &mut self.structures[at].0;
+            index.content.totals.clone_from(&base.content.totals);
             if indexes_hold_all {
                 index.hold_all_of(&base);
             } else {
@@ -208,8 +221,13 @@ impl<'m> Parts<'m> {
 impl Definition {
     /// The many-to-many hop whose links are its rows, if they are.
     pub(super) fn link(&self, model: &Model) -> Option<Hop> {
+        self.expanded_hop(model).filter(|hop| model.is_link(*hop))
+    }
+
+    /// The hop whose relatives each give it a row, if there is just one.
+    pub(super) fn expanded_hop(&self, model: &Model) -> Option<Hop> {
         match &self.expands(model)[..] {
-            [route] if route.len() == 1 && model.is_link(route[0]) => Some(route[0]),
+            [route] if route.len() == 1 => Some(route[0]),
             _ => None,
         }
     }

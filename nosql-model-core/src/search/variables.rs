@@ -11,10 +11,16 @@ use super::cover::{Cover, Coverer};
 use super::groups::Groups;
 use super::{LayoutChange, Maintainer};
 use crate::design::Alternative;
-use crate::model::{Action, Cardinality, EntityId, Hop, Include, Model, Path, Pin, Query, Test, Write};
+use crate::model::value::TimeUnit;
+use crate::model::{Action, Cardinality, EntityId, Hop, Include, Model, Path, Pin, Query, Term, Test, Write};
 use crate::planner::policy::Policies;
 use crate::planner::{Freshness, PlanRequest, Planner, beyond};
-use crate::storage::structure::{Content, Definition, EmbedDefinition, Part, Role, expires_apart, may_be_absent};
+use crate::storage::structure::{Content, Definition, EmbedDefinition, Form, Part, Role, expires_apart, may_be_absent};
+
+/// The most rows that are packed into a record, which each write rewrites. MongoDB's own buckets close at so many.
+const MOST_PACKED: f64 = 1000.0;
+/// Fewer rows than this save little by sharing a record. Our own judgement.
+const LEAST_PACKED: f64 = 10.0;
 
 pub(super) struct Variable {
     pub(super) subject: String,
@@ -237,6 +243,9 @@ fn record_homes(coverer: &Coverer<'_>, id: EntityId, keyed: &[Definition]) -> Ve
     };
     let mut options = vec![split(entity.key.len())];
     options.extend(owners.into_iter().map(|hop| vec![LayoutChange::Inside(hop)]));
+    if coverer.planner.engine.profile().capabilities.packs {
+        options.extend(packed(coverer, id).map(|home| vec![LayoutChange::Home(home)]));
+    }
     if !coverer.planner.engine.profile().capabilities.unpartitioned {
         options.extend((1..entity.key.len()).rev().map(split));
 
@@ -245,6 +254,22 @@ fn record_homes(coverer: &Coverer<'_>, id: EntityId, keyed: &[Definition]) -> Ve
         options.extend(rekeyed.map(home));
     }
     options
+}
+
+/// The home of a series that packs the longest period in which its busiest source is not expected to fill a record.
+fn packed(coverer: &Coverer<'_>, id: EntityId) -> Option<Definition> {
+    let Planner { model, statistics, .. } = *coverer.planner;
+    let (time, source) = model[id].key.split_last().filter(|(time, _)| model[time.field].monotonic)?;
+    let source = Vec::from_iter(source.iter().cloned().map(Term::from));
+    let share = statistics.portion(id, &[], &Vec::from_iter(&source));
+    let each_second = statistics.records(id) / statistics.span(time.field);
+    let unit = TimeUnit::ALL.into_iter().rfind(|unit| each_second * share.max * unit.seconds() <= MOST_PACKED)?;
+    let home = coverer.keys.keyed(id, model[id].key.iter().cloned().map(Part::from).collect(), Vec::new());
+    (each_second * share.avg * unit.seconds() >= LEAST_PACKED).then_some(Definition {
+        role: Role::Home,
+        form: Form::Packed(unit),
+        ..home
+    })
 }
 
 fn link_homes(coverer: &Coverer<'_>, forward: Hop, keyed: &[Vec<Definition>]) -> Vec<Vec<LayoutChange>> {
@@ -288,6 +313,16 @@ fn serving(coverer: &Coverer<'_>, request: &PlanRequest) -> Vec<Vec<LayoutChange
         coverer.keys.of_totals(request).map(|totals| vec![LayoutChange::Derived(totals, Maintainer::Application)]),
     );
 
+    for guarded in [false, true] {
+        let kept = |totals| LayoutChange::Derived(Definition { guarded, ..totals }, Maintainer::Application);
+        options.extend(coverer.keys.of_bands(request).map(|levels| levels.into_iter().map(kept).collect()));
+        let ranking = coverer.keys.of_ranking(request).map(|index| Definition { guarded, ..index });
+        options.extend(ranking.map(|index| vec![LayoutChange::Derived(index, Maintainer::EngineFromTotals)]));
+    }
+    if coverer.planner.engine.profile().capabilities.indexes_hold_all {
+        let indexes = coverer.keys.of_embedded(request).into_iter();
+        options.extend(indexes.map(|index| vec![LayoutChange::Derived(index, Maintainer::EngineFromRecords)]));
+    }
     if let Some(directory) = coverer.keys.of_groups(request) {
         let directory = LayoutChange::Derived(directory, Maintainer::Application);
         options.push(vec![directory.clone()]);

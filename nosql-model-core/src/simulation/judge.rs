@@ -266,7 +266,9 @@ impl<'s> Judge<'s> {
             let mut columns = shape.columns.iter().zip(row);
             columns.any(|(column, value)| column.source == Source::Total(Total::Count) && *value == Value::Int(0))
         };
-        all.retain(|(id, _), row| !is_empty(&schema[*id].shape, row));
+        all.retain(|(id, _), row| {
+            !is_empty(&schema[*id].shape, row) && !schema[*id].shape.implies(row, self.stage.now)
+        });
         // A counter's count only says that its record is there, and each upsert adds to it.
         for ((id, _), row) in all
             .iter_mut()

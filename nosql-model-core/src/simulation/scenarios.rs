@@ -73,7 +73,9 @@ impl Store for Tracing<'_> {
                 Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
                     slices.iter().for_each(|it| ask(fetch.structure, [&it.partition[..], &it.prefix].concat()))
                 }
-                Request::Scan(fetch) => ask(fetch.structure, Vec::new()),
+                Request::Scan(_) | Request::Join(_) => {
+                    request.fetches().iter().for_each(|fetch| ask(fetch.structure, Vec::new()))
+                }
                 Request::Modify(modification) => {
                     let id = modification.mutation.structure;
                     modification

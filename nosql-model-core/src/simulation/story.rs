@@ -86,10 +86,11 @@ pub(super) fn step(schema: &Schema, request: &Request, reply: &Reply) -> String 
                 .map(|slice| place(schema, fetch.structure, &[&slice.partition[..], &slice.prefix].concat()));
             format!("lists {}", list(starts, ", "))
         }
+        Request::Join(join) => return step(schema, &join.root, reply),
         Request::Scan(fetch) => format!("scans {}", schema[fetch.structure].name),
         Request::Modify(modification) => match &modification.pick {
             Some(pick) => format!(
-                "changes the first rows of {}",
+                "changes rows of {}",
                 place(schema, pick.structure, &[&pick.slice.partition[..], &pick.slice.prefix].concat())
             ),
             None => mutation(schema, &modification.mutation),

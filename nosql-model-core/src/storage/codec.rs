@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::request::{Reply, Request, StoreError};
+use super::request::{JoinRequest, Reply, Request, StoreError};
 use super::structure::StructureId;
 use crate::model::value::{Timestamp, Value};
 
@@ -68,6 +68,11 @@ pub trait Codec {
     /// Whether a request asks every node, for a reason that [`IndexAccess`](crate::backend::IndexAccess) couldn't know.
     fn scatters(&self, _request: &Request) -> bool {
         false
+    }
+
+    /// Whether a join's commands bring all the rows that it asks for, which can depend on the binding.
+    fn can_join(&self, _request: &JoinRequest) -> bool {
+        true
     }
 
     /// The files that create the layout, the `schema` script for the engine's own shell first.

@@ -1,7 +1,8 @@
 //! What an engine tells the planner, and what a design tells the engine's backend.
 
 use super::profile::Profile;
-use super::structure::Structure;
+use super::request::Joined;
+use super::structure::{Shape, Structure};
 use crate::model::Model;
 
 /// What the planner and the search ask about an engine. Every answer must depend on its arguments alone.
@@ -20,6 +21,11 @@ pub trait Engine {
 
     /// The bytes of one row whose columns are as big as `extents` says. `base` is set for an index.
     fn size(&self, model: &Model, structure: &Structure, base: Option<&Structure>, extents: &[Extent]) -> RowSize;
+
+    /// Whether encoding 2 stores a column as other programs would, and encoding 1 doesn't. Stored rows depend on the answer.
+    fn has_legible_form(&self, _shape: &Shape, _column: usize, _is_embedded: bool) -> bool {
+        false
+    }
 
     /// The load of reading `rows` rows, `bytes` in all, from one partition, in the units of [`Limits`](super::profile::Limits).
     fn read_units(&self, _rows: f64, _bytes: f64, _strong: bool) -> f64 {
@@ -46,6 +52,10 @@ pub struct IndexAccess {
     pub fetches_base: bool,
     /// The backend writes its key into the base row, so an update needs all the key's inputs.
     pub composed_key: bool,
+    /// It is only the order in which its base is kept, so nothing is stored or written for it.
+    pub is_inherent: bool,
+    /// A read can bound the last key column of which a row has several values. It then has no limit and no start.
+    pub bounds_elements: bool,
 }
 
 /// How big one column's value is, on average or at most.
@@ -66,6 +76,8 @@ pub struct Extent {
     pub prefixes: f64,
     /// The rows that share each of those.
     pub repeats: f64,
+    /// For the time that ends the key of a [packed](crate::structure::Form::Packed) structure: the rows of one record.
+    pub packed: f64,
     /// The columns of one embedded row.
     pub nested: Vec<Extent>,
 }
@@ -141,6 +153,8 @@ pub struct Usage {
     pub peak_write_units: f64,
     /// Each step of a pattern that reads it by range, count or scan.
     pub runs: Vec<RunsRead>,
+    /// What reads join to a get of one of its keys, those of the busiest read first.
+    pub joins: Vec<Vec<Joined>>,
     /// Whether a plan reads it, or it keeps a value unique, or a field lives in it.
     pub is_needed: bool,
     /// Whether its partition key says where its rows are. That of an index on every node doesn't.

@@ -6,6 +6,7 @@
 pub(crate) mod checksum;
 pub(crate) mod codec;
 pub(crate) mod engine;
+mod join;
 pub mod layout;
 pub mod ledger;
 pub mod memory;

@@ -13,7 +13,7 @@ pub struct Modification {
     /// The change, under a [`Guard::Matches`](super::request::Guard::Matches). Only the values that it names count,
     /// and the key unless there is a `pick`. It may set the expiry column of a structure that has only one.
     pub mutation: Mutation,
-    /// Finds the rows in place of a key. It comes with a guard that tests nothing, and never where rows expire.
+    /// Finds the rows in place of a key. It comes with a guard that tests nothing, and where rows expire only to [clear blindly](Clears::Blindly).
     pub pick: Option<Pick>,
     /// The row to store if none has the key. It has the values that the mutation sets, adds and tests for equality.
     pub creation: Option<Row>,
@@ -44,6 +44,8 @@ pub enum Picked {
     First(usize),
     /// All after the first so many.
     Beyond(usize),
+    /// All of them, for a delete that returns no column. [`Reply::Counts`](super::request::Reply::Counts) answers it.
+    All,
 }
 
 /// A change to a list or set, given a list of at least one element.
@@ -59,7 +61,7 @@ pub enum Elements {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Modifications {
-    /// It changes a row by its key. All else here needs this.
+    /// It changes a row by its key. All else here needs this, but for `clears`.
     pub by_key: bool,
     /// It returns columns.
     pub returning: bool,
@@ -73,6 +75,21 @@ pub struct Modifications {
     pub picked_deletes: usize,
     /// It deletes the rows [beyond](Picked::Beyond) the first.
     pub trims: bool,
+    /// Whether it deletes [all](Picked::All) the rows of a run.
+    pub clears: Clears,
+}
+
+/// How an engine deletes a whole run of rows, without going through them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Clears {
+    /// It can't.
+    #[default]
+    None,
+    /// It can't tell how many there were, and answers with no count. The run is never an index's, and may expire.
+    Blindly,
+    /// It counts them.
+    Counting,
 }
 
 impl Modification {
@@ -88,6 +105,7 @@ impl Modifications {
         match share {
             Picked::First(limit) => limit <= if deletes { self.picked_deletes } else { self.picked_updates },
             Picked::Beyond(_) => deletes && self.trims,
+            Picked::All => deletes && self.clears != Clears::None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::request::{Edit, Guard, Modifications, Mutation};
+use super::request::{Edit, Guard, Joins, Modifications, Mutation};
 use super::structure::{Embed, Shape, Source};
 use crate::model::value::Type;
 use crate::model::{ByteSize, Count, Duration, Model, Share};
@@ -119,6 +119,12 @@ pub struct Capabilities {
     pub embed_edits: EmbedEdits,
     /// The writes that it makes in one request, where core would otherwise read first.
     pub modifications: Modifications,
+    /// What it reads of other structures in the same request.
+    pub joins: Joins,
+    /// It can keep a structure in [the order of its one value](crate::structure::Form::Scored).
+    pub scores: bool,
+    /// It can [pack](crate::structure::Form::Packed) the rows of a period into one record.
+    pub packs: bool,
     /// It can accumulate integer and decimal totals.
     pub counters: bool,
     /// It can accumulate floats, and increment them.
@@ -266,6 +272,8 @@ tunable! {
         round_trip: Count = Count::new(1.0),
         /// Finding a partition or key.
         partition: Count = Count::new(0.2),
+        /// Finding the relative of one row within the engine.
+        joined_row: Count = Count::new(0.2),
         /// Examining a record.
         record_read: Count = Count::new(0.01),
         /// Reading 1,000 bytes.
@@ -302,6 +310,8 @@ tunable! {
         parallel_request: Duration = Duration::from_seconds(2e-5),
         /// Finding a partition or key.
         partition: Duration = Duration::from_seconds(0.0),
+        /// Finding the relative of one row within the engine.
+        joined_row: Duration = Duration::from_seconds(0.0),
         /// Examining a record.
         record_read: Duration = Duration::from_seconds(2e-6),
         /// Reading a megabyte.
@@ -340,6 +350,7 @@ impl CostWeights {
         self.request = priced(latency.parallel_request, 1.0);
         self.round_trip = Count::new((priced(latency.round_trip, 1.0).get() - self.request.get()).max(0.0));
         self.partition = priced(latency.partition, 1.0);
+        self.joined_row = priced(latency.joined_row, 1.0);
         self.record_read = priced(latency.record_read, 1.0);
         self.kilobyte_read = priced(latency.megabyte_read, 1e-3);
         self.record_written = priced(latency.record_written, 1.0);

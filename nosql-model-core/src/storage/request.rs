@@ -8,7 +8,8 @@ use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 
-pub use super::modification::{Elements, Modification, Modifications, Pick, Picked};
+pub use super::join::{Children, JoinReply, JoinRequest, Joined, Joins};
+pub use super::modification::{Clears, Elements, Modification, Modifications, Pick, Picked};
 use super::structure::{Row, Shape, StructureId};
 use crate::model::value::{Timestamp, Value};
 use crate::model::{Comparison, Consistency};
@@ -54,9 +55,24 @@ pub enum Request {
     },
     /// A write that needs no read first. Only asked within the engine's [`Modifications`].
     Modify(Box<Modification>),
+    /// A get or range that brings other structures' rows along. Only asked within the engine's [`Joins`].
+    Join(Box<JoinRequest>),
 }
 
 impl Request {
+    /// What it reads, if it only reads: its own structure first, and then those that are joined to it.
+    pub fn fetches(&self) -> Vec<&Fetch> {
+        match self {
+            Self::Get { fetch, .. } | Self::Range { fetch, .. } | Self::Count { fetch, .. } | Self::Scan(fetch) => {
+                vec![fetch]
+            }
+            Self::Join(join) => {
+                [join.root.fetches(), join.joined.iter().map(|joined| &joined.fetch).collect()].concat()
+            }
+            Self::Commit { .. } | Self::Modify(_) => Vec::new(),
+        }
+    }
+
     /// The changes that it asks for; none if it only reads.
     pub fn mutations(&self) -> &[Mutation] {
         match self {
@@ -124,6 +140,12 @@ impl Slice {
     /// All rows of a partition whose sort keys begin with `prefix`.
     pub fn new(partition: Vec<Value>, prefix: Vec<Value>) -> Self {
         Self { partition, prefix, low: Bound::Unbounded, high: Bound::Unbounded, start: None }
+    }
+
+    /// All rows whose keys begin with `values`, which hold the whole partition key.
+    pub fn under(shape: &Shape, values: &[Value]) -> Self {
+        let (partition, prefix) = values.split_at(shape.partition_len.min(values.len()));
+        Self::new(partition.to_vec(), prefix.to_vec())
     }
 
     /// The same rows as slices with no `start`, in the direction of travel: for engines that can't seek by tuple.
@@ -279,10 +301,12 @@ pub enum Reply {
     Found(Vec<Option<Row>>),
     /// For a range, a run for each slice.
     Runs(Vec<Run>),
-    /// For a count, a number for each slice.
+    /// For a count, a number for each slice. For a modification that picks [all](Picked::All), the rows that it deleted.
     Counts(Vec<u64>),
     /// For a scan or a modification, the rows.
     Rows(Vec<Row>),
+    /// For a join, its root's reply and the rows that came along.
+    Joined(Box<JoinReply>),
     /// The commit applied.
     Committed,
     /// Nothing applied, because the guard of the mutation at this position failed.
@@ -302,6 +326,19 @@ pub struct Run {
     pub rows: Vec<Row>,
     /// Whether more may follow. A store may stop short of the limit, but only after one row at least.
     pub more: bool,
+}
+
+impl Reply {
+    /// The rows that it holds, without those that were joined.
+    pub fn rows(&self) -> Vec<&Row> {
+        match self {
+            Self::Found(rows) => rows.iter().flatten().collect(),
+            Self::Runs(runs) => runs.iter().flat_map(|run| &run.rows).collect(),
+            Self::Rows(rows) => rows.iter().collect(),
+            Self::Joined(joined) => joined.root.rows(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// Why a store could not answer.

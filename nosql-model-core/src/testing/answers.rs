@@ -201,7 +201,7 @@ impl<S: Store + ?Sized> Check<'_, S> {
         let call = self.generator.read(&self.data, read, self.now);
         let data = self.data.clone();
         let view = data.at(self.now);
-        let expected = Answer::of(view, &read.query, view.keys(read.query.entity), &call.parameters);
+        let expected = Answer::to_read(view, &read.query, &call.parameters);
         let mut found = Vec::new();
         let verdict = self.fetch(read, call.clone(), expected.len(), &mut found).and_then(|answered| {
             self.report.too_large += usize::from(!answered);

@@ -9,7 +9,7 @@ use crate::model::{Comparison, Consistency};
 use crate::storage::memory::{MemoryStore, repeats};
 use crate::storage::profile::{Profile, Transactions};
 use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Reply, Request, Slice, Start, Store};
-use crate::storage::structure::{Row, Schema, Shape, StructureId, paths};
+use crate::storage::structure::{Form, Row, Schema, Shape, StructureId, paths};
 
 /// More keys or mutations than any engine takes in one command.
 const MANY: usize = 130;
@@ -64,12 +64,12 @@ impl<'a> Requests<'a> {
             return Request::Scan(fetch);
         }
         let count = if self.rows.rng.chance(0.02) { MANY } else { self.rows.rng.one_of([1, 1, 2, 5]) };
-        if !is_index && (shape.descending.is_empty() || self.rows.rng.chance(0.2)) {
+        if !is_index && (shape.descending.is_empty() || shape.form == Form::Scored || self.rows.rng.chance(0.2)) {
             let keys: BTreeSet<_> = (0..count).map(|_| self.sample(store, id)[..shape.key_len()].to_vec()).collect();
             return Request::Get { fetch, keys: self.rows.rng.some(keys.into_iter().collect(), count) };
         }
         let mut slices: Vec<Slice> = (0..count.min(12)).map(|_| self.slice(store, id)).collect();
-        if capabilities.counts && shape.expiry.is_empty() && self.rows.rng.chance(0.15) {
+        if capabilities.counts && shape.expiry.is_empty() && shape.form == Form::Rows && self.rows.rng.chance(0.15) {
             slices.iter_mut().for_each(|slice| slice.start = None);
             return Request::Count { fetch: Fetch { columns: Vec::new(), ..fetch }, slices };
         }
@@ -82,10 +82,11 @@ impl<'a> Requests<'a> {
     pub fn sweep(&mut self, store: &MemoryStore, id: StructureId) -> Vec<Request> {
         let shape = self.shape(id);
         let fetch = Fetch { columns: (0..shape.columns.len()).collect(), ..self.fetch(store, id) };
-        let len = shape.partition_len + self.least_prefix(store, id);
+        let is_got = self.schema[id].base.is_none() && (shape.descending.is_empty() || shape.form == Form::Scored);
+        let len = if is_got { shape.key_len() } else { shape.partition_len + self.least_prefix(store, id) };
         let keys: BTreeSet<Vec<Value>> = store.rows(id).map(|row| row[..len].to_vec()).collect();
         let request = |key: Vec<Value>| {
-            if self.schema[id].base.is_none() && shape.descending.is_empty() {
+            if is_got {
                 return Request::Get { fetch: fetch.clone(), keys: vec![key] };
             }
             let slice = Slice::new(key[..shape.partition_len].to_vec(), key[shape.partition_len..].to_vec());
@@ -256,13 +257,14 @@ impl<'a> Requests<'a> {
         }
         let stored = store.row(id, &row[..shape.key_len()]);
         let expired = stored.is_some_and(|stored| !shape.is_live(stored, self.now));
-        let guarded = guards && self.rows.rng.chance(0.4);
+        let is_packed = matches!(shape.form, Form::Packed(_));
+        let guarded = guards && !is_packed && self.rows.rng.chance(0.4);
         let edit = match self.rows.rng.below(if stored.is_some() { 5 } else { 16 }) {
             0 => {
                 row[shape.key_len()..].fill(Value::Null);
                 Edit::Delete
             }
-            1 | 2 if !expired => self.update(store, id, &mut row, stored)?,
+            1 | 2 if !expired && !is_packed => self.update(store, id, &mut row, stored)?,
             _ => Edit::Put { replaces: stored.is_some() || self.rows.rng.chance(0.3) },
         };
         let guard = match edit {

@@ -232,13 +232,8 @@ impl<S: Store + ?Sized> Check<'_, S> {
 }
 
 fn structure_of(request: &Request) -> Option<StructureId> {
-    match request {
-        Request::Get { fetch, .. }
-        | Request::Range { fetch, .. }
-        | Request::Count { fetch, .. }
-        | Request::Scan(fetch) => Some(fetch.structure),
-        _ => request.mutations().first().map(|mutation| mutation.structure),
-    }
+    let read = request.fetches().first().map(|fetch| fetch.structure);
+    read.or(request.mutations().first().map(|mutation| mutation.structure))
 }
 
 /// Whether `found` is how `expected` begins, with ties in any order.

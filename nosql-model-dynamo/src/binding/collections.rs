@@ -2,27 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use nosql_model_core::model::{EntityId, Model};
-use nosql_model_core::structure::{Role, Shape, StructureId};
+use nosql_model_core::model::EntityId;
+use nosql_model_core::structure::{Role, StructureId};
 
 use super::names::Names;
 use super::{EntryBinding, Inputs, names};
 
 /// The share of a partition's throughput that a shared collection may take. Our own margin for error.
 const SHARED_UTILIZATION: f64 = 0.5;
-
-/// The entity whose key is the shape's partition key.
-pub(super) fn owner(model: &Model, shape: &Shape) -> Option<EntityId> {
-    let paths = shape.partition_key().iter().map(|column| column.path()).collect::<Option<Vec<_>>>()?;
-    let hops = &paths.first()?.hops;
-    // The longest route comes first: a record that is keyed by its parent alone is in the parent's collection.
-    (0..=hops.len()).rev().map(|length| &hops[..length]).find_map(|route| {
-        let entity = model.end(shape.entity, route);
-        let key = &model[entity].key;
-        (key.len() == paths.len() && key.iter().zip(&paths).all(|(own, path)| own.under(route) == **path))
-            .then_some(entity)
-    })
-}
 
 /// The prefixes of the structures in one table or index, in their order.
 pub(super) fn prefixes(inputs: Inputs<'_>, members: &[StructureId]) -> Vec<EntryBinding> {
@@ -33,12 +20,14 @@ pub(super) fn prefixes(inputs: Inputs<'_>, members: &[StructureId]) -> Vec<Entry
 
     // An entity's own items have the first claim to its collection, and homes to their entity's name.
     let mut order = members.to_vec();
-    order.sort_by_key(|id| (owner(model, &schema[*id].shape) != Some(schema[*id].shape.entity), schema[*id].role));
+    order.sort_by_key(|id| {
+        (schema[*id].shape.partition_owner(model) != Some(schema[*id].shape.entity), schema[*id].role)
+    });
     for id in order {
         let structure = &schema[id];
         let is_record = structure.role == Role::Home && structure.shape.expands.is_empty();
         let own = names::prefix(if is_record { &model[structure.shape.entity].name } else { &structure.name });
-        let shared = owner(model, &structure.shape).and_then(|entity| {
+        let shared = structure.shape.partition_owner(model).and_then(|entity| {
             let is_first = !collections.contains_key(&entity);
             let name = names::prefix(&model[entity].name);
             let (prefix, utilization) =
@@ -52,6 +41,9 @@ pub(super) fn prefixes(inputs: Inputs<'_>, members: &[StructureId]) -> Vec<Entry
         let partition_prefix = shared.unwrap_or_else(|| partition_names.claim(&own));
         let structure = structure.name.clone();
         bound.insert(id, EntryBinding { structure, partition_prefix, sort_prefix: sort_names.claim(&own) });
+    }
+    if schema.encoding() > 1 {
+        super::neighbours::arrange(inputs, &mut bound);
     }
     members.iter().filter_map(|id| bound.remove(id)).collect()
 }

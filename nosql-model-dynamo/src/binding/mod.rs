@@ -5,6 +5,7 @@ mod collections;
 pub(crate) mod definition;
 pub(crate) mod names;
 mod native;
+mod neighbours;
 mod slots;
 mod tables;
 

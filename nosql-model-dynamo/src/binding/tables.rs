@@ -6,7 +6,7 @@ use nosql_model_core::model::{EntityId, Model, Query};
 use nosql_model_core::structure::StructureId;
 
 use super::names::Names;
-use super::{Inputs, collections, names};
+use super::{Inputs, names};
 use crate::Tables;
 
 /// Each table's name and item types.
@@ -19,7 +19,7 @@ pub(super) fn group(inputs: Inputs<'_>) -> Vec<(String, Vec<StructureId>)> {
 
     let mut ties = Vec::new();
     for (_, structure) in items() {
-        ties.extend(collections::owner(model, &structure.shape).map(|owner| (owner, structure.shape.entity)));
+        ties.extend(structure.shape.partition_owner(model).map(|owner| (owner, structure.shape.entity)));
     }
     model.reads().iter().for_each(|read| read_together(model, &read.query, &mut ties));
     // Each group is led, and named, by an entity that others are gathered under.

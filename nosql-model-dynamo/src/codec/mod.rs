@@ -1,11 +1,12 @@
 //! A binding resolved against its schema.
 
+mod json;
 pub(crate) mod requests;
 mod resolve;
 pub(crate) mod values;
 
 use nosql_model_core::backend::{Artifact, Codec, CodecError, KeyCodec, Placement, Storage};
-use nosql_model_core::request::{Reply, Request};
+use nosql_model_core::request::{JoinRequest, Reply, Request};
 use nosql_model_core::structure::{Row, Schema, Shape, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
@@ -13,6 +14,7 @@ use crate::binding::definition::{IndexDefinition, TableDefinition};
 use crate::keys::KeyFormat;
 use crate::scripts::{schema, templates};
 use crate::{Command, Item, Response};
+use requests::collection::Collection;
 use requests::{decode, item, read, write};
 use values::Attribute;
 
@@ -136,12 +138,20 @@ impl Codec for DynamoCodec {
             }
             Request::Commit { mutations, atomic } => write::commit(self, mutations, *atomic, now),
             Request::Modify(modification) => Ok(vec![write::modify(self, modification, now)?]),
+            Request::Join(join) => match Collection::of(self, join) {
+                Some(collection) => Ok(vec![collection.query()?]),
+                None => self.encode(&join.root, now),
+            },
             _ => Err(CodecError::unknown_kind()),
         }
     }
 
     fn decode(&self, request: &Request, responses: Vec<Response>) -> Result<Reply, CodecError> {
         decode::reply(self, request, responses)
+    }
+
+    fn can_join(&self, request: &JoinRequest) -> bool {
+        Collection::of(self, request).is_some()
     }
 
     fn placement(&self, structure: StructureId) -> Placement {

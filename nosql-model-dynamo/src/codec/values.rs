@@ -115,7 +115,11 @@ pub(crate) fn holds_float(number: f64) -> bool {
 /// A column's attribute value, or `None` if the attribute is left out.
 pub(crate) fn encode_column(column: &Column, at: &Attribute, value: &Value) -> Result<Option<AttributeValue>, String> {
     let Some(embed) = column.embed() else {
-        return (!value.is_null()).then(|| encode(&column.ty, value)).transpose();
+        return match value {
+            Value::Null => Ok(None),
+            Value::Text(text) if column.is_legible => Ok(Some(super::json::encode(text))),
+            value => encode(&column.ty, value).map(Some),
+        };
     };
     if let Value::Unbound(name) = value {
         let tag = if at.single || embed.keyed { "M" } else { "L" };
@@ -232,6 +236,9 @@ pub(crate) fn decode_column(column: &Column, at: &Attribute, item: &Item) -> Res
     let placed = |problem: String| format!("`{}`: {problem}", at.name);
     let Some(embed) = column.embed() else {
         return match stored {
+            Some(stored @ AttributeValue::M(_)) if column.is_legible => {
+                super::json::decode(stored).map(Value::Text).ok_or_else(|| placed("it is no JSON".to_owned()))
+            }
             Some(stored) => untyped(column.ty.element().unwrap_or(&column.ty), stored)
                 .and_then(|value| value.fit(&column.ty).map_err(|error| error.to_string()))
                 .map_err(placed),

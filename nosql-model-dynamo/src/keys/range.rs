@@ -9,7 +9,7 @@ use nosql_model_core::value::{Timestamp, Value};
 use super::{KeyAttributeFormat, SEPARATOR, is_backward};
 
 /// The character after the separator. It ends no key, and sorts before all that continues a part.
-const AFTER_SEPARATOR: char = '$';
+pub(crate) const AFTER_SEPARATOR: char = '$';
 
 /// A condition on a sort key. None of them reaches another item type of the collection.
 #[derive(Debug, PartialEq, Eq)]

@@ -94,6 +94,7 @@ impl<'a, D: Driver> Meter<'a, D> {
             Request::Range { slices, .. } | Request::Count { slices, .. } => {
                 (slices.len(), self.capabilities.slices_per_range)
             }
+            Request::Join(join) => return self.note_request(&join.root),
             Request::Commit { .. } | Request::Modify(_) => {
                 let (mutations, atomic) =
                     (request.mutations(), &!matches!(request, Request::Commit { atomic: false, .. }));

@@ -21,12 +21,18 @@ pub(super) struct Expected {
     scans: bool,
     counts: bool,
     runs: i64,
+    /// The collections in which it looks something up for each document.
+    joined: i64,
     /// Whether one shard should answer it.
     targeted: bool,
 }
 
 impl Expected {
     pub(super) fn of(request: &Request, scatters: bool) -> Self {
+        if let Request::Join(join) = request {
+            let root = Self::of(&join.root, scatters);
+            return Self { runs: root.runs + join.joined.len() as i64, joined: join.joined.len() as i64, ..root };
+        }
         let (places, runs) = match request {
             Request::Get { keys, .. } => (keys.len(), keys.len()),
             Request::Range { slices, .. } | Request::Count { slices, .. } => (
@@ -39,6 +45,7 @@ impl Expected {
             scans: matches!(request, Request::Scan(_)),
             counts: matches!(request, Request::Count { .. }),
             runs: runs as i64,
+            joined: 0,
             targeted: places == 1 && !scatters,
         }
     }
@@ -104,8 +111,8 @@ impl Server {
         let found = self.query(query).await?;
         let counted = || found.iter().filter_map(|group| group.get("count").and_then(integer)).sum();
         let returned = if expected.counts { counted() } else { found.len() as i64 };
-        let allowed =
-            (returned * EXAMINED_PER_RETURNED + expected.runs * EXAMINED_PER_RUN) * account.shards.max(1) as i64;
+        let allowed = (returned * (1 + expected.joined) * EXAMINED_PER_RETURNED + expected.runs * EXAMINED_PER_RUN)
+            * account.shards.max(1) as i64;
 
         departures.extend(account.faults.iter().map(|fault| (*fault).to_owned()));
         // Values outside a partial index's filter leave empty bounds, for which the server plans a sort of nothing.

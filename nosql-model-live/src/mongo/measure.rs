@@ -20,7 +20,7 @@ const AGREEMENT: f64 = 0.01;
 
 /// What the server reports after one build of a collection's indexes, where it does.
 struct Weights {
-    record_bytes: Option<f64>,
+    bytes: Option<f64>,
     index_bytes: BTreeMap<String, Option<f64>>,
 }
 
@@ -64,8 +64,8 @@ impl MongoDriver {
                 commands.iter().find(|command| command.get_str("createIndexes").is_ok_and(|on| on == collection));
             stock.store(self, rows)?;
             let weights = settled(|| self.runtime.block_on(self.server.rebuild(&collection, build)))?;
-            match weights.record_bytes {
-                Some(bytes) => found.add(&stock.schema[*id].name, Quantity::RecordBytes, bytes),
+            match weights.bytes.filter(|_| !rows.is_empty()) {
+                Some(bytes) => found.add(&stock.schema[*id].name, Quantity::RecordBytes, bytes / rows.len() as f64),
                 None => found.missing.push(format!("record_bytes of `{collection}`: the server gives no size")),
             }
             for (name, bytes) in weights.index_bytes {
@@ -92,14 +92,11 @@ impl Server {
         let pipeline = [doc! { "$collStats": { "storageStats": {} } }, doc! { "$replaceWith": "$storageStats" }];
         let shards = self.query(doc! { "aggregate": collection, "pipeline": pipeline.to_vec(), "cursor": {} }).await?;
         let sum = |path: &[&str]| shards.iter().map(|stats| number(stats, path)).sum::<Option<f64>>();
-        let count = sum(&["count"]).filter(|count| *count > 0.0);
+
         let indexes = shards.first().and_then(|stats| stats.get_document("indexSizes").ok());
         let built = indexes.into_iter().flat_map(Document::keys).filter(|name| !kept.contains(name));
         let written = |name: &String| (name.clone(), sum(&["indexDetails", name, "cache", "bytes written from cache"]));
-        Ok(Weights {
-            record_bytes: sum(&["size"]).zip(count).map(|(size, count)| size / count),
-            index_bytes: built.map(written).collect(),
-        })
+        Ok(Weights { bytes: sum(&["size"]), index_bytes: built.map(written).collect() })
     }
 }
 
@@ -115,7 +112,7 @@ mod tests {
 
     fn settle(builds: &[f64]) -> Option<f64> {
         let mut builds = builds.iter();
-        let build = || Ok(Weights { record_bytes: None, index_bytes: [("a".into(), builds.next().copied())].into() });
+        let build = || Ok(Weights { bytes: None, index_bytes: [("a".into(), builds.next().copied())].into() });
         settled(build).unwrap().index_bytes["a"]
     }
 

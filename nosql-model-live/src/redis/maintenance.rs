@@ -6,7 +6,7 @@ use std::time::Duration;
 use ::redis::cmd;
 use nosql_model_core::ledger::Entry;
 use nosql_model_core::request::{Fetch, Reply, Request, Slice, Start, Store};
-use nosql_model_core::structure::{Schema, StructureId};
+use nosql_model_core::structure::{Form, Schema, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use nosql_model_redis::{Command, RedisCodec, Response};
 use serde::{Deserialize, Serialize};
@@ -77,7 +77,18 @@ impl Maintenance for RedisDriver {
         let keys = if position.pending.is_empty() { self.advance(structure, &mut position)? } else { Vec::new() };
         let shape = self.walk.schema[structure].shape.clone();
         let (fetch, mut rows) = (fetch.clone(), Vec::new());
-        let pending = std::mem::take(&mut position.pending);
+        let mut pending = std::mem::take(&mut position.pending);
+        if shape.form == Form::Scored {
+            for (partition, cursor) in pending.iter().cloned() {
+                let cursor = if let Some([Value::Text(cursor)]) = cursor.as_deref() { cursor.as_str() } else { "0" };
+                let command = self.codec.scan_scores(&fetch, &partition, cursor);
+                let response = self.link.runtime.block_on(self.link.transport.send_one(&command))?;
+                let (found, next) = self.codec.scanned_scores(&fetch, &partition, response)?;
+                position.pending.extend(next.map(|next| (partition, Some(vec![Value::Text(next)]))));
+                rows.extend(found);
+            }
+            pending.clear();
+        }
         let request = if shape.descending.is_empty() {
             Request::Get { fetch, keys: pending.iter().map(|(key, _)| key.clone()).collect() }
         } else {

@@ -2,6 +2,7 @@
 
 mod cassandra;
 mod dynamo;
+mod forms;
 mod ledger;
 mod mongo;
 mod place;

@@ -27,6 +27,17 @@ pub fn shipped_models_answer_rightly<D: Driver>(server: &Server) {
     }
 }
 
+pub fn the_techniques_answer_rightly<D: Driver>(server: &Server) {
+    let folders: Vec<_> =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/techniques").read_dir().unwrap().collect();
+    assert!(!folders.is_empty());
+    for folder in folders {
+        let model = Model::from_file(folder.unwrap().path().join("model.yaml")).unwrap();
+        let report = server.verify::<D>(&model, &with_few_shards(server.layout::<D::Backend>(&model)), &sized(20, 3));
+        assert!(report.passed() && report.patterns.iter().any(|pattern| pattern.rows_compared > 0), "{report}");
+    }
+}
+
 pub fn random_models_answer_rightly<D: Driver>(server: &Server) {
     let count = std::env::var("NOSQL_MODEL_RANDOM_MODELS").map_or(RANDOM_MODELS, |count| count.parse().unwrap());
     let (mut rows, mut failures) = (0, Vec::new());

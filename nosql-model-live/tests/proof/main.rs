@@ -85,6 +85,7 @@ macro_rules! suite {
 
         suite!(@tests [$(#[$attribute])*] $driver:
             designs::shipped_models_answer_rightly,
+            designs::the_techniques_answer_rightly,
             designs::random_models_answer_rightly,
             designs::counters_answer_rightly,
             faults::a_dropped_copy_update_is_caught,

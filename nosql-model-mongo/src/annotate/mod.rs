@@ -72,6 +72,8 @@ impl BoundLayout<'_> {
     ) {
         let shape = &self.schema[collection.structure].shape;
         let base = design.structures[collection.structure.index()].clone();
+        // An index has an entry for each document, however many rows that holds.
+        let documents = (base.records / size::packed_rows(shape, &usage.average).unwrap_or(1.0)).ceil();
         for index in &collection.indexes {
             let (sort_key, entry) = match (index.name.as_str(), collection.ttl) {
                 (KEY_INDEX, _) => (base.sort_key.clone(), size::key_entry(self.schema.model(), shape, &usage.average)),
@@ -90,7 +92,7 @@ impl BoundLayout<'_> {
             (report.role, report.propagation) = (Role::Derived, Some(Propagation::Engine));
             report.sort_key = sort_key;
             report.ttl_seconds = base.ttl_seconds.filter(|_| index.expire_after_seconds.is_some());
-            (report.records, report.bytes) = (base.records, rounded((base.records * entry).round()));
+            (report.records, report.bytes) = (rounded(documents), rounded((documents * entry).round()));
             report.record_bytes = Spread { avg: rounded(entry), max: rounded(entry) };
             (report.partition_bytes, report.partition_records) = (report.record_bytes, Spread { avg: 1.0, max: 1.0 });
             design.totals.bytes += report.bytes;

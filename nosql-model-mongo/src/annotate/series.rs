@@ -3,7 +3,9 @@
 use nosql_model_core::design::{Alternative, Decision};
 use nosql_model_core::model::ByteSize;
 use nosql_model_core::structure::{Column, Role, Schema, StructureId};
-use nosql_model_core::value::Type;
+use nosql_model_core::value::{TimeUnit, Type};
+
+use crate::codec::packed;
 
 /// Our own guideline: below this, what compression could save is not worth a decision.
 const NOTABLE_BYTES: f64 = 10e9;
@@ -31,7 +33,8 @@ pub(crate) fn decision(schema: &Schema, id: StructureId, bytes: f64) -> Option<D
         "a time series collection could compress its {}, but not keep every plan right",
         ByteSize::from_bytes(bytes)
     );
-    let mut decision = Decision::new(&structure.name, "a document for each record", because);
+    let period = packed::unit(shape).map_or("record", TimeUnit::name);
+    let mut decision = Decision::new(&structure.name, format!("a document for each {period}"), because);
     decision.rejected.push(alternative);
     Some(decision)
 }

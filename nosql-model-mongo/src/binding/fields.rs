@@ -16,7 +16,7 @@ pub(crate) const LOCK: &str = "_lock";
 pub(crate) const SLICE: &str = "_slice";
 const RESERVED: [&str; 5] = [ID, VERSION, EXPIRES_AT, LOCK, SLICE];
 /// Names that a JavaScript object can't carry as data.
-const SHELL_RESERVED: [&str; 2] = ["__proto__", "_bsontype"];
+pub(crate) const SHELL_RESERVED: [&str; 2] = ["__proto__", "_bsontype"];
 
 /// How one column is stored.
 #[derive(Clone, Debug)]
@@ -28,6 +28,8 @@ pub(crate) struct Field {
     pub(crate) ty: Type,
     /// Whether its bytes are stored as hexadecimal text, since binary values sort by length first.
     pub(crate) hex: bool,
+    /// Whether JSON is stored as a subdocument where that holds it exactly.
+    pub(crate) is_legible: bool,
     pub(crate) embedded: Option<Embedded>,
 }
 
@@ -94,7 +96,14 @@ impl Fields {
                 editable: (prefix.is_empty() && embed.is_editable(model)).then(|| Box::new(embed.clone())),
             });
             let hex = at < key_len && column.ty == Type::Bytes;
-            fields.list.push(Field { column: name, path, ty: column.ty.clone(), hex, embedded });
+            fields.list.push(Field {
+                column: name,
+                path,
+                ty: column.ty.clone(),
+                hex,
+                is_legible: column.is_legible,
+                embedded,
+            });
         }
         fields.nest();
         fields

@@ -56,6 +56,9 @@ pub struct CollectionBinding {
     /// Whether the parts of `_id` have an index of their own, for ranges.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub key_index: bool,
+    /// If its rows are packed, how many a usual document holds. A read with a limit asks for documents by this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packed_rows: Option<usize>,
     /// What spreads it over shards. Left out, it stays on the database's primary shard.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard_key: Option<ShardKey>,
@@ -63,7 +66,14 @@ pub struct CollectionBinding {
 
 impl CollectionBinding {
     pub(crate) fn of_journal() -> Self {
-        Self { name: JOURNAL.to_owned(), fields: BTreeMap::new(), hex: Vec::new(), key_index: false, shard_key: None }
+        Self {
+            name: JOURNAL.to_owned(),
+            fields: BTreeMap::new(),
+            hex: Vec::new(),
+            key_index: false,
+            packed_rows: None,
+            shard_key: None,
+        }
     }
 }
 
@@ -103,6 +113,7 @@ pub(crate) fn bind(options: &Options, schema: &Schema, usage: &[Usage]) -> Bindi
             fields: moved.map(|field| (field.column.clone(), field.path.clone())).collect(),
             hex: ordered_bytes(schema, id),
             key_index: usage.ranged && shape.key_len() > 1,
+            packed_rows: crate::size::packed_rows(shape, &usage.average).map(|rows| rows as usize),
             shard_key: shard_keys.remove(&id).and_then(|(key, _)| key),
         };
         binding.collections.insert(structure.name.clone(), collection);

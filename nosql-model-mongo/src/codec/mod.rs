@@ -1,6 +1,8 @@
 //! A binding, checked against its schema.
 
 pub(crate) mod document;
+mod json;
+pub(crate) mod packed;
 pub(crate) mod requests;
 pub(crate) mod values;
 
@@ -37,6 +39,8 @@ pub(crate) struct Collection {
     pub(crate) name: String,
     pub(crate) fields: Fields,
     pub(crate) ttl: Option<Ttl>,
+    /// The rows of a usual bucket.
+    pub(crate) packed_rows: usize,
     pub(crate) sharding: Option<Sharding>,
     pub(crate) shard_key: Option<crate::ShardKey>,
     /// All but the one on `_id`.
@@ -83,7 +87,8 @@ impl Collection {
         fields.rebind(&binding.fields, &binding.hex)?;
         let sharding = binding.shard_key.as_ref().map(|key| Sharding::new(key, schema, id, &fields)).transpose()?;
         let (name, shard_key) = (binding.name.clone(), binding.shard_key.clone());
-        Ok(Self { structure: id, name, fields, ttl: Ttl::of(shape), sharding, shard_key, indexes: Vec::new() })
+        let (ttl, packed_rows) = (Ttl::of(shape), binding.packed_rows.unwrap_or(1));
+        Ok(Self { structure: id, name, fields, ttl, packed_rows, sharding, shard_key, indexes: Vec::new() })
     }
 
     /// The field that an index's column is read from, with its path from the top of the document.

@@ -7,6 +7,7 @@ use nosql_model_core::backend::CodecError;
 use nosql_model_core::value::{MILLIS_PER_DAY, Timestamp, Type, Value};
 
 use super::document::{Bson, Document, doc};
+use super::json;
 use crate::binding::fields::{Embedded, Field, Fields, ID, Node};
 
 /// The fields of a map's entry. A map is an array of entries, since not every text can name a field.
@@ -28,6 +29,7 @@ impl Field {
                     (true, count) => Err(CodecError::Unsupported(format!("{count} rows in `{}`", self.column))),
                 }
             }
+            (None, Value::Text(text)) if self.is_legible => Ok(json::encode(text)),
             _ => Ok(encode(value, self.hex)),
         }
     }
@@ -132,6 +134,7 @@ fn decode(stored: &Bson, ty: &Type, hex: bool) -> Option<Value> {
         }
         (Bson::String(text), Type::Bytes) if hex => Value::Bytes(hex::decode(text).ok()?),
         (Bson::String(text), Type::String | Type::Enum | Type::Json) => return Some(Value::Text(text.clone())),
+        (Bson::Document(_), Type::Json) => return json::decode(stored).map(Value::Text),
         (Bson::Bool(value), _) => Value::Bool(*value),
         (Bson::Int32(_) | Bson::Int64(_), _) => Value::Int(stored.as_i64()?),
         (Bson::Double(number), Type::Float) => Value::Float(*number),

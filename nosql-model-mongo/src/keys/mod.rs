@@ -43,7 +43,8 @@ impl KeyCodec for MongoCodec {
     type Key = Bson;
 
     fn build_key(&self, structure: StructureId, key: &[Value]) -> Result<Bson, CodecError> {
-        self.view(structure)?.collection.fields.id(key)
+        let view = self.view(structure)?;
+        view.collection.fields.id(&view.buckets().map_or_else(|| key.to_vec(), |buckets| buckets.key(key)))
     }
 
     fn parse_key(&self, structure: StructureId, key: &Bson) -> Result<Vec<Value>, CodecError> {

@@ -51,7 +51,10 @@ pub(crate) fn artifacts(codec: &MongoCodec, samples: &Samples) -> Result<Vec<Art
     let functions = [QUERY, WRITE, if transacts { TRANSACTION } else { "" }].concat();
     let documents = |id| -> Result<Vec<Extended<Bson>>, CodecError> {
         let rows = if samples.schema()[id].base.is_none() { samples.rows(id) } else { &[] };
-        rows.iter().map(|row| Ok(Extended(codec.view(id)?.document(row)?.into()))).collect()
+        let view = codec.view(id)?;
+        let documents =
+            view.buckets().map_or_else(|| rows.iter().map(|row| view.document(row)).collect(), |it| it.documents(rows));
+        Ok(documents?.into_iter().map(|document| Extended(document.into())).collect())
     };
     Ok(vec![
         script("sample-data.js", "Sample documents", "schema.js", WRITE, &data),

@@ -6,11 +6,21 @@ use nosql_model_core::value::Type;
 
 use crate::binding::fields::{EXPIRES_AT, Field, Fields, ID, Node, VERSION};
 use crate::codec::document::{Bson, Document, doc};
+use crate::codec::packed;
 use crate::codec::values::{MAP_KEY, MAP_VALUE};
 use crate::keys::Ttl;
 
 pub(crate) fn json_schema(model: &Model, shape: &Shape, fields: &Fields) -> Document {
-    let mut object = Level { model, shape, fields }.object(&fields.tree);
+    let (level, is_packed) = (Level { model, shape, fields }, packed::unit(shape).is_some());
+    let (outer, inner) = fields.tree.split_at(if is_packed { 1 } else { fields.tree.len() });
+    let mut object = level.object(outer);
+    if is_packed {
+        object.required.push(packed::ROWS.to_owned());
+        object.properties.push(
+            packed::ROWS,
+            doc! { "bsonType" => "object", "additionalProperties" => level.object(inner).schema() },
+        );
+    }
     if Ttl::of(shape) == Some(Ttl::Computed) {
         object.properties.push(EXPIRES_AT, of_type("date"));
     }
@@ -119,6 +129,7 @@ fn bson_types(ty: &Type, field: &Field, or_null: bool) -> Bson {
         Type::Bytes if field.hex => vec!["string"],
         Type::Bytes | Type::Uuid => vec!["binData"],
         Type::Timestamp | Type::Date => vec!["date"],
+        Type::Json if field.is_legible => vec!["object", "string"],
         Type::String | Type::Enum | Type::Json => vec!["string"],
         Type::List(_) | Type::Set(_) | Type::Map(_) => vec!["array"],
     };

@@ -132,6 +132,7 @@ impl Clauses<'_> {
         for at in add {
             let amount = self.present_field(*at, row.get(*at))?;
             match self.column(*at)?.ty {
+                Type::Int if self.place.is_scored() => call.clause("add-score", amount),
                 Type::Int => call.clause("add-int", amount),
                 Type::Decimal { .. } => call.clause("add-decimal", amount),
                 Type::Float => call.clause("add-float", amount),

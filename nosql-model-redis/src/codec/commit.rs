@@ -113,6 +113,9 @@ impl Place<'_> {
     pub(super) fn field(&self, at: usize, value: &Value) -> Result<(Vec<u8>, Option<Vec<u8>>), CodecError> {
         let column = self.shape.columns.get(at).filter(|_| self.rest().contains(&at));
         let column = column.ok_or_else(|| self.unsupported("edits and guards take columns outside the key"))?;
+        if let Some(problem) = super::scores::problem(value).filter(|_| self.is_scored()) {
+            return Err(self.unrepresentable(at, problem));
+        }
         let bytes = values::encode(column, value).map_err(|problem| self.unrepresentable(at, problem))?;
         Ok(match self.binding.kind {
             Kind::Hash => (column.name.clone().into(), bytes),
@@ -142,7 +145,8 @@ impl Place<'_> {
             Kind::String => present.map(|[_, bytes]| bytes).collect(),
             Kind::Zset => {
                 let tail = present.map(|[_, bytes]| bytes).collect::<Vec<_>>().join(&values::SEPARATOR);
-                vec![[self.member(mutation)?, tail].concat()]
+                let separator: &[u8] = if self.is_scored() { b" " } else { b"" };
+                vec![[&self.member(mutation)?, separator, &tail].concat()]
             }
         };
         Ok((self.key(self.partition(mutation)), parts))
@@ -159,7 +163,7 @@ impl Place<'_> {
                 (Kind::String, Edit::Accumulate) => {
                     lasts && self.rest().all(|at| self.shape.columns[at].ty == Type::Int)
                 }
-                (Kind::Zset, Edit::Put { .. } | Edit::Delete) => lasts && self.rest().is_empty(),
+                (Kind::Zset, Edit::Put { .. } | Edit::Delete) => lasts && (self.rest().is_empty() || self.is_scored()),
                 _ => false,
             }
     }
@@ -169,6 +173,7 @@ impl Place<'_> {
         let only_value = || self.present_field(self.shape.key_len(), mutation).map(|[_, bytes]| bytes);
         Ok(match (self.binding.kind, &mutation.edit) {
             (Kind::Zset, Edit::Delete) => on_key("ZREM").arg(self.member(mutation)?),
+            (Kind::Zset, _) if self.is_scored() => on_key("ZADD").arg(only_value()?).arg(self.member(mutation)?),
             (Kind::Zset, _) => on_key("ZADD").arg("0").arg(self.member(mutation)?),
             (_, Edit::Delete) => on_key("DEL"),
             (Kind::String, Edit::Accumulate) => on_key("INCRBY").arg(only_value()?),
@@ -196,7 +201,7 @@ impl Place<'_> {
 
     pub(super) fn describe(&self, mutation: &Mutation, now: Timestamp, call: &mut Call) -> Result<(), CodecError> {
         call.keys.push(self.key(self.partition(mutation)));
-        call.clause(verb(&mutation.edit)?, [self.binding.kind.name().into()]);
+        call.clause(verb(&mutation.edit)?, [if self.is_scored() { "scored" } else { self.binding.kind.name() }.into()]);
         if self.binding.kind == Kind::Zset {
             call.clause("member", [self.member(mutation)?]);
         }

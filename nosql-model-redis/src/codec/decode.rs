@@ -52,6 +52,7 @@ impl RedisCodec {
     ) -> Result<Reply, CodecError> {
         let place = self.place(fetch.structure);
         let row = |(key, response): (&Vec<Value>, Response)| match (place.binding.kind, response) {
+            (_, score) if place.is_scored() => place.scored_row(key, &score),
             (Kind::Zset, response) => {
                 let member = array(response)?.into_iter().next();
                 member.map(|member| place.member_row(fetch, key, member)).transpose()
@@ -72,8 +73,7 @@ impl RedisCodec {
     ) -> Result<Reply, CodecError> {
         let place = self.place(fetch.structure);
         let run = |(slice, response): (&Slice, Response)| {
-            let rows = array(response)?.into_iter().map(|member| place.member_row(fetch, &slice.partition, member));
-            let rows: Vec<Row> = rows.collect::<Result<_, _>>()?;
+            let rows = place.listed_rows(fetch, &slice.partition, array(response)?)?;
             Ok(Run { more: rows.len() >= page(limit), rows })
         };
         self.unbatch(slices, responses)?.map(run).collect::<Result<_, _>>().map(Reply::Runs)
@@ -155,8 +155,20 @@ impl Place<'_> {
         Ok(Some(row))
     }
 
+    pub(super) fn listed_rows(
+        &self,
+        fetch: &Fetch,
+        partition: &[Value],
+        answer: Vec<Response>,
+    ) -> Result<Vec<Row>, CodecError> {
+        match self.is_ranking {
+            true => self.ranked_rows(partition, answer),
+            false => answer.into_iter().map(|member| self.member_row(fetch, partition, member)).collect(),
+        }
+    }
+
     /// The row of a member, in the partition that `key` starts with.
-    pub(super) fn member_row(&self, fetch: &Fetch, key: &[Value], member: Response) -> Result<Row, CodecError> {
+    fn member_row(&self, fetch: &Fetch, key: &[Value], member: Response) -> Result<Row, CodecError> {
         let Response::Bytes(member) = member else { return Err(malformed("a member was expected")) };
         let (sort_key, tail) = self.order.decode(&member).ok_or_else(|| self.misshapen("a member's key"))?;
         let mut row: Row = key.iter().take(self.shape.partition_len).cloned().chain(sort_key).collect();

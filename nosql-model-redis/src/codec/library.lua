@@ -3,6 +3,7 @@
 -- The expired members that one write removes at most.
 local PRUNED = 16
 local DECIMAL_DIGITS = 34
+local EXACT_IN_A_DOUBLE = '9007199254740991'
 local INT_MAX, INT_MIN = '9223372036854775807', '-9223372036854775808'
 
 -- Arguments: the fields.
@@ -23,12 +24,62 @@ local function each_span(command)
   end
 end
 
-local function is_longer_or_greater(a, b)
-  if #a ~= #b then return #a > #b end
-  for i = 1, #a do
+-- Lua's own comparison follows the server's locale.
+local function is_greater(a, b)
+  for i = 1, math.min(#a, #b) do
     if a:byte(i) ~= b:byte(i) then return a:byte(i) > b:byte(i) end
   end
-  return false
+  return #a > #b
+end
+
+local function is_longer_or_greater(a, b)
+  if #a ~= #b then return #a > #b end
+  return is_greater(a, b)
+end
+
+-- Arguments: a member for each key.
+local function scores(keys, members)
+  local found = {}
+  for i, key in ipairs(keys) do found[i] = redis.call('ZSCORE', key, members[i]) end
+  return found
+end
+
+-- How many members come before a place: a score, and then - or + for either side of it, or a mark and a member.
+local function rank_at(key, score, member)
+  if member == '+' then return redis.call('ZCOUNT', key, '-inf', score) end
+  local low = redis.call('ZCOUNT', key, '-inf', '(' .. score)
+  local high = member == '-' and low or redis.call('ZCOUNT', key, '-inf', score)
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if is_greater(member:sub(2), redis.call('ZRANGE', key, middle, middle)[1]) then low = middle + 1 else high = middle end
+  end
+  return low
+end
+
+-- The ranks from one end of a run up to its other. A set by score has two words for each end, and any other has one.
+local function ranks_between(key, a, b, c, d)
+  if c then return rank_at(key, a, b), rank_at(key, c, d) end
+  local count = redis.call('ZLEXCOUNT', key, a, b)
+  local low = redis.call('ZCARD', key) - redis.call('ZLEXCOUNT', key, a, '+')
+  return low, low + count
+end
+
+-- So many members from the 'least' or the 'greatest' end of a run.
+local function from_end(key, low, high, side, count, ...)
+  if count <= 0 then return {} end
+  if side == 'least' then return redis.call('ZRANGE', key, low, low + count - 1, ...) end
+  return redis.call('ZRANGE', key, -high, count - high - 1, 'REV', ...)
+end
+
+-- Arguments: both ends for each key of sets by score. Then 'count', or the end to begin at and the most members.
+local function ranks(keys, args)
+  local answers, side, most = {}, args[4 * #keys + 1], tonumber(args[4 * #keys + 2])
+  for i, key in ipairs(keys) do
+    local low, high = ranks_between(key, unpack(args, 4 * i - 3, 4 * i))
+    answers[i] = side == 'count' and math.max(high - low, 0)
+      or from_end(key, low, high, side, math.min(most, high - low), 'WITHSCORES')
+  end
+  return #keys == 1 and answers[1] or answers
 end
 
 -- The exact sum of two integers of any length.
@@ -60,12 +111,12 @@ local function compares(a, comparison, b)
   return comparison:find(order, 1, true)
 end
 
--- A decimal of an embed is a JSON string with a point. `like` has as many places.
+-- A decimal with as many places as `like`. In an embed it is a JSON string.
 local function with_point(units, like)
   local sign, digits = units:match('^(-?)(%d+)$')
-  local places = #(like:match('%.(%d+)') or '')
+  local places, quote = #(like:match('%.(%d+)') or ''), like:match('^"?')
   digits = ('0'):rep(places + 1 - #digits) .. digits
-  return '"' .. sign .. digits:sub(1, #digits - places) .. (places > 0 and '.' .. digits:sub(-places) or '') .. '"'
+  return quote .. sign .. digits:sub(1, #digits - places) .. (places > 0 and '.' .. digits:sub(-places) or '') .. quote
 end
 
 -- Each gives nil where its type overflows.
@@ -74,9 +125,13 @@ local ADD = {
     local total = sum(a, b)
     if not is_longer_or_greater(total, total:sub(1, 1) == '-' and INT_MIN or INT_MAX) then return total end
   end,
+  ['add-score'] = function(a, b)
+    local total = sum(a, b)
+    if not is_longer_or_greater(total:match('%d+'), EXACT_IN_A_DOUBLE) then return total end
+  end,
   ['add-decimal'] = function(a, b)
     local total = sum(digits_of(a), digits_of(b))
-    if #total:match('%d+') <= DECIMAL_DIGITS then return b:sub(1, 1) == '"' and with_point(total, b) or total end
+    if #total:match('%d+') <= DECIMAL_DIGITS then return with_point(total, b) end
   end,
   ['add-float'] = function(a, b)
     local total = a + b
@@ -132,7 +187,7 @@ local function same_rows(a, b)
 end
 
 -- A mutation is an edit and a key type, then clauses. It takes the next key, and so does `track`.
--- A field F is a name in a hash, and a position from 1 in a member's tail or a string.
+-- A field F is a name in a hash, and a position from 1 in a member's tail. A string's value and a score are 1.
 local EDITS = { put = true, update = true, accumulate = true, delete = true }
 local ARITY = {
   member = 1,         -- SORT_KEY: what the row's member starts with
@@ -146,12 +201,13 @@ local ARITY = {
   ['if-missing'] = 1, -- F
   set = 2,            -- F VALUE
   clear = 1,          -- F
-  ['add-int'] = 2, ['add-decimal'] = 2, ['add-float'] = 2, -- F AMOUNT
+  ['add-int'] = 2, ['add-score'] = 2, ['add-decimal'] = 2, ['add-float'] = 2, -- F AMOUNT
   ['expire-at'] = 1,  -- MILLISECONDS, or inf
   now = 1,            -- MILLISECONDS
   trim = 2,           -- MIN MAX: the members that have expired
   track = 0,          -- the next key has each member's expiry
   give = 1,           -- F: a lone mutation answers with that value, as it leaves it
+  otherwise = 0,      -- this second mutation takes the place of the first if that one's row is not there
   within = 2,         -- F EDIT: the clauses that follow are of one row of that embed, and name its fields
   key = 2,            -- F VALUE: what tells that row, with an empty value for none
 }
@@ -178,6 +234,7 @@ local function parse(keys, args)
     elseif word == 'clear' then table.insert(m.changes, { field = a })
     elseif word == 'give' then table.insert(m.given, a)
     elseif word == 'trim' then m.trim = { a, b }
+    elseif word == 'otherwise' then m.is_otherwise = true
     elseif word == 'track' then m.tracker = next_key()
     else m[word] = a
     end
@@ -198,6 +255,10 @@ local function load_row(m)
   elseif m.kind == 'string' then
     m.stored = redis.call('GET', m.key)
     m.values = { m.stored }
+  elseif m.kind == 'scored' then
+    m.stored = redis.call('ZSCORE', m.key, m.member)
+    -- The server may print a whole number with an exponent.
+    m.values = { m.stored and (m.stored % 1 == 0 and string.format('%.0f', m.stored) or m.stored) }
   else
     m.stored, m.values = find_member(m.key, m.member), {}
     if m.tracker then m.tracked = redis.call('ZSCORE', m.tracker, m.member) end
@@ -323,6 +384,11 @@ local function add_member(key, score, member, expiry)
   elseif expiry then redis.call('PEXPIREAT', key, expiry, is_new and 'NX' or 'GT') end
 end
 
+local function write_score(m)
+  if m.edit == 'delete' then redis.call('ZREM', m.key, m.member)
+  else redis.call('ZADD', m.key, new_values(m)[1], m.member) end
+end
+
 local function write_member(m)
   local member, expiry = m.edit ~= 'delete' and m.member .. table.concat(new_values(m), '|'), m['expire-at']
   -- Adding before removing keeps the key, and its expiry, alive.
@@ -359,6 +425,10 @@ end
 -- Redis rolls nothing back, so all that can fail comes before the first write.
 local function commit(keys, args)
   local mutations = parse(keys, args)
+  if mutations[2] and mutations[2].is_otherwise then
+    load_row(mutations[1])
+    table.remove(mutations, mutations[1].stored and 2 or 1)
+  end
   for position, m in ipairs(mutations) do
     load_row(m)
     local failure = not admits(m) and 'refused' or edit_embeds(m)
@@ -371,22 +441,32 @@ local function commit(keys, args)
   local answer = given(mutations[1])
   for _, m in ipairs(mutations) do
     if m.applies and m.kind == 'zset' then write_member(m)
+    elseif m.applies and m.kind == 'scored' then write_score(m)
     elseif m.applies then write_key(m) end
   end
   for _, m in ipairs(mutations) do prune(m) end
   return answer or redis.status_reply('OK')
 end
 
--- Removes and returns members between two ends. Arguments: those ends, 'least' or 'greatest' for where to begin, the
--- most to take, and how many to leave.
+-- Removes and returns members of a run. Arguments: the end to begin at, the most to take, how many to leave, and the
+-- run's ends.
 local function take(keys, args)
-  local key, min, max = keys[1], args[1], args[2]
-  local count = math.min(tonumber(args[4]), redis.call('ZLEXCOUNT', key, min, max) - tonumber(args[5]))
-  if count <= 0 then return {} end
-  local members = args[3] == 'least' and redis.call('ZRANGE', key, min, max, 'BYLEX', 'LIMIT', 0, count)
-    or redis.call('ZRANGE', key, max, min, 'BYLEX', 'REV', 'LIMIT', 0, count)
-  for _, member in ipairs(members) do redis.call('ZREM', key, member) end
+  local key, side = keys[1], args[1]
+  local low, high = ranks_between(key, unpack(args, 4))
+  local count = math.min(tonumber(args[2]), high - low - tonumber(args[3]))
+  local members = from_end(key, low, high, side, count, unpack(args[6] and { 'WITHSCORES' } or {}))
+  local first = side == 'least' and low or high - count
+  if count > 0 then redis.call('ZREMRANGEBYRANK', key, first, first + count - 1) end
   return members
+end
+
+-- Removes a run, and counts it. Arguments: its ends. A whole key is freed in the background.
+local function clear(keys, args)
+  local low, high = ranks_between(keys[1], unpack(args))
+  if high <= low then return 0 end
+  if high - low == redis.call('ZCARD', keys[1]) then redis.call('UNLINK', keys[1])
+  else redis.call('ZREMRANGEBYRANK', keys[1], low, high - 1) end
+  return high - low
 end
 
 -- Arguments: the milliseconds for which the last key is to be a receipt, or 0 if there is none. Then those of

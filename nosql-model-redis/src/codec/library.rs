@@ -3,18 +3,21 @@
 use super::command::Command;
 
 /// It changes with the clauses, so that clients of two versions can share a server.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const CODE: &str = include_str!("library.lua");
 
 /// Each function, and its flag.
-const FUNCTIONS: [(&str, Option<&str>); 7] = [
+const FUNCTIONS: [(&str, Option<&str>); 10] = [
     ("commit", None),
     ("once", None),
     ("free", Some("allow-oom")),
     ("take", Some("allow-oom")),
+    ("clear", Some("allow-oom")),
     ("get", Some("no-writes")),
     ("range", Some("no-writes")),
     ("count", Some("no-writes")),
+    ("scores", Some("no-writes")),
+    ("ranks", Some("no-writes")),
 ];
 
 pub(crate) fn name(namespace: &str) -> String {

@@ -9,6 +9,7 @@ pub(crate) mod library;
 mod modify;
 mod read;
 pub(crate) mod resend;
+pub(crate) mod scores;
 pub(crate) mod values;
 
 use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement, Storage};
@@ -48,13 +49,16 @@ pub(crate) struct Place<'a> {
     pub(crate) binding: &'a KeyBinding,
     pub(crate) shape: &'a Shape,
     order: &'a Order,
+    /// Whether it is the index of a scored structure, whose keys it shares.
+    pub(crate) is_ranking: bool,
 }
 
 impl RedisCodec {
     pub(crate) fn new(schema: &Schema, binding: &Binding, cluster: bool) -> Result<Self, LayoutError> {
         let journal =
             schema.journal().map(|id| KeyBinding { stem: JOURNAL_STEM.to_owned(), ..KeyBinding::of(&schema[id]) });
-        let orders = schema.stored().map(|(_, structure)| Order::of(&structure.shape));
+        let orders =
+            schema.stored().map(|(_, structure)| Order::of(&structure.shape, usize::from(structure.base.is_some())));
         Ok(Self {
             schema: schema.clone(),
             bindings: binding.resolve(schema, cluster)?.into_iter().chain(journal).zip(orders).collect(),
@@ -112,7 +116,7 @@ impl RedisCodec {
 
     pub(crate) fn place(&self, id: StructureId) -> Place<'_> {
         let (binding, order) = &self.bindings[id.index()];
-        Place { codec: self, binding, shape: &self.schema[id].shape, order }
+        Place { codec: self, binding, shape: &self.schema[id].shape, order, is_ranking: self.schema[id].base.is_some() }
     }
 
     /// The keys, slices or mutations that one command takes.

@@ -2,7 +2,7 @@
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Edit, Fetch, Modification, Pick, Picked, Reply};
+use nosql_model_core::request::{Edit, Fetch, Guard, Modification, Mutation, Pick, Picked, Reply};
 use nosql_model_core::value::{Timestamp, Value};
 
 use super::clauses::Call;
@@ -30,22 +30,40 @@ impl RedisCodec {
         if place.shape.expiry.iter().any(|expiry| expiry.column >= place.shape.key_len()) {
             call.clause("if-live", [place.clock(mutation, now)]);
         }
-        for at in place.fields(&returned(modification)) {
-            call.clause("give", [place.field(at, &Value::Null)?.0]);
+        let given = place
+            .fields(&returned(modification))
+            .map(|at| Ok(place.field(at, &Value::Null)?.0))
+            .collect::<Result<Vec<_>, CodecError>>()?;
+        given.iter().for_each(|field| call.clause("give", [field.clone()]));
+        if let Some(row) = &modification.creation {
+            place.describe(
+                &Mutation::new(mutation.structure, row.clone(), Edit::Put { replaces: false }, Guard::None),
+                now,
+                &mut call,
+            )?;
+            given.iter().for_each(|field| call.clause("give", [field.clone()]));
+            call.clause("otherwise", []);
         }
         Ok(Command { effect: Some(effect), ..self.call("FCALL", "commit", call.keys).args(call.words) })
     }
 
     fn take(&self, Pick { structure, slice, reverse, share, .. }: &Pick) -> Result<Command, CodecError> {
         let place = self.place(*structure);
-        let Span { min, max } = place.order.span(slice, *reverse).map_err(|error| place.bad_part(error))?;
+        let ends = match place.is_ranking {
+            true => place.cuts(slice, *reverse)?.concat(),
+            false => {
+                let Span { min, max } = place.order.span(slice, *reverse).map_err(|error| place.bad_part(error))?;
+                vec![min, max]
+            }
+        };
+        let call = |function| self.call("FCALL", function, vec![place.key(&slice.partition)]);
         let (from_last, most, spared) = match *share {
             Picked::First(limit) => (*reverse, limit, 0),
             Picked::Beyond(spared) => (!reverse, PAGE_ROWS, spared),
+            Picked::All => return Ok(call("clear").args(ends)),
         };
         let end = if from_last == place.order.flipped { "least" } else { "greatest" };
-        let command = self.call("FCALL", "take", vec![place.key(&slice.partition)]).args([min, max]);
-        Ok(command.arg(end).arg(most.to_string()).arg(spared.to_string()))
+        Ok(call("take").arg(end).arg(most.to_string()).arg(spared.to_string()).args(ends))
     }
 
     pub(super) fn modified(
@@ -57,9 +75,20 @@ impl RedisCodec {
         let (place, mut row) = (self.place(mutation.structure), mutation.row.clone());
         let response = responses.pop().unwrap_or(Response::Nil);
         if let Some(pick) = modification.pick.as_ref().filter(|_| mutation.edit == Edit::Delete) {
-            let rows =
-                array(response)?.into_iter().map(|member| place.member_row(&fetch, &pick.slice.partition, member));
-            return rows.collect::<Result<_, _>>().map(Reply::Rows);
+            let (listing, Pick { structure, slice, .. }) = (self.place(pick.structure), pick);
+            if let Response::Int(count) = response {
+                return Ok(Reply::Counts(vec![count.unsigned_abs()]));
+            }
+            let mut rows = listing.listed_rows(
+                &Fetch::new(*structure, fetch.columns, fetch.consistency),
+                &slice.partition,
+                array(response)?,
+            )?;
+            // The score leads the index's sort key, and follows the structure's.
+            rows.iter_mut()
+                .filter(|_| listing.is_ranking)
+                .for_each(|row| row[place.shape.partition_len..].rotate_left(1));
+            return Ok(Reply::Rows(rows));
         }
         if response == Response::Bytes(b"OK".to_vec()) {
             return Ok(Reply::Rows(vec![row]));
@@ -70,6 +99,9 @@ impl RedisCodec {
         }
         for (at, value) in place.fields(&fetch).zip(answer.into_iter().skip(1)) {
             row[at] = match (place.binding.kind, value) {
+                (_, score) if place.is_scored() => {
+                    place.scored_row(&row[..at], &score)?.and_then(|mut row| row.pop()).unwrap_or_default()
+                }
                 (Kind::Zset, Response::Bytes(packed)) => {
                     values::unpack(&place.shape.columns[at], &packed).ok_or_else(|| place.misshapen("a member"))?
                 }

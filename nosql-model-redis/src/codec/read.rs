@@ -22,6 +22,12 @@ impl RedisCodec {
         if keys.iter().any(|key| key.len() != place.shape.key_len()) {
             return Err(place.unsupported("a get takes whole keys"));
         }
+        if place.is_scored() {
+            return keys
+                .chunks(self.batch())
+                .map(|keys| Ok(self.get_scores(place, keys)?.reading(fetch.consistency)))
+                .collect();
+        }
         if place.binding.kind == Kind::Zset {
             let halves = keys.iter().map(|key| key.split_at(place.shape.partition_len));
             let slices: Vec<_> =
@@ -57,6 +63,9 @@ impl RedisCodec {
         let page = page(limit).to_string();
         let options = || ["BYLEX"].into_iter().chain(backward.then_some("REV")).chain(["LIMIT", "0", &page]);
         let command = |slices: &[Slice]| {
+            if place.is_ranking {
+                return Ok(self.rank(place, slices, reverse, Some(self::page(limit)))?.reading(fetch.consistency));
+            }
             let (keys, spans) = place.spans(slices, reverse)?;
             let command =
                 if keys.len() == 1 { Command::new("ZRANGE").args(keys) } else { self.call("FCALL_RO", "range", keys) };
@@ -67,7 +76,11 @@ impl RedisCodec {
 
     pub(super) fn count(&self, fetch: &Fetch, slices: &[Slice]) -> Result<Vec<Command>, CodecError> {
         let command = |slices: &[Slice]| {
-            let (keys, spans) = self.place(fetch.structure).spans(slices, false)?;
+            let place = self.place(fetch.structure);
+            if place.is_ranking {
+                return Ok(self.rank(place, slices, false, None)?.reading(fetch.consistency));
+            }
+            let (keys, spans) = place.spans(slices, false)?;
             let command = if keys.len() == 1 {
                 Command::new("ZLEXCOUNT").args(keys)
             } else {
@@ -86,8 +99,8 @@ impl Place<'_> {
     }
 
     fn spans(&self, slices: &[Slice], reverse: bool) -> Result<(Vec<String>, Vec<Span>), CodecError> {
-        if self.binding.kind != Kind::Zset {
-            return Err(self.unsupported("only a structure with a sort key has ranges"));
+        if self.binding.kind != Kind::Zset || self.is_scored() {
+            return Err(self.unsupported("only a structure in the order of a sort key has ranges"));
         }
         let span = |slice: &Slice| {
             let span = self.order.span(slice, reverse).map_err(|error| self.bad_part(error))?;

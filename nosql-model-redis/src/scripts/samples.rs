@@ -16,7 +16,7 @@ pub(crate) fn artifacts(codec: &RedisCodec, samples: &Samples) -> Result<Vec<Art
     };
     let keys = |id| {
         let (place, mut keys) = (codec.place(id), Vec::<Key>::new());
-        for mutation in samples.mutations(id) {
+        for mutation in samples.mutations(id).into_iter().filter(|_| !place.is_ranking) {
             let (key, parts) = place.stored(&mutation)?;
             match keys.last_mut() {
                 Some(last) if last.key == key => last.value.parts.extend(parts),

@@ -10,7 +10,11 @@ use crate::indexes::Forgetting;
 
 pub(crate) fn commands(codec: &RedisCodec) -> Vec<Command> {
     // `redis-cli` has no comments.
-    let notes = codec.schema.structures().map(|(id, _)| Command::new("ECHO").arg(describe(codec.place(id))));
+    let notes = codec
+        .schema
+        .structures()
+        .filter(|(_, structure)| structure.base.is_none())
+        .map(|(id, _)| Command::new("ECHO").arg(describe(codec.place(id))));
     // The entry comes last, since its key may redirect `redis-cli` to another node of a cluster.
     notes.chain([codec.load_library(), codec.store_entry(&codec.first_entry())]).collect()
 }
@@ -30,7 +34,7 @@ fn describe(place: Place<'_>) -> String {
     }
     let rest: Vec<&str> = shape.columns[shape.key_len()..].iter().map(|column| column.name.as_str()).collect();
     if !rest.is_empty() {
-        text += &format!(" of ({})", rest.join(", "));
+        text += &format!(" {} ({})", if place.is_scored() { "with the score" } else { "of" }, rest.join(", "));
     }
     if Forgetting::of(shape) == Forgetting::Tracked {
         text += &format!(", with its members' expiry in {}", place.expiry_template());

@@ -78,7 +78,7 @@ fn sds(length: f64) -> f64 {
     length + headers.iter().find(|(below, _)| length < *below).map_or(10.0, |(_, header)| *header)
 }
 
-fn listpack_entry(value: Stored) -> f64 {
+pub(crate) fn listpack_entry(value: Stored) -> f64 {
     if value.integer {
         let widths = [(2.0, 2.0), (3.0, 3.0), (4.0, 4.0), (6.0, 5.0), (9.0, 6.0)];
         return widths.iter().find(|(digits, _)| value.length <= *digits).map_or(WIDE_INTEGER, |(_, bytes)| *bytes);

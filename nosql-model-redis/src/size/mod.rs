@@ -5,7 +5,7 @@ pub(crate) mod memory;
 use nosql_model_core::backend::{Extent, RowSize, expected};
 use nosql_model_core::design::Spread;
 use nosql_model_core::model::Term;
-use nosql_model_core::structure::{Column, Shape, Source};
+use nosql_model_core::structure::{Column, Form, Shape, Source};
 use nosql_model_core::value::{TimeUnit, Type, Value};
 
 use crate::binding::{KeyBinding, Kind};
@@ -68,6 +68,13 @@ impl Footprint {
 
         let content = match (binding.kind, rest().next()) {
             (Kind::String, Some((column, extent))) => Content::String(stored(column, extent)),
+            (Kind::Zset, Some((column, extent))) if shape.form == Form::Scored => {
+                let sort_key = columns().take(shape.key_len()).skip(shape.partition_len);
+                let length = sort_key.map(|(c, e)| mean(e, in_member(c, e), ABSENT)).sum();
+                let member =
+                    Stored { length, deviation: deviation(shape.partition_len..shape.key_len()), integer: false };
+                Content::Sets(vec![Set { member, score: memory::listpack_entry(stored(column, extent)) }])
+            }
             (Kind::Zset, _) => {
                 let sort_key = columns().take(shape.key_len()).skip(shape.partition_len);
                 let head: f64 = sort_key.map(|(c, e)| mean(e, in_member(c, e), ABSENT)).sum();
@@ -157,6 +164,7 @@ fn in_key(column: &Column, extent: &Extent) -> f64 {
 /// With the letter that counts a number's digits, and the byte that ends the part.
 fn in_member(column: &Column, extent: &Extent) -> f64 {
     match column.ty {
+        _ if column.is_legible => stored(column, extent).length,
         Type::Float => FLOAT_IN_MEMBER + 1.0,
         Type::Date => DAY_NUMBER + 2.0,
         Type::Bool | Type::Int | Type::Decimal { .. } | Type::Timestamp => stored(column, extent).length + 2.0,
@@ -169,6 +177,7 @@ fn stored(column: &Column, extent: &Extent) -> Stored {
         _ if column.embed().is_some() => (in_json(column, extent), false),
         Type::List(_) | Type::Set(_) | Type::Map(_) => (in_json(column, extent), false),
         Type::Bool => (1.0, true),
+        Type::Decimal { .. } if column.is_legible => (extent.length + 1.0, false),
         Type::Int | Type::Decimal { .. } => (extent.length, extent.length <= INTEGER_DIGITS),
         Type::Timestamp => (MILLISECONDS, true),
         Type::Float => (FLOAT, false),

@@ -69,6 +69,7 @@ fn structures(subject: &ReportedDesign<'_>) -> Vec<Block> {
             Text::code(&structure.name).below(Text::quiet(&structure.kind)),
             holds
                 .below(Text::stacked(filter))
+                .below(structure.form.describe().map(Text::quiet).unwrap_or_default())
                 .below(kept.unwrap_or_default())
                 .below(Text::quiet(expiry.unwrap_or_default())),
             Text::codes(&structure.partition_key),

@@ -120,6 +120,7 @@ impl Samples {
                 Request::Get { .. } => "get",
                 Request::Range { .. } => "range",
                 Request::Count { .. } => "count",
+                Request::Join(_) => "join",
                 Request::Scan(_) => "scan",
                 Request::Commit { .. } | Request::Modify(_) => "commit",
             };

@@ -70,6 +70,10 @@ impl<'a, C: Codec> Recorder<'a, C> {
             (Request::Count { slices, .. }, Reply::Counts(counts)) => {
                 trim(slices, counts.iter().map(|count| *count as usize))
             }
+            (Request::Join(_), Reply::Joined(joined)) => {
+                (reply.rows().len() + joined.found.iter().flatten().map(|(_, run)| run.rows.len()).sum::<usize>(), 0)
+            }
+            (Request::Modify(_), Reply::Counts(counts)) => (counts.iter().sum::<u64>() as usize, 0),
             (Request::Scan(_), Reply::Rows(rows)) => (rows.len(), 0),
             (Request::Modify(_), Reply::Rows(rows)) if !rows.is_empty() => (rows.len(), 0),
             (Request::Commit { mutations, .. }, Reply::Committed) => {

@@ -117,6 +117,7 @@ fn caption(schema: &Schema, step: &Step) -> String {
     let (action, part) = match &step.request {
         Request::Get { .. } => (format!("get {rows} from {names}"), "key"),
         Request::Range { .. } => (format!("read {rows} of {names}"), "range"),
+        Request::Join(_) => (format!("read {rows} of {names} at once"), "key"),
         Request::Count { .. } => (format!("count {rows} of {names}"), "range"),
         Request::Scan(_) => (format!("scan {rows} of {names}"), "scan"),
         Request::Commit { atomic: true, .. } if step.rows > 1 => {
@@ -135,16 +136,8 @@ fn caption(schema: &Schema, step: &Step) -> String {
 impl Step {
     /// The structures that its request names, each once.
     pub fn structures(&self) -> Vec<StructureId> {
-        match &self.request {
-            Request::Get { fetch, .. }
-            | Request::Range { fetch, .. }
-            | Request::Count { fetch, .. }
-            | Request::Scan(fetch) => vec![fetch.structure],
-            request => {
-                let named: std::collections::BTreeSet<_> =
-                    request.mutations().iter().map(|mutation| mutation.structure).collect();
-                named.into_iter().collect()
-            }
-        }
+        let read = self.request.fetches().into_iter().map(|fetch| fetch.structure);
+        let changed = std::collections::BTreeSet::from_iter(self.request.mutations().iter().map(|it| it.structure));
+        read.chain(changed).collect()
     }
 }

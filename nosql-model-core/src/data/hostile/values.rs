@@ -4,6 +4,7 @@ use crate::data::Rng;
 use crate::data::values::{clipped, number, room, scalar_type, time};
 use crate::model::Field;
 use crate::model::value::{Decimal, MILLIS_PER_DAY, TimeUnit, Timestamp, Type, Value};
+use crate::storage::structure::EXACT_IN_A_DOUBLE;
 
 #[rustfmt::skip]
 const TEXTS: [&str; 48] = [
@@ -13,7 +14,18 @@ const TEXTS: [&str; 48] = [
 ];
 /// MongoDB has no NUL in a name, and DynamoDB no empty one.
 const MAP_KEYS: [&str; 10] = ["a", "A", "b", "a.b", "$a", "a b", "#", "é", "0", "_id"];
-const DOCUMENTS: [&str; 7] = ["0", "{}", "null", "\"\"", "[1, 2.50]", "{\"b\": 1, \"a\": {\"$x\": \"é\"}}", "1e400"];
+const DOCUMENTS: [&str; 10] = [
+    r#"{"a":[1,-2.5,null,{}],"b":{"c":"$d","e":""}}"#,
+    r#"{"b":1,"a":0.0000001}"#,
+    r#"{"$a":1.0}"#,
+    "0",
+    "{}",
+    "null",
+    "\"\"",
+    "[1, 2.50]",
+    "{\"b\": 1, \"a\": {\"$x\": \"é\"}}",
+    "1e400",
+];
 const BYTES: [&[u8]; 11] = [b"", b"\0", b"\0\0", b"\0\x01", b"\x01", b"#", b"a", b"a\0", b"\x80", b"\xff", b"\xff\xff"];
 /// The first integer that a float can't hold.
 const PAST_FLOATS: i64 = (1 << 53) + 1;
@@ -43,6 +55,8 @@ pub(crate) fn hostile_scalar(rng: &mut Rng, field: &Field, now: Timestamp) -> Va
     let ty = scalar_type(field);
     match ty {
         Type::Bool => Value::Bool(rng.chance(0.5)),
+        // Such a field can be a score, which holds no more.
+        Type::Int if field.is_narrow_int() => Value::Int(rng.one_of(INTS).clamp(-EXACT_IN_A_DOUBLE, EXACT_IN_A_DOUBLE)),
         Type::Int => Value::Int(rng.one_of(INTS)),
         Type::Float => Value::Float(rng.one_of(FLOATS)),
         Type::Decimal { .. } => {

@@ -150,9 +150,9 @@ fn street(serial: usize) -> String {
 /// The text of a `json` field.
 pub(super) fn document(name: &Name, serial: usize, room: usize) -> String {
     let text = if name.has("address") {
-        format!(r#"{{"street": "{}", "city": "{}"}}"#, street(serial), pick(words::CITIES, serial))
+        format!(r#"{{"city":"{}","street":"{}"}}"#, pick(words::CITIES, serial), street(serial))
     } else {
-        format!(r#"{{"source": "{}", "revision": {}}}"#, pick("web|mobile|import", serial), 1 + serial % 4)
+        format!(r#"{{"revision":{},"source":"{}"}}"#, 1 + serial % 4, pick("web|mobile|import", serial))
     };
     [text.as_str(), "{}"].into_iter().find(|text| text.len() <= room).unwrap_or("0").to_owned()
 }

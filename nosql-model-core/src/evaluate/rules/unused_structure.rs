@@ -29,9 +29,11 @@ structures:
 
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let derived = context.structures().filter(|(.., report)| report.role == Role::Derived && !report.unique);
-    let findings = derived.filter(|(_, usage, _)| !usage.is_needed).map(|(.., report)| {
-        let message = format!("nothing reads its {}", ByteSize::from_bytes(report.bytes));
-        RULE.finding(Severity::Warning, &report.name, message)
-    });
+    let bases = Vec::from_iter(context.schema.structures().filter_map(|(_, it)| Some(&context.schema[it.base?].name)));
+    let findings =
+        derived.filter(|(_, usage, report)| !usage.is_needed && !bases.contains(&&report.name)).map(|(.., report)| {
+            let message = format!("nothing reads its {}", ByteSize::from_bytes(report.bytes));
+            RULE.finding(Severity::Warning, &report.name, message)
+        });
     findings.collect()
 }

@@ -11,8 +11,11 @@ impl Shown<'_> {
     pub(super) fn direct(&self, plan: DirectPlan, home: &Structure) -> (String, Request) {
         let (main, shape) = (&self.write.action, &home.shape);
         let mutation = Mutation::new(plan.home, holes(shape, ""), Edit::Delete, Guard::Matches(Vec::new()));
-        let mut modification =
-            Modification { pick: self.pick(), returning: main.returned_columns(shape), ..Modification::new(mutation) };
+        let mut modification = Modification {
+            pick: self.pick(plan),
+            returning: main.returned_columns(shape),
+            ..Modification::new(mutation)
+        };
         modification.creation = plan.creates.then(|| holes(shape, ""));
         if modification.pick.is_none() {
             self.guard(shape, &mut modification.mutation);
@@ -22,6 +25,7 @@ impl Shown<'_> {
         }
         let verb = match (&main.change, &modification.pick) {
             (Change::Delete, None) => "delete from",
+            (Change::Delete, Some(_)) if plan.clears => "delete a range of",
             (Change::Delete, Some(_)) if self.write.is_trim() => "trim",
             (Change::Delete, Some(_)) => "take the first from",
             (_, Some(_)) => "update the first in",
@@ -31,9 +35,9 @@ impl Shown<'_> {
         (format!("{verb} {}", home.name), Request::Modify(Box::new(modification)))
     }
 
-    fn pick(&self) -> Option<Pick> {
+    fn pick(&self, plan: DirectPlan) -> Option<Pick> {
         let (share, lookup) =
-            (self.write.action.picked()?, self.plan.target.as_ref()?.planned.estimate.lookups.first()?);
+            (plan.picked(&self.write.action)?, self.plan.target.as_ref()?.planned.estimate.lookups.first()?);
         let (_, Request::Range { fetch, mut slices, reverse, .. }) = read_step(lookup) else { return None };
         Some(Pick { structure: fetch.structure, slice: slices.pop()?, reverse, share })
     }

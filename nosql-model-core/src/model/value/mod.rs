@@ -2,6 +2,7 @@
 
 mod convert;
 mod decimal;
+mod json;
 mod text;
 mod time;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use convert::ValueError;
 pub use decimal::Decimal;
+pub use json::JsonTree;
 pub use text::{Date, Uuid};
 pub use time::{MILLIS_PER_DAY, TimeUnit, Timestamp};
 

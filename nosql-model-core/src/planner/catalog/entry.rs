@@ -28,6 +28,7 @@ impl Precedence {
             Source::Term(term) => Some(Part::Term(term.clone())),
             Source::Element(path) => Some(Part::Element(path.clone())),
             Source::Shard { count, .. } => Some(Part::Shard(*count)),
+            Source::Total(total) => Some(Part::Total(total.clone())),
             _ => None,
         };
         Self {
@@ -139,8 +140,7 @@ impl CatalogEntry {
 
     /// Whether it only lists which groups have had records.
     pub(crate) fn is_directory(&self) -> bool {
-        let shape = &self.structure.shape;
-        shape.grouped && shape.columns.len() == shape.key_len()
+        self.structure.shape.is_directory()
     }
 }
 

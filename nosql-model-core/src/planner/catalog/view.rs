@@ -58,6 +58,8 @@ pub(crate) struct EntityView {
     /// Whether it starts from the shape's own entity.
     pub(crate) is_direct: bool,
     pub(crate) grouped: bool,
+    /// How many values of its last key column a row stands for.
+    pub(crate) band_width: u64,
     pub(crate) descending: Vec<bool>,
 }
 
@@ -131,6 +133,7 @@ impl EntityView {
             unnest: Vec::new(),
             columns: columns.collect(),
             joined: shape.expands.clone(),
+            band_width: shape.form.band_width(),
             filter: shape.filter.clone(),
             witness: None,
             multiple,
@@ -244,7 +247,11 @@ impl EntityView {
             let may_dangle = is_perishable(model, *last) && !(route.len() == 1 && request.ties.contains(last));
             is_certain(model, *last) || conditions.iter().filter(|c| !(may_dangle && c.is_correlated())).any(demands)
         });
-        joined && self.filter.iter().all(|filter| conditions.iter().any(|condition| condition.implies(filter)))
+        let is_banded_right =
+            request.band_width.map_or(self.band_width == 1, |width| self.grouped && self.band_width == width);
+        is_banded_right
+            && joined
+            && self.filter.iter().all(|filter| conditions.iter().any(|condition| condition.implies(filter)))
     }
 }
 

@@ -51,6 +51,7 @@ impl Planner<'_> {
             periods: key.periods,
             range: key.range,
             walks_buckets: false,
+            joined: Vec::new(),
         });
         let outer = outer.into_iter().zip(slots.iter().copied()).collect();
         let plan = QueryPlan {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::carried::Carried;
 use crate::design::Access;
 use crate::estimate::{Hints, HotRecord};
 use crate::estimate::{Work, expected};
@@ -11,6 +12,9 @@ use crate::plan::{Lookup, Method, QueryPlan};
 use crate::planner::catalog::view::EntityView;
 use crate::planner::{CatalogEntry, PlanRequest};
 use crate::storage::engine::Engine;
+
+/// A run so long that rounding it to whole units changes nothing.
+const LONG_RUN_BYTES: f64 = 1e9;
 
 /// One lookup of a plan, over a whole call.
 #[derive(Clone, Debug)]
@@ -42,6 +46,10 @@ pub(crate) struct LookupEstimate {
     pub(crate) fanned: f64,
     /// Whether it is made for each row of an earlier lookup.
     pub(crate) is_joined: bool,
+    /// Set if it has no request of its own.
+    pub(crate) carried: Option<Carried>,
+    /// Whether it is part of a longer run, so that its bytes are not rounded up to whole units.
+    pub(crate) shares_units: bool,
 }
 
 /// The stored rows of one partition read.
@@ -73,10 +81,15 @@ impl LookupEstimate {
             fanned: 1.0,
             taken: 1.0,
             is_joined: false,
+            carried: None,
+            shares_units: false,
         }
     }
 
     pub(crate) fn requests(&self, engine: &dyn Engine) -> f64 {
+        if self.carried.is_some() {
+            return 0.0;
+        }
         let capabilities = &engine.profile().capabilities;
         let batch =
             if self.plan.method == Method::Get { capabilities.keys_per_get } else { capabilities.slices_per_range };
@@ -94,6 +107,9 @@ impl LookupEstimate {
         let rows = if self.partition_reads > 0.0 { self.rows / self.partition_reads } else { 0.0 };
         let strong = self.plan.fetch.consistency == Consistency::Strong;
         let (measured, units) = (&self.entry.measured, |rows, bytes| engine.read_units(rows, bytes, strong));
+        if self.shares_units {
+            return units(rows, LONG_RUN_BYTES) * rows * bytes / LONG_RUN_BYTES;
+        }
         match self.offered {
             Some(offered) => {
                 let limit = self.limit.map_or(f64::MAX, |limit| limit as f64);
@@ -108,6 +124,7 @@ impl LookupEstimate {
             requests: self.requests(engine),
             scattered: self.partition_reads * (self.fanned - 1.0),
             partitions: self.partition_reads * self.fanned,
+            joined_rows: if self.carried == Some(Carried::Parent) { self.partition_reads } else { 0.0 },
             records_read: self.rows,
             bytes_read: self.rows * self.entry.read_bytes * self.entry.share_read(&self.plan.fetch.columns),
             read_units: self.partition_reads * self.units_per_partition_read(engine),
@@ -185,6 +202,20 @@ pub(crate) struct JoinFlow {
     pub(crate) shared: bool,
     /// How often it runs in a call.
     pub(crate) runs: f64,
+    pub(crate) carried: Option<Carried>,
+}
+
+impl JoinFlow {
+    /// The tuples of `flow` that it is made for.
+    pub(super) fn picks(&self, flow: &RowFlow) -> f64 {
+        let tuples = if self.early { flow.examined } else { flow.rows };
+        if self.shared { tuples.min(1.0) } else { tuples }
+    }
+
+    /// Tuples that join the same record share one lookup.
+    pub(super) fn runs_among(&self, flow: &RowFlow) -> f64 {
+        self.starts.map_or(self.picks(flow), |starts| starts.distinct(self.picks(flow)))
+    }
 }
 
 /// What a plan, or part of one, does to the store.

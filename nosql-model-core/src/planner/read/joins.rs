@@ -272,7 +272,7 @@ impl<'a> Tuple<'a> {
         let ranges = ranges.filter(|c| self.view.columns.iter().any(|column| column.term() == Some(&c.term)));
         let join = Join { kind, outer, plan: planned.plan.clone(), into };
         let (route, ranges) = (route.to_vec(), ranges.cloned().collect());
-        joins.push((join, JoinFlow { planned, route, starts, ranges, early, shared, runs: 0.0 }));
+        joins.push((join, JoinFlow { planned, route, starts, ranges, early, shared, runs: 0.0, carried: None }));
     }
 
     /// A query that gives `members` from the record at the end of `route`: their values, then their rows.

@@ -8,7 +8,7 @@ use crate::model::{Comparison, Condition, Operand, Term, Test};
 use crate::plan::{KeyValue, Method};
 use crate::planner::catalog::view::{ColumnSource, EntityView};
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, PlanRequest, Planner};
-use crate::storage::structure::{Shape, Source};
+use crate::storage::structure::{Form, Shape, Source};
 
 /// What a key does for a query.
 #[derive(Clone, Debug)]
@@ -129,6 +129,7 @@ pub(super) fn match_key(
                     }
                 }
             }
+            ColumnSource::Total(_) => break,
             _ => return None,
         };
         found.values.push(value);
@@ -136,13 +137,15 @@ pub(super) fn match_key(
     // With an element left open, a record would come once for each of its elements, and not at all with none.
     let element_is_open =
         view.columns[found.values.len()..].iter().any(|c| matches!(c.holds, ColumnSource::Element(_)));
-    if element_is_open || found.values.len() < entry.must_bind {
+    let is_bounded =
+        entry.index.is_some_and(|index| index.bounds_elements) && found.range.iter().any(Condition::is_range);
+    if element_is_open || found.values.len() + usize::from(is_bounded) < entry.must_bind {
         return None;
     }
     if found.values.len() == shape.key_len() && entry.index.is_none() {
         found.method = Method::Get;
     }
-    (!is_counter || found.method == Method::Get).then_some(found)
+    (found.method == Method::Get || !(is_counter || shape.form == Form::Scored)).then_some(found)
 }
 
 fn bounds(condition: &Condition, term: &Term) -> bool {

@@ -7,6 +7,7 @@ use super::stages::{Candidate, Stored};
 use crate::design::Access;
 use crate::model::Condition;
 use crate::plan::{KeyValue, Lookup, Method};
+use crate::storage::structure::Form;
 
 impl Stored<'_> {
     /// The different keys that a call asks for, shards and buckets aside.
@@ -111,11 +112,12 @@ impl Candidate<'_> {
                 (window / unit.seconds() + 1.0).round()
             }
         };
-        if key.directory.is_some() {
+        let is_listed = key.directory.as_ref().is_some_and(|list| list.structure.shape.form != Form::Ahead);
+        if is_listed {
             // Only the buckets that have rows are listed.
             buckets = buckets.min((tuples / stored.picks()).ceil()).max(1.0);
         }
-        let directory = directory_lookup(stored, at, buckets);
+        let directory = directory_lookup(stored, at, if is_listed { buckets } else { 0.0 });
         if let Some(wanted) = wanted.filter(|_| tuples > 0.0) {
             buckets = buckets.min((wanted / tuples * buckets + 1.0).round());
             // The executor doubles the buckets that it reads in each round.
@@ -141,6 +143,7 @@ fn directory_lookup(stored: &Stored<'_>, at: usize, listed: f64) -> Option<Looku
         periods: Vec::new(),
         range: range.clone(),
         walks_buckets: false,
+        joined: Vec::new(),
     };
     let (directory, picks) = (stored.key.directory.clone()?, stored.picks());
     Some(LookupEstimate {

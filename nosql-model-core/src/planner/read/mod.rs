@@ -1,5 +1,7 @@
 //! Finding the cheapest plan for a request among the views of a catalog.
 
+mod bands;
+mod carried;
 mod combined;
 mod distinct;
 mod estimate;
@@ -21,11 +23,12 @@ use super::catalog::ViewRef;
 use super::{Catalog, CatalogKey, Planner};
 use crate::model::{Condition, Hop, Query, Test};
 use crate::storage::structure::Role;
+pub(crate) use bands::ranked;
 pub(crate) use estimate::{JoinFlow, LookupEstimate, PlanEstimate, PlannedRead, RowFlow, RowsPerRead, StoredFlow};
 use key::{KeyMatch, match_key};
 pub(crate) use request::{Freshness, PlanRequest, beyond};
 use stages::{Driver, Origin, Stored};
-pub(crate) use totals::totals_for;
+pub(crate) use totals::{ranking_total, totals_for};
 
 impl Planner<'_> {
     /// The better plan is the lesser. One that scans is worse, whatever it costs.
@@ -42,7 +45,9 @@ impl Planner<'_> {
             return self.with_variants(catalog, request);
         }
         let best = self.or_union(catalog, request, self.whole(catalog, request, cache));
-        self.cheapest(best.into_iter().chain(self.by_directory(catalog, request)))
+        self.cheapest(
+            best.into_iter().chain(self.by_directory(catalog, request)).chain(self.by_bands(catalog, request)),
+        )
     }
 
     /// Tries a key first, then a driver, and a scan last. A key that leaves nothing to filter ends the search: a driver

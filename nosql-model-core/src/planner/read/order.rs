@@ -1,6 +1,7 @@
 //! Whether a structure gives a query's records in its order, once each.
 
 use super::key::{KeyMatch, tells};
+use super::totals::ranking_total;
 use crate::model::{Condition, Model, Path, SortBy, Term};
 use crate::plan::{Cell, KeyValue, Method};
 use crate::planner::catalog::view::{ColumnSource, EntityView};
@@ -67,8 +68,11 @@ pub(super) fn stored_order(
     let (model, shape) = (pinned.model, &entry.structure.shape);
     let ordered =
         key.method == Method::Range && view.unnest.is_empty() && !entry.index.is_some_and(|index| index.unordered);
-    if !ordered || !request.query.aggregates.is_empty() {
+    if !ordered || key.values.len() < entry.must_bind {
         return None;
+    }
+    if !request.query.aggregates.is_empty() {
+        return ranking(pinned, request, view, key, shape.partition_len);
     }
     let free: Vec<(usize, &Term)> =
         (key.values.len()..shape.key_len()).map(|at| Some((at, view.columns[at].term()?))).collect::<Option<_>>()?;
@@ -131,4 +135,37 @@ pub(super) fn stored_order(
     let order =
         parts.iter().enumerate().map(|(part, (at, _))| (Cell::of(*at), part < sort_parts && descends(*at) != reverse));
     Some(StoredOrder { order: order.collect(), sort_parts, reverse, walks_buckets })
+}
+
+/// The order of an index of totals, if each of its rows is one of the query's groups, and the query wants the first few.
+fn ranking(
+    pinned: &Pinned<'_>,
+    request: &PlanRequest,
+    view: &EntityView,
+    key: &KeyMatch,
+    partition_len: usize,
+) -> Option<StoredOrder> {
+    let (query, free) = (&request.query, key.values.len()..partition_len + view.descending.len());
+    let is_one_run =
+        pinned.varying.is_empty() && key.values.iter().all(|it| matches!(it, KeyValue::One(_) | KeyValue::Absent));
+    let is_grouped_by = |at: usize| view.columns[at].term().is_some_and(|term| query.group_by.contains(term));
+    let is_keyed_by = |term: &Term| view.columns.iter().any(|column| column.term() == Some(term));
+    let are_groups = free.clone().skip(1).all(is_grouped_by) && query.group_by.iter().all(is_keyed_by);
+    (is_one_run && are_groups && query.limit.is_some() && !request.paged && query.order.len() <= free.len())
+        .then_some(())?;
+    let descends = |at: usize| view.descending[at - partition_len];
+    let reverse = descends(free.clone().next()?) != query.order.first()?.descending;
+    let agrees = |(at, order): (usize, &crate::model::Order)| {
+        (descends(at) != order.descending) == reverse
+            && match (&view.columns[at].holds, &order.by) {
+                (ColumnSource::Total(total), SortBy::Aggregate(asked)) => {
+                    ranking_total(pinned.model, &query.aggregates[*asked].function).as_ref() == Some(total)
+                }
+                (ColumnSource::Term(held), SortBy::Term(term)) => at != free.start && held == term,
+                _ => false,
+            }
+    };
+    let order = free.clone().map(|at| (Cell::of(at), descends(at) != reverse)).collect();
+    let ranked = StoredOrder { order, sort_parts: free.len(), reverse, walks_buckets: false };
+    free.clone().zip(&query.order).all(agrees).then_some(ranked)
 }

@@ -44,6 +44,10 @@ pub(crate) struct PlanRequest {
     pub(crate) is_branch: bool,
     /// Whether a write takes its first records, and so must pass over one that another call is moving in their order.
     pub(crate) is_take: bool,
+    /// Whether the engine may make its joins. Those of a nested request are batched over all its runs instead.
+    pub(crate) may_carry: bool,
+    /// If set, only totals by bands of this width serve it, and its range takes whole bands.
+    pub(crate) band_width: Option<u64>,
 }
 
 /// From a copy to a pointer by key, and from there to the home.
@@ -68,6 +72,8 @@ impl PlanRequest {
             has_variants: false,
             is_branch: false,
             is_take: false,
+            may_carry: false,
+            band_width: None,
         }
     }
 
@@ -76,6 +82,7 @@ impl PlanRequest {
         let eventual = read.consistency == Consistency::Eventual && bears_lag;
         Self {
             paged: read.paged,
+            may_carry: true,
             has_variants: read.query.disjunctions.iter().any(|either| either.is_optional),
             hints: Hints::of(read),
             matches: read.matches.map(|count| count.get().ceil() as u64),

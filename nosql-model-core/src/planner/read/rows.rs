@@ -1,5 +1,6 @@
 //! Estimating how many rows a lookup reads, and how many of them a plan keeps.
 
+use super::carried::Carried;
 use super::estimate::{PlanEstimate, RowFlow, StoredFlow};
 use super::joins::Joins;
 use super::stages::{Candidate, Stored};
@@ -166,13 +167,21 @@ impl Estimated {
     pub(super) fn add_joins(&mut self, joins: Joins, given: &[usize]) -> [Vec<Join>; 3] {
         let (estimate, flow) = (&mut self.estimate, &mut self.flow);
         let (mut stages, mut round_trips): ([Vec<Join>; 3], _) = (Default::default(), [estimate.round_trips, 0.0, 0.0]);
+        let (own, mut last_child) = (estimate.lookups.last().map(|own| (own.rows, own.shares_units)), None::<usize>);
         for (join, mut joined) in joins {
-            let tuples = if joined.early { flow.examined } else { flow.rows };
-            let picks = if joined.shared { tuples.min(1.0) } else { tuples };
-            // Tuples that join the same record share one lookup.
-            joined.runs = joined.starts.map_or(picks, |starts| starts.distinct(picks));
+            let picks = joined.picks(flow);
+            joined.runs = joined.runs_among(flow);
             let (first, inner) = (estimate.lookups.len(), &joined.planned);
             estimate.include(&inner.estimate, joined.runs, true);
+            if let Some(((rows, shares_units), carried)) = own.zip(joined.carried) {
+                let lookup = &mut estimate.lookups[first];
+                lookup.carried = Some(carried);
+                if carried == Carried::Parent {
+                    (lookup.partition_reads, lookup.rows) = (rows, rows);
+                } else if let Some(earlier) = last_child.replace(first) {
+                    estimate.lookups[earlier].shares_units = shares_units;
+                }
+            }
             estimate.note_hot_record(first, joined.starts.map_or(0.0, |starts| HotRecord::found(starts.share, picks)));
             // A to-one join fills in the tuple's own row, which has been counted.
             let own_row = if join.kind == JoinKind::Many { 0.0 } else { inner.flow.rows };
@@ -186,7 +195,8 @@ impl Estimated {
             } else {
                 2
             };
-            round_trips[stage] = round_trips[stage].max(inner.estimate.round_trips * joined.runs.min(1.0));
+            let own_trips = inner.estimate.round_trips - f64::from(joined.carried.is_some());
+            round_trips[stage] = round_trips[stage].max(own_trips * joined.runs.min(1.0));
             stages[stage].push(join);
             flow.joins.push(joined);
         }

@@ -14,7 +14,7 @@ use crate::plan::{Cell, Choice, Grouping, Input, KeyValue, Lookup, Method, Query
 use crate::planner::catalog::view::{EntityView, ViewColumn};
 use crate::planner::{Catalog, CatalogEntry, Planner};
 use crate::storage::request::Fetch;
-use crate::storage::structure::Role;
+use crate::storage::structure::{Form, Role};
 
 /// A plan whose rows give a lookup its outer values.
 pub(super) struct Driver {
@@ -96,10 +96,15 @@ impl Planner<'_> {
             [] => candidate.records(&mut tuple),
             _ => candidate.groups(&mut tuple)?,
         };
+        // A group that has emptied keeps its row, and must not take one of the first places.
+        let counted = grouping.as_ref().and_then(|grouping| grouping.weight).filter(|_| candidate.order.is_some());
+        let has_records = Test::Compare(Comparison::Greater, Operand::Literal(Value::Int(0)));
+        filter.extend(counted.map(|slot| (Cell::of(slot), has_records)));
         let listed = candidate.listed(&mut tuple);
-        let joins = tuple.join(&pinned, candidate.is_copy())?;
-        let input = candidate.input(&tuple);
+        let mut joins = tuple.join(&pinned, candidate.is_copy())?;
+        let mut input = candidate.input(&tuple);
         let mut planned = candidate.estimate(&input);
+        candidate.carry(&mut input, &mut joins, &mut planned);
         let [beside, early, late] = planned.add_joins(joins, &candidate.given_slots(&input));
         let stream = candidate.order.map(|StoredOrder { sort_parts, reverse, .. }| Stream {
             sort_parts,
@@ -131,14 +136,18 @@ impl Planner<'_> {
 
 impl Candidate<'_> {
     /// Whether kept totals can answer the query. A row of totals expires whole, with its newest record, so it goes on
-    /// counting the older ones. That is allowed only within one period that the query groups by.
+    /// counting the older ones. That is allowed only within one period: one that the query groups by, or else the
+    /// one by which an approximate read may be over.
     fn totals_suffice(&self) -> bool {
         let query = &self.request.query;
+        let overcounted = self.planner.model.overcounts(query).filter(|_| self.request.ties.is_empty());
         let expiry = self.stored.iter().flat_map(|stored| &stored.entry.structure.shape.expiry);
         let mut periods = expiry.map(|expiry| self.view.columns[expiry.column].term());
         !query.aggregates.is_empty()
             && !self.repeats
-            && periods.all(|term| term.is_some_and(|term| query.group_by.contains(term)))
+            && periods.all(|term| {
+                term.is_some_and(|term| query.group_by.contains(term) || overcounted.as_ref() == Some(term))
+            })
     }
 
     /// Whether the row is a copy of the record, whose home may embed what it lacks.
@@ -160,7 +169,7 @@ impl Candidate<'_> {
             && self.view.is_direct
             && !self.view.grouped
             // The engine would count rows that have expired and are not removed yet.
-            && entry.structure.shape.expiry.is_empty()
+            && entry.structure.shape.expiry.is_empty() && entry.structure.shape.form == Form::Rows
             && !entry.index.is_some_and(|index| index.unordered)
     }
 
@@ -276,6 +285,7 @@ impl Candidate<'_> {
             periods: key.periods.clone(),
             range: key.range.clone(),
             walks_buckets: self.stops_at().is_some() && self.order.as_ref().is_some_and(|order| order.walks_buckets),
+            joined: Vec::new(),
         };
         Input::Stored { lookup: Arc::new(lookup), unnest: self.view.unnest.clone() }
     }

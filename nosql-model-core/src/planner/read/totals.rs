@@ -52,3 +52,14 @@ pub(super) fn fold_records(function: &Function, value: usize) -> Fold {
         Function::Max(_) => Fold::Max(value),
     }
 }
+
+/// The total that is in the order of an aggregate, and never absent.
+pub(crate) fn ranking_total(model: &Model, function: &Function) -> Option<Total> {
+    match function {
+        Function::Count => Some(Total::Count),
+        Function::Sum(path) if !may_be_absent(model, path) && model[path.field].ty.is_exactly_ordered() => {
+            Some(Total::Sum(path.clone()))
+        }
+        _ => None,
+    }
+}

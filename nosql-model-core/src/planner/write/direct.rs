@@ -7,6 +7,7 @@ use crate::model::value::Type;
 use crate::model::{Change, Comparison, Condition, FieldId, KeyPart, Path, Setting, Test};
 use crate::plan::{DirectPlan, Input, KeyValue};
 use crate::planner::CatalogEntry;
+use crate::storage::request::Clears;
 use crate::storage::structure::{Shape, paths};
 
 impl Guards<'_> {
@@ -14,14 +15,33 @@ impl Guards<'_> {
     pub(super) fn direct(&self, target: Option<&PlannedPreRead>) -> Option<DirectPlan> {
         let (main, can) = (&self.write.action, self.planner.engine.profile().capabilities.modifications);
         let is_plain = matches!(main.change, Change::Update { .. } | Change::Delete) && main.is_conjunctive();
-        let home = (can.by_key && is_plain).then(|| self.only_home())??;
-        let shape = &home.structure.shape;
-        let is_found = match main.picked() {
-            Some(share) => can.can_pick(share, main.change == Change::Delete) && self.can_pick(home, target?),
-            None => self.can_find(shape),
-        };
+        let home = ((can.by_key || can.clears != Clears::None) && is_plain).then(|| self.only_home())??;
+        let is_found = can.by_key
+            && match main.picked() {
+                Some(share) => {
+                    can.can_pick(share, main.change == Change::Delete) && self.can_pick(home, target?, false)
+                }
+                None => self.can_find(&home.structure.shape),
+            };
+        let clears = !is_found && self.can_clear(home, target?);
         let can_return = main.returning.is_empty() || can.returning;
-        (is_found && can_return && self.can_change(home)).then_some(DirectPlan { home: home.id, creates: false })
+        ((is_found || clears) && can_return && self.can_change(home)).then_some(DirectPlan {
+            home: home.id,
+            creates: false,
+            clears,
+        })
+    }
+
+    /// Whether it deletes a whole run, and the engine can tell all that its caller wants to know.
+    fn can_clear(&self, home: &CatalogEntry, target: &PlannedPreRead) -> bool {
+        let main = &self.write.action;
+        let is_whole = main.change == Change::Delete && main.picked().is_none() && main.returning.is_empty();
+        is_whole
+            && match self.planner.engine.profile().capabilities.modifications.clears {
+                Clears::None => false,
+                Clears::Blindly => main.blind && self.guarded().is_empty() && self.can_pick(home, target, true),
+                Clears::Counting => self.can_pick(home, target, false),
+            }
     }
 
     /// The home of its records, if it changes nothing else and needs nothing of other records.
@@ -66,18 +86,19 @@ impl Guards<'_> {
     }
 
     /// Whether its records are the first of one run of the home, or of an index that never lags.
-    fn can_pick(&self, home: &CatalogEntry, target: &PlannedPreRead) -> bool {
+    fn can_pick(&self, home: &CatalogEntry, target: &PlannedPreRead, is_blind: bool) -> bool {
         let (main, plan, flow) = (&self.write.action, &target.planned.plan, &target.planned.flow);
         let (Input::Stored { lookup, .. }, Some(stored)) = (&plan.input, &flow.stored) else { return false };
         let is_single = |value: &KeyValue| matches!(value, KeyValue::One(_) | KeyValue::Absent);
-        (stored.entry.id == home.id || stored.entry.structure.base == Some(home.id))
+        (stored.entry.id == home.id || (stored.entry.structure.base == Some(home.id) && !is_blind))
             && flow.view.is_direct
             && flow.view.joined.is_empty()
             && lookup.driver.is_none()
             && lookup.key.iter().all(is_single)
             && plan.stream.is_some()
             && plan.filter.is_empty()
-            && home.structure.shape.expiry.is_empty()
+            && plan.choices.is_empty()
+            && (is_blind || home.structure.shape.expiry.is_empty())
             && (main.limit == Some(1) || !main.order.iter().any(|(path, _)| main.changes(path.first_part())))
             && !main.requires()
             && main.edited_collections().next().is_none()

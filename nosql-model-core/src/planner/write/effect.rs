@@ -8,7 +8,7 @@ use super::native::Amendment;
 use crate::estimate::{Hints, Statistics};
 use crate::model::{EntityId, Hop, Model, Path, Term, Test, reversed};
 use crate::planner::CatalogEntry;
-use crate::storage::structure::{Shape, Source, paths};
+use crate::storage::structure::{Form, Shape, Source, paths};
 
 /// Weakest first: where one change has several on the same rows, the last one stands for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -215,6 +215,11 @@ impl Effect {
                 rows = 0.0;
                 EffectKind::Put
             }
+            // Few rows are dated ahead.
+            _ if shape.form == Form::Ahead => {
+                rows = 0.0;
+                EffectKind::Put
+            }
             _ if entry.is_directory() => EffectKind::Put,
             kind if shape.grouped => {
                 rows *= if kind == EffectKind::Move { 2.0 } else { 1.0 };
@@ -325,6 +330,7 @@ impl Effect {
         let indexes_embed =
             |at: &usize| base.columns[*at].embed().is_some_and(|embed| shape.expands.contains(&vec![embed.hop]));
         let entries = match self.kind {
+            _ if index.index.is_some_and(|index| index.is_inherent) => 0.0,
             EffectKind::Put | EffectKind::Delete => per_row,
             EffectKind::Move => 2.0 * per_row,
             // A row that is not in the index yet is taken to enter it.

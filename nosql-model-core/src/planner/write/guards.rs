@@ -232,7 +232,7 @@ impl Guards<'_> {
         let mut rows = self
             .catalog
             .under(CatalogKey::Rows(entity))
-            .filter(|entry| entry.index.is_none() && !(adds && entry.structure.counter));
+            .filter(|entry| entry.index.is_none() && !(adds && entry.structure.counter) && !entry.is_directory());
         let is_bare = |entry: &Arc<CatalogEntry>| {
             entry.level.entity == entity
                 && entry.level.embeds.is_empty()
@@ -244,7 +244,14 @@ impl Guards<'_> {
         !self.write.action.requires()
             && parts.all(|part| is_given(part) || model[entity].key_parts.contains(&part))
             && (self.are_cheap() || !model.is_watched(entity) || is_alone())
-            && self.gathered.structures.iter().filter(|id| !self.catalog[**id].structure.counter).count() <= 1
+            && self
+                .gathered
+                .structures
+                .iter()
+                .map(|id| &self.catalog[*id])
+                .filter(|it| !it.structure.counter && !it.is_directory())
+                .count()
+                <= 1
             && self.catalog.key_finds_home(model, entity)
             && model[entity].constraints().next().is_none()
             && rows.all(is_bare)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::gather::{Gathered, Reached};
 use super::{Effect, EffectKind, PlannedWrite, Timing};
 use crate::model::{Action, Change, Condition, Hop, KeyPart, Model, Write};
+use crate::plan::Subject;
 use crate::planner::{Catalog, CatalogEntry, Planner};
 use crate::storage::profile::Transactions;
 use crate::storage::structure::{Role, Structure, StructureId, paths};
@@ -93,7 +94,9 @@ impl Hazards<'_> {
 
     /// Whether an effect changes totals that no cut or repeated call may leave off.
     fn is_exact(&self, effect: &Effect) -> bool {
-        let may_repeat = self.write.actions().any(|action| !action.increments().is_empty());
+        // An audit can't recount totals that outlast their records.
+        let may_repeat = self.write.actions().any(|action| !action.increments().is_empty())
+            && effect.entry.structure.shape.outlasts().is_none();
         match effect.total_of {
             // A call that is sent again can see whether a counter has its new record.
             _ if effect.entry.structure.counter => effect.kind == EffectKind::Delete,
@@ -135,10 +138,19 @@ impl Hazards<'_> {
             () => {
                 let is_listed = self.plan.sources.len() > 1 && self.plan.sources.contains(&id);
                 let is_lost = effect.rests_on_record && !effect.is_noted && !self.is_found_in(id);
-                let is_unfound = loses_records() || is_listed || is_lost;
+                let is_unfound = loses_records() || is_listed || is_lost || self.loses_place();
                 is_unfound.then_some(Hazard::Unfound(id))
             }
         }
+    }
+
+    /// Whether a delete that is sent again finds nothing, and so can't tell where to look whether its record has gone.
+    fn loses_place(&self) -> bool {
+        let mut lookups = self.plan.target.iter().flat_map(|read| &read.planned.estimate.lookups);
+        self.write.action.change == Change::Delete
+            && self.plan.rereads.get(&Subject::Record(0)).is_some_and(|reread| !reread.read.locator.is_empty())
+            && !self.plan.effects.iter().any(|effect| effect.is_noted)
+            && lookups.any(|lookup| lookup.entry.structure.role == Role::Home)
     }
 
     /// Whether a delete learns all of its record from a structure, so that its row there outlives a cut to tell it again.

@@ -22,7 +22,7 @@ use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Write};
 use crate::plan::{DirectPlan, RequiredFields, Subject};
 use crate::storage::engine::Engine;
 use crate::storage::profile::Transactions;
-use crate::storage::structure::StructureId;
+use crate::storage::structure::{Form, StructureId};
 pub(crate) use effect::{Effect, EffectKind, Shares, Timing};
 use gather::Gathered;
 use guards::Guards;
@@ -235,7 +235,9 @@ impl Planner<'_> {
         if !write.action.is_loading {
             plan.hazard = Hazards { planner: self, catalog, write, gathered: &gathered, plan: &plan }.find();
         }
-        Some(plan.finish(self, catalog, gathered))
+        let is_packed = |effect: &Effect| matches!(effect.entry.structure.shape.form, Form::Packed(_));
+        let is_put = |effect: &Effect| effect.kind == EffectKind::Put && !plan.guarded.contains(&effect.action);
+        plan.effects.iter().filter(|effect| is_packed(effect)).all(is_put).then(|| plan.finish(self, catalog, gathered))
     }
 
     /// The plan that brings one record's streamed copies up to date.
@@ -320,6 +322,17 @@ impl PlannedWrite {
         let may_overflow = |effect: &Effect| self.schedule.split.is_some() || effect.most.is_infinite();
         self.is_split =
             self.effects.iter().any(|effect| is_late(effect) || (is_cascade(effect) && may_overflow(effect)));
+        // A row that is dated ahead is listed after all, and perhaps outside its commit.
+        let is_one_commit = match planner.engine.profile().capabilities.transactions {
+            Transactions::Anywhere => true,
+            Transactions::Unguarded => self.guarded.is_empty(),
+            Transactions::SamePartition => false,
+        };
+        self.is_split |= !is_one_commit
+            && gathered
+                .reached
+                .iter()
+                .any(|it| it.entry.structure.shape.form == Form::Ahead && it.rows.kind != EffectKind::Delete);
     }
 
     /// Marks the updates that read a value of their record and then change it.
@@ -440,6 +453,14 @@ impl PlannedWrite {
         self.unlist_first();
         self.schedule.work = match &self.journal {
             Some(journal) => journaled_work(planner.engine, catalog, &self.effects, journal.is_one_commit),
+            None if self.direct.is_some_and(|direct| direct.clears) => Work {
+                requests: 1.0,
+                round_trips: 1.0,
+                partitions: 1.0,
+                commits: 1.0,
+                records_written: 1.0,
+                ..Work::default()
+            },
             None => commit_work(planner.engine, catalog, &self),
         };
         let is_late = |id: &StructureId| {

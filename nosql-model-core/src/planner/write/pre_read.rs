@@ -276,7 +276,8 @@ impl RequiredFields {
         for (hop, required) in &self.hops {
             let (target, route) = (model.target(*hop), [route, &[*hop]].concat());
             // Only a read of the record itself shows that it has expired, or been deleted.
-            let checked = (required.alive && model.may_dangle(*hop))
+            let leads_back = required.hops.contains_key(&hop.reversed());
+            let checked = ((required.alive || leads_back) && model.may_dangle(*hop))
                 || (is_perishable(model, *hop)
                     && (hop.forward || required.alive || !required.follows_from_key(model, target)));
             if model.is_many(*hop) || checked {

@@ -5,7 +5,7 @@ use crate::model::value::Type;
 use crate::model::{Cardinality, FieldId, Hop, Model, Path, Test};
 use crate::storage::engine::Engine;
 use crate::storage::structure::{
-    Column, Embed, Role, Schema, Shape, Source, Structure, Total, identity_paths, is_perishable, paths,
+    Column, Embed, Form, Role, Schema, Shape, Source, Structure, Total, identity_paths, is_perishable, paths,
 };
 
 fn demand(holds: bool, problem: impl FnOnce() -> String) -> Result<(), String> {
@@ -21,6 +21,20 @@ pub(crate) fn structure(
     let Structure { shape, role, unique, .. } = structure;
     let capabilities = &engine.profile().capabilities;
     demand(!shape.guarded || (shape.grouped && !structure.counter), || "only totals can be `guarded`".into())?;
+    let is_known = match shape.form {
+        Form::Rows | Form::Ahead | Form::Banded(_) => true,
+        Form::Scored => capabilities.scores,
+        Form::Packed(_) => capabilities.packs && *role == Role::Home,
+    };
+    demand(is_known && (shape.form == Form::Rows || (base.is_none() && !unique && !structure.counter)), || {
+        "this engine can't hold it in that `form`".into()
+    })?;
+    shape.form_problem(model).map_or(Ok(()), |problem| Err(problem.to_owned()))?;
+    let is_total = |column: &Column| matches!(column.source, Source::Total(_));
+    let may_rank = base.is_some() && shape.grouped && !shape.partition_key().iter().any(is_total);
+    demand(may_rank || !shape.columns[..shape.key_len()].iter().any(is_total), || {
+        "a total can only be in the sort key of an index of totals".into()
+    })?;
     if structure.counter {
         return counter(model, engine, structure);
     }
@@ -53,9 +67,19 @@ pub(crate) fn structure(
         })?;
     }
     let Some(base) = base else { return Ok(()) };
-    let fits = base.base.is_none() && base.shape.entity == shape.entity && !shape.grouped && !base.shape.grouped;
-    let same_rows =
-        base.shape.filter.is_empty() && base.shape.expands.iter().all(|route| shape.expands.contains(route));
+    let fits = base.base.is_none()
+        && base.shape.entity == shape.entity
+        && shape.grouped == base.shape.grouped
+        && matches!(base.shape.form, Form::Rows | Form::Scored);
+    let names = |shape: &Shape| std::collections::BTreeSet::from_iter(shape.columns.iter().map(|it| it.name.clone()));
+    let same_rows = match shape.grouped {
+        true => {
+            (&base.shape.filter, &base.shape.expands, names(&base.shape))
+                == (&shape.filter, &shape.expands, names(shape))
+                && !base.counter
+        }
+        false => base.shape.filter.is_empty() && base.shape.expands.iter().all(|route| shape.expands.contains(route)),
+    };
     demand(fits && same_rows, || format!("it can't be an index of `{}`, whose rows are of another kind", base.name))?;
     let held = |path: &Path| {
         let in_embed = |embed: &Embed| {
@@ -67,7 +91,7 @@ pub(crate) fn structure(
                 && base.shape.columns.iter().filter_map(|c| c.embed()).any(in_embed))
     };
     let mut needed = shape.columns.iter().flat_map(paths).chain(shape.filter.iter().map(|c| &c.term.path));
-    if let Some(path) = needed.find(|path| !held(path)) {
+    if let Some(path) = needed.find(|path| !shape.grouped && !held(path)) {
         return Err(format!("`{}` doesn't store `{}`", base.name, model.spell(path)));
     }
     let mut embeds = shape.columns.iter().filter(|column| column.embed().is_some());
@@ -157,7 +181,7 @@ fn totals(model: &Model, shape: &Shape, parent: Option<Hop>) -> Result<(), Strin
     let totals: Vec<&Total> = (shape.columns.iter())
         .filter_map(|column| if let Source::Total(total) = &column.source { Some(total) } else { None })
         .collect();
-    demand(shape.key_len() + totals.len() == shape.columns.len(), || "groups can't embed".into())?;
+    demand(!shape.has_embeds(), || "groups can't embed".into())?;
     if totals.is_empty() {
         return demand(parent.is_none(), || "an embedded group needs totals".into());
     }

@@ -12,10 +12,13 @@ pub use file::LayoutFile;
 pub(crate) use read::{MAX_SHARDS, definition, part, total};
 pub(crate) use spell::spell_structure;
 
-use super::structure::Role;
+use super::structure::{Form, Role};
 
 /// The version of the design document and of its layout.
 pub const FORMAT_VERSION: u32 = 1;
+
+/// The [encoding](StructureLayout::encoding) of a new design.
+pub(crate) const NEWEST_ENCODING: u32 = 2;
 
 /// Logical structures, and how one engine holds them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +31,7 @@ pub struct Layout<Binding> {
     /// What every row is stored with. A rollout that changes any structure raises it.
     #[serde(default = "first_version", skip_serializing_if = "is_first_version")]
     pub schema_version: u32,
+
     /// The structures. A base comes before its indexes.
     pub structures: Vec<StructureLayout>,
     /// Fields, as `Customer.name`, whose copies are refreshed from a change stream.
@@ -82,7 +86,7 @@ pub struct StructureLayout {
     /// Paths, time buckets such as `day(at)`, elements such as `each(tags)`, and `shard(8)`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub partition_key: Vec<String>,
-    /// Likewise, each with ` desc` where it applies.
+    /// Likewise, each with ` desc` where it applies. An index of totals can have one of them here, such as `count(*)`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sort_key: Vec<String>,
     /// Whether a second record with the same key is refused.
@@ -101,9 +105,16 @@ pub struct StructureLayout {
     /// Makes it the only place of the fields that `totals` sums. Its key is the entity's, and perhaps then `shard(n)`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counter: bool,
-    /// Has its `totals` read and written back, and not added to, so that the journal can keep them exact on Cassandra.
+    /// Has its `totals` read and written back, and not added to. That lets the journal keep them exact on Cassandra,
+    /// and a GSI or a view put them in order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub guarded: bool,
+    /// How its rows are held, where the engine has another way than one by one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub form: Form,
+    /// How its keys and values are stored: 1 or 2. An index goes by its base.
+    #[serde(default = "first_version", skip_serializing_if = "is_first_version")]
+    pub encoding: u32,
     /// Makes it a structure that writes keep up and reads don't use, as during a rollout.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unread: bool,

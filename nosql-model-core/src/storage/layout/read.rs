@@ -9,7 +9,7 @@ use crate::model::{EntityId, FieldId, Function, Model, Path};
 use crate::parse::Mistake;
 use crate::storage::engine::Engine;
 use crate::storage::structure::{
-    Content, Definition, EmbedDefinition, JOURNAL, Part, Role, Schema, Structure, StructureId, Total,
+    Content, Definition, EmbedDefinition, JOURNAL, Part, Role, Schema, Shape, Source, Structure, StructureId, Total,
 };
 
 /// The most shards of one partition; each costs every read a request.
@@ -42,6 +42,9 @@ impl<Binding> Layout<Binding> {
             if find(&entry.name).is_some() || entry.name == JOURNAL {
                 return Err(fail("another structure has this name".to_owned()));
             }
+            if !(1..=super::NEWEST_ENCODING).contains(&entry.encoding) {
+                return Err(fail(format!("its `encoding` must be from 1 to {}", super::NEWEST_ENCODING)));
+            }
             let mut definition = definition(model, entry).map_err(fail)?;
             if definition.role == Role::Home {
                 definition.content.omit(&counted);
@@ -56,8 +59,14 @@ impl<Binding> Layout<Binding> {
             }
             let mut structure = definition.build(model, entry.name.clone(), base.map(|base| StructureId(base as u32)));
             structure.kind.clone_from(&entry.kind);
+            match base {
+                Some(base) => recode_as(&structures[base].shape, &mut structure.shape),
+                None if entry.encoding > 1 => recode(engine, &mut structure.shape, false),
+                None => {}
+            }
             leave_unread(model, entry, &mut structure, base.map(|base| &*structures[base])).map_err(fail)?;
             check::structure(model, engine, &structure, base.map(|base| &*structures[base])).map_err(fail)?;
+
             definitions.push(definition);
             structures.push(Arc::new(structure));
         }
@@ -73,12 +82,33 @@ impl<Binding> Layout<Binding> {
         let schema = Schema {
             journal: journal.map(|(entity, _)| Arc::new(Structure::journal(entity, capabilities))),
             model: Arc::new(model.clone()),
+            encoding: self.structures.iter().map(|entry| entry.encoding).max().unwrap_or(1),
             structures,
             streamed: streamed.collect::<Result<_, _>>()?,
             version: self.schema_version,
         };
         check::schema(&schema, engine)?;
         Ok(schema)
+    }
+}
+
+/// Marks the columns that encoding 2 stores differently.
+fn recode(engine: &dyn Engine, shape: &mut Shape, is_embedded: bool) {
+    for at in 0..shape.columns.len() {
+        match &mut shape.columns[at].source {
+            Source::Embed(embed) => recode(engine, &mut embed.shape, true),
+            _ => shape.columns[at].is_legible = engine.has_legible_form(shape, at, is_embedded),
+        }
+    }
+}
+
+fn recode_as(base: &Shape, index: &mut Shape) {
+    for column in &mut index.columns {
+        let Some(held) = base.find_name(&column.name).map(|at| &base.columns[at]) else { continue };
+        column.is_legible = held.is_legible;
+        if let (Source::Embed(embed), Some(held)) = (&mut column.source, held.embed()) {
+            recode_as(&held.shape, &mut embed.shape);
+        }
     }
 }
 
@@ -138,6 +168,7 @@ pub(crate) fn definition(model: &Model, entry: &StructureLayout) -> Result<Defin
         unique: entry.unique,
         counter: entry.counter,
         guarded: entry.guarded,
+        form: entry.form,
     };
     if entry.role == Role::Home && definition.expands(model).is_empty() {
         definition.content.stores.extend(model.record_paths(entity));
@@ -198,6 +229,9 @@ pub(crate) fn part(model: &Model, entity: EntityId, text: &str) -> Result<Part, 
         let count = count.parse().ok().filter(|count| (1..=MAX_SHARDS).contains(count));
         let message = format!("`{text}` needs from 1 to {MAX_SHARDS} shards");
         return count.map(Part::Shard).ok_or_else(|| Mistake::new(InvalidValue, message, "write it as `shard(8)`"));
+    }
+    if ["count", "sum"].iter().any(|function| argument(text, function).is_some()) {
+        return total(model, entity, text).map(Part::Total);
     }
     match argument(text, "each") {
         Some(path) => inner_path(model, entity, path).map(Part::Element),

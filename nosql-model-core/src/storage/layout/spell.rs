@@ -28,6 +28,8 @@ pub(crate) fn spell_structure(
         unique: definition.unique,
         counter: definition.counter,
         guarded: definition.guarded,
+        form: definition.form,
+        encoding: 1,
         filter,
         stores,
         totals,

@@ -11,7 +11,7 @@ use crate::model::value::Type;
 use crate::storage::checksum::checksum;
 use crate::storage::codec::{Codec, Storage};
 use crate::storage::layout::StructureLayout;
-use crate::storage::structure::{Column, Schema, Shape, Source};
+use crate::storage::structure::{Column, Form, Schema, Shape, Source};
 
 /// The structures that a message names.
 const STRUCTURES_NAMED: usize = 8;
@@ -135,7 +135,8 @@ fn shape(model: &Model, shape: &Shape) -> Json {
     let filter: BTreeSet<String> = shape.filter.iter().map(|condition| model.spell_condition(condition)).collect();
     let expiry = shape.expiry.iter().map(|end| (&shape.columns[end.column].name, end.keep.millis()));
     let rows = json!([expands, filter, shape.grouped, BTreeSet::from_iter(expiry)]);
-    json!([model[shape.entity].name, shape.partition_len, shape.descending, key, rest, rows])
+    let described = json!([model[shape.entity].name, shape.partition_len, shape.descending, key, rest, rows]);
+    if shape.form == Form::Rows { described } else { json!([described, format!("{:?}", shape.form)]) }
 }
 
 fn column(model: &Model, column: &Column) -> Json {
@@ -147,6 +148,7 @@ fn column(model: &Model, column: &Column) -> Json {
         Source::Shard { of, .. } => of.iter().map(|path| model.spell(path)).collect(),
         Source::Embed(embed) if embed.keyed => json!([embed.role, "keyed", shape(model, &embed.shape)]),
         Source::Embed(embed) => json!([embed.role, embed.limit, shape(model, &embed.shape)]),
+        _ if column.is_legible => json!("legible"),
         _ => Json::Null,
     };
     json!([column.name, column.ty.to_string(), scale, column.unread, within])

@@ -8,8 +8,8 @@ use super::{ContractError, MemoryStore};
 use crate::model::Consistency;
 use crate::model::value::{Type, Value};
 use crate::storage::profile::{Stamps, Transactions};
-use crate::storage::request::{Compared, Edit, Fetch, Guard, Mutation, Request, Slice};
-use crate::storage::structure::{Column, Embed, Shape, Structure, StructureId};
+use crate::storage::request::{Children, Compared, Edit, Fetch, Guard, JoinRequest, Joined, Mutation, Request, Slice};
+use crate::storage::structure::{Column, Embed, Form, Shape, Structure, StructureId};
 
 type Checked = Result<(), String>;
 
@@ -31,6 +31,14 @@ impl MemoryStore {
                 Request::Modify(modification) => {
                     let problem = demand(self.can_modify(modification), "the engine takes no such modification");
                     problem.map_err(|problem| self.error(modification.mutation.structure, problem))?;
+                    continue;
+                }
+                Request::Join(join) => {
+                    self.check_round(std::slice::from_ref(&join.root))?;
+                    for joined in &join.joined {
+                        self.check_joined(join, joined)
+                            .map_err(|problem| self.error(joined.fetch.structure, problem))?;
+                    }
                     continue;
                 }
                 Request::Get { fetch, .. }
@@ -86,6 +94,11 @@ impl MemoryStore {
             Request::Range { slices, limit, .. } => {
                 demand(base.is_some() || !shape.descending.is_empty(), "a range is asked where a get would do")?;
                 demand(*limit != Some(0), "a range wants no rows")?;
+                demand(shape.form != Form::Scored, "only its index lists a scored structure")?;
+                let is_open = |slice: &Slice| {
+                    self.open_element(fetch.structure) == Some(slice.partition.len() + slice.prefix.len())
+                };
+                demand(limit.is_none() || !slices.iter().any(is_open), "a range of elements is given a limit")?;
                 demand(limit.is_none() || !access.unordered, "an unordered index is given a limit")?;
                 self.check_slices(fetch.structure, slices)
             }
@@ -100,16 +113,44 @@ impl MemoryStore {
         }
     }
 
-    fn check_slices(&self, id: StructureId, slices: &[Slice]) -> Checked {
+    fn check_joined(&self, join: &JoinRequest, joined: &Joined) -> Checked {
+        let (Request::Get { fetch: root, .. } | Request::Range { fetch: root, .. }) = &join.root else {
+            return Err("only a get or range has rows joined to it".to_owned());
+        };
+        let (Structure { shape, base, .. }, can) =
+            (self.structure(joined.fetch.structure)?, self.profile.capabilities.joins);
+        demand(joined.on.iter().all(|at| root.columns.contains(at)), "a join is on a column that is not read")?;
+        let is_child = join.given(joined).is_some_and(|given| match can.children {
+            Children::None => false,
+            Children::SamePartition => {
+                base.is_none()
+                    && given.len() == shape.partition_len
+                    && (joined.limit.is_none() || join.joined.len() == 1)
+            }
+            Children::Anywhere => true,
+        });
+        let is_parent = can.parents && base.is_none() && shape.key_len() == 1 && joined.on.len() == 1;
+        demand(is_child || is_parent, "the engine makes no such join")
+    }
+
+    /// The last key column of an index of which a row of its base has several values.
+    fn open_element(&self, id: StructureId) -> Option<usize> {
         let Structure { shape, base, .. } = &self.schema[id];
-        let key = &shape.columns[..shape.key_len()];
-        let repeating = base.and_then(|base| key.iter().position(|column| repeats(column, &self.schema[base].shape)));
+        base.and_then(|base| {
+            shape.columns[..shape.key_len()].iter().rposition(|it| repeats(it, &self.schema[base].shape))
+        })
+    }
+
+    fn check_slices(&self, id: StructureId, slices: &[Slice]) -> Checked {
+        let (shape, repeating) = (&self.schema[id].shape, self.open_element(id));
         demand(!slices.is_empty(), "there is no slice")?;
         slices.iter().try_for_each(|slice| {
             check_slice(shape, slice)?;
             let whole = *slice == Slice::new(slice.partition.clone(), Vec::new());
             demand(whole || !self.access(id).unordered, "an unordered index is asked for part of a partition")?;
-            let given = repeating.is_none_or(|at| at < shape.partition_len + slice.prefix.len());
+            let is_bounded = self.access(id).bounds_elements && !whole && slice.start.is_none();
+            let given =
+                repeating.is_none_or(|at| at < shape.partition_len + slice.prefix.len() + usize::from(is_bounded));
             demand(given, "an index with several entries for a row is read without the value that picks one")
         })
     }
@@ -121,6 +162,11 @@ impl MemoryStore {
         demand(base.is_none(), "a mutation names an index")?;
         demand(row.len() == shape.columns.len(), "the row lacks a value for each column")?;
         check_values(&shape.columns[..shape.key_len()], &row[..shape.key_len()])?;
+        let is_whole = *guard == Guard::None && matches!(edit, Edit::Put { .. } | Edit::Delete);
+        demand(
+            is_whole || !matches!(shape.form, Form::Packed(_)),
+            "a packed row is only put or deleted, with no guard",
+        )?;
         let accumulates = capabilities.accumulates(shape);
         demand((*edit == Edit::Accumulate) == accumulates, "accumulated totals, and only they, take `Accumulate`")?;
         let takes_stamp = match capabilities.stamps {

@@ -17,7 +17,7 @@ pub(crate) use edit::admits;
 
 use super::engine::{Engine, IndexAccess};
 use super::profile::Profile;
-use super::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Run, Slice, Store, StoreError};
+use super::request::{Edit, Fetch, Guard, JoinReply, Joined, Mutation, Reply, Request, Run, Slice, Store, StoreError};
 use super::structure::{Row, Schema, StructureId};
 use crate::model::value::{Timestamp, Value};
 
@@ -138,6 +138,17 @@ impl MemoryStore {
         rows.into_iter().map(|row| project(fetch, row)).collect()
     }
 
+    fn joined(&self, root: &Reply, Joined { fetch, on, reverse, limit }: &Joined) -> Vec<(Vec<Value>, Run)> {
+        let keys = root.rows().into_iter().map(|row| Vec::from_iter(on.iter().map(|at| row[*at].clone())));
+        let (shape, most) = (&self.schema[fetch.structure].shape, self.longest_run.min(limit.unwrap_or(usize::MAX)));
+        let run = |key: Vec<Value>| {
+            let mut rows = self.slice(fetch, &Slice::under(shape, &key), *reverse);
+            rows.truncate(most);
+            (key, Run { more: rows.len() == most, rows })
+        };
+        BTreeSet::from_iter(keys.filter(|key| !key.contains(&Value::Null))).into_iter().map(run).collect()
+    }
+
     fn reply(&mut self, request: &Request, now: Timestamp) -> Result<Reply, ContractError> {
         Ok(match request {
             Request::Get { fetch, keys } => Reply::Found(
@@ -161,6 +172,11 @@ impl MemoryStore {
                 Reply::Rows(
                     self.tables[fetch.structure.index()].values().rev().map(|row| project(fetch, row)).collect(),
                 )
+            }
+            Request::Join(join) => {
+                let root = self.reply(&join.root, now)?;
+                let found = join.joined.iter().map(|joined| self.joined(&root, joined)).collect();
+                Reply::Joined(Box::new(JoinReply { root, found }))
             }
             Request::Modify(modification) => self
                 .modify(modification, now)

@@ -3,7 +3,7 @@
 use super::{MemoryStore, admits, project};
 use crate::model::Consistency;
 use crate::model::value::{Timestamp, Type, Value};
-use crate::storage::request::{Edit, Elements, Fetch, Guard, Modification, Pick, Picked, Reply};
+use crate::storage::request::{Clears, Edit, Elements, Fetch, Guard, Modification, Pick, Picked, Reply};
 use crate::storage::structure::{Row, Shape};
 
 /// A row before a change, and after it.
@@ -26,7 +26,7 @@ impl MemoryStore {
                 matches!((change, &shape.columns[*at].ty), (Elements::Add(new), Type::Set(_))
                     if new.elements().iter().any(|it| stored[*at].elements().contains(it)))
             };
-            if shape.is_live(stored, now)
+            if (shape.is_live(stored, now) || pick.is_some())
                 && admits(shape, Some(stored), mutation, now)
                 && !elements.iter().any(has_some)
             {
@@ -44,6 +44,7 @@ impl MemoryStore {
         let mut rows = self.slice(&whole, slice, *reverse);
         match *share {
             Picked::First(limit) => rows.truncate(limit),
+            Picked::All => {}
             Picked::Beyond(spared) => rows = rows.split_off(spared.min(rows.len())),
         }
         let start = listing.base.map_or(0, |_| listing.shape.key_len());
@@ -64,7 +65,11 @@ impl MemoryStore {
             }
             rows.push(project(&wanted, &last));
         }
-        Ok(Reply::Rows(rows))
+        Ok(match (&modification.pick, self.profile.capabilities.modifications.clears) {
+            (Some(Pick { share: Picked::All, .. }), Clears::Blindly) => Reply::Counts(Vec::new()),
+            (Some(Pick { share: Picked::All, .. }), _) => Reply::Counts(vec![rows.len() as u64]),
+            _ => Reply::Rows(rows),
+        })
     }
 
     /// Whether the engine's capabilities and the contract allow it.
@@ -79,12 +84,12 @@ impl MemoryStore {
             let is_bare = mutation.guard == Guard::Matches(Vec::new()) && mutation.compared.is_empty();
             can.can_pick(pick.share, deletes)
                 && is_bare
-                && shape.expiry.is_empty()
+                && (shape.expiry.is_empty() || can.clears == Clears::Blindly)
                 && creation.is_none()
                 && elements.is_empty()
         };
         (deletes || matches!(&mutation.edit, Edit::Update { set, add } if set.iter().chain(add).all(can_set)))
-            && can.by_key
+            && (can.by_key || pick.as_ref().is_some_and(|pick| pick.share == Picked::All))
             && structure.base.is_none()
             && matches!(mutation.guard, Guard::Matches(_))
             && pick.as_ref().is_none_or(can_pick)

@@ -11,7 +11,7 @@ use crate::model::{Duration, EntityId, Hop, Model, Path, Test};
 impl Definition {
     pub(crate) fn build(&self, model: &Model, name: String, base: Option<StructureId>) -> Structure {
         let mut shape = shape(model, self.entity, &self.partition, &self.content, None);
-        shape.guarded = self.guarded;
+        (shape.guarded, shape.form) = (self.guarded, self.form);
         for column in shape.columns.iter_mut().filter(|_| self.counter) {
             if let Source::Shard { of, .. } = &mut column.source {
                 of.clear();
@@ -98,20 +98,22 @@ fn shape(model: &Model, entity: EntityId, partition: &[Part], content: &Content,
                 let ty = &model[path.field].ty;
                 (Source::Element(path.clone()), ty.element().unwrap_or(ty).clone(), false)
             }
+            Part::Total(total) => return total_column(model, total),
             Part::Shard(count) => {
                 let mut of = identity_paths(model, entity, &expands);
                 of.retain(|path| !partition.iter().any(|part| part.plain() == Some(path)));
                 (Source::Shard { count: *count, of }, Type::Int, false)
             }
         };
-        Column { name: part.spell(model), source, ty, nullable, unread: false }
+        Column { name: part.spell(model), source, ty, nullable, unread: false, is_legible: false }
     };
     let key: Vec<&Part> = partition.iter().chain(content.sort.iter().map(|(part, _)| part)).collect();
     let mut columns: Vec<Column> = key.iter().map(|part| column(part)).collect();
     let sources = row_expiry(model, entity, &expands, parent);
 
     if let Some(totals) = &content.totals {
-        columns.extend(totals.iter().map(|total| total_column(model, total)));
+        let rest = totals.iter().filter(|total| !key.contains(&&Part::Total((*total).clone())));
+        columns.extend(rest.map(|total| total_column(model, total)));
     } else {
         let mut stored: BTreeSet<&Path> = content.stores.iter().collect();
         stored.extend(sources.iter().map(|(path, _)| path));
@@ -141,6 +143,7 @@ fn shape(model: &Model, entity: EntityId, partition: &[Part], content: &Content,
         descending: content.sort.iter().map(|(_, descending)| *descending).collect(),
         grouped: content.totals.is_some(),
         guarded: false,
+        form: super::Form::Rows,
         expiry: expiry.collect(),
         expands,
         columns,
@@ -187,6 +190,7 @@ fn total_column(model: &Model, total: &Total) -> Column {
         ty,
         nullable: !total.is_additive(),
         unread: false,
+        is_legible: false,
     }
 }
 
@@ -215,7 +219,7 @@ fn embed_column(model: &Model, embed: &EmbedDefinition, others: &[Column]) -> Co
         keyed: embed.keyed,
         shape,
     }));
-    Column { name, source, ty: Type::Json, nullable: false, unread: false }
+    Column { name, source, ty: Type::Json, nullable: false, unread: false, is_legible: false }
 }
 
 impl Model {

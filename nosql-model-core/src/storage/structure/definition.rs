@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Role, Total};
+use super::{Form, Role, Total};
 use crate::model::{Condition, EntityId, FieldId, Hop, Model, Path, Term};
 
 /// One part of a key.
@@ -11,6 +11,8 @@ pub(crate) enum Part {
     Term(Term),
     Element(Path),
     Shard(u32),
+    /// Only in an index of totals.
+    Total(Total),
 }
 
 impl Part {
@@ -18,7 +20,7 @@ impl Part {
         match self {
             Part::Term(term) => Some(&term.path),
             Part::Element(path) => Some(path),
-            Part::Shard(_) => None,
+            Part::Shard(_) | Part::Total(_) => None,
         }
     }
 
@@ -34,7 +36,7 @@ impl Part {
         match self {
             Part::Term(term) => Part::Term(Term { path: change(&term.path), truncate: term.truncate }),
             Part::Element(path) => Part::Element(change(path)),
-            Part::Shard(count) => Part::Shard(*count),
+            Part::Shard(_) | Part::Total(_) => self.clone(),
         }
     }
 
@@ -44,6 +46,7 @@ impl Part {
             Part::Term(term) => model.spell_term(term),
             Part::Element(path) => format!("each({})", model.spell(path)),
             Part::Shard(count) => format!("shard({count})"),
+            Part::Total(total) => total.spell(model),
         }
     }
 }
@@ -137,11 +140,21 @@ pub(crate) struct Definition {
     pub(crate) unique: bool,
     pub(crate) counter: bool,
     pub(crate) guarded: bool,
+    pub(crate) form: Form,
 }
 
 impl Definition {
     pub(crate) fn derived(entity: EntityId, partition: Vec<Part>, content: Content) -> Self {
-        Self { entity, role: Role::Derived, partition, content, unique: false, counter: false, guarded: false }
+        Self {
+            entity,
+            role: Role::Derived,
+            partition,
+            content,
+            unique: false,
+            counter: false,
+            guarded: false,
+            form: Form::Rows,
+        }
     }
 
     pub(crate) fn key(&self) -> impl Iterator<Item = &Part> {
@@ -162,6 +175,7 @@ impl Definition {
     /// Whether both have the same rows under the same key.
     pub(crate) fn same_rows(&self, other: &Definition) -> bool {
         (self.entity, &self.partition, self.counter) == (other.entity, &other.partition, other.counter)
+            && self.form.band_width() == other.form.band_width()
             && self.content.same_rows(&other.content)
     }
 }

@@ -30,6 +30,7 @@ impl Structure {
             ty,
             nullable,
             unread: false,
+            is_legible: false,
         };
         let mut columns = vec![
             column("id", Type::String, false),
@@ -50,6 +51,7 @@ impl Structure {
             descending: vec![false; usize::from(capabilities.unpartitioned)],
             grouped: false,
             guarded: false,
+            form: super::Form::Rows,
             expiry: Vec::new(),
         };
         let (name, role) = (JOURNAL.to_owned(), Role::Derived);

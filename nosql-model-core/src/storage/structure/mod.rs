@@ -5,6 +5,7 @@ mod copies;
 mod counter;
 mod definition;
 mod edits;
+mod form;
 pub(crate) mod journal;
 mod pins;
 mod rows;
@@ -17,6 +18,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::{expires_apart, expiry_sources, identity_paths, is_perishable, may_be_absent};
 pub(crate) use copies::{copies, embeds};
 pub(crate) use definition::{Content, Definition, EmbedDefinition, Part};
+pub(crate) use form::{CLOCK_SKEW, band};
+pub use form::{EXACT_IN_A_DOUBLE, Form};
 pub use journal::JOURNAL;
 pub(crate) use pins::broken_pin;
 pub(crate) use rows::shard_of;
@@ -107,7 +110,7 @@ pub enum Source {
         /// What is hashed; nothing in a counter.
         of: Vec<Path>,
     },
-    /// A total of the group.
+    /// A total of the group. Only an index has one in its key.
     Total(Total),
     /// Relatives, stored inside the row. Never in a key, and never absent.
     Embed(Box<Embed>),
@@ -132,6 +135,8 @@ pub struct Column {
     pub nullable: bool,
     /// Whether it is only kept up, for another version of the application. Rows may then lack it.
     pub unread: bool,
+    /// Whether it is stored in the [form that other programs expect](crate::backend::Engine::has_legible_form).
+    pub is_legible: bool,
 }
 
 impl Column {
@@ -202,6 +207,8 @@ pub struct Shape {
     pub grouped: bool,
     /// Whether its totals are read and put back under a guard, though the engine could add to them.
     pub guarded: bool,
+    /// How its rows are held.
+    pub form: Form,
     /// A row expires at the earliest of these.
     pub expiry: Vec<Expiry>,
 }
@@ -238,6 +245,7 @@ pub struct Schema {
     pub(crate) streamed: Vec<FieldId>,
     pub(crate) journal: Option<Arc<Structure>>,
     pub(crate) version: u32,
+    pub(crate) encoding: u32,
 }
 
 impl Schema {
@@ -249,6 +257,11 @@ impl Schema {
     /// The version that every row is stored with, so that a later design can tell the shapes apart.
     pub fn version(&self) -> u32 {
         self.version
+    }
+
+    /// The newest [encoding](crate::layout::StructureLayout::encoding) among its structures.
+    pub fn encoding(&self) -> u32 {
+        self.encoding
     }
 
     /// The structures. A base comes before its indexes.

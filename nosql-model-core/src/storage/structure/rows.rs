@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Column, Shape, Source};
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Duration, Path, Term};
+use crate::model::{Duration, EntityId, Model, Path, Term};
 use crate::storage::checksum::checksum;
 
 impl Shape {
@@ -53,6 +53,27 @@ impl Shape {
                 _ => continue,
             };
         }
+        self.enter_band(key);
+    }
+
+    /// Gives a key the start of its band, if rows are by bands.
+    pub(crate) fn enter_band(&self, key: &mut [Value]) {
+        if let Some(Value::Int(value)) = self.key_len().checked_sub(1).and_then(|last| key.get_mut(last)) {
+            *value = super::band(*value, self.form.band_width()).0;
+        }
+    }
+
+    /// The entity whose key is its partition key.
+    pub fn partition_owner(&self, model: &Model) -> Option<EntityId> {
+        let paths = self.partition_key().iter().map(|column| column.path()).collect::<Option<Vec<_>>>()?;
+        let hops = &paths.first()?.hops;
+        // The longest route comes first: a record that is keyed by its parent alone is in the parent's partition.
+        (0..=hops.len()).rev().map(|length| &hops[..length]).find_map(|route| {
+            let entity = model.end(self.entity, route);
+            let key = &model[entity].key;
+            (key.len() == paths.len() && key.iter().zip(&paths).all(|(own, path)| own.under(route) == **path))
+                .then_some(entity)
+        })
     }
 
     /// The column that holds `path` as it is.
@@ -101,7 +122,9 @@ impl Shape {
             _ => &[],
         });
         let paths = keyed.chain(self.filter.iter().map(|condition| &condition.term.path));
-        let mut inputs: Vec<usize> = paths.filter_map(|path| base.find(path)).collect();
+        let totals = self.sort_key().iter().filter(|column| matches!(column.source, Source::Total(_)));
+        let totals = totals.filter_map(|column| base.find_name(&column.name));
+        let mut inputs: Vec<usize> = paths.filter_map(|path| base.find(path)).chain(totals).collect();
         inputs.sort_unstable();
         inputs.dedup();
         inputs
@@ -121,7 +144,7 @@ impl Shape {
                 value => term.apply(&value),
             },
             Source::Shard { count, of } => shard_of(&of.iter().map(value).collect::<Vec<_>>(), *count),
-            _ => Value::Null,
+            _ => base.find_name(&column.name).and_then(|at| row.get(at)).cloned().unwrap_or_default(),
         };
         admitted.then(|| self.columns[..self.key_len()].iter().map(part).collect())
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Edit, Fetch, Mutation, Reply, Request, Run};
+use nosql_model_core::request::{Edit, Fetch, JoinReply, Mutation, Reply, Request, Run};
 use nosql_model_core::structure::Row;
 use nosql_model_core::value::Value;
 
+use super::collection::Collection;
 use super::command::Response;
 use super::{read, write};
 use crate::capabilities::KEYS_PER_GET;
@@ -17,6 +18,12 @@ use crate::codec::{DynamoCodec, Located};
 pub(crate) fn reply(codec: &DynamoCodec, request: &Request, responses: Vec<Response>) -> Result<Reply, CodecError> {
     if let Request::Commit { mutations, atomic } = request {
         return committed(codec, mutations, *atomic, &responses);
+    }
+    if let Request::Join(join) = request
+        && Collection::of(codec, join).is_none()
+    {
+        let root = reply(codec, &join.root, responses)?;
+        return Ok(Reply::Joined(Box::new(JoinReply { root, found: vec![Vec::new(); join.joined.len()] })));
     }
     let mut responses = responses.into_iter();
     let mut next = || responses.next().ok_or_else(|| CodecError::Malformed("a command has no response".to_owned()));
@@ -39,6 +46,7 @@ pub(crate) fn reply(codec: &DynamoCodec, request: &Request, responses: Vec<Respo
                 Reply::Rows(run(codec, &fetch, items)?.rows)
             }
         }),
+        Request::Join(join) => Collection::of(codec, join).ok_or_else(CodecError::unknown_kind)?.reply(next()?),
         Request::Scan(fetch) => Ok(Reply::Rows(run(codec, fetch, next()?)?.rows)),
         Request::Range { fetch, limit, .. } => {
             let limit = limit.unwrap_or(usize::MAX);
@@ -112,12 +120,19 @@ fn committed(
 
 fn run(codec: &DynamoCodec, fetch: &Fetch, response: Response) -> Result<Run, CodecError> {
     let found = codec.locate(fetch.structure)?;
-    let malformed = |problem: String| CodecError::Malformed(format!("{}: {problem}", found.structure.name));
     let Response::Items { items, more } = response else {
-        return Err(malformed("a read was answered without items".to_owned()));
+        return Err(CodecError::Malformed(format!("{}: a read was answered without items", found.structure.name)));
     };
-    let rows = items.iter().map(|item| row(found, &fetch.columns, item)).collect::<Result<_, _>>();
-    Ok(Run { rows: rows.map_err(malformed)?, more })
+    Ok(Run { rows: rows(found, fetch, items.iter())?, more })
+}
+
+pub(super) fn rows<'i>(
+    found: Located<'_>,
+    fetch: &Fetch,
+    items: impl Iterator<Item = &'i Item>,
+) -> Result<Vec<Row>, CodecError> {
+    let rows = items.map(|item| row(found, &fetch.columns, item)).collect::<Result<_, _>>();
+    rows.map_err(|problem| CodecError::Malformed(format!("{}: {problem}", found.structure.name)))
 }
 
 /// Key columns come from the key strings, which every index projects.

@@ -1,5 +1,6 @@
 //! Logical requests as DynamoDB's operations, and their responses as replies.
 
+pub(crate) mod collection;
 pub(crate) mod command;
 mod condition;
 pub(crate) mod decode;

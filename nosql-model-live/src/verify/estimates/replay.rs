@@ -8,7 +8,7 @@ use nosql_model_core::data::Sample;
 use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Store, StoreError};
+use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Picked, Reply, Request, Store, StoreError};
 use nosql_model_core::structure::{Column, Row, Schema, Shape, Source, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use nosql_model_core::{Deployment, Design};
@@ -51,7 +51,10 @@ impl<'e> Replay<'e> {
         let Deployment { backend, executor, codec, .. } = deployment;
         let has_partitions = !backend.profile().capabilities.unpartitioned;
         let structures = executor.schema().structures().map(|(id, _)| id);
-        let keyed = structures.filter(|id| codec.placement(*id).kind != "index").collect();
+        let is_inherent = |id: StructureId| {
+            executor.schema()[id].base.is_some_and(|base| codec.placement(base) == codec.placement(id))
+        };
+        let keyed = structures.filter(|id| codec.placement(*id).kind != "index" && !is_inherent(*id)).collect();
         let mut partition_rows = BTreeMap::new();
         for (id, structure) in executor.schema().structures() {
             for row in memory.rows(id) {
@@ -164,6 +167,19 @@ impl<'e> Replay<'e> {
         }
     }
 
+    fn note_read(&mut self, request: &Request) -> Result<(), StoreError> {
+        match request {
+            Request::Get { fetch, keys } => keys.iter().for_each(|key| self.hit(fetch.structure, key)),
+            Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
+                slices.iter().for_each(|slice| self.hit(fetch.structure, &slice.partition));
+            }
+            Request::Scan(fetch) => self.hits.push((fetch.structure, None)),
+            Request::Join(join) => self.note_read(&join.root)?,
+            _ => return Err(CodecError::unknown_kind().into()),
+        }
+        Ok(())
+    }
+
     fn note_mutation(&mut self, mutation: &Mutation, now: Timestamp) -> Result<(), StoreError> {
         let (id, shape) = (mutation.structure, &self.schema()[mutation.structure].shape);
         let key = &mutation.row[..shape.key_len()];
@@ -235,22 +251,23 @@ impl Store for Replay<'_> {
                         )?;
                         rows.push(row);
                     }
-                    replies.push(Reply::Rows(rows));
+                    let clears = modification.pick.as_ref().is_some_and(|pick| pick.share == Picked::All);
+                    replies.push(if clears { Reply::Counts(vec![rows.len() as u64]) } else { Reply::Rows(rows) });
                     continue;
                 }
-                Request::Get { fetch, keys } => keys.iter().for_each(|key| self.hit(fetch.structure, key)),
-                Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
-                    slices.iter().for_each(|slice| self.hit(fetch.structure, &slice.partition));
-                }
-                Request::Scan(fetch) => self.hits.push((fetch.structure, None)),
-                _ => return Err(CodecError::unknown_kind().into()),
+                _ => self.note_read(request)?,
             }
             for reply in self.memory.answer(std::slice::from_ref(request), now)? {
                 let of_rows =
                     |rows: &mut dyn Iterator<Item = &Row>| rows.map(|row| ROW_BULK + bulk(row)).sum::<usize>();
+                if let (Request::Join(join), Reply::Joined(joined)) = (request, &reply) {
+                    for (joined, runs) in join.joined.iter().zip(&joined.found) {
+                        runs.iter().for_each(|(key, _)| self.hit(joined.fetch.structure, key));
+                        self.bulk += of_rows(&mut runs.iter().flat_map(|(_, run)| &run.rows));
+                    }
+                }
                 self.bulk += match &reply {
-                    Reply::Found(rows) => of_rows(&mut rows.iter().flatten()),
-                    Reply::Runs(runs) => of_rows(&mut runs.iter().flat_map(|run| &run.rows)),
+                    Reply::Found(_) | Reply::Runs(_) | Reply::Joined(_) => of_rows(&mut reply.rows().into_iter()),
                     Reply::Counts(counts) => ROW_BULK * counts.iter().sum::<u64>() as usize,
                     _ => 0,
                 };

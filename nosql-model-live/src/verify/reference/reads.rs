@@ -16,20 +16,23 @@ impl Reference<'_> {
     /// Every row that meets a query, in its order.
     pub(crate) fn read<'q>(&self, query: &'q Query, call: &Call, now: Timestamp) -> Result<Answer<'q>> {
         self.expire(now)?;
-        self.answer(query, None, call, now)
+        let counting = |longer| self.answer(query, None, call, (now, longer));
+        let overcounted = self.model.overcounted_for(query, now).map(|longer| counting(Some(longer))).transpose()?;
+        Ok(counting(self.model.outlasts(query))?.or(overcounted))
     }
 
+    /// With `longer`, records count for so long after they have expired.
     fn answer<'q>(
         &self,
         query: &'q Query,
         from: Option<(i64, &[Hop])>,
         call: &Call,
-        now: Timestamp,
+        (now, longer): (Timestamp, Option<nosql_model_core::model::Duration>),
     ) -> Result<Answer<'q>> {
         let model = self.model;
         let mut sql = Sql::new(model, &call.parameters);
         let mut source = table(query.entity);
-        if let Some((longer, retention)) = model.outlasts(query).zip(model[query.entity].retention) {
+        if let Some((longer, retention)) = longer.zip(model[query.entity].retention) {
             let oldest = sql.bind(now.plus_millis(-retention.keep.millis() - longer.millis()).millis());
             let time = column(&Path::own(retention.field));
             source =
@@ -74,7 +77,12 @@ impl Reference<'_> {
             let mut includes = Vec::new();
             if let Some(Value::Int(id)) = values.next() {
                 for include in &query.includes {
-                    let relatives = self.answer(&include.query, Some((id, &include.route)), call, now)?;
+                    let relatives = self.answer(
+                        &include.query,
+                        Some((id, &include.route)),
+                        call,
+                        (now, model.outlasts(&include.query)),
+                    )?;
                     includes.push((model.spell_route(&include.route), relatives));
                 }
             }

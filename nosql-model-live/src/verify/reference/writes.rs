@@ -34,7 +34,7 @@ impl Reference<'_> {
             let Some(retention) = entity.retention else { continue };
             let expired = format!("SELECT id FROM {} WHERE {} <= ?1", table(id), column(&Path::own(retention.field)));
             let cutoff = [now.plus_millis(-retention.keep.millis()).millis().into()];
-            if retention.totals.is_some() {
+            if self.model.counts_expired(id) {
                 self.run(
                     &format!("INSERT INTO {0}_expired SELECT * FROM {0} WHERE id IN ({expired})", table(id)),
                     &cutoff,

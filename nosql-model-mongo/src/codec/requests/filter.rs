@@ -60,16 +60,27 @@ impl Filter {
 }
 
 impl View<'_> {
+    /// The embed whose rows have the value that a slice bounds, if it is such a value.
+    pub(super) fn bounded_embed(&self, slice: &Slice) -> Option<usize> {
+        if let Some(Origin::Embedded { embed, .. }) = self.plan.origins.get(slice.prefix.len()) {
+            Some(*embed)
+        } else {
+            None
+        }
+    }
+
     /// The filter for a slice that has no `start`. With `listed`, that prefix column takes any of those values.
     pub(super) fn filter(&self, slice: &Slice, listed: Option<(usize, &[&Value])>) -> Result<Document, CodecError> {
         let key = &self.plan.origins[..self.shape.key_len()];
         let open = key.get(slice.prefix.len()..).filter(|_| slice.partition.is_empty());
-        let open = open.filter(|open| open.iter().all(|origin| matches!(origin, Origin::Column(_))));
+        let bounded = self.bounded_embed(slice);
+        let is_own = |origin: &Origin| matches!(origin, Origin::Column(_));
+        let open = open.filter(|open| open.iter().skip(usize::from(bounded.is_some())).all(is_own));
         let open = open.ok_or_else(|| CodecError::Unsupported("a slice that doesn't fit its key".to_owned()))?;
 
         let mut filter = Filter::default();
         let embedded = key.iter().filter(|origin| matches!(origin, Origin::Embedded { .. })).count();
-        let mut same_element = (None, Document::default());
+        let mut same_element = (bounded, Filter::default());
         for (at, (origin, value)) in key.iter().zip(&slice.prefix).enumerate() {
             let (field, path) = self.collection.locate(*origin);
             match (origin, listed) {
@@ -80,16 +91,15 @@ impl View<'_> {
                 // Dotted conditions could each meet another element, and `null` would meet an empty array.
                 (Origin::Embedded { embed, .. }, _) if embedded > 1 || value.is_null() => {
                     same_element.0 = Some(*embed);
-                    same_element.1.push(&field.path, field.encode(value)?);
+                    same_element.1.add(&field.path, "$eq", field.encode(value)?);
                 }
                 _ => filter.add(&path, "$eq", field.encode(value)?),
             }
         }
-        if let (Some(embed), conditions) = same_element {
-            filter.add(&self.collection.fields.get(embed)?.path, "$elemMatch", conditions.into());
-        }
         if let Some(origin) = open.first() {
             let (field, path) = self.collection.locate(*origin);
+            let (filter, path) =
+                if bounded.is_some() { (&mut same_element.1, field.path.clone()) } else { (&mut filter, path) };
             let low = match &slice.low {
                 Bound::Unbounded | Bound::Included(Value::Null) => None,
                 Bound::Excluded(Value::Null) => Some(("$ne", Bson::Null)),
@@ -113,6 +123,12 @@ impl View<'_> {
                 Some((operator, _, value)) => filter.add(&path, operator, value),
                 None => {}
             }
+        }
+        if let (Some(embed), conditions) = same_element {
+            filter.add(&self.collection.fields.get(embed)?.path, "$elemMatch", conditions.document().into());
+        }
+        if self.buckets().is_some() {
+            filter.add(crate::codec::packed::ROWS, "$ne", Document::default().into());
         }
         filter.imply(self.collection.partial_filter(self.plan));
         Ok(filter.document())

@@ -1,9 +1,9 @@
 //! Documents by `_id`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nosql_model_core::backend::CodecError;
-use nosql_model_core::request::Reply;
+use nosql_model_core::request::{Reply, Slice};
 use nosql_model_core::value::Value;
 
 use super::{Command, Reader};
@@ -35,13 +35,20 @@ impl Reader<'_> {
             filter.push(&field.path, doc! { "$in" => values });
             Ok(self.find(filter, doc! { "hint" => ID_INDEX }))
         };
-        keys.chunks(KEYS_PER_GET).map(command).collect()
+        match self.view.buckets() {
+            Some(buckets) => {
+                let keys = Vec::from_iter(BTreeSet::from_iter(keys.iter().map(|key| buckets.key(key))));
+                keys.chunks(KEYS_PER_GET).map(command).collect()
+            }
+            None => keys.chunks(KEYS_PER_GET).map(command).collect(),
+        }
     }
 
     pub(super) fn found(&self, keys: &[Vec<Value>], documents: &[Document]) -> Result<Reply, CodecError> {
         let mut rows = BTreeMap::new();
         for document in documents {
-            rows.insert(self.view.collection.fields.decode_key(document)?, self.row(document, &[])?);
+            let found = self.rows(document, &Slice::new(Vec::new(), Vec::new()), false)?;
+            rows.extend(found.into_iter().map(|row| (row[..self.view.shape.key_len()].to_vec(), row)));
         }
         Ok(Reply::Found(keys.iter().map(|key| rows.remove(key)).collect()))
     }

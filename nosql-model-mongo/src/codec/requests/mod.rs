@@ -4,13 +4,14 @@ mod command;
 mod edit;
 mod filter;
 mod get;
+mod join;
 mod modify;
 mod range;
 mod write;
 
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Fetch, Reply, Request};
+use nosql_model_core::request::{Fetch, Reply, Request, Slice};
 use nosql_model_core::structure::Row;
 use nosql_model_core::value::{Timestamp, Value};
 
@@ -26,10 +27,13 @@ pub(crate) fn encode(codec: &MongoCodec, request: &Request, now: Timestamp) -> R
     match request {
         Request::Get { fetch, keys } => Reader::new(codec, fetch)?.get(keys),
         Request::Scan(fetch) => Ok(vec![Reader::new(codec, fetch)?.find(Document::default(), Document::default())]),
-        Request::Range { fetch, slices, reverse, limit } => Reader::new(codec, fetch)?.range(slices, *reverse, *limit),
+        Request::Range { fetch, slices, reverse, limit } => {
+            Reader::of_slices(codec, fetch, slices)?.range(slices, *reverse, *limit)
+        }
         Request::Count { fetch, slices } => Reader::new(codec, fetch)?.count(slices),
         Request::Commit { mutations, atomic } => write::encode(codec, mutations, *atomic, now),
         Request::Modify(modification) => Ok(vec![modify::encode(codec, modification, now)?]),
+        Request::Join(join) => join::encode(codec, join, now),
         _ => Err(CodecError::unknown_kind()),
     }
 }
@@ -39,14 +43,17 @@ pub(crate) fn decode(codec: &MongoCodec, request: &Request, responses: Vec<Respo
         Request::Get { fetch, keys } => Reader::new(codec, fetch)?.found(keys, &documents(responses)?.concat()),
         Request::Scan(fetch) => {
             let (reader, documents) = (Reader::new(codec, fetch)?, documents(responses)?);
-            documents.iter().flatten().map(|found| reader.row(found, &[])).collect::<Result<_, _>>().map(Reply::Rows)
+            let rows =
+                documents.iter().flatten().map(|found| reader.rows(found, &Slice::new(Vec::new(), Vec::new()), false));
+            Ok(Reply::Rows(rows.collect::<Result<Vec<_>, _>>()?.concat()))
         }
         Request::Range { fetch, slices, reverse, limit } => {
-            Reader::new(codec, fetch)?.runs(slices, *reverse, *limit, &documents(responses)?)
+            Reader::of_slices(codec, fetch, slices)?.runs(slices, *reverse, *limit, &documents(responses)?)
         }
         Request::Count { slices, .. } => range::counts(slices.len(), &documents(responses)?),
         Request::Commit { mutations, atomic } => write::decode(codec, mutations, *atomic, &responses),
         Request::Modify(modification) => modify::decode(codec, modification, &responses),
+        Request::Join(join) => join::decode(codec, join, documents(responses)?),
         _ => Err(CodecError::unknown_kind()),
     }
 }
@@ -63,11 +70,18 @@ fn documents(responses: Vec<Response>) -> Result<Vec<Vec<Document>>, CodecError>
 struct Reader<'a> {
     view: View<'a>,
     fetch: &'a Fetch,
+    /// Whether its slices bound a value of embedded rows, which then have to be read.
+    reads_elements: bool,
 }
 
 impl<'a> Reader<'a> {
     fn new(codec: &'a MongoCodec, fetch: &'a Fetch) -> Result<Self, CodecError> {
-        Ok(Self { view: codec.view(fetch.structure)?, fetch })
+        Ok(Self { view: codec.view(fetch.structure)?, fetch, reads_elements: false })
+    }
+
+    fn of_slices(codec: &'a MongoCodec, fetch: &'a Fetch, slices: &[Slice]) -> Result<Self, CodecError> {
+        let reader = Self::new(codec, fetch)?;
+        Ok(Self { reads_elements: slices.iter().any(|slice| reader.view.bounded_embed(slice).is_some()), ..reader })
     }
 
     fn wants(&self, column: usize) -> bool {
@@ -76,14 +90,19 @@ impl<'a> Reader<'a> {
 
     /// Empty if the whole document is wanted.
     fn projection(&self) -> Document {
+        if self.view.buckets().is_some() {
+            return Document::default();
+        }
         let fields = &self.view.collection.fields;
         let origins = self.view.plan.origins.iter().enumerate().filter(|(at, _)| self.wants(*at));
         let mut columns: Vec<usize> = (origins.filter_map(|(_, origin)| match origin {
             Origin::Column(column) if *column >= fields.key_len => Some(*column),
+            Origin::Embedded { embed, .. } if self.reads_elements => Some(*embed),
             _ => None,
         }))
         .collect();
         columns.sort_unstable();
+        columns.dedup();
         match columns.len() {
             count if count + fields.key_len == fields.list.len() => Document::default(),
             0 => doc! { ID => 1 },
@@ -102,6 +121,26 @@ impl<'a> Reader<'a> {
         command.append(options);
         command.push("readConcern", self.read_concern());
         Command::Query(command)
+    }
+
+    /// A document's rows that are in a slice. It has several if it is a bucket, or was found by a range of its elements.
+    fn rows(&self, document: &Document, slice: &Slice, reverse: bool) -> Result<Vec<Row>, CodecError> {
+        let (View { shape, plan, collection, .. }, prefix) = (self.view, &slice.prefix);
+        if let Some(buckets) = self.view.buckets() {
+            return buckets.rows(document, |key| slice.admits(shape, key, reverse));
+        }
+        let Some(embed) = self.view.bounded_embed(slice) else { return Ok(vec![self.row(document, prefix)?]) };
+        let (field, mut rows) = (collection.fields.get(embed)?, std::collections::BTreeSet::new());
+        let whole = self.row(document, &vec![Value::Null; shape.key_len()])?;
+        for element in field.decode(document.at(&field.path))?.elements() {
+            let value = |(origin, own): (&Origin, &Value)| match origin {
+                Origin::Embedded { column, .. } => crate::codec::values::cell(element.elements(), *column).cloned(),
+                _ => Ok(own.clone()),
+            };
+            let row: Row = plan.origins.iter().zip(&whole).map(value).collect::<Result<_, _>>()?;
+            rows.extend(slice.admits(shape, &row[..shape.key_len()], reverse).then_some(row));
+        }
+        Ok(rows.into_iter().collect())
     }
 
     /// A document as a row. The element that a multikey index found it by is the one in `prefix`.

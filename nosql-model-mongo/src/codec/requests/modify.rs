@@ -42,7 +42,7 @@ pub(super) fn encode(codec: &MongoCodec, modification: &Modification, now: Times
     let mut command = doc! { "findAndModify" => name };
     match &modification.pick {
         Some(pick) => {
-            let listing = Reader { view: codec.view(pick.structure)?, fetch: &fetch };
+            let listing = Reader { view: codec.view(pick.structure)?, fetch: &fetch, reads_elements: false };
             command.push("query", listing.view.filter(&pick.slice, None)?);
             command.push_filled("sort", listing.sort(pick.slice.prefix.len(), pick.reverse));
             command.append(listing.hint());

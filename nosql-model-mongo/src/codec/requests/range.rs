@@ -1,5 +1,6 @@
 //! Runs of an index, and their counts. However many slices there are, a batch of them is one command.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use nosql_model_core::backend::CodecError;
@@ -63,6 +64,10 @@ impl Reader<'_> {
 
     /// The order of the key's columns from `first` on.
     pub(super) fn sort(&self, first: usize, reverse: bool) -> Document {
+        // The server would sort by each document's least or greatest element, and in memory.
+        if self.reads_elements {
+            return Document::default();
+        }
         let parts = self.view.plan.origins.iter().zip(&self.view.shape.descending).skip(first);
         parts.map(|(origin, down)| (self.view.collection.locate(*origin).1, direction(*down != reverse))).collect()
     }
@@ -93,12 +98,65 @@ impl Reader<'_> {
         Command::Query(command)
     }
 
+    /// A pipeline for one slice.
+    pub(super) fn stages(
+        &self,
+        slice: &Slice,
+        reverse: bool,
+        limit: Option<usize>,
+    ) -> Result<Vec<Document>, CodecError> {
+        let is_by_id = self.holds_one_row(slice) && self.view.collection.structure == self.fetch.structure;
+        let filter = if is_by_id {
+            self.view.collection.fields.by_id(&slice.prefix)?
+        } else {
+            self.slice_filter(slice, reverse)?
+        };
+        let mut stages = vec![doc! { "$match" => filter }];
+        let (sort, projection) = (self.sort(slice.prefix.len(), reverse), self.projection());
+        stages.extend((!sort.is_empty()).then(|| doc! { "$sort" => sort }));
+        stages.extend(limit.map(|limit| doc! { "$limit" => number(limit) }));
+        stages.extend((!projection.is_empty()).then(|| doc! { "$project" => projection }));
+        Ok(stages)
+    }
+
+    /// The slices and the limit in terms of documents.
+    fn stored<'s>(&self, slices: &'s [Slice], limit: Option<usize>) -> (Cow<'s, [Slice]>, Option<usize>) {
+        match self.view.buckets() {
+            Some(buckets) => {
+                (slices.iter().map(|slice| buckets.slice(slice)).collect(), limit.map(|rows| buckets.limit(rows)))
+            }
+            None => (slices.into(), limit),
+        }
+    }
+
+    /// A slice's run, from the documents that were found for it.
+    pub(super) fn run(
+        &self,
+        slice: &Slice,
+        documents: Vec<&Document>,
+        reverse: bool,
+        limit: Option<usize>,
+    ) -> Result<Run, CodecError> {
+        let (is_full, mut rows) = (Some(documents.len()) == self.stored(&[], limit).1, Vec::new());
+        for document in documents {
+            rows.extend(self.rows(document, slice, reverse)?);
+        }
+        // The manual promises no order for what comes out of a union.
+        let stored = |a: &[Value], b: &[Value]| self.view.shape.compare_sort_keys(a, b);
+        rows.sort_by(|a, b| if reverse { stored(b, a) } else { stored(a, b) });
+        let limit = limit.unwrap_or(usize::MAX);
+        let more = !rows.is_empty() && (is_full || rows.len() > limit) && !self.holds_one_row(slice);
+        rows.truncate(limit);
+        Ok(Run { rows, more })
+    }
+
     pub(super) fn range(
         &self,
         slices: &[Slice],
         reverse: bool,
         limit: Option<usize>,
     ) -> Result<Vec<Command>, CodecError> {
+        let (slices, limit) = self.stored(slices, limit);
         let find = |filter: Document, sort: Document, limit: Option<usize>| {
             let mut options = Document::default();
             options.push_filled("sort", sort);
@@ -107,11 +165,7 @@ impl Reader<'_> {
             self.find(filter, options)
         };
         let pipeline = |(at, slice): &(usize, &Slice)| {
-            let mut stages = vec![doc! { "$match" => self.slice_filter(slice, reverse)? }];
-            let (sort, projection) = (self.sort(slice.prefix.len(), reverse), self.projection());
-            stages.extend((!sort.is_empty()).then(|| doc! { "$sort" => sort }));
-            stages.extend(limit.map(|limit| doc! { "$limit" => number(limit) }));
-            stages.extend((!projection.is_empty()).then(|| doc! { "$project" => projection }));
+            let mut stages = self.stages(slice, reverse, limit)?;
             stages.push(doc! { "$set" => doc! { SLICE => number(*at) } });
             Ok(stages)
         };
@@ -126,7 +180,7 @@ impl Reader<'_> {
             }
             _ => Ok(self.union(slices.iter().map(pipeline).collect::<Result<_, CodecError>>()?)),
         };
-        self.batches(slices, reverse, limit).into_iter().map(command).collect()
+        self.batches(&slices, reverse, limit).into_iter().map(command).collect()
     }
 
     pub(super) fn runs(
@@ -136,11 +190,12 @@ impl Reader<'_> {
         limit: Option<usize>,
         responses: &[Vec<Document>],
     ) -> Result<Reply, CodecError> {
-        let batches = self.batches(slices, reverse, limit);
+        let (stored, most) = self.stored(slices, limit);
+        let batches = self.batches(&stored, reverse, most);
         if batches.len() != responses.len() {
             return Err(CodecError::Malformed(format!("{} responses to {} commands", responses.len(), batches.len())));
         }
-        let mut runs = vec![Run::default(); slices.len()];
+        let mut found = vec![Vec::new(); slices.len()];
         for (batch, documents) in batches.iter().zip(responses) {
             let mut askers: BTreeMap<Option<&Value>, Vec<usize>> = BTreeMap::new();
             let listed = if let Form::Listed(column) = batch.form { Some(column) } else { None };
@@ -158,20 +213,11 @@ impl Reader<'_> {
                     }
                     (_, None) => askers.get(&None).cloned().unwrap_or_default(),
                 };
-                for at in answered {
-                    runs[at].rows.push(self.row(document, &slices[at].prefix)?);
-                }
-            }
-            // The manual promises no order for what comes out of a union.
-            for (at, _) in batch.slices.iter().filter(|_| matches!(batch.form, Form::Union)) {
-                let stored = |a: &[Value], b: &[Value]| self.view.shape.compare_sort_keys(a, b);
-                runs[*at].rows.sort_by(|a, b| if reverse { stored(b, a) } else { stored(a, b) });
+                answered.into_iter().for_each(|at| found[at].push(document));
             }
         }
-        for (run, slice) in runs.iter_mut().zip(slices) {
-            run.more = !run.rows.is_empty() && Some(run.rows.len()) == limit && !self.holds_one_row(slice);
-        }
-        Ok(Reply::Runs(runs))
+        let runs = slices.iter().zip(found).map(|(slice, documents)| self.run(slice, documents, reverse, limit));
+        runs.collect::<Result<_, _>>().map(Reply::Runs)
     }
 
     pub(super) fn count(&self, slices: &[Slice]) -> Result<Vec<Command>, CodecError> {

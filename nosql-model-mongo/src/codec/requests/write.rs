@@ -131,6 +131,9 @@ impl View<'_> {
         now: Timestamp,
         in_transaction: bool,
     ) -> Result<(Verb, Document), CodecError> {
+        if let Some(buckets) = self.buckets() {
+            return Ok((UPDATE, buckets.update(mutation)?));
+        }
         let Mutation { row, edit, guard, .. } = mutation;
         let fields = &self.collection.fields;
         let mut filter = fields.by_id(row)?;
@@ -186,13 +189,17 @@ impl View<'_> {
         Ok((UPDATE, statement))
     }
 
-    pub(super) fn stamps(&self, row: &[Value]) -> Document {
+    pub(crate) fn stamps(&self, row: &[Value]) -> Document {
         let mut stamps = self.collection.ttl.map(|ttl| ttl.stamp(self.shape, row)).unwrap_or_default();
         stamps.push(VERSION, number(self.version));
         stamps
     }
 
     pub(crate) fn document(&self, row: &[Value]) -> Result<Document, CodecError> {
+        if self.buckets().is_some() {
+            let problem = "shares each document among rows, so it can only be loaded through a server";
+            return Err(CodecError::Unsupported(format!("`{}` {problem}", self.collection.name)));
+        }
         let mut document = self.collection.fields.by_id(row)?;
         document.append(self.collection.fields.encode(row)?);
         document.append(self.stamps(row));

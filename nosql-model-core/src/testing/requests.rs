@@ -258,7 +258,7 @@ impl<'a> Requests<'a> {
         let stored = store.row(id, &row[..shape.key_len()]);
         let expired = stored.is_some_and(|stored| !shape.is_live(stored, self.now));
         let is_packed = matches!(shape.form, Form::Packed(_));
-        let guarded = guards && !is_packed && self.rows.rng.chance(0.4);
+        let guarded = guards && self.rows.rng.chance(0.4);
         let edit = match self.rows.rng.below(if stored.is_some() { 5 } else { 16 }) {
             0 => {
                 row[shape.key_len()..].fill(Value::Null);
@@ -277,7 +277,9 @@ impl<'a> Requests<'a> {
             _ => Guard::None,
         };
         let mut mutation = Mutation::new(id, row, edit, guard);
-        self.compare(shape, stored, &mut mutation);
+        if !is_packed {
+            self.compare(shape, stored, &mut mutation);
+        }
         if guards && !expired && matches!(mutation.edit, Edit::Update { .. }) {
             self.edit_embeds(shape, stored, &mut mutation);
         }

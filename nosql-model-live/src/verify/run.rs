@@ -301,7 +301,12 @@ impl<'a, D: Driver> Run<'a, D> {
         let scans = self.store.reads.iter().filter(|request| matches!(request, Request::Scan(_))).count() as u64;
         self.tally(name, |proof| proof.scans += scans);
         let denies = self.design.patterns().any(|pattern| pattern.name == name && pattern.access < Access::Scan);
-        (scans > 0 && denies).then(|| "it scans, and the design says that it doesn't".to_owned())
+        // A write's trims are patterns of their own.
+        let is_trim = |name: &str| self.model.writes().iter().any(|write| write.name == name && write.is_trim());
+        let trim_scans = self.design.writes.iter().any(|write| is_trim(&write.name) && write.access >= Access::Scan);
+        let is_write = self.design.writes.iter().any(|write| write.name == name);
+        (scans > 0 && denies && !(is_write && trim_scans))
+            .then(|| "it scans, and the design says that it doesn't".to_owned())
     }
 
     /// Now and then, how the engine's way of serving the last call departs from the plan.

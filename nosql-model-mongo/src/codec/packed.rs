@@ -7,7 +7,7 @@ use std::ops::Bound;
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::request::{Edit, Guard, Mutation, Slice};
 use nosql_model_core::structure::{Form, Row, Shape};
-use nosql_model_core::value::{TimeUnit, Value};
+use nosql_model_core::value::{TimeUnit, Timestamp, Value};
 
 use super::View;
 use super::document::{Bson, Document, doc};
@@ -89,17 +89,32 @@ impl Buckets<'_> {
         self.view.stamps(&last)
     }
 
-    pub(crate) fn update(self, Mutation { row, edit, guard, .. }: &Mutation) -> Result<Document, CodecError> {
+    pub(crate) fn update(self, mutation: &Mutation, now: Timestamp) -> Result<Document, CodecError> {
+        let Mutation { row, edit, guard, .. } = mutation;
         let (fields, path) = (&self.view.collection.fields, format!("{ROWS}.{}", self.name(row)?));
-        let filter = fields.by_id(&self.key(row))?;
-        match (edit, guard) {
-            (Edit::Put { .. }, Guard::None) => {
+        let mut filter = fields.by_id(&self.key(row))?;
+        match guard {
+            // If the row is there, the upsert collides with its bucket's `_id`. It would have expired with this one.
+            Guard::Absent if self.view.shape.is_live(row, now) => filter.push(&path, doc! { "$exists" => false }),
+            Guard::Matches(values) => {
+                filter.push(&path, doc! { "$exists" => true });
+                for (at, value) in values.iter().filter(|(at, _)| *at > self.time()) {
+                    let field = fields.get(*at)?;
+                    filter.push(format!("{path}.{}", field.path), doc! { "$eq" => field.encode(value)? });
+                }
+            }
+            _ => {}
+        }
+        match edit {
+            Edit::Put { .. } if mutation.compared.is_empty() => {
                 let update =
                     doc! { "$set" => doc! { path => fields.encode(row)? }, "$setOnInsert" => self.stamps(row) };
-                Ok(doc! { "q" => filter, "u" => update, "upsert" => true })
+                Ok(doc! { "q" => filter, "u" => update, "upsert" => !matches!(guard, Guard::Matches(_)) })
             }
-            (Edit::Delete, Guard::None) => Ok(doc! { "q" => filter, "u" => doc! { "$unset" => doc! { path => 1 } } }),
-            _ => Err(CodecError::Unsupported("a packed row is only put or deleted, with no guard".to_owned())),
+            Edit::Delete if mutation.compared.is_empty() => {
+                Ok(doc! { "q" => filter, "u" => doc! { "$unset" => doc! { path => 1 } } })
+            }
+            _ => Err(CodecError::Unsupported("a packed row is only put or deleted, with no comparison".to_owned())),
         }
     }
 

@@ -8,7 +8,7 @@ use super::gather::{Gathered, Reached};
 use crate::model::{Action, Change, Condition, FieldId, KeyPart, Path, Write};
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::profile::Transactions;
-use crate::storage::structure::{Role, expiry_sources};
+use crate::storage::structure::{Column, Form, Role, Shape, expiry_sources};
 
 pub(super) struct Guards<'a> {
     pub(super) planner: &'a Planner<'a>,
@@ -233,13 +233,20 @@ impl Guards<'_> {
             .catalog
             .under(CatalogKey::Rows(entity))
             .filter(|entry| entry.index.is_none() && !(adds && entry.structure.counter) && !entry.is_directory());
+        // A packed row can only be put. While a rollout keeps it beside a plain one, one transaction puts both.
+        let is_packed = |entry: &Arc<CatalogEntry>| matches!(entry.structure.shape.form, Form::Packed(_));
+        let has_twins = self.catalog.under(CatalogKey::Rows(entity)).any(is_packed);
+        let is_twin = |shape: &Shape| {
+            let key = shape.columns[..shape.key_len()].iter().map(Column::path);
+            has_twins && shape.filter.is_empty() && key.eq(model[entity].key.iter().map(Some))
+        };
         let is_bare = |entry: &Arc<CatalogEntry>| {
             entry.level.entity == entity
                 && entry.level.embeds.is_empty()
                 && entry.level.nodes.iter().all(|route| route.first().is_none_or(|hop| model.holds(*hop)))
                 && !entry.structure.counter
                 && !entry.structure.shape.grouped
-                && entry.structure.role == Role::Home
+                && (entry.structure.role == Role::Home || is_twin(&entry.structure.shape))
         };
         !self.write.action.requires()
             && parts.all(|part| is_given(part) || model[entity].key_parts.contains(&part))
@@ -251,7 +258,7 @@ impl Guards<'_> {
                 .map(|id| &self.catalog[*id])
                 .filter(|it| !it.structure.counter && !it.is_directory())
                 .count()
-                <= 1
+                <= 1 + usize::from(has_twins)
             && self.catalog.key_finds_home(model, entity)
             && model[entity].constraints().next().is_none()
             && rows.all(is_bare)

@@ -24,7 +24,7 @@ pub(crate) fn structure(
     let is_known = match shape.form {
         Form::Rows | Form::Ahead | Form::Banded(_) => true,
         Form::Scored => capabilities.scores,
-        Form::Packed(_) => capabilities.packs && *role == Role::Home,
+        Form::Packed(_) => capabilities.packs,
     };
     demand(is_known && (shape.form == Form::Rows || (base.is_none() && !unique && !structure.counter)), || {
         "this engine can't hold it in that `form`".into()

@@ -162,10 +162,10 @@ impl MemoryStore {
         demand(base.is_none(), "a mutation names an index")?;
         demand(row.len() == shape.columns.len(), "the row lacks a value for each column")?;
         check_values(&shape.columns[..shape.key_len()], &row[..shape.key_len()])?;
-        let is_whole = *guard == Guard::None && matches!(edit, Edit::Put { .. } | Edit::Delete);
+        let is_whole = mutation.compared.is_empty() && matches!(edit, Edit::Put { .. } | Edit::Delete);
         demand(
             is_whole || !matches!(shape.form, Form::Packed(_)),
-            "a packed row is only put or deleted, with no guard",
+            "a packed row is only put or deleted, with no comparison",
         )?;
         let accumulates = capabilities.accumulates(shape);
         demand((*edit == Edit::Accumulate) == accumulates, "accumulated totals, and only they, take `Accumulate`")?;

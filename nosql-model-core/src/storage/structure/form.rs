@@ -23,7 +23,7 @@ pub enum Form {
     Rows,
     /// In the order of their one value outside the key. A row is got by its key, and only an index lists them.
     Scored,
-    /// Those of one period together, by the time that ends their key. They are only put and deleted, with no guard.
+    /// Those of one period together, by the time that ends their key. They are only put and deleted whole.
     Packed(TimeUnit),
     /// It is a list of time buckets that names only those which were written before they began. A read takes every
     /// bucket from the oldest that has not expired up to the present one to be listed too.

@@ -132,7 +132,7 @@ impl View<'_> {
         in_transaction: bool,
     ) -> Result<(Verb, Document), CodecError> {
         if let Some(buckets) = self.buckets() {
-            return Ok((UPDATE, buckets.update(mutation)?));
+            return Ok((UPDATE, buckets.update(mutation, now)?));
         }
         let Mutation { row, edit, guard, .. } = mutation;
         let fields = &self.collection.fields;

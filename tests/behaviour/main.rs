@@ -6,6 +6,7 @@ mod choices;
 mod comparison;
 mod contention;
 mod counters;
+mod encodings;
 mod facts;
 mod findings;
 #[cfg(feature = "import")]

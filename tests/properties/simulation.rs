@@ -100,7 +100,14 @@ fn nor_have_those_that_once_had_one() {
     for (seed, name) in
         [(1062, "mongo"), (1082, "redis"), (1181, "dynamo"), (1192, "mongo"), (1192, "redis"), (1195, "mongo")]
             .into_iter()
-            .chain([(1213, "redis"), (1219, "redis"), (1246, "mongo"), (1254, "mongo"), (1280, "cassandra")])
+            .chain([
+                (1125, "cassandra"),
+                (1213, "redis"),
+                (1219, "redis"),
+                (1246, "mongo"),
+                (1254, "mongo"),
+                (1280, "cassandra"),
+            ])
     {
         has_no_fault(&Case::new(seed, name), 40);
     }

@@ -231,15 +231,11 @@ impl<'a> Place<'a> {
                 }
                 (Some(tuple), []) => changes.push(removal(tuple, self.if_old(tuple))),
                 (Some(old), [.., new]) if old != *new => changes.extend(put(new, true, self.if_old(old))?),
-                (Some(tuple), _) if self.expiry_changes(tuple) => {
-                    // A second look puts no record, and may know only a part of a row. It still has to correct the copies.
-                    let is_record = self.mode.is_lenient && self.role == Role::Home;
-                    match put(tuple, true, self.if_old(tuple))?.filter(|_| !is_record) {
-                        None => {
-                            changes.extend(self.mode.tolerating(self.edit(tuple, &key, &focus.0[tuple]))?.flatten())
-                        }
-                        put => changes.extend(put),
-                    }
+                // A second look puts no record, but still has to correct the copies in it.
+                (Some(tuple), _)
+                    if self.expiry_changes(tuple) && !(self.mode.is_lenient && self.role == Role::Home) =>
+                {
+                    changes.extend(put(tuple, true, self.if_old(tuple))?)
                 }
                 (Some(tuple), _) => {
                     changes.extend(self.mode.tolerating(self.kept(tuple, &key, &focus.0[tuple]))?.flatten())
@@ -318,6 +314,8 @@ impl<'a> Place<'a> {
                     match self.view(Time::Before).value(tuple, &term.path) {
                         // A refresh may be behind the record, whose own write has set this.
                         _ if matches!(self.mode.copies, Copies::Only) && term.path.hops.is_empty() => {}
+                        // Only a put changes when a row expires.
+                        _ if self.shape.expiry.iter().any(|expiry| expiry.column == at) => {}
                         old if old == value => {
                             set.extend((value.is_some() && self.is_rewritten(tuple, at, &term.path)).then_some(at))
                         }

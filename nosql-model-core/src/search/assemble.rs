@@ -13,7 +13,7 @@ use crate::model::FieldId;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Planner};
 use crate::storage::layout::check;
 use crate::storage::profile::{EmbedEdits, Stamps};
-use crate::storage::structure::{Column, Content, Definition, Form, Part, Role, StructureId, expiry_sources};
+use crate::storage::structure::{Column, Content, Definition, Form, Part, Role, Shape, StructureId, expiry_sources};
 
 /// A structure of an assembly.
 pub(super) struct Draft {
@@ -215,12 +215,16 @@ impl<'a> Assembler<'a> {
     fn is_guarded(&self, definition: &Definition) -> bool {
         let (model, capabilities) = (self.planner.model, &self.planner.engine.profile().capabilities);
         let is_exact = |at: &usize| model.writes()[*at].actions().all(|action| action.increments().is_empty());
+        let needs_guard = |shape: Shape| {
+            let mut writers = self.writers.get(&CatalogKey::Rows(definition.entity)).into_iter().flatten();
+            // No audit can recount totals that outlast their records.
+            capabilities.accumulates(&shape) && (shape.outlasts().is_some() || writers.any(is_exact))
+        };
         capabilities.stamps == Stamps::Clock
             && !definition.counter
             && definition.content.totals.as_ref().is_some_and(|totals| !totals.is_empty())
             && !model.has_approximate_totals(definition.entity)
-            && self.writers.get(&CatalogKey::Rows(definition.entity)).into_iter().flatten().any(is_exact)
-            && capabilities.accumulates(&definition.build(model, String::new(), None).shape)
+            && needs_guard(definition.build(model, String::new(), None).shape)
     }
 
     /// Keys the embeds that writes change, where the engine edits only those. What is deployed stays as it is.

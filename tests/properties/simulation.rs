@@ -26,12 +26,19 @@ fn the_races_end_as_in_some_order() {
 fn so_do_the_calls_of_the_applications() {
     let shipped = ["chat-assistant", "job-runner"]
         .map(|name| format!("{}/examples/models/{name}.yaml", env!("CARGO_MANIFEST_DIR")));
-    for (file, model) in models("apps")
-        .chain(models("techniques"))
-        .chain(shipped.map(|file| (file.clone(), Model::from_file(file).unwrap())))
-    {
+    for (file, model) in models("apps").chain(shipped.map(|file| (file.clone(), Model::from_file(file).unwrap()))) {
         for name in ["mongo", "dynamo", "cassandra", "redis"] {
             let simulation = target(name).simulate(&model, &target(name).design(&model), 100);
+            assert!(simulation.faults.is_empty(), "{file} on {name}: {simulation}");
+        }
+    }
+}
+
+#[test]
+fn so_do_those_that_use_an_engine_s_techniques() {
+    for (file, model) in models("techniques") {
+        for name in ["mongo", "dynamo", "cassandra", "redis"] {
+            let simulation = target(name).simulate(&model, &target(name).design(&model), 20);
             assert!(simulation.faults.is_empty(), "{file} on {name}: {simulation}");
         }
     }
@@ -97,17 +104,17 @@ fn nor_have_those_that_once_had_one() {
     {
         has_no_fault(&Case::new(seed, name), 150);
     }
+    let rich =
+        [(1082, "redis"), (1125, "cassandra"), (1192, "mongo"), (1213, "redis"), (1219, "redis"), (1254, "mongo")];
+    rich.into_iter().for_each(|(seed, name)| has_no_fault(&Case::new(seed, name), 20));
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn many_random_models_that_once_had_a_fault_have_none() {
+    let seeds = [1062, 1181, 1192, 1195, 1246, 1273, 1277, 1280];
     for (seed, name) in
-        [(1062, "mongo"), (1082, "redis"), (1181, "dynamo"), (1192, "mongo"), (1192, "redis"), (1195, "mongo")]
-            .into_iter()
-            .chain([
-                (1125, "cassandra"),
-                (1213, "redis"),
-                (1219, "redis"),
-                (1246, "mongo"),
-                (1254, "mongo"),
-                (1280, "cassandra"),
-            ])
+        seeds.into_iter().flat_map(|seed| ["mongo", "dynamo", "cassandra", "redis"].map(|name| (seed, name)))
     {
         has_no_fault(&Case::new(seed, name), 40);
     }

@@ -1,6 +1,6 @@
 //! What Cassandra can do and bear. Setting names are those of `cassandra.yaml` in 5.0, at their defaults.
 
-use nosql_model_core::backend::{LatencyModel, Profile, Stamps, Transactions};
+use nosql_model_core::backend::{LatencyModel, Pricing, Profile, Stamps, Tombstones, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 use nosql_model_core::request::Clears;
 
@@ -47,6 +47,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     capabilities.indexes_hold_all = true;
     capabilities.index_kinds = &[crate::indexes::VIEW, crate::indexes::ATTACHED];
     capabilities.counters = true;
+    capabilities.tombstones = Some(Tombstones { grace: options.gc_grace, most: options.tombstone_failure });
     capabilities.modifications.clears = Clears::Blindly;
 
     limits.record_bytes = ByteSize::from_bytes(MUTATION_BYTES as f64);
@@ -74,6 +75,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     latency.guard = options.latency.guard.unwrap_or(Duration::from_seconds(wait));
 
     allow.clone_from(&options.allow);
+    profile.pricing = Some(Pricing::Servers { nodes_option: "nodes", prices: options.prices.clone() });
     profile
 }
 

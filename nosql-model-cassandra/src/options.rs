@@ -1,6 +1,6 @@
 //! The `cassandra` entry under a model's `targets`.
 
-use nosql_model_core::backend::{CostWeightsOptions, LatencyModelOptions, LimitsOptions, OptionError};
+use nosql_model_core::backend::{CostWeightsOptions, LatencyModelOptions, LimitsOptions, OptionError, ServerPrices};
 use nosql_model_core::model::{ByteSize, Count, Duration, Rate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,8 @@ pub struct Options {
     pub materialized_views: bool,
     /// Whether a design may use storage-attached indexes. It has no effect on ScyllaDB.
     pub sai: bool,
+    /// The prices behind `monthly_usd`.
+    pub prices: ServerPrices,
     /// Rules whose findings are left out, each as `rule` or `rule:subject`.
     pub allow: Vec<String>,
     /// Changes to the limits.
@@ -71,6 +73,7 @@ impl Default for Options {
             tombstone_failure: Count::new(100_000.0),
             materialized_views: false,
             sai: true,
+            prices: ServerPrices::default(),
             allow: Vec::new(),
             limits: LimitsOptions::default(),
             weights: CostWeightsOptions::default(),
@@ -81,6 +84,7 @@ impl Default for Options {
 
 impl Options {
     pub(crate) fn check(&self) -> Result<(), OptionError> {
+        self.prices.check()?;
         OptionError::unless_at_least_one([
             ("nodes", self.nodes.into()),
             ("replication", self.replication.into()),

@@ -20,17 +20,26 @@ pub fn modelers(target: Option<&str>) -> Vec<Box<dyn DynModeler>> {
     modelers
 }
 
-/// Goes on after a refusal, so that one run reports the bad options of every target.
-pub fn designs(path: &Path, model: &Model, modelers: &[Box<dyn DynModeler>]) -> Result<Vec<Design>, Error> {
+/// The designs that could be made, each beside its modeler.
+pub struct Designs {
+    pub modelers: Vec<Box<dyn DynModeler>>,
+    pub designs: Vec<Design>,
+    /// Why the others could not. The command reports it after it has shown these.
+    pub failures: Result<(), Error>,
+}
+
+/// Goes on after a refusal, so that one target's failure hides neither the others' designs nor their mistakes.
+pub fn designs(path: &Path, model: &Model, mut modelers: Vec<Box<dyn DynModeler>>) -> Result<Designs, Error> {
     let mut errors: Vec<_> = check_targets(model).err().map(Error::from).into_iter().collect();
-    let mut designs = Vec::new();
-    for modeler in modelers {
-        match modeler.design(model) {
-            Ok(design) => designs.push(design),
-            Err(source) => errors.push(Error::design(path, modeler.target(), source)),
-        }
+    let (is_misspelt, mut designs) = (!errors.is_empty(), Vec::new());
+    modelers.retain(|modeler| {
+        let design = modeler.design(model).map(|design| designs.push(design));
+        design.map_err(|source| errors.push(Error::design(path, modeler.target(), source))).is_ok()
+    });
+    if is_misspelt || designs.is_empty() {
+        return Err(Error::Several(errors));
     }
-    if errors.is_empty() { Ok(designs) } else { Err(Error::Several(errors)) }
+    Ok(Designs { modelers, designs, failures: if errors.is_empty() { Ok(()) } else { Err(Error::Several(errors)) } })
 }
 
 /// Refuses options under a misspelt target, which no modeler would read.

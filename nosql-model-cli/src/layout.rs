@@ -1,6 +1,6 @@
 //! The file behind `--layout`, for every command that takes one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use nosql_model::layout::LayoutFile;
@@ -12,6 +12,9 @@ pub struct Meanings {
     /// What a name in a native schema means: TABLE=Entity, TABLE.COLUMN=path or '*.COLUMN=path'; `-` leaves it out
     #[arg(long, value_name = "NAME=MEANING", value_parser = pair, requires = "layout")]
     map: Vec<(String, String)>,
+    /// One item type of a DynamoDB table that holds several: 'Task PK=TEAM#{team.id} SK=TASK#{id}'
+    #[arg(long, value_name = "TYPE", requires = "layout")]
+    item: Vec<String>,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -20,7 +23,12 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Meanings {
-    pub fn load(&self, path: &Path) -> Result<LayoutFile, Error> {
-        Ok(self.map.iter().fold(LayoutFile::read(path)?, |file, (name, meaning)| file.map(name, meaning)))
+    /// All the files, as one.
+    pub fn load(&self, first: &Path, others: &[PathBuf]) -> Result<LayoutFile, Error> {
+        let file = others
+            .iter()
+            .try_fold(LayoutFile::read(first)?, |file, path| LayoutFile::read(path).map(|other| file.and(other)))?;
+        let file = self.item.iter().fold(file, LayoutFile::item);
+        Ok(self.map.iter().fold(file, |file, (name, meaning)| file.map(name, meaning)))
     }
 }

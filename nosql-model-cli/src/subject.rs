@@ -116,7 +116,9 @@ impl DesignArgs {
             Saved::Design(design) => design.model().map_err(|source| self.refused(source))?,
         };
         let design = match &self.layout {
-            Some(file) => Designer::<B>::new().review(&model, &self.meanings.load(file)?).inspect(tell_differences),
+            Some(file) => {
+                Designer::<B>::new().review(&model, &self.meanings.load(file, &[])?).inspect(tell_differences)
+            }
             None => saved.design::<B>(None),
         };
         let layout = design.and_then(|design| Ok(design.layout()?)).map_err(|source| self.refused(source))?;

@@ -146,7 +146,9 @@ fn unknown_targets_and_bad_options_are_reported_together() {
     folder.run("design shop.yaml --target mongo").assert_refused(&["`dynamo`?"]);
 
     let folder = Folder::with(&format!("{SHOP}targets:\n  redis: {{nodes: 0}}\n"));
-    folder.run("design shop.yaml").assert_refused(&["shop.yaml", "redis", "nodes"]);
+    let run = folder.run("design shop.yaml");
+    assert!(run.status == 2 && run.stderr.contains("shop.yaml: redis: option `nodes`"), "{}", run.stderr);
+    assert_eq!(run.stdout.matches("patterns are served").count(), 3, "the other targets have their designs");
 }
 
 #[test]
@@ -244,7 +246,7 @@ fn review_reads_a_native_schema_as_windows_saves_it_and_shows_our_cost() {
     fs::write(folder.path().join("mine"), script.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
         .unwrap();
     let review = "review shop.yaml -t cassandra --layout mine";
-    assert!(folder.run(review).printed(1).contains("--map 'orders.who=PATH'"));
+    folder.run(review).assert_refused(&["--map 'orders.who=PATH'"]);
 
     let design: Design =
         serde_json::from_value(folder.run(&format!("{review} --map orders.who=buyer --format json")).json(1)).unwrap();
@@ -355,7 +357,7 @@ fn an_imported_model_designs_and_its_losses_are_told() {
     assert_eq!(folder.run("design shop.yaml -t redis --format json").json(0)["model"], "a");
     let json = folder.run("import a.sql --format json").stdout;
     assert_eq!(Model::from_json(&json).unwrap(), Model::from_file(folder.path().join("shop.yaml")).unwrap());
-    folder.run("import shop.yaml").assert_refused(&["shop.yaml", "no CREATE TABLE"]);
+    folder.run("import shop.yaml").assert_refused(&["shop.yaml", "no table"]);
 }
 
 #[test]
@@ -414,4 +416,30 @@ fn bash_completes_commands_and_targets() {
     };
     assert_eq!(complete("nosql-model gen", 1, "gen", "nosql-model"), "generate\n");
     assert_eq!(complete("nosql-model design --target dy", 3, "dy", "--target"), "dynamo\n");
+}
+
+#[test]
+fn review_reads_back_whatever_design_writes() {
+    let folder = Folder::with(SHOP);
+    assert_eq!(folder.run("design shop.yaml --out out").status, 0);
+    let plans = |json: &str| {
+        let design: Design = serde_json::from_str(json).unwrap();
+        Vec::from_iter(design.patterns().map(|plan| (plan.name.clone(), plan.access, plan.requests, plan.round_trips)))
+    };
+    for target in TARGETS {
+        let is_schema = |name: &String| {
+            ["schema.cql", "schema.js", "schema.sh", "main.", "cloudformation.", "workbench.", "layout."]
+                .iter()
+                .any(|it| name.starts_with(it))
+        };
+        for file in folder.list(&format!("out/{target}")).into_iter().filter(is_schema).chain([String::new()]) {
+            let run = folder.run(&format!("review shop.yaml -t {target} --layout out/{target}/{file} --format json"));
+            assert_eq!(run.status, 0, "{target}/{file}: {}", run.stderr);
+            assert_eq!(
+                plans(&run.stdout),
+                plans(&folder.read(&format!("out/{target}/design.json"))),
+                "{target}/{file}"
+            );
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nosql_model_core::rule::Rule;
-use nosql_model_core::{design, model};
+use nosql_model_core::{design, execute, model};
 
 mod storage {
     pub use nosql_model_core::{backend as profile, structure};

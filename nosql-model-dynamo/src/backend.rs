@@ -92,7 +92,8 @@ impl Backend for Dynamo {
         samples::artifacts(codec, samples)
     }
 
-    const NATIVE_FORMAT: Option<&'static str> = Some("a CloudFormation template or CreateTable definition");
+    const NATIVE_FORMAT: Option<&'static str> =
+        Some("a CloudFormation template, Terraform, a Workbench model or a CreateTable definition");
 
     fn read_native(file: &LayoutFile) -> Option<Result<NativeSchema, ModelError>> {
         review::recognizes(file).then(|| review::read(file))

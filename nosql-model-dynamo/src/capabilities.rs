@@ -2,11 +2,11 @@
 //!
 //! Each limit names its page in the DynamoDB Developer Guide or API Reference.
 
-use nosql_model_core::backend::{EmbedEdits, Profile, Transactions};
+use nosql_model_core::backend::{EmbedEdits, Pricing, Profile, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 use nosql_model_core::request::Children;
 
-use crate::options::Options;
+use crate::options::{Options, Prices};
 
 /// ServiceQuotas: 400 KB, names included.
 pub(crate) const ITEM_BYTES: usize = 409_600;
@@ -24,6 +24,10 @@ pub(crate) const EXPRESSION_BYTES: usize = 4096;
 pub(crate) const EXPRESSION_OPERATORS: usize = 300;
 /// ServiceQuotas: global secondary indexes on a table, by default.
 pub(crate) const GSI_QUOTA: u32 = 20;
+/// ServiceQuotas: local secondary indexes on a table.
+pub(crate) const LSI_QUOTA: u32 = 5;
+/// LSI: the items of one partition key and their entries, in a table that has such an index.
+pub(crate) const COLLECTION_BYTES: f64 = 10e9;
 /// API_Projection: names in one INCLUDE projection.
 pub(crate) const INCLUDED_PER_INDEX: usize = 20;
 /// API_Projection: names in all of a table's INCLUDE projections.
@@ -53,6 +57,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.scans = true;
     can.scans_read_others = true;
     can.counts = true;
+    can.index_kinds = &["gsi", crate::indexes::LOCAL];
     can.keys_per_get = KEYS_PER_GET;
     can.mutations_per_batch = WRITES_PER_BATCH;
     can.streams = true;
@@ -105,5 +110,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     profile.latency.apply(&options.latency);
 
     profile.allow.clone_from(&options.allow);
+    let Prices { million_reads, million_writes, gigabyte_month, .. } = options.prices;
+    profile.pricing = Some(Pricing::Units { million_reads, million_writes, gigabyte_month });
     profile
 }

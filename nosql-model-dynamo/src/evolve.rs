@@ -54,7 +54,7 @@ impl Evolving for Dynamo {
                 if a.name == b.name {
                     same_names(held, attribute)
                 } else {
-                    held.name != attribute.name || !held.stored || !attribute.stored
+                    !held.path().zip(attribute.path()).all(|(a, b)| a == b) || !held.stored || !attribute.stored
                 }
             });
         old.container() == new.container() && old.key_template() == new.key_template() && agree
@@ -63,7 +63,7 @@ impl Evolving for Dynamo {
     fn alterations(earlier: Option<&DynamoCodec>, later: &DynamoCodec) -> Vec<Alteration<Statement>> {
         let (earlier, mut changes) = (earlier.map_or(&[][..], DynamoCodec::tables), Vec::new());
         let only_in = |table: &TableDefinition, other: &TableDefinition| -> Vec<String> {
-            let names = table.indexes.iter().map(|index| index.name.clone());
+            let names = table.indexes.iter().filter(|index| !index.is_local).map(|index| index.name.clone());
             names.filter(|name| other.indexes.iter().all(|held| held.name != *name)).collect()
         };
         for table in later.tables() {
@@ -135,5 +135,5 @@ impl Evolving for Dynamo {
 }
 
 fn same_names(a: &Attribute, b: &Attribute) -> bool {
-    a.name == b.name && a.nested.iter().zip(&b.nested).all(|(a, b)| same_names(a, b))
+    (&a.name, &a.inner) == (&b.name, &b.inner) && a.nested.iter().zip(&b.nested).all(|(a, b)| same_names(a, b))
 }

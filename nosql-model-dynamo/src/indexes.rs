@@ -7,6 +7,13 @@ use nosql_model_core::value::Type;
 
 use crate::capabilities::{INCLUDED_PER_INDEX, KEY_ATTRIBUTES};
 
+/// A layout's name for a local secondary index. No design has one unless a layout asks for it.
+pub(crate) const LOCAL: &str = "lsi";
+
+pub(crate) fn is_local(index: &Structure) -> bool {
+    index.kind.as_deref() == Some(LOCAL)
+}
+
 pub(crate) fn access(index: &Structure, base: &Structure) -> Option<IndexAccess> {
     let by_element = |shape: &Shape| shape.columns.iter().any(|column| matches!(column.source, Source::Element(_)));
     let one_entry = index.shape.expands == base.shape.expands && !by_element(&index.shape) && !by_element(&base.shape);
@@ -19,9 +26,10 @@ pub(crate) fn access(index: &Structure, base: &Structure) -> Option<IndexAccess>
     let projectable = projected(&index.shape, &base.shape).count() <= INCLUDED_PER_INDEX || holds_all();
     // An addition can't work out the key string that holds its sum.
     let is_composable = !base.shape.grouped || base.shape.guarded;
-    (one_entry && projectable && is_composable && !index.unique).then(|| {
+    let is_placed = !is_local(index) || index.shape.partition_key() == base.shape.partition_key();
+    (one_entry && projectable && is_composable && is_placed && !index.unique).then(|| {
         let mut access = IndexAccess::default();
-        (access.lags, access.composed_key) = (true, true);
+        (access.lags, access.composed_key) = (!is_local(index), true);
         access
     })
 }

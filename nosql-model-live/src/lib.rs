@@ -35,6 +35,9 @@ pub mod data;
 
 #[cfg(feature = "data")]
 pub mod source;
+#[cfg(feature = "data")]
+#[cfg_attr(not(feature = "all"), allow(dead_code, reason = "each driver uses its own part"))]
+pub mod survey;
 
 #[cfg(feature = "verify")]
 pub mod verify;

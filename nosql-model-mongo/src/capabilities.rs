@@ -1,6 +1,6 @@
 //! What MongoDB can do and bear. Hard limits are from the manual's "MongoDB Limits and Thresholds".
 
-use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Transactions};
+use nosql_model_core::backend::{EmbedEdits, LatencyModel, Pricing, Profile, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 use nosql_model_core::request::Children;
 
@@ -47,6 +47,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.transactions = Transactions::Anywhere;
     can.transactions_conflict = true;
     can.scans = true;
+    can.key_columns = Some(MAX_INDEX_FIELDS);
     can.counts = true;
     can.keys_per_get = KEYS_PER_GET;
     can.slices_per_range = SLICES_PER_RANGE;
@@ -92,6 +93,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     profile.weights.apply(&options.weights);
     profile.latency.apply(&options.latency);
     profile.allow.clone_from(&options.allow);
+    profile.pricing = Some(Pricing::Servers { nodes_option: "shards", prices: options.prices.clone() });
     profile
 }
 

@@ -1,6 +1,6 @@
 //! What a user can set under `targets.mongo`.
 
-use nosql_model_core::backend::{CostWeightsOptions, LatencyModelOptions, LimitsOptions, OptionError};
+use nosql_model_core::backend::{CostWeightsOptions, LatencyModelOptions, LimitsOptions, OptionError, ServerPrices};
 use nosql_model_core::model::{ByteSize, Count, Rate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,8 @@ pub struct Options {
     pub advised_indexes: Count,
     /// The collections past which a database is reported.
     pub advised_collections: Count,
+    /// The prices behind `monthly_usd`.
+    pub prices: ServerPrices,
     /// Rules whose findings are left out, each as `rule` or `rule:subject`.
     pub allow: Vec<String>,
     /// Changes to the limits.
@@ -55,6 +57,7 @@ impl Default for Options {
             advised_array_items: Count::new(10_000.0),
             advised_indexes: Count::new(30.0),
             advised_collections: Count::new(100.0),
+            prices: ServerPrices::default(),
             allow: Vec::new(),
             limits: LimitsOptions::default(),
             weights: CostWeightsOptions::default(),
@@ -65,6 +68,7 @@ impl Default for Options {
 
 impl Options {
     pub(crate) fn check(&self) -> Result<(), OptionError> {
+        self.prices.check()?;
         OptionError::unless_at_least_one([
             ("shards", f64::from(self.shards)),
             ("replication", f64::from(self.replication)),

@@ -1,6 +1,6 @@
 //! What Redis can do and bear, and what its work costs.
 
-use nosql_model_core::backend::{EmbedEdits, LatencyModel, Profile, Stamps, Transactions};
+use nosql_model_core::backend::{EmbedEdits, LatencyModel, Pricing, Profile, Stamps, Transactions};
 use nosql_model_core::model::{ByteSize, Count, Duration};
 use nosql_model_core::request::Clears;
 
@@ -74,6 +74,7 @@ pub(crate) fn profile(options: &Options) -> Profile {
     profile.latency.apply(&options.latency);
 
     profile.allow.clone_from(&options.allow);
+    profile.pricing = Some(Pricing::Servers { nodes_option: "nodes", prices: options.prices.clone() });
     profile
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn cluster(options: &Options, usage: &[Usage], design: &Design) -> Cl
     let rest = |of: fn(&Usage) -> f64, key: f64| (usage.iter().map(of).sum::<f64>() - key).max(0.0);
     let divided = NodeLoad {
         bytes: (design.totals.bytes - key.bytes).max(0.0),
-        reads_per_s: rest(|usage| usage.peak_read_units, key.reads_per_s),
+        reads_per_s: rest(|usage| usage.peak_read_units + usage.peak_further_reads, key.reads_per_s),
         writes_per_s: rest(|usage| usage.peak_write_units, key.writes_per_s),
     };
     let capacity = NodeLoad {

@@ -1,6 +1,6 @@
 //! The `redis` entry under a model's `targets`.
 
-use nosql_model_core::backend::{CostWeightsOptions, LatencyModelOptions, LimitsOptions, OptionError};
+use nosql_model_core::backend::{CostWeightsOptions, LatencyModelOptions, LimitsOptions, OptionError, ServerPrices};
 use nosql_model_core::model::{ByteSize, Rate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,8 @@ pub struct Options {
     pub node_reads: Rate,
     /// The writes that one primary bears, likewise.
     pub node_writes: Rate,
+    /// The prices behind `monthly_usd`.
+    pub prices: ServerPrices,
     /// Rules whose findings are left out, each as `rule` or `rule:subject`.
     pub allow: Vec<String>,
     /// Changes to the limits and guidelines.
@@ -51,6 +53,7 @@ impl Default for Options {
             replication: 2,
             node_reads: Rate::per_second(KEY_READS_PER_S),
             node_writes: Rate::per_second(KEY_WRITES_PER_S),
+            prices: ServerPrices::default(),
             allow: Vec::new(),
             limits: LimitsOptions::default(),
             weights: CostWeightsOptions::default(),
@@ -70,6 +73,7 @@ impl Options {
     }
 
     pub(crate) fn check(&self) -> Result<(), OptionError> {
+        self.prices.check()?;
         let refuse = |option: &str, problem: String| Err(OptionError { option: option.to_owned(), problem });
         if !(1..=SLOTS).contains(&self.nodes) {
             return refuse("nodes", format!("must be from 1 to {SLOTS}"));

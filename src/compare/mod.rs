@@ -23,6 +23,7 @@
 mod advice;
 mod recommend;
 mod replay;
+mod sizing;
 mod summary;
 pub(crate) mod wording;
 
@@ -111,7 +112,8 @@ pub struct Comparison {
     pub replays: Vec<Replay>,
 }
 
-/// Compares `designs` of `model`. Each needs the modeler of its target among `modelers`, to replay it.
+/// Compares `designs` of `model`. Each needs the modeler of its target among `modelers`, to replay it. One
+/// that needs more nodes than its default is designed again for so many, unless the model states their number.
 pub fn compare(
     model: &Model,
     modelers: &[Box<dyn DynModeler>],
@@ -121,13 +123,16 @@ pub fn compare(
     if let Some(factor) = options.factors.iter().find(|factor| !(**factor > 1.0 && **factor <= MAX_FACTOR)) {
         return Err(CompareError::Factor(*factor));
     }
-    let mut replays = Vec::new();
+    let (mut replays, mut sized) = (Vec::new(), Vec::new());
     for design in designs {
         let modeler = modeler_of(modelers, design)?;
+        let (model, design) = sizing::sized(model, modeler, design)?;
         if !options.factors.is_empty() {
-            replays.push(replay::replay(model, modeler, design, &options.factors)?);
+            replays.push(replay::replay(&model, modeler, &design, &options.factors)?);
         }
+        sized.push(design);
     }
+    let designs = &sized[..];
     let summaries: Vec<Summary> = designs.iter().map(Summary::of).collect();
     let (chosen, recommendation) = recommend::recommend(designs, &summaries).ok_or(CompareError::NoDesigns)?;
     Ok(Comparison {

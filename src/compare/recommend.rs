@@ -1,4 +1,4 @@
-//! Choosing among engines. A design's `cost` means nothing across engines, so the choice is a run of plain
+//! Choosing among engines. The choice is a run of plain
 //! questions, gravest first, each of which drops the designs that answer it clearly worse than the best.
 
 use std::cmp::Ordering;
@@ -11,7 +11,7 @@ use super::summary::average;
 use super::wording::{self, engine, listed};
 use crate::design::{Design, Propagation, Severity};
 use crate::structure::Role;
-use crate::text::words::{bytes, count, counted};
+use crate::text::words::{bytes, count, counted, dollars};
 
 /// The engine to choose, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub struct Rejection {
     pub target: String,
     /// The first thing in which it fell behind.
     pub because: String,
-    /// Whether it fell behind only in economy, and not in what it serves or risks.
+    /// Whether it fell behind only in economy, and not in what it serves, risks or costs.
     pub close: bool,
 }
 
@@ -63,11 +63,14 @@ impl Question {
 }
 
 // Our own judgement of what is too small a difference to choose an engine by.
-const SERVER_MARGIN: f64 = 0.5;
-/// Any cluster of up to this many servers is as easy to run as another.
-const FEW_SERVERS: u64 = 6;
+const MONEY_MARGIN: f64 = 0.5;
+/// Any bill of up to this many dollars a month is small beside the time of those who run the system.
+const FEW_DOLLARS: f64 = 1000.0;
 const ROUND_TRIP_MARGIN: f64 = 0.1;
 const ESTIMATE_MARGIN: f64 = 0.25;
+
+/// The position of the question of money.
+const MONEY: usize = 3;
 
 const QUESTIONS: [Question; 9] = [
     Question {
@@ -80,26 +83,19 @@ const QUESTIONS: [Question; 9] = [
         margin: 0.0,
         because: |it, _| format!("it has {}", it.spell_rules(Severity::Error)),
     },
-    Question {
-        // Lasting data in memory counts as one more kind of warning.
-        measure: |it| (it.rules(Severity::Warning).len() + usize::from(it.lasts_in_memory())) as f64,
-        margin: 0.0,
-        because: |it, _| {
-            let warned = !it.rules(Severity::Warning).is_empty();
-            let warnings = warned.then(|| format!("it has {}", it.spell_rules(Severity::Warning)));
-            let parts: Vec<_> = warnings.into_iter().chain(it.lasts_in_memory().then(|| it.spell_memory())).collect();
-            parts.join("; ")
-        },
-    },
     Question { measure: |it| f64::from(it.lasts_in_memory()), margin: 0.0, because: |it, _| it.spell_memory() },
     Question {
-        // A service has no servers to set against a cluster's, so it is neither ahead nor behind.
-        measure: |it| it.summary.servers.map_or(f64::NAN, |servers| servers.max(FEW_SERVERS) as f64),
-        margin: SERVER_MARGIN,
+        measure: |it| it.summary.monthly_usd.map_or(f64::NAN, |usd| usd.max(FEW_DOLLARS)),
+        margin: MONEY_MARGIN,
         because: |it, best| {
-            let [needs, against] = [it, best].map(|contender| contender.summary.servers.unwrap_or(0));
-            format!("it needs {needs} servers, against {against}")
+            let [costs, against] = [it, best].map(|contender| dollars(contender.summary.monthly_usd.unwrap_or(0.0)));
+            format!("it costs {costs} a month, against {against}")
         },
+    },
+    Question {
+        measure: |it| it.rules(Severity::Warning).len() as f64,
+        margin: 0.0,
+        because: |it, _| format!("it has {}", it.spell_rules(Severity::Warning)),
     },
     Question {
         measure: |it| it.round_trips(),
@@ -190,6 +186,9 @@ impl<'a> Contender<'a> {
                 bytes(self.summary.bytes)
             ),
         ];
+        merits.extend(
+            self.summary.monthly_usd.map(|usd| format!("It costs about {} a month at the horizon.", dollars(usd))),
+        );
         merits.extend(self.lasts_in_memory().then(|| format!("Plan for durability: {}.", self.spell_memory())));
         merits
     }
@@ -220,7 +219,8 @@ pub(super) fn recommend<'a>(designs: &'a [Design], summaries: &'a [Summary]) -> 
         let ahead = if question.is_behind(*other, *chosen) { *chosen } else { *best };
         let is_economy = question.margin > 0.0;
         let on = if is_economy { format!(" on {}", engine(&ahead.design.target)) } else { String::new() };
-        reject(other, (question.because)(*other, ahead) + &on, is_economy)
+        let is_dearer = (QUESTIONS[MONEY]).is_behind(*other, *chosen);
+        reject(other, (question.because)(*other, ahead) + &on, is_economy && !is_dearer)
     });
     let rejected: Vec<_> = level.chain(behind).collect();
 

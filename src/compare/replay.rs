@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::CompareError;
-use super::summary::{risks, servers};
+use super::summary::{monthly_usd, risks, servers};
 use crate::Model;
 use crate::design::{Design, Finding, Severity};
 use crate::modeler::DynModeler;
@@ -67,7 +67,7 @@ pub(super) fn replay(
                 .iter()
                 .any(|old| old.rule == risk.rule && old.subject == risk.subject && old.severity <= risk.severity)
         });
-        let (bytes, monthly_usd) = (replayed.totals.bytes, replayed.totals.monthly_usd);
+        let (bytes, monthly_usd) = (replayed.totals.bytes, monthly_usd(&replayed));
         Ok(ReplayStep { factor, bytes, monthly_usd, servers: servers(&replayed), new_risks })
     };
     let steps = factors.iter().map(|factor| step(*factor)).collect::<Result<Vec<_>, _>>()?;

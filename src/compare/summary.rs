@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::design::{Access, Design, Finding, PatternReport, Severity};
+use crate::design::{Access, Design, Finding, PatternReport, Severity, rounded};
 
 /// One design in a few figures. An average is over the patterns that are served, weighted by their rates.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ impl Summary {
             round_trips_per_write: average(&design.writes, round_trips),
             write_amplification: average(&design.writes, |write| write.records_written.unwrap_or(0.0)),
             bytes: design.totals.bytes,
-            monthly_usd: design.totals.monthly_usd,
+            monthly_usd: monthly_usd(design),
             servers: servers(design),
             risks: risks(design),
         }
@@ -54,17 +54,32 @@ impl Summary {
 }
 
 pub(super) fn servers(design: &Design) -> Option<u64> {
-    design.totals.cluster.as_ref().map(|cluster| cluster.servers_needed)
+    design
+        .totals
+        .cluster
+        .as_ref()
+        .map(|it| it.servers_needed.max(it.rental.as_ref().map_or(0, |rental| rental.servers)))
+}
+
+/// The bill for the servers that it needs, or for those that the model states if they are more.
+pub(super) fn monthly_usd(design: &Design) -> Option<f64> {
+    let Some((cluster, rental)) = design.totals.cluster.as_ref().and_then(|it| Some((it, it.rental.as_ref()?))) else {
+        return design.totals.monthly_usd;
+    };
+    Some(rounded(
+        rental.servers_usd * (cluster.servers_needed as f64 / rental.servers as f64).max(1.0) + rental.disk_usd,
+    ))
 }
 
 /// Within a severity, what gives no answer or a wrong one comes before what is slow.
 pub(super) fn risks(design: &Design) -> Vec<Finding> {
-    const GRAVEST: [&str; 9] = [
+    const GRAVEST: [&str; 10] = [
         "unserved",
         "key-collision",
         "uniqueness",
         "atomicity",
         "record-too-large",
+        "falls-behind",
         "out-of-memory",
         "hot-record",
         "hot-partition",

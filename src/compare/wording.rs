@@ -2,7 +2,7 @@
 
 use super::{Break, Replay, ReplayStep, Summary};
 use crate::design::{Finding, Severity};
-use crate::text::words::{count, counted};
+use crate::text::words::{count, counted, dollars};
 
 /// What people call a target.
 pub(crate) fn engine(target: &str) -> &str {
@@ -42,25 +42,16 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> Stri
     }
 }
 
-/// An estimate of money deserves no more than three digits.
-pub(crate) fn dollars(usd: f64) -> String {
-    if usd < 100.0 {
-        return format!("${usd:.2}");
-    }
-    let mut digits = format!("{:.0}", format!("{usd:.2e}").parse().unwrap_or(usd));
-    for at in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(at, ',');
-    }
-    format!("${digits}")
-}
-
 pub(crate) fn average(figure: Option<f64>) -> String {
     figure.map_or("-".to_owned(), |figure| if figure < 100.0 { format!("{figure:.2}") } else { count(figure) })
 }
 
 fn money_or_servers(monthly_usd: Option<f64>, servers: Option<u64>) -> String {
-    let bill = monthly_usd.map(|usd| format!("{}/month", dollars(usd)));
-    bill.or(servers.map(|servers| counted(servers as usize, "server"))).unwrap_or("-".to_owned())
+    let servers = servers.map(|servers| counted(servers as usize, "server"));
+    match (monthly_usd.map(dollars), servers) {
+        (Some(bill), Some(servers)) => format!("{bill} on {servers}"),
+        (bill, servers) => bill.or(servers).unwrap_or("-".to_owned()),
+    }
 }
 
 impl Summary {
@@ -90,13 +81,5 @@ impl Replay {
     /// What to say when nothing breaks.
     pub(crate) fn holds(&self) -> String {
         format!("nothing new up to {} times", count(self.steps.last().map_or(1.0, |step| step.factor)))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn money_keeps_three_digits() {
-        assert_eq!([0.5, 439.01, 1439.01, 999_999.0].map(super::dollars), ["$0.50", "$439", "$1,440", "$1,000,000"]);
     }
 }

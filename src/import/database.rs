@@ -1,6 +1,8 @@
 //! A relational schema, and what is known of its data.
 
-use super::{Note, Sql};
+use std::collections::BTreeMap;
+
+use super::{Note, Sql, names};
 use crate::value::Type;
 
 /// Tables, as their DDL leaves them.
@@ -12,6 +14,8 @@ pub struct Database {
     pub(super) notes: Vec<Note>,
     /// The file's name, with no text.
     pub(super) file: Sql,
+    /// Whether `migrate` can read its rows, by the names of its tables and columns.
+    pub(super) is_relational: bool,
 }
 
 /// One table.
@@ -30,8 +34,30 @@ pub struct Table {
     pub rows: Option<u64>,
     pub(super) primary: Option<Unique>,
     pub(super) uniques: Vec<Unique>,
+    /// The first column of each index that is not unique.
+    pub(super) indexed: Vec<String>,
+    /// The calls that its keys suggest, or that were seen.
+    pub(super) accesses: Vec<Access>,
+    /// The column from which its rows expire, and the seconds after it.
+    pub(super) retention: Option<(String, u64)>,
     pub(super) about: Option<String>,
     pub(super) line: usize,
+}
+
+/// One kind of call on a table.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Access {
+    /// `from`, `insert`, `update` or `delete`.
+    pub(super) verb: &'static str,
+    /// Each column, with how it is compared with a parameter.
+    pub(super) tests: Vec<(String, &'static str)>,
+    /// Each column, and whether it descends.
+    pub(super) order: Vec<(String, bool)>,
+    pub(super) limit: Option<u64>,
+    pub(super) set: Vec<String>,
+    pub(super) increment: Vec<String>,
+    /// Calls a second, if they were counted.
+    pub(super) rate: Option<f64>,
 }
 
 /// One column.
@@ -54,6 +80,8 @@ pub struct Column {
     pub(super) loss: Option<String>,
     pub(super) zero_dates: Option<String>,
     pub(super) rises: bool,
+    /// Whether the dots in its name lead into objects.
+    pub(super) is_nested: bool,
     /// Whether its type or collation ignores letter case.
     pub(super) ignores_case: bool,
     pub(super) about: Option<String>,
@@ -68,6 +96,8 @@ pub struct ColumnFacts {
     pub absent: Option<f64>,
     /// The mean and the greatest bytes.
     pub sizes: Option<(f64, u64)>,
+    /// The mean and the greatest number of elements.
+    pub items: Option<(f64, u64)>,
     /// The different values.
     pub distinct: Option<u64>,
     /// The share that the commonest has.
@@ -142,10 +172,68 @@ impl TableName {
 }
 
 impl Column {
+    pub(super) fn new(name: &str, ty: Type) -> Self {
+        let (facts, values, length, loss, zero_dates, about) = Default::default();
+        let name = name.to_owned();
+        Self {
+            name,
+            ty,
+            nullable: true,
+            facts,
+            values,
+            length,
+            loss,
+            zero_dates,
+            rises: false,
+            is_nested: false,
+            ignores_case: false,
+            about,
+            line: 1,
+        }
+    }
+
     /// Makes its field optional, and notes why: it `has` dates of all zeros, as MySQL allows.
     pub fn note_zero_dates(&mut self, has: &str) {
         let note = format!("{has}; the field is optional, and `migrate --zero-dates-absent` carries those as absent");
         (self.nullable, self.zero_dates) = (true, Some(note));
+    }
+}
+
+impl Database {
+    /// Takes a column such as `topic_id` to refer to the table `topics`, where it is `likely` to and nothing is declared.
+    pub(super) fn guess_references(&mut self, likely: fn(&Table, &Column) -> bool) {
+        let letters =
+            |name: &str| String::from_iter(name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase));
+        let keyed = self.tables.iter().filter_map(|table| {
+            let [key] = table.positions(&table.primary.as_ref()?.columns)?[..] else { return None };
+            Some((
+                letters(&names::entity(&table.name)) + "id",
+                (table.schema.clone(), table.name.clone(), table.columns[key].clone()),
+            ))
+        });
+        let keyed = BTreeMap::from_iter(keyed);
+        for table in &mut self.tables {
+            let is_declared = |column: &Column| {
+                table.foreign_keys.iter().any(|key| position(key.columns.iter(), &column.name).is_some())
+            };
+            let mut guessed = Vec::new();
+            for column in table.columns.iter().filter(|column| likely(table, column) && !is_declared(column)) {
+                let target = keyed
+                    .get(&letters(&column.name))
+                    .filter(|(_, name, key)| key.ty == column.ty && (*name != table.name || key.name != column.name));
+                let Some((schema, name, _)) = target.cloned() else { continue };
+                let message = format!(
+                    "{}.{} is guessed to refer to {name}, though nothing declares that",
+                    table.name, column.name
+                );
+                self.notes.push(self.file.note(column.line, message));
+                let largest =
+                    column.facts.hottest.zip(table.rows).map(|(share, rows)| (share * rows as f64).ceil() as u64);
+                let (columns, target) = (vec![column.name.clone()], TableName { schema, name });
+                guessed.push(ForeignKey { columns, target, largest, line: column.line, ..ForeignKey::default() });
+            }
+            table.foreign_keys.extend(guessed);
+        }
     }
 }
 

@@ -196,7 +196,7 @@ impl<'d> Mapping<'d> {
             let qualified = schema.iter().map(|schema| names::entity(&format!("{schema} {name}")));
             mapped.name = entities.claim(&Vec::from_iter([names::entity(name)].into_iter().chain(qualified)));
             for (at, column) in columns.iter().enumerate() {
-                let field = mapped.needs_field(at).then(|| members.claim(&[names::snake(&column.name)]));
+                let field = mapped.needs_field(at).then(|| members.claim(&[names::field(column)]));
                 let loss = column.loss.iter().chain(&column.zero_dates).filter(|_| field.is_some());
                 notes.extend(
                     loss.map(|loss| self.database.file.note(column.line, format!("{name}.{} {loss}", column.name))),
@@ -225,7 +225,10 @@ impl<'d> Mapping<'d> {
         let (mapped, reference) = (&self.tables[at], &self.tables[at].references[number]);
         let target = names::snake(&self.tables[reference.target].name);
         let by_column = match reference.pairs[..] {
-            [(column, _)] => names::reference(&mapped.table.columns[column].name),
+            [(column, _)] => {
+                let name = &mapped.table.columns[column].name;
+                names::reference(name).filter(|_| !name.eq_ignore_ascii_case(&format!("{target}id")))
+            }
             _ => None,
         };
         let role = by_column.unwrap_or(target.clone());

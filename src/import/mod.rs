@@ -1,4 +1,4 @@
-//! Models from relational schemas, and from the statements that run on them.
+//! Models from relational schemas and the statements that run on them; and, by [`Store`], from NoSQL schemas and data.
 //!
 //! ```
 //! use nosql_model::import::{Database, Sql, Workload};
@@ -20,6 +20,7 @@ mod mapping;
 mod names;
 mod queries;
 mod starters;
+mod store;
 mod types;
 mod yaml;
 
@@ -33,11 +34,12 @@ use crate::Model;
 pub use database::{Column, ColumnFacts, Database, ForeignKey, Table};
 use mapping::Mapping;
 pub use queries::Workload;
+pub use store::Store;
 
 /// The largest file that is read. A dump with more data than this has a schema-only form.
 const MOST_BYTES: u64 = 256 << 20;
 
-/// The text of a file of SQL, or of CSV.
+/// The text of a file of SQL, CSV or JSON.
 #[derive(Clone, Debug)]
 pub struct Sql {
     name: String,
@@ -74,6 +76,11 @@ impl Sql {
             return Err(unreadable("it is not UTF-8 text; save it as UTF-8".to_owned()));
         }
         Ok(Self::new(&file, &text))
+    }
+
+    /// Its text.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     fn too_many(&self, line: usize, most: usize, what: &str) -> ImportError {
@@ -124,6 +131,12 @@ pub enum ImportError {
     /// The file defines no table.
     #[error("{0} has no CREATE TABLE that could be read{notes}", notes = .1.iter().map(|note| format!("\n  {note}")).collect::<String>())]
     NoTables(String, Vec<Note>),
+    /// A NoSQL schema can't be read.
+    #[error(transparent)]
+    Schema(#[from] crate::ModelError),
+    /// There is nothing to make an entity of.
+    #[error("{0} has no table, collection or record")]
+    Empty(String),
     /// The schema passes one of a model's limits.
     #[error("the schema makes no model: {0}")]
     Model(String),
@@ -148,7 +161,7 @@ impl Database {
         let mut mapping = Mapping::new(self, &mut notes);
         let mut patterns = match workload {
             Some(workload) => workload.patterns(&mapping, &mut notes),
-            None => starters::patterns(&mapping),
+            None => starters::patterns(&mapping, &mut notes),
         };
         // The loader is the judge of each pattern and partial index.
         loop {

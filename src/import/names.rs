@@ -88,3 +88,8 @@ impl Names {
         name
     }
 }
+
+/// A nested column keeps its dots.
+pub(super) fn field(column: &super::Column) -> String {
+    if column.is_nested { Vec::from_iter(column.name.split('.').map(snake)).join(".") } else { snake(&column.name) }
+}

@@ -3,6 +3,7 @@
 use super::Note;
 use super::database::{Column, Table};
 use super::mapping::{Mapped, Mapping, Part, Reference};
+use crate::text::words::grouped;
 use crate::value::Type;
 
 /// The pairs that each record is guessed to be in, where a junction table's rows are not known.
@@ -61,14 +62,18 @@ fn percentage(share: f64) -> String {
 
 pub(super) fn file(name: &str, mapping: &Mapping<'_>, patterns: &[Pattern], notes: &[Note]) -> String {
     let mut lines = vec![
-        "# Imported from SQL. `table`, `column` and `columns` tell `migrate` where each value comes from.".to_owned(),
+        match mapping.database.is_relational {
+            true => "# Imported from SQL. `table`, `column` and `columns` tell `migrate` where each value comes from."
+                .to_owned(),
+            false => "# Imported from a NoSQL schema, or from its data.".to_owned(),
+        },
         "# A design is as good as its counts, rates and bounds: correct whatever is marked as a guess.".to_owned(),
         format!(
             "name: {}\n\nentities:",
             text(&name.replace(is_unprintable, " ").chars().take(100).collect::<String>())
         ),
     ];
-    mapping.entities().for_each(|(_, mapped)| lines.extend(entity(mapped)));
+    mapping.entities().for_each(|(_, mapped)| lines.extend(entity(mapping, mapped)));
     let relationships = mapping.tables.iter().flat_map(|mapped| match (mapped.is_junction, &mapped.references[..]) {
         (true, [near, far]) => vec![junction(mapping, mapped, near, far)],
         (_, references) => references.iter().map(|held| relationship(mapping, mapped, held)).collect(),
@@ -92,9 +97,11 @@ fn table_name(table: &Table) -> String {
     table.schema.as_ref().map_or_else(|| text(&table.name), |schema| list([schema, &table.name]))
 }
 
-fn entity(mapped: &Mapped<'_>) -> Vec<String> {
+fn entity(mapping: &Mapping<'_>, mapped: &Mapped<'_>) -> Vec<String> {
     let names = |parts: &[Part]| list(parts.iter().map(|part| mapped.part_name(*part)));
-    let mut lines = vec![format!("  {}:", text(&mapped.name)), format!("    table: {}", table_name(mapped.table))];
+    let mut lines = vec![format!("  {}:", text(&mapped.name))];
+    let is_relational = mapping.database.is_relational;
+    lines.extend(is_relational.then(|| format!("    table: {}", table_name(mapped.table))));
     lines.extend(mapped.table.about.iter().map(|about| format!("    about: {}", text(about))));
     lines.push(format!(
         "    count: {}{}",
@@ -110,6 +117,12 @@ fn entity(mapped: &Mapped<'_>) -> Vec<String> {
     let together: Vec<String> =
         mapped.uniques.iter().filter(|parts| parts.len() > 1).map(|parts| names(parts)).chain(partial).collect();
     lines.extend((!together.is_empty()).then(|| format!("    unique: [{}]", together.join(", "))));
+    let retention = mapped
+        .table
+        .retention
+        .as_ref()
+        .and_then(|(name, keep)| Some((mapped.fields[mapped.table.column(name)?].as_ref()?, keep)));
+    lines.extend(retention.map(|(field, keep)| format!("    retention: {{field: {}, keep: {keep}s}}", text(field))));
     let has_fields = mapped.surrogate.is_some() || mapped.fields.iter().any(Option::is_some);
     lines.push(format!("    fields:{}", if has_fields { "" } else { " {}" }));
     lines.extend(
@@ -118,24 +131,50 @@ fn entity(mapped: &Mapped<'_>) -> Vec<String> {
             .iter()
             .map(|id| format!("      {id}: {{type: int, monotonic: true}} # no column: `migrate` numbers the rows")),
     );
-    for (at, (name, column)) in mapped.fields.iter().zip(&mapped.table.columns).enumerate() {
-        lines.extend(name.iter().map(|name| format!("      {}: {}", text(name), field(mapped, at, column))));
-    }
+    let fields = mapped.fields.iter().zip(&mapped.table.columns).enumerate().filter_map(|(at, (name, column))| {
+        let mut keys = field(mapped, at, column);
+        keys.retain(|(key, _)| is_relational || *key != "column");
+        Some((name.as_deref()?, map(keys)))
+    });
+    lines.extend(
+        nested(&Vec::from_iter(fields)).into_iter().map(|(name, body)| format!("      {}: {body}", text(name))),
+    );
     lines
 }
 
-fn field(mapped: &Mapped<'_>, at: usize, column: &Column) -> String {
+/// Fields, with those whose names share a part before a dot as one object.
+fn nested<'n>(fields: &[(&'n str, String)]) -> Vec<(&'n str, String)> {
+    let groups = grouped(fields, |(name, _)| name.split('.').next().unwrap_or(name));
+    let entry = |(head, members): (&'n str, Vec<&(&'n str, String)>)| {
+        let inner =
+            Vec::from_iter(members.iter().filter_map(|(name, body)| Some((name.split_once('.')?.1, body.clone()))));
+        (
+            head,
+            if inner.is_empty() {
+                members[0].1.clone()
+            } else {
+                map([("type", "object".to_owned()), ("fields", map(nested(&inner)))])
+            },
+        )
+    };
+    groups.into_iter().map(entry).collect()
+}
+
+fn field(mapped: &Mapped<'_>, at: usize, column: &Column) -> Vec<(&'static str, String)> {
     let (facts, scalar) = (&column.facts, column.ty.element().unwrap_or(&column.ty));
     let mut keys = vec![("type", column.ty.to_string())];
     if let Type::Decimal { scale } = scalar {
         keys.push(("scale", scale.to_string()));
     }
     keys.extend((*scalar == Type::Enum).then(|| ("values", list(&column.values))));
-    if matches!(column.ty, Type::String | Type::Bytes | Type::Json) {
+    if matches!(scalar, Type::String | Type::Bytes | Type::Json) {
         let bound = column.length.filter(|length| *length <= LONGEST_BOUND);
         keys.extend(facts.sizes.map(|(mean, _)| ("size", mean.round().to_string())));
         keys.extend(bound.max(facts.sizes.map(|(_, most)| most)).map(|most| ("max_size", most.to_string())));
     }
+    keys.extend(
+        facts.items.iter().flat_map(|(mean, most)| [("items", number(*mean)), ("max_items", most.max(&1).to_string())]),
+    );
     let is_unique = mapped.uniques.contains(&vec![Part::Column(at)]);
     if column.ty.is_ordered() && !is_unique && mapped.key != [Part::Column(at)] {
         keys.extend(facts.distinct.filter(|distinct| *distinct > 0).map(|distinct| ("distinct", distinct.to_string())));
@@ -147,7 +186,7 @@ fn field(mapped: &Mapped<'_>, at: usize, column: &Column) -> String {
     keys.extend((column.rises && column.ty.is_ordered()).then(|| ("monotonic", "true".to_owned())));
     keys.push(("column", text(&column.name)));
     keys.extend(column.about.iter().map(|about| ("about", text(about))));
-    map(keys)
+    keys
 }
 
 fn columns(mapping: &Mapping<'_>, mapped: &Mapped<'_>, references: &[&Reference<'_>]) -> (&'static str, String) {
@@ -171,7 +210,7 @@ fn relationship(mapping: &Mapping<'_>, child: &Mapped<'_>, reference: &Reference
     let absent = absent.filter(|_| !reference.is_unique).map_or("true".to_owned(), percentage);
     keys.extend(reference.is_optional.then_some(("optional", absent)));
     keys.extend(reference.is_owned.then(|| ("owned", "true".to_owned())));
-    keys.push(columns(mapping, child, &[reference]));
+    keys.extend(mapping.database.is_relational.then(|| columns(mapping, child, &[reference])));
     map(keys)
 }
 
@@ -187,6 +226,8 @@ fn junction(mapping: &Mapping<'_>, mapped: &Mapped<'_>, near: &Reference<'_>, fa
         ("avg", avg.to_string()),
     ];
     keys.extend(largest("largest", near).into_iter().chain(largest("inverse_largest", far)));
-    keys.extend([("table", table_name(mapped.table)), columns(mapping, mapped, &[near, far])]);
+    if mapping.database.is_relational {
+        keys.extend([("table", table_name(mapped.table)), columns(mapping, mapped, &[near, far])]);
+    }
     map(keys) + if measured.is_some() { "" } else { " # avg is a guess" }
 }

@@ -3,7 +3,7 @@
 use super::page::Page;
 use super::table::Column::{Figure, Words};
 use super::table::Table;
-use super::words::{bytes, count, counted, rate, share};
+use super::words::{bytes, count, counted, dollars, rate, servers, share};
 use crate::design::{Design, MonthlyCost, Quantity, Resource};
 
 /// A cooler key is far from mattering. The design's JSON has them all.
@@ -52,7 +52,7 @@ pub(super) fn write_bill(page: &mut Page, design: &Design) {
     let Some(bill) = &design.totals.bill else { return };
     let mut table = Table::new([Words("item"), Figure("units a call"), Figure("on demand"), Figure("provisioned")]);
     let mut line = |name: &str, units: Option<f64>, cost: MonthlyCost| {
-        let [on_demand, provisioned] = [cost.on_demand, cost.provisioned].map(|dollars| format!("${dollars:.2}"));
+        let [on_demand, provisioned] = [cost.on_demand, cost.provisioned].map(dollars);
         table.row([name.to_owned(), units.map(count).unwrap_or_default(), on_demand, provisioned], String::new());
     };
     let mut patterns: Vec<_> = design.patterns().filter_map(|pattern| Some((pattern, pattern.monthly_usd?))).collect();
@@ -73,9 +73,8 @@ pub(super) fn write_cluster(page: &mut Page, design: &Design) {
         Some(_) => ", for the data",
         None => "",
     };
-    let (nodes, servers) = (cluster.nodes_needed as usize, cluster.servers_needed as usize);
-    let replicas =
-        if servers > nodes { format!("; {} with replicas", counted(servers, "server")) } else { String::new() };
+    let (nodes, all) = (cluster.nodes_needed as usize, cluster.servers_needed as usize);
+    let replicas = if all > nodes { format!("; {} with replicas", counted(all, "server")) } else { String::new() };
     page.paragraph("  needs         ", &format!("{}{reason}{replicas}", counted(nodes, "node")));
 
     let places = [(cluster.disk_bytes, "of disk before compression"), (cluster.memory_bytes, "of memory")];
@@ -85,8 +84,8 @@ pub(super) fn write_cluster(page: &mut Page, design: &Design) {
 
     let (load, used) = (cluster.busiest_node, |resource| share(cluster.utilization(resource)));
     let figures = format!(
-        "of {}: holds {} ({} of its limit), reads {} ({}), writes {} ({})",
-        cluster.nodes,
+        "{}holds {} ({} of its limit), reads {} ({}), writes {} ({})",
+        if cluster.nodes > 1 { format!("of {}: ", cluster.nodes) } else { String::new() },
         bytes(load.bytes),
         used(Resource::Bytes),
         rate(load.reads_per_s),
@@ -95,6 +94,12 @@ pub(super) fn write_cluster(page: &mut Page, design: &Design) {
         used(Resource::Writes),
     );
     page.paragraph("  busiest node  ", &figures);
+    if let Some((rental, usd)) = cluster.rental.as_ref().zip(design.totals.monthly_usd) {
+        page.paragraph(
+            "  costs         ",
+            &format!("{} a month for {}, at {}", dollars(usd), servers(rental), rental.prices),
+        );
+    }
 }
 
 /// Each subject's first limit, if it reaches any.

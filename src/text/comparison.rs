@@ -41,7 +41,7 @@ fn write_figures(page: &mut Page, comparison: &Comparison) {
         Figure("trips/write"),
         Figure("records/write"),
         Figure("storage"),
-        Figure("runs on"),
+        Figure("a month"),
         Words("risks"),
     ]);
     for design in &comparison.designs {
@@ -76,7 +76,7 @@ fn write_risks(page: &mut Page, comparison: &Comparison) {
 
 fn write_replays(page: &mut Page, comparison: &Comparison) {
     let mut table =
-        Table::new([Words("engine"), Figure("traffic"), Figure("storage"), Figure("runs on"), Words("new risks")]);
+        Table::new([Words("engine"), Figure("traffic"), Figure("storage"), Figure("a month"), Words("new risks")]);
     for replay in &comparison.replays {
         for step in &replay.steps {
             let (name, traffic) = (engine(&replay.target).to_owned(), format!("{}x", count(step.factor)));

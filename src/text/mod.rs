@@ -15,7 +15,7 @@ pub(crate) mod words;
 #[cfg(feature = "compare")]
 pub use comparison::render_comparison;
 use page::Page;
-pub use review::render_review;
+pub use review::{render_inspection, render_review};
 
 use crate::design::{Design, Severity};
 
@@ -51,7 +51,7 @@ impl Options {
     }
 }
 
-/// The design for a person to read: a verdict, the structures, each pattern's path, the largest and hottest
+/// The design for a person to read: a verdict, the schema, the structures, each pattern's path, the largest and hottest
 /// partitions, growth, the cluster or the bill, the findings, the reasons and the assumptions.
 ///
 /// Control characters are shown as escapes, so a model's text can't drive the terminal. The wording may change in
@@ -59,6 +59,7 @@ impl Options {
 pub fn render(design: &Design, options: Options) -> String {
     let mut page = Page::new(options.width);
     verdict::write(&mut page, design);
+    structures::write_schema(&mut page, design);
     structures::write(&mut page, design);
     patterns::write_reads(&mut page, design);
     if options.compact {
@@ -72,6 +73,7 @@ pub fn render(design: &Design, options: Options) -> String {
         capacity::write_bill(&mut page, design);
         reasons::write_findings(&mut page, design, Severity::Note);
         reasons::write_decisions(&mut page, design);
+        reasons::write_immutable(&mut page, design);
         reasons::write_assumptions(&mut page, design);
     }
     page.finish()

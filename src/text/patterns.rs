@@ -6,6 +6,9 @@ use super::table::Table;
 use super::words::{count, latency, rate};
 use crate::design::{Access, Design, PatternReport};
 
+/// A tenth of those that Cassandra warns of.
+const NOTABLE_TOMBSTONES: f64 = 100.0;
+
 pub(super) fn write_reads(page: &mut Page, design: &Design) {
     write(page, "Reads, per call", "examines", &design.reads, |read| read.records_examined);
 }
@@ -41,10 +44,11 @@ fn write(
             planned(latency(pattern.latency_ms)),
             pattern.uses.join(", "),
         ];
-        let tombstones = pattern.tombstones.filter(|tombstones| tombstones.max >= 1.0).map(|tombstones| {
-            let [usual, most] = [tombstones.avg, tombstones.max].map(|crossed| count(crossed.round()));
-            format!("steps over {usual} tombstones, and at worst {most}")
-        });
+        let tombstones =
+            pattern.tombstones.filter(|tombstones| tombstones.max >= NOTABLE_TOMBSTONES).map(|tombstones| {
+                let [usual, most] = [tombstones.avg, tombstones.max].map(|crossed| count(crossed.round()));
+                format!("steps over {usual} tombstones, and at worst {most}")
+            });
         table.row(cells, tombstones.unwrap_or_default());
     }
     table.write(page, heading);

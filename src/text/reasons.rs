@@ -1,7 +1,7 @@
 //! What needs attention, why each choice was made, and what was assumed. What several entries share is said once.
 
 use super::page::Page;
-use super::words::{amount, counted, grouped};
+use super::words::{counted, grouped};
 use crate::design::{Alternative, Design, Severity};
 
 /// More would bury the design; its JSON has them all.
@@ -45,17 +45,25 @@ pub(super) fn write_decisions(page: &mut Page, design: &Design) {
         }
         page.paragraph("      why: ", because);
         if let Some(alternative) = runner_up {
-            page.paragraph("      not: ", &rejection(alternative));
+            page.paragraph("      not: ", &rejection(alternative, because));
         }
     }
 }
 
-/// The cost of what broke a limit is beside the point.
-fn rejection(alternative: &Alternative) -> String {
-    match (&alternative.broke, alternative.cost) {
-        (Some(broke), _) => format!("{}; ruled out because {broke}", alternative.choice),
-        (None, Some(cost)) => format!("{}, at a cost of {}", alternative.choice, amount(cost)),
-        (None, None) => alternative.choice.clone(),
+fn rejection(alternative: &Alternative, because: &str) -> String {
+    match alternative.broke.as_ref().filter(|broke| !because.contains(*broke)) {
+        Some(broke) => format!("{}, since {broke}", alternative.choice),
+        None => alternative.choice.clone(),
+    }
+}
+
+pub(super) fn write_immutable(page: &mut Page, design: &Design) {
+    if !design.immutable.is_empty() {
+        page.heading("Keys assume that these never change");
+    }
+    for (structures, alike) in grouped(&design.immutable, |it| &it.structures) {
+        let subjects = Vec::from_iter(alike.iter().map(|it| it.subject.as_str()));
+        page.hanging("  ", 4, &format!("{}, in {}", subjects.join(", "), structures.join(", ")));
     }
 }
 

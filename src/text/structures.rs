@@ -7,6 +7,18 @@ use super::words::{bytes, count, expiry, grouped, rate, share};
 use crate::design::{Design, Propagation, Spread, StructureReport};
 use crate::structure::Role;
 
+/// What is in one container, or is an index of it, stays together.
+pub(super) fn write_schema(page: &mut Page, design: &Design) {
+    let mut structures = Vec::from_iter(design.structures.iter().filter(|it| !it.native.is_empty()));
+    structures.sort_by_key(|it| it.container.split('.').collect::<Vec<_>>());
+    if !structures.is_empty() {
+        page.heading("Schema");
+    }
+    let mut lines = Vec::from_iter(structures.iter().map(|it| &it.native));
+    lines.dedup();
+    lines.into_iter().for_each(|line| page.hanging("  ", 6, line));
+}
+
 pub(super) fn write(page: &mut Page, design: &Design) {
     let mut table = Table::new([
         Words("name"),

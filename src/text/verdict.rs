@@ -1,7 +1,7 @@
 //! The first lines: whether the design holds, and what it takes.
 
 use super::page::Page;
-use super::words::{amount, bytes, counted};
+use super::words::{bytes, counted, dollars};
 use crate::design::{Access, Design, Severity};
 
 pub(super) fn write(page: &mut Page, design: &Design) {
@@ -10,10 +10,7 @@ pub(super) fn write(page: &mut Page, design: &Design) {
     let totals = &design.totals;
     let mut facts =
         vec![counted(design.structures.len(), "structure"), format!("{} before replication", bytes(totals.bytes))];
-    facts.extend(totals.monthly_usd.map(|bill| format!("about ${} a month", amount(bill))));
-    if totals.cost > 0.0 {
-        facts.push(format!("cost {}", amount(totals.cost)));
-    }
+    facts.extend(totals.monthly_usd.map(|bill| format!("about {} a month", dollars(bill))));
     page.hanging("", 2, &facts.join(", "));
 }
 
@@ -26,7 +23,7 @@ fn served(design: &Design) -> String {
     }
 }
 
-fn faults(design: &Design) -> String {
+pub(super) fn faults(design: &Design) -> String {
     let number = |severity| design.findings.iter().filter(|finding| finding.severity == severity).count();
     match (number(Severity::Error), number(Severity::Warning)) {
         (0, 0) => "no errors or warnings".to_owned(),

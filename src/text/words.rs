@@ -1,6 +1,8 @@
 //! How figures and lists are spelled.
 
-use crate::model::{ByteSize, Count, Duration, Rate, Share};
+use crate::backend::BILLED_GIGABYTE;
+use crate::design::Rental;
+use crate::model::{ByteSize, Count, Dollars, Duration, Rate, Share};
 
 /// `1 error`, `2 errors`.
 pub(crate) fn counted(number: usize, noun: &str) -> String {
@@ -8,7 +10,7 @@ pub(crate) fn counted(number: usize, noun: &str) -> String {
 }
 
 pub(crate) fn count(amount: f64) -> String {
-    Count::new(amount).to_string()
+    if amount > 0.0 && amount < 0.01 { "under 0.01".to_owned() } else { Count::new(amount).to_string() }
 }
 
 pub(crate) fn bytes(amount: f64) -> String {
@@ -45,7 +47,9 @@ pub(crate) fn latency(milliseconds: f64) -> String {
     match milliseconds {
         ..9.95 => format!("{milliseconds:.1} ms"),
         ..999.5 => format!("{milliseconds:.0} ms"),
-        _ => format!("{} s", count(milliseconds / 1000.0)),
+        ..120e3 => format!("{} s", count(milliseconds / 1e3)),
+        ..7_200e3 => format!("{} min", count((milliseconds / 60e3).round())),
+        _ => format!("{} h", count((milliseconds / 360e3).round() / 10.0)),
     }
 }
 
@@ -53,9 +57,19 @@ pub(crate) fn share(part: f64) -> String {
     if part > 0.0 && part < 0.001 { "under 0.1%".to_owned() } else { Share::new(part).to_string() }
 }
 
-/// A price or a cost, in full so that two can be compared.
-pub(crate) fn amount(amount: f64) -> String {
-    if amount < 100.0 { format!("{amount:.2}") } else { format!("{amount:.0}") }
+pub(crate) fn dollars(usd: f64) -> String {
+    Dollars::new(usd).to_string()
+}
+
+/// `3 servers of 2 cores and 8 GiB, with 40 GB of disk in all`.
+pub(crate) fn servers(rental: &Rental) -> String {
+    let disk = if rental.disk_bytes > 0.0 {
+        format!(", with {} of disk in all", bytes(rental.disk_bytes))
+    } else {
+        String::new()
+    };
+    let memory = rental.memory_bytes / BILLED_GIGABYTE;
+    format!("{} of {} cores and {memory} GiB{disk}", counted(rental.servers as usize, "server"), rental.cores)
 }
 
 /// Each key with its items, in the order in which the keys first appear.
@@ -73,7 +87,14 @@ pub(crate) fn grouped<T, K: PartialEq>(items: impl IntoIterator<Item = T>, key: 
 
 #[cfg(test)]
 mod tests {
-    use super::{latency, rate};
+    use super::{count, dollars, latency, rate};
+
+    #[test]
+    fn figures_are_as_people_write_them() {
+        assert_eq!([0.5, 439.01, 1439.01, 999_999.0].map(dollars), ["$0.50", "$439", "$1,440", "$1,000,000"]);
+        assert_eq!([7.41e5, 7.41e6].map(latency), ["12 min", "2.1 h"]);
+        assert_eq!([0.0, 4.16e-7, 0.25].map(count), ["0", "under 0.01", "0.25"]);
+    }
 
     #[test]
     fn a_rounded_rate_is_shown_as_it_was_given() {

@@ -118,7 +118,7 @@ fn an_unbounded_embed_reaches_the_record_limit() {
 
 #[test]
 fn cassandras_replicas_all_write_and_share_the_reads() {
-    let design = evaluate::<Cassandra>(CHAT, LAYOUT).unwrap();
+    let design = evaluate::<Cassandra>(&CHAT.replace("limit: 10", "limit: 1"), LAYOUT).unwrap();
     let (cluster, bytes) = (cluster(&design), design.totals.bytes);
     // The busiest room is on three of the six nodes, and the other 99% is spread evenly.
     assert_near(cluster.busiest_node.writes_per_s, 10.0 + 990.0 * 3.0 / 6.0);
@@ -127,7 +127,10 @@ fn cassandras_replicas_all_write_and_share_the_reads() {
     assert_near(cluster.disk_bytes.unwrap(), 3.0 * bytes);
     assert_eq!((cluster.nodes_needed, cluster.limited_by), (3, None));
 
-    let strong = CHAT.replace("limit: 10", "limit: 10, consistency: strong") + "targets: {cassandra: {node_reads: 1k}}";
+    let longer = evaluate::<Cassandra>(CHAT, LAYOUT).unwrap().totals.cluster.unwrap();
+    assert!(longer.busiest_node.reads_per_s > 1.05 * cluster.busiest_node.reads_per_s, "further rows are work too");
+
+    let strong = CHAT.replace("limit: 10", "limit: 1, consistency: strong") + "targets: {cassandra: {node_reads: 1k}}";
     let strong = evaluate::<Cassandra>(&strong, LAYOUT).unwrap().totals.cluster.unwrap();
     // Each read asks two nodes, and 11,880 of those fill the 660 that a node has left 18 times.
     assert_near(strong.busiest_node.reads_per_s, 2.0 * cluster.busiest_node.reads_per_s);

@@ -182,11 +182,11 @@ writes: {add: {insert: Page, rate: 1/min}}
 #[test]
 fn a_much_bigger_cluster_loses_whatever_else_it_saves() {
     let chosen = |shard_reads: &str| {
-        let options = format!("targets: {{mongo: {{shards: 20, shard_reads: {shard_reads}}}}}");
+        let options = format!("targets: {{mongo: {{shard_reads: {shard_reads}}}}}");
         let yaml = lots("1/s").replace("10/s", "1k/s") + &options;
         compared(&yaml, &["mongo", "cassandra"], Options::default().replay([])).unwrap().recommendation
     };
     let (weak, strong) = (chosen("150"), chosen("50k"));
-    assert_eq!(weak.rejected[0].because, "it needs 30 servers, against 3 on Cassandra");
-    assert!(!strong.rejected[0].because.contains("servers"), "{strong:?}");
+    assert!(weak.rejected[0].because.ends_with("a month, against $179 on Cassandra"), "{weak:?}");
+    assert!(!strong.rejected[0].because.contains("a month"), "{strong:?}");
 }

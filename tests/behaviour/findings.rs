@@ -47,7 +47,8 @@ fn our_own_design_has_none_of_the_faults_below() {
 fn homes_alone_scan_or_leave_the_read_unserved() {
     let scanning = evaluate::<Cassandra>(FORUM, HOMES).unwrap();
     assert_reports(&scanning, "scan", Severity::Warning, "latest");
-    assert_reports(&scanning, "read-amplification", Severity::Warning, "latest");
+    assert_reports(&scanning, "falls-behind", Severity::Error, "latest");
+    assert_eq!(reported(&scanning, "read-amplification"), [], "the scan says that already");
     assert_reports(&scanning, "latency-budget", Severity::Error, "latest");
     assert_reports(&scanning, "uniqueness", Severity::Error, "User");
     assert_reports(&evaluate::<Redis>(FORUM, HOMES).unwrap(), "unserved", Severity::Error, "latest");

@@ -31,6 +31,8 @@ struct Expected {
     keys: ByName<Key>,
     /// For a read, the kind of a structure that it uses.
     kinds: ByName<String>,
+    /// By entity, the paths that its home is keyed by.
+    homes: ByName<Vec<String>>,
     embeds: Vec<String>,
     /// Relationships that may be embedded only as a subset.
     not_embeds: Vec<String>,
@@ -155,6 +157,10 @@ impl Case {
         for (read, kind) in &expected.kinds {
             demand!(faults, self.used(read).any(|structure| structure.kind == *kind), "{read} uses no {kind}");
         }
+        for (entity, key) in &expected.homes {
+            let home = structures.iter().find(|it| it.entity == *entity && it.role == Role::Home).unwrap();
+            demand!(faults, [&home.partition_key[..], &home.sort_key].concat() == *key, "{entity} has another home");
+        }
         for hop in &expected.embeds {
             demand!(faults, embeds.iter().any(|(held, _)| held == hop), "{hop} is not embedded");
         }
@@ -222,7 +228,7 @@ impl Case {
 
 fn check<B: Backend>() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let folders = ["tests/cases", "tests/apps", "tests/techniques"]
+    let folders = ["tests/cases", "tests/apps", "tests/techniques", "tests/judgement"]
         .into_iter()
         .flat_map(|set| fs::read_dir(root.join(set)).unwrap());
     let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();

@@ -33,6 +33,42 @@ fn the_design_does_not_depend_on_declaration_order() {
     CASES.iter().take(4).for_each(ignores_declaration_order);
 }
 
+/// Names of the same lengths, which weigh the same in a row, in the opposite order.
+const RENAMED: [(&str, &str); 11] = [
+    ("body", "zody"),
+    ("code", "yode"),
+    ("price", "xrice"),
+    ("score", "ccore"),
+    ("state", "btate"),
+    ("title", "aitle"),
+    ("Event", "Zvent"),
+    ("Group", "Yroup"),
+    ("Order", "Crder"),
+    ("Table", "Bable"),
+    ("User", "Aser"),
+];
+
+fn ignores_names(case: &Case) {
+    let rename = |text: &str| RENAMED.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
+    let shapes = |design: &nosql_model_core::Design| {
+        let shapes = design.structures.iter().map(|it| {
+            let [mut partition, sort] =
+                [&it.partition_key, &it.sort_key].map(|key| Vec::from_iter(key.iter().map(|part| rename(part))));
+            partition.sort();
+            format!("{} {} {partition:?} {sort:?} {} {}", rename(&it.entity), it.kind, it.embeds.len(), it.copies.len())
+        });
+        std::collections::BTreeSet::from_iter(shapes)
+    };
+    let renamed = target(case.name).design(&Model::from_yaml(&rename(&model_yaml(case.seed))).unwrap());
+    let (before, after) = (shapes(&case.design), shapes(&renamed));
+    assert!(before == after, "{case}: {:#?}", Vec::from_iter(before.symmetric_difference(&after)));
+}
+
+#[test]
+fn renaming_changes_no_choice() {
+    CASES.iter().for_each(ignores_names);
+}
+
 fn grows_with_its_records(case: &Case) {
     // Every count grows alike, which keeps the averages within the declared bounds.
     let grown = |line: &str| match line.split_once(", key: ") {
@@ -56,6 +92,7 @@ fn many_random_designs_have_every_property() {
     for case in many() {
         conforms(&case);
         ignores_declaration_order(&case);
+        ignores_names(&case);
         grows_with_its_records(&case);
     }
 }

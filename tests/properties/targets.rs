@@ -67,7 +67,7 @@ impl<B: Backend> Target for Designer<B> {
     fn samples(&self, model: &Model, design: &Design) -> Samples {
         let deployment = self.deploy(model, &design.layout().unwrap()).unwrap();
         let samples = deployment.samples();
-        assert_eq!(B::sample_artifacts(&deployment.codec, &samples).unwrap().len(), 3);
+        assert!(B::sample_artifacts(&deployment.codec, &samples).unwrap().len() >= 3);
         samples
     }
 

@@ -73,6 +73,10 @@ impl Codec for CassandraCodec {
         Placement { container, kind: kind.to_owned() }
     }
 
+    fn outline(&self, structure: StructureId) -> String {
+        self.table(structure).map(|table| self.outline_of(table)).unwrap_or_default()
+    }
+
     fn storage(&self, structure: StructureId) -> Storage {
         let Placement { container, kind } = self.placement(structure);
         let mut form = vec![kind];

@@ -16,6 +16,7 @@ pub(crate) fn cluster(options: &Options, tables: &[BoundTable<'_>]) -> Cluster {
     for BoundTable { table, usage, report, .. } in tables {
         all.bytes += report.bytes;
         scattered += usage.peak_scattered_read_units;
+        all.reads_per_s += usage.peak_further_reads / copies;
         // An attached index is written with its table's rows, and every read of it is scattered.
         if matches!(table.kind, Kind::Attached(_)) {
             continue;

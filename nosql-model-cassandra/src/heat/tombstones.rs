@@ -9,7 +9,7 @@ use crate::codec::expiry;
 
 /// The tombstones of one table.
 pub(crate) struct Tombstones {
-    /// Those of deletes and moving keys, for each live row.
+    /// Those that lie among the live rows, for each of them.
     pub(crate) per_row: f64,
     /// Those in the largest partition.
     pub(crate) deleted: f64,
@@ -24,12 +24,12 @@ impl Tombstones {
         }
         let (shape, grace) = (&table.shape, options.gc_grace.seconds());
         let (all, rows) = (report.records.max(1.0), report.partition_records.max);
-        let per_row = usage.deletes_per_s * grace / all;
+        let per_row = usage.deletes_per_s * grace / all + usage.expired_per_row;
         // A time bucket expires whole, and is then no longer read.
         let is_bucketed = (shape.partition_key().iter())
             .any(|column| matches!(&column.source, Source::Term(term) if term.truncate.is_some()));
         let share_per_s = match expiry::retention(shape) {
-            _ if is_bucketed || !table.expires() => 0.0,
+            _ if is_bucketed || !table.expires() || usage.expired_per_row > 0.0 => 0.0,
             Some(seconds) => 1.0 / seconds.max(1.0),
             // Rows that say when they expire leave as fast as they come.
             None => (usage.inserts_per_s - usage.deletes_per_s).max(0.0) / all,

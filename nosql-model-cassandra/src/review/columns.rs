@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use nosql_model_core::diagnostic::DiagnosticKind::{Duplicate, LimitExceeded, MissingKey, UnknownName};
-use nosql_model_core::native::{Lifetime, Name, NativeColumn, NativeKey, NativeTable};
+use nosql_model_core::native::{Lifetime, Name, NativeColumn, NativeKey, NativeTable, NativeType};
+use nosql_model_core::value::Type;
 
 use super::COMPACTION;
 use super::tokens::{Parsed, Tokens};
@@ -13,13 +14,13 @@ const NESTING: usize = 32;
 const COLUMNS: usize = 1000;
 
 /// The fields of each user-defined type, by its name.
-pub(super) type Types = BTreeMap<String, Vec<Name>>;
+pub(super) type Types = BTreeMap<String, Vec<(Name, NativeType)>>;
 
 /// A column's name and type, and what may follow them but `PRIMARY KEY`.
 pub(super) fn column(tokens: &mut Tokens<'_>, types: &Types) -> Parsed<NativeColumn> {
     let mut column = NativeColumn::default();
     column.name = tokens.name()?;
-    read_type(tokens, types, &mut column, 0)?;
+    column.ty = read_type(tokens, types, &mut column, 0)?;
     column.is_static = tokens.eat("static");
     if ["masked with", "not null", "check"].iter().any(|phrase| tokens.eat(phrase)) {
         tokens.skip_to(&[",", ")", "primary key"]);
@@ -27,11 +28,15 @@ pub(super) fn column(tokens: &mut Tokens<'_>, types: &Types) -> Parsed<NativeCol
     Ok(column)
 }
 
-fn read_type(tokens: &mut Tokens<'_>, types: &Types, column: &mut NativeColumn, depth: usize) -> Parsed<()> {
+fn read_type(tokens: &mut Tokens<'_>, types: &Types, column: &mut NativeColumn, depth: usize) -> Parsed<NativeType> {
     let Ok((_, name)) = tokens.qualified() else {
         // A custom type is a Java class, in quotes.
         let class = tokens.skip_to(&[",", ")", ">", "static", "primary key"]);
-        return if class.contains('.') { Ok(()) } else { Err(tokens.expected("a type")) };
+        return if class.contains('.') {
+            Ok(NativeType::new(class, Some(Type::Bytes)))
+        } else {
+            Err(tokens.expected("a type"))
+        };
     };
     if depth > NESTING {
         return Err(tokens.refuse(
@@ -43,17 +48,50 @@ fn read_type(tokens: &mut Tokens<'_>, types: &Types, column: &mut NativeColumn, 
     }
     column.is_counter |= name.text == "counter";
     column.is_collection |= ["list", "set", "map"].contains(&name.text.as_str());
+    let mut declared = NativeType::new(&name.text, scalar(&name.text));
     if let Some(fields) = types.get(&name.text) {
-        column.fields.clone_from(fields);
+        column.fields = fields.iter().map(|(name, _)| name.clone()).collect();
+        // A field that is a record itself is opaque, which bounds what a few types that nest can expand to.
+        declared.fields =
+            fields.iter().map(|(name, ty)| (name.text.clone(), NativeType::new(&ty.spelled, ty.ty.clone()))).collect();
     }
-    if tokens.eat("<") {
-        read_type(tokens, types, column, depth + 1)?;
-        while tokens.eat(",") {
-            read_type(tokens, types, column, depth + 1)?;
-        }
-        tokens.expect(">")?;
+    if !tokens.eat("<") {
+        return Ok(declared);
     }
-    Ok(())
+    let mut inner = vec![read_type(tokens, types, column, depth + 1)?];
+    while tokens.eat(",") {
+        inner.push(read_type(tokens, types, column, depth + 1)?);
+    }
+    tokens.expect(">")?;
+    declared.spelled =
+        format!("{}<{}>", name.text, Vec::from_iter(inner.iter().map(|it| it.spelled.as_str())).join(", "));
+    let element = |at: usize| inner.get(at)?.ty.clone().filter(|ty| ty.element().is_none()).map(Box::new);
+    match name.text.as_str() {
+        "frozen" => (declared.ty, declared.fields) = (inner[0].ty.clone(), inner[0].fields.clone()),
+        "list" | "vector" => declared.ty = element(0).map(Type::List),
+        "set" => declared.ty = element(0).map(Type::Set),
+        "map" => declared.ty = element(1).map(Type::Map),
+        _ => {}
+    }
+    Ok(declared)
+}
+
+/// A `decimal` declares no scale. This is that of money, which most are.
+const ASSUMED_SCALE: u8 = 2;
+
+fn scalar(name: &str) -> Option<Type> {
+    Some(match name {
+        "ascii" | "text" | "varchar" | "inet" => Type::String,
+        "tinyint" | "smallint" | "int" | "bigint" | "varint" | "counter" | "time" => Type::Int,
+        "float" | "double" => Type::Float,
+        "decimal" => Type::Decimal { scale: ASSUMED_SCALE },
+        "uuid" | "timeuuid" => Type::Uuid,
+        "boolean" => Type::Bool,
+        "blob" => Type::Bytes,
+        "timestamp" => Type::Timestamp,
+        "date" => Type::Date,
+        _ => return None,
+    })
 }
 
 /// Adds a column to those of a table or type.

@@ -1,7 +1,8 @@
 //! The statements of a CQL script, applied in order.
 
 use nosql_model_core::diagnostic::DiagnosticKind::{Duplicate, LimitExceeded, UnknownName};
-use nosql_model_core::native::{Name, NativeIndex, NativeTable};
+use nosql_model_core::layout::LayoutFile;
+use nosql_model_core::native::{Name, NativeIndex, NativeTable, NativeType};
 
 use super::KEYSPACE;
 use super::columns::{self, Types};
@@ -25,29 +26,41 @@ struct Script<'a> {
     /// The keyspace in use.
     keyspace: Option<String>,
     types: Types,
+    /// The position of the file that is being read.
+    file: usize,
     tables: Vec<NativeTable>,
 }
 
-pub(super) fn read(tokens: Tokens<'_>) -> Parsed<Vec<NativeTable>> {
-    let mut script = Script { tokens, keyspace: None, types: Types::new(), tables: Vec::new() };
-    let mut definitions = 0;
-    while !script.tokens.is_done() {
-        if script.tokens.eat(";") {
-            continue;
+pub(super) fn read<'a>(files: impl Iterator<Item = (usize, &'a LayoutFile)>) -> Parsed<Vec<NativeTable>> {
+    let (mut keyspace, mut types, mut tables, mut definitions) = (None, Types::new(), Vec::new(), 0);
+    for (file, text) in files {
+        let mut script = Script { tokens: Tokens::new(text)?, keyspace, types, file, tables };
+        while !script.tokens.is_done() {
+            if script.tokens.eat(";") {
+                continue;
+            }
+            definitions += usize::from(["create", "alter", "drop"].iter().any(|verb| script.tokens.sees(verb)));
+            if definitions > DEFINITIONS {
+                let (verb, problem) = (script.tokens.name()?, format!("comes after {DEFINITIONS} definitions"));
+                return Err(script.tokens.refuse(
+                    &verb,
+                    LimitExceeded,
+                    &problem,
+                    "give the output of `DESCRIBE KEYSPACE`",
+                ));
+            }
+            script.statement()?;
         }
-        definitions += usize::from(["create", "alter", "drop"].iter().any(|verb| script.tokens.sees(verb)));
-        if definitions > DEFINITIONS {
-            let (verb, problem) = (script.tokens.name()?, format!("comes after {DEFINITIONS} definitions"));
-            return Err(script.tokens.refuse(&verb, LimitExceeded, &problem, "give the output of `DESCRIBE KEYSPACE`"));
-        }
-        script.statement()?;
+        (keyspace, types, tables) = (script.keyspace, script.types, script.tables);
     }
-    script.tables.retain(|table| table.name.text != crate::ledger::TABLE);
-    for NativeTable { key, columns, .. } in &mut script.tables {
+    tables.retain(|table| table.name.text != crate::ledger::TABLE);
+    for NativeTable { key, columns, types, .. } in &mut tables {
+        let declared = columns.iter().flatten().filter(|column| column.name.text != VERSION_COLUMN);
+        *types = declared.map(|column| (column.name.text.clone(), column.ty.clone())).collect();
         let is_apart = |name: &str| name != VERSION_COLUMN && key.names().all(|keyed| keyed.text != name);
         columns.iter_mut().for_each(|columns| columns.retain(|column| is_apart(&column.name.text)));
     }
-    Ok(script.tables)
+    Ok(tables)
 }
 
 impl Script<'_> {
@@ -119,7 +132,7 @@ impl Script<'_> {
             return Err(self.tokens.refuse(&name, Duplicate, "is created twice", "remove or rename one of the two"));
         }
         let mut table = NativeTable::default();
-        table.name = name;
+        (table.name, table.file) = (name, self.file);
         table.settings.extend(keyspace.or(self.keyspace.clone()).map(|keyspace| (KEYSPACE, keyspace)));
         columns::body(&mut self.tokens, &self.types, &mut table)?;
         columns::options(&mut self.tokens, &mut table)?;
@@ -132,9 +145,9 @@ impl Script<'_> {
         let (_, name) = self.tokens.qualified()?;
         let mut fields = Vec::new();
         self.tokens.list(|tokens| {
-            columns::column(tokens, &Types::new()).and_then(|it| columns::declare(tokens, &mut fields, it))
+            columns::column(tokens, &self.types).and_then(|it| columns::declare(tokens, &mut fields, it))
         })?;
-        self.types.insert(name.text, fields.into_iter().map(|field| field.name).collect());
+        self.types.insert(name.text, fields.into_iter().map(|field| (field.name, field.ty)).collect());
         Ok(())
     }
 
@@ -145,9 +158,9 @@ impl Script<'_> {
             self.tokens.eat("if not exists");
             let added = self.tokens.name()?;
             let columns = self.tables.iter_mut().flat_map(|table| table.columns.iter_mut().flatten());
-            let typed = columns.filter(|column| column.fields.first() == fields.first());
+            let typed = columns.filter(|column| column.fields.first() == fields.first().map(|(name, _)| name));
             typed.for_each(|column| column.fields.push(added.clone()));
-            fields.push(added);
+            fields.push((added, NativeType::default()));
         }
         self.tokens.skip_to(&[]);
         Ok(())

@@ -11,7 +11,7 @@ pub(super) const RULE: RuleInfo = RuleInfo::new(
     "tombstones",
     "A partition that is read by range gathers many deleted or expired rows",
     "Each stays as a tombstone for ten days. A read that crosses 1,000 is logged, and one that crosses 100,000 \
-     fails. Expired rows lie together at one end, so they are only a note.",
+     fails. It is an error where a usual call crosses that many. Expired rows that are in the order of their time lie together at one end, so they are only a note.",
     "Keep what changes often out of the key, add a time bucket, or lower `gc_grace` and repair more often.",
 )
 .options(&["tombstone_warn", "tombstone_failure"])
@@ -36,6 +36,8 @@ structures:
 
 /// Tombstones for each live row, below which a read of part of a partition meets few. Our own guideline.
 const DENSE: f64 = 0.1;
+/// The server counts for each page, and this is the drivers' default size of one.
+const PAGE_ROWS: f64 = 5000.0;
 
 pub(super) fn check(bound: &BoundTable<'_>) -> Option<Finding> {
     let BoundTable { options, usage, report, .. } = bound;
@@ -48,12 +50,26 @@ pub(super) fn check(bound: &BoundTable<'_>) -> Option<Finding> {
     let usual = longest.map(|run| (&run.pattern, Count::new((run.rows * tombstones.per_row).round())));
     let is_met = tombstones.per_row > DENSE || usual.is_some_and(|(_, crossed)| crossed > warned);
     if deleted > failed || (deleted > warned && is_met) {
+        let (cause, fix) = match 2.0 * usage.expired_per_row > tombstones.per_row {
+            true => {
+                ("expiry leaves", "Put a bucket of the retention's time in the partition key, or lower `gc_grace`.")
+            }
+            false => (
+                "deletes and moving keys leave",
+                "Keep what changes often out of the key, or lower `gc_grace` and repair more often.",
+            ),
+        };
         let usual = usual.map_or(String::new(), |(name, crossed)| format!(", and a usual {name} crosses {crossed}"));
         let message = format!(
-            "deletes and moving keys leave up to {deleted} tombstones among the {rows} rows of its largest \
-             partition{usual}; {limits}"
+            "{cause} up to {deleted} tombstones among the {rows} rows of its largest partition{usual}; {limits}"
         );
-        return Some(RULE.finding(Severity::Warning, &report.name, message));
+        let fails = usage
+            .runs
+            .iter()
+            .any(|run| (run.rows / run.partition_reads.max(1.0)).min(PAGE_ROWS) * tombstones.per_row > failed.get());
+        return Some(
+            RULE.finding(if fails { Severity::Error } else { Severity::Warning }, &report.name, message).with_fix(fix),
+        );
     }
     let message = format!("up to {expired} expired rows stay in its largest partition as tombstones; {limits}");
     let fix = "Bound each read by time, or lower `gc_grace` if no row is ever deleted.";

@@ -57,6 +57,25 @@ impl CassandraCodec {
         }
     }
 
+    pub(crate) fn outline_of(&self, table: &Table) -> String {
+        let (name, partition) = (quote(&table.name), quote_all(table.partition_names()));
+        let ordered = table.clustering(usize::MAX).into_iter();
+        let rest = String::from_iter(
+            ordered.map(|(name, down)| format!(", {}{}", quote(name), if down { " DESC" } else { "" })),
+        );
+        let others = table.columns[table.shape.key_len()..].iter().map(|column| column.name.as_str());
+        let with = Some(quote_all(others))
+            .filter(|names| !names.is_empty())
+            .map_or(String::new(), |names| format!("; {names}"));
+        match table.kind {
+            Kind::Table => format!("TABLE {name}: PRIMARY KEY (({partition}){rest}){with}"),
+            Kind::View(_) => format!("MATERIALIZED VIEW {name}: PRIMARY KEY (({partition}){rest})"),
+            Kind::Attached(base) => {
+                format!("INDEX {name} ON {} ({partition}) USING 'sai'", quote(&self.tables[base.index()].name))
+            }
+        }
+    }
+
     pub(crate) fn schema_script(&self) -> String {
         let version = self.tables.first().map_or(1, |table| table.schema_version);
         let mut script = format!("-- Schema version {version}. Run it with: cqlsh -f schema.cql\n");

@@ -45,7 +45,7 @@ impl Arguments {
         let model = Model::from_file(&self.model)?;
         let mut modelers = nosql_model::modelers();
         modelers.retain(|modeler| self.target.is_empty() || self.target.iter().any(|name| name == modeler.target()));
-        let designs = input::designs(&self.model, &model, &modelers)?;
+        let input::Designs { modelers, designs, failures } = input::designs(&self.model, &model, modelers)?;
         let options = compare::Options::default().replay(if self.no_replay { Vec::new() } else { self.replay });
         let comparison = compare::compare(&model, &modelers, &designs, &options)
             .map_err(|source| Error::Compare { model: self.model, source })?;
@@ -55,6 +55,6 @@ impl Arguments {
         // An error on an engine that isn't chosen is no failure: finding that out is the command's job.
         let chosen = comparison.designs.iter().find(|design| design.target == comparison.recommendation.target);
         let has_errors = chosen.is_some_and(|design| design.count(Severity::Error) > 0);
-        Ok(if has_errors { Status::FoundErrors } else { Status::Done })
+        failures.map(|()| if has_errors { Status::FoundErrors } else { Status::Done })
     }
 }

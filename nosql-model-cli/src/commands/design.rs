@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::Status;
 use crate::deny::Deny;
 use crate::error::Error;
+use crate::input::Designs;
 use crate::output::Output;
 use crate::subject::{self, Saved, Typed};
 use crate::{files, input};
@@ -83,11 +84,13 @@ impl Arguments {
         let deployed = self.keep.as_ref().map(|file| deployed(file, self.target.as_deref())).transpose()?;
         self.target = deployed.as_ref().map(|design| design.target.clone()).or(self.target);
         let modelers = input::modelers(self.target.as_deref());
-        let designs = match &deployed {
+        let Designs { modelers, designs, failures } = match &deployed {
             Some(deployed) => {
-                vec![subject::for_target(&deployed.target, Redesign { path: &self.model, model: &model, deployed })?]
+                let design =
+                    subject::for_target(&deployed.target, Redesign { path: &self.model, model: &model, deployed })?;
+                Designs { modelers, designs: vec![design], failures: Ok(()) }
             }
-            None => input::designs(&self.model, &model, &modelers)?,
+            None => input::designs(&self.model, &model, modelers)?,
         };
         if let Some(folder) = &self.out {
             self.save(folder, &model, &modelers, &designs)?;
@@ -98,7 +101,7 @@ impl Arguments {
             designs => Document::All { designs },
         };
         output.print(&document, |width| self.text(&designs, width))?;
-        Ok(self.deny.status(&designs))
+        failures.map(|()| self.deny.status(&designs))
     }
 
     /// Makes every file's text before it writes the first.

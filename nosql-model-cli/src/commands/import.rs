@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use nosql_model::import::{Database, Sql, Workload};
+use nosql_model::import::{Database, Sql, Store, Workload};
 use nosql_model::model::Duration;
 
 use super::Status;
@@ -16,20 +16,26 @@ Examples:
   nosql-model import schema.sql > shop.yaml
   nosql-model import schema.sql --queries queries.sql > shop.yaml
   nosql-model import --url postgres://me@localhost/shop --queries statements.csv --period 7d > shop.yaml
+  nosql-model import schema.cql > shop.yaml
+  nosql-model import indexes.json orders.json customers.json --queries mongod.log > shop.yaml
+  nosql-model import --url mongodb://localhost/shop > shop.yaml
 
 What is skipped or lossy is listed on standard error, and at the end of the model.";
 
-/// Print a model made from a relational schema
+/// Print a model made from a schema, sample records or a database
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// DDL from PostgreSQL, MySQL, SQLite or SQL Server: a dump, or migrations joined in their order
-    #[arg(required_unless_present = "url", conflicts_with = "url")]
-    file: Option<PathBuf>,
-    /// A database to read and measure: postgres://…, mysql://… or sqlite:PATH
+    /// A file of SQL's DDL; or any of CQL, DynamoDB's tables, MongoDB's indexes, and records as JSON
+    #[arg(required_unless_present = "url", conflicts_with = "url", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A database to read and measure: postgres://…, mysql://…, sqlite:PATH, or one of the four engines
     #[arg(long)]
     url: Option<String>,
-    /// SQL statements, or a CSV of pg_stat_statements; without it, reads and writes are guessed
+    /// On one of the four engines: the database, keyspace, or table or key prefix [default: the URL's path]
+    #[arg(long, value_name = "NAME", requires = "url")]
+    database: Option<String>,
+    /// SQL statements, a CSV of pg_stat_statements, or MongoDB's profile or log; without it, calls are guessed
     #[arg(long, value_name = "FILE")]
     queries: Option<PathBuf>,
     /// The time in which the CSV's calls were counted [default: 1d]
@@ -45,14 +51,33 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, output: &Output) -> Result<Status, Error> {
-        let mut workload = self.queries.as_ref().map(|file| Workload::new(&Sql::read(file)?)).transpose()?;
-        if let Some(period) = self.period {
-            workload = workload.map(|workload| workload.counted_over(period));
-        }
         let url = self.url.as_deref().unwrap_or_default();
-        let (database, origin) = match &self.file {
-            Some(file) => (Database::from_ddl(&Sql::read(file)?)?, file.as_path()),
-            None => (inspect(url, self.allow_remote)?, Path::new(database_in(url))),
+        let place = self.database.as_deref().unwrap_or(database_in(url));
+        let origin = self.files.first().map_or(Path::new(place), PathBuf::as_path);
+        let sql = self
+            .files
+            .first()
+            .filter(|file| !file.is_dir())
+            .map(Sql::read)
+            .transpose()?
+            .filter(|file| !Store::reads(file));
+        let store = match (&sql, self.files.len()) {
+            (Some(_), 1) => None,
+            (Some(_), _) => {
+                return Err(Error::Usage("SQL comes in one file; join the migrations in their order".to_owned()));
+            }
+            (None, 0) => survey(url, place, self.allow_remote)?,
+            (None, _) => Some(self.files.iter().try_fold(Store::new(&origin.display().to_string()), Store::read)?),
+        };
+        let queries = self.queries.as_ref().map(Sql::read).transpose()?;
+        let (database, workload) = match store {
+            Some(store) => (queries.into_iter().fold(store, Store::profile).database()?, None),
+            None => {
+                let workload = queries.as_ref().map(Workload::new).transpose()?;
+                let database =
+                    sql.map_or_else(|| inspect(url, self.allow_remote), |sql| Ok(Database::from_ddl(&sql)?))?;
+                (database, workload.map(|workload| self.period.into_iter().fold(workload, Workload::counted_over)))
+            }
         };
         let name = self.name.or_else(|| Some(origin.file_stem()?.to_string_lossy().into_owned()));
         let import = database.import(name.as_deref().unwrap_or("imported"), workload.as_ref())?;
@@ -83,6 +108,22 @@ fn inspect(url: &str, allow_remote: bool) -> Result<Database, Error> {
 
 #[cfg(not(feature = "sqlite"))]
 fn inspect(url: &str, _: bool) -> Result<Database, Error> {
+    Err(crate::server::no_source(url))
+}
+
+/// `None` if the URL is of none of the four engines.
+#[cfg(feature = "sqlite")]
+fn survey(url: &str, name: &str, allow_remote: bool) -> Result<Option<Store>, Error> {
+    use nosql_model_live::survey::{survey, target_of};
+
+    Ok(target_of(url)
+        .map(|_| survey(url, name, allow_remote))
+        .transpose()
+        .map_err(nosql_model_live::data::DataError::from)?)
+}
+
+#[cfg(not(feature = "sqlite"))]
+fn survey(url: &str, _: &str, _: bool) -> Result<Option<Store>, Error> {
     Err(crate::server::no_source(url))
 }
 

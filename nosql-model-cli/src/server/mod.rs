@@ -62,7 +62,8 @@ pub fn run<J: Job>(target: &str, job: &J, output: &Output) -> Result<Status, Err
 /// The error of a build that can read no database.
 #[cfg(not(feature = "sqlite"))]
 pub fn no_source(url: &str) -> Error {
-    no_driver(["postgres", "mysql"].into_iter().find(|scheme| url.starts_with(scheme)).unwrap_or("sqlite"))
+    let named = ["postgres", "mysql", "mongo", "cassandra", "redis"].into_iter().find(|scheme| url.starts_with(scheme));
+    no_driver(named.unwrap_or(if url.starts_with("http") { "dynamo" } else { "sqlite" }))
 }
 
 fn no_driver(feature: &str) -> Error {

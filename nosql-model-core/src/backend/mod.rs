@@ -29,9 +29,10 @@ use crate::model::diagnostic::ModelError;
 pub use crate::storage::codec::{Artifact, Codec, CodecError, KeyCodec, Placement, Storage};
 pub use crate::storage::engine::{BoundSize, Contention, Engine, Extent, IndexAccess, RowSize, RunsRead, Usage};
 use crate::storage::layout::{LayoutError, LayoutFile};
+pub use crate::storage::pricing::{BILLED_GIGABYTE, Pricing, SECONDS_PER_MONTH, ServerPrices};
 pub use crate::storage::profile::{
     Capabilities, CostWeights, CostWeightsOptions, EmbedEdits, LatencyModel, LatencyModelOptions, Limits,
-    LimitsOptions, Profile, Stamps, Transactions,
+    LimitsOptions, Profile, Stamps, Tombstones, Transactions,
 };
 use crate::storage::structure::Schema;
 

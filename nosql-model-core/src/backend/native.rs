@@ -6,7 +6,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::design::{Finding, Severity};
 pub use crate::model::node::Node;
+use crate::model::value::Type;
+
+/// The rule under which a schema's own faults are reported.
+pub const FAULT: &str = "schema-fault";
 
 /// A name, and its bytes in the file's [text](crate::layout::LayoutFile::text).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +39,41 @@ pub struct NativeSchema {
     pub caveat: Option<String>,
     /// Whether it has the [journal](crate::structure::JOURNAL)'s table, which `tables` leaves out.
     pub journal: bool,
+    /// What is wrong with it, whatever the workload.
+    pub faults: Vec<Finding>,
+    /// What may be wrong with it. A model tells better, so these are only reported without one.
+    pub doubts: Vec<Finding>,
+}
+
+impl NativeSchema {
+    /// Notes something that the server refuses, or that can't do what it was meant to.
+    pub fn fault(&mut self, severity: Severity, subject: &Name, message: impl Into<String>, fix: &str) {
+        self.faults.push(Finding::new(FAULT, severity, &subject.text, message, fix));
+    }
+
+    /// Notes something that is a fault under many workloads.
+    pub fn doubt(&mut self, severity: Severity, subject: &Name, message: impl Into<String>, fix: &str) {
+        self.doubts.push(Finding::new(FAULT, severity, &subject.text, message, fix));
+    }
+}
+
+/// A column's type.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct NativeType {
+    /// As the schema spells it.
+    pub spelled: String,
+    /// The nearest type of a model, if there is one.
+    pub ty: Option<Type>,
+    /// Its fields, if it is one record.
+    pub fields: Vec<(String, NativeType)>,
+}
+
+impl NativeType {
+    /// A type with no fields.
+    pub fn new(spelled: impl Into<String>, ty: Option<Type>) -> Self {
+        Self { spelled: spelled.into(), ty, fields: Vec::new() }
+    }
 }
 
 /// A table or collection.
@@ -52,6 +92,14 @@ pub struct NativeTable {
     pub indexes: Vec<NativeIndex>,
     /// When the engine removes its rows.
     pub lifetime: Lifetime,
+    /// The type of each column whose type is declared, in the key or not.
+    pub types: BTreeMap<String, NativeType>,
+    /// Its provisioned read units and write units.
+    pub capacity: Option<[u32; 2]>,
+    /// For one item type of several: the table that holds it, and the text that each of its key attributes there starts with.
+    pub within: Option<(String, Vec<(String, String)>)>,
+    /// The position of its file among the [parts](crate::layout::LayoutFile::parts).
+    pub file: usize,
     /// Whatever else the backend wants to find again when it binds the table.
     pub settings: BTreeMap<&'static str, String>,
 }
@@ -79,6 +127,8 @@ impl NativeKey {
 pub struct NativeColumn {
     /// Its name.
     pub name: Name,
+    /// Its type.
+    pub ty: NativeType,
     /// Whether it holds several values.
     pub is_collection: bool,
     /// Whether it is only ever added to.
@@ -113,10 +163,39 @@ pub struct NativeIndex {
     pub expires: bool,
     /// What a row must meet to have an entry: a column, and a test as a model spells it, such as `= 'open'`.
     pub filter: Vec<(Name, String)>,
+    /// Its provisioned read units and write units.
+    pub capacity: Option<[u32; 2]>,
+    /// Whatever else the backend wants to find again when it binds the index.
+    pub settings: BTreeMap<&'static str, String>,
     /// Why no plan can use it, if so.
     pub unusable: Option<String>,
     /// How it differs from the index that is planned in its place, if it does.
     pub caveat: Option<String>,
+}
+
+impl NativeIndex {
+    /// Whether it has every entry of `index`, in the same order, and `index` does nothing else.
+    pub fn covers(&self, index: &NativeIndex) -> bool {
+        let is_plain = |it: &NativeIndex| {
+            it.key.partition.is_empty()
+                && it.filter.is_empty()
+                && !it.sparse
+                && it.unusable.is_none()
+                && it.caveat.is_none()
+        };
+        // An index is read either way, so only the directions against its first count.
+        let order = |it: &NativeIndex| {
+            let first = it.key.sort.first().is_some_and(|(_, descending)| *descending);
+            it.key.sort.iter().map(|(name, descending)| (name.text.clone(), *descending != first)).collect::<Vec<_>>()
+        };
+        let is_longer = self.key.sort.len() > index.key.sort.len();
+        is_plain(self)
+            && is_plain(index)
+            && !index.unique
+            && !index.expires
+            && is_longer
+            && order(self).starts_with(&order(index))
+    }
 }
 
 /// What a schema says of when a table's rows expire.

@@ -4,6 +4,33 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{USABLE, rounded};
+use crate::storage::pricing::{BILLED_GIGABYTE, SECONDS_PER_MONTH, ServerPrices};
+
+/// The server that [`ServerPrices::server_hour`] is for.
+const UNIT_CORES: f64 = 2.0;
+const UNIT_BYTES: f64 = 8.0 * BILLED_GIGABYTE;
+/// A node that bears its limits on disk is so many of those. Our own guideline.
+const UNITS_PER_NODE: f64 = 4.0;
+
+/// The servers and disks that a cluster is priced for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Rental {
+    /// Where and when the prices held.
+    pub prices: String,
+    /// The servers, replicas included.
+    pub servers: u64,
+    /// The cores of each.
+    pub cores: f64,
+    /// The memory of each.
+    pub memory_bytes: f64,
+    /// The disk of all of them, for the compressed data and free space.
+    pub disk_bytes: f64,
+    /// US dollars a month for the servers.
+    pub servers_usd: f64,
+    /// US dollars a month for the disks.
+    pub disk_usd: f64,
+}
 
 /// What one node holds at the horizon and serves at peak; or the most that it can.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -77,6 +104,12 @@ pub struct Cluster {
     pub undivided: NodeLoad,
     /// What one node bears.
     pub node_capacity: NodeLoad,
+    /// Whether the model states `nodes`. If not, the bill is for `nodes_needed`.
+    #[serde(default)]
+    pub is_fixed: bool,
+    /// What the bill is for, where prices apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rental: Option<Rental>,
 }
 
 impl Cluster {
@@ -103,6 +136,34 @@ impl Cluster {
             busiest_node: NodeLoad::from_fn(|of| undivided.of(of) + divided.of(of) / f64::from(nodes.max(1))),
             undivided: NodeLoad::from_fn(|of| undivided.of(of)),
             node_capacity: capacity,
+            is_fixed: false,
+            rental: None,
+        }
+    }
+
+    /// The smallest servers, in steps of two, on which the nodes keep their headroom.
+    pub fn rent(&self, prices: &ServerPrices) -> Rental {
+        let nodes = if self.is_fixed { self.nodes.into() } else { self.nodes_needed }.max(1);
+        let servers = nodes.saturating_mul(self.servers_needed / self.nodes_needed.max(1));
+        let load = |of: Resource| {
+            let divided = (self.busiest_node.of(of) - self.undivided.of(of)).max(0.0) * f64::from(self.nodes);
+            (self.undivided.of(of) + divided / nodes as f64) / USABLE
+        };
+        let used = Resource::ALL.map(|of| load(of) / self.node_capacity.of(of)).into_iter().fold(0.0, f64::max);
+        let units = match self.disk_bytes {
+            Some(_) => used.min(1.0) * UNITS_PER_NODE,
+            None => load(Resource::Bytes) / UNIT_BYTES,
+        };
+        let units = units.max(1.0).log2().ceil().exp2();
+        let disk_bytes = self.disk_bytes.unwrap_or(0.0) / prices.compression / USABLE;
+        Rental {
+            prices: prices.source().to_owned(),
+            servers,
+            cores: units * UNIT_CORES,
+            memory_bytes: units * UNIT_BYTES,
+            disk_bytes: rounded(disk_bytes),
+            servers_usd: rounded(servers as f64 * units * prices.server_hour * SECONDS_PER_MONTH / 3600.0),
+            disk_usd: rounded(disk_bytes / BILLED_GIGABYTE * prices.gigabyte_month),
         }
     }
 

@@ -41,3 +41,16 @@ impl OptionError {
         }
     }
 }
+
+impl crate::storage::pricing::ServerPrices {
+    /// Refuses a price below zero, or a compression below one.
+    pub fn check(&self) -> Result<(), OptionError> {
+        let prices = [("prices.server_hour", self.server_hour), ("prices.gigabyte_month", self.gigabyte_month)];
+        match prices.into_iter().find(|(_, price)| !(price.is_finite() && *price >= 0.0)) {
+            Some((option, _)) => {
+                Err(OptionError { option: option.to_owned(), problem: "must be a number, and not negative".to_owned() })
+            }
+            None => OptionError::unless_at_least_one([("prices.compression", self.compression)]),
+        }
+    }
+}

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 pub use bill::{Bill, MonthlyCost, Throughput};
-pub use cluster::{Cluster, NodeLoad, Resource};
+pub use cluster::{Cluster, NodeLoad, Rental, Resource};
 pub use error::{DesignError, OptionError};
 pub use forecast::{Forecast, Quantity};
 
@@ -71,6 +71,9 @@ pub struct Design {
     pub findings: Vec<Finding>,
     /// Each statistic that was defaulted.
     pub assumptions: Vec<Assumption>,
+    /// What keys hold besides their records' identities, and no write changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub immutable: Vec<Immutable>,
     /// Whatever grows towards a limit, soonest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub forecasts: Vec<Forecast>,
@@ -178,6 +181,9 @@ pub struct StructureReport {
     pub container: String,
     /// That object's kind.
     pub kind: String,
+    /// Its key and contents on one line, as the engine's users write them.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub native: String,
     /// Whose records it holds, or counts.
     pub entity: String,
     /// Whether it is the source of truth.
@@ -433,7 +439,7 @@ impl Finding {
 
     /// Whether it is about how a reviewed schema and its model differ, and not about the design that they make.
     pub fn is_difference(&self) -> bool {
-        ["missing-home", "unmatched-name", "schema-mismatch"].contains(&self.rule.as_str())
+        ["missing-home", "unmatched-name", "schema-mismatch", "schema-fault"].contains(&self.rule.as_str())
     }
 
     /// The finding with a more exact fix, unless that is empty.
@@ -451,6 +457,16 @@ pub struct Assumption {
     pub subject: String,
     /// What was assumed.
     pub value: String,
+}
+
+/// A field or relationship that a design relies on to keep its first value. A write that changes it takes a new design.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Immutable {
+    /// Its name, as `Order.placed_at`.
+    pub subject: String,
+    /// The structures whose keys hold it.
+    pub structures: Vec<String>,
 }
 
 /// A whole design's size and cost.

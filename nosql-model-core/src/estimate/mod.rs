@@ -10,6 +10,8 @@ mod skewed_rows;
 mod statistics;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "design")]
+mod tombstones;
 mod traffic;
 mod variation;
 mod work;
@@ -21,4 +23,6 @@ pub(crate) use skewed_rows::SkewedRowCount;
 pub(crate) use statistics::Statistics;
 pub(crate) use variation::HotRecord;
 pub use variation::expected;
+#[cfg(feature = "design")]
+pub(crate) use work::TOMBSTONE_SHARE;
 pub use work::Work;

@@ -2,6 +2,9 @@
 
 use crate::storage::profile::LatencyModel;
 
+/// What it takes to step over a tombstone, as a share of reading a row: it is not decoded or sent. Our own judgement.
+pub(crate) const TOMBSTONE_SHARE: f64 = 0.1;
+
 macro_rules! work {
     ($($(#[$doc:meta])* $field:ident,)*) => {
         /// Amounts of each kind of work, for one call or for one second.
@@ -33,7 +36,9 @@ work! {
     joined_rows,
     /// Records examined.
     records_read,
-    /// Bytes examined.
+    /// Deleted and expired rows stepped over.
+tombstones,
+/// Bytes examined.
     bytes_read,
     /// The engine's read units.
     read_units,
@@ -64,7 +69,7 @@ impl Work {
             + (self.requests + self.scattered - self.round_trips).max(0.0) * latency.parallel_request.seconds()
             + self.partitions * latency.partition.seconds()
             + self.joined_rows * latency.joined_row.seconds()
-            + self.records_read * latency.record_read.seconds()
+            + (self.records_read + self.tombstones * TOMBSTONE_SHARE) * latency.record_read.seconds()
             + self.bytes_read / 1e6 * latency.megabyte_read.seconds()
             + self.records_written * latency.record_written.seconds()
             + self.bytes_written / 1e6 * latency.megabyte_written.seconds()

@@ -76,6 +76,8 @@ pub(crate) struct Load {
     pub(crate) strong_read_units: f64,
     /// Of those, the units of reads that ask every node.
     pub(crate) scattered_read_units: f64,
+    /// The rows that they examine beyond one each.
+    pub(crate) further_rows: f64,
     /// The write units of all its partitions.
     pub(crate) write_units: f64,
     pub(crate) contention: Contention,
@@ -280,6 +282,7 @@ impl Loads {
         let (load, calls) = (self.entry(lookup.entry.id), peak(traffic) * runs);
         let all_units = calls * lookup.partition_reads * usual.units;
         load.read_units += all_units;
+        load.further_rows += calls * (lookup.rows - lookup.partition_reads).max(0.0);
         load.strong_read_units += if lookup.plan.fetch.consistency == Consistency::Strong { all_units } else { 0.0 };
         load.scattered_read_units += if lookup.access >= Access::Scatter { all_units } else { 0.0 };
         let is_get = lookup.plan.method == Method::Get;

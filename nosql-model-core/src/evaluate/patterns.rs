@@ -146,8 +146,7 @@ fn call_round_trips(planner: &Planner<'_>, catalog: &Catalog, write: &Write, pla
     let of = |plan: &PlannedWrite| plan.work(planner.engine).round_trips;
     let at_once = write.batch.map_or(1.0, |batch| batch.size.get()) / turns;
     let creation = plan.creation.iter().map(|(part, share)| of(part) * (1.0 - (1.0 - share).powf(at_once)));
-    let follows = |trim: &&Write| trim.is_trim() && model.overfilled(write).contains(&trim.action.entity);
-    let trims = model.writes().iter().filter(follows).filter_map(|trim| planner.plan_write(catalog, trim));
+    let trims = model.trims_after(write).filter_map(|trim| planner.plan_write(catalog, trim));
     (of(plan) + creation.sum::<f64>()) * turns + trims.map(|trim| of(&trim)).sum::<f64>()
 }
 

@@ -1,5 +1,7 @@
 //! Reporting a structure, and how plans use it.
 
+use std::collections::BTreeSet;
+
 use super::{Assessment, Loads, rounded};
 use crate::design::{CopyReport, EmbedReport, Propagation, Spread, StructureReport};
 use crate::model::value::Type;
@@ -118,9 +120,11 @@ fn runs_read(model: &Model, assessment: &Assessment, entry: &CatalogEntry) -> Ve
         assessment.writes_of(entry.id).filter_map(|(at, plan)| Some((&model.writes().get(at)?.name, &plan.estimate)));
     let runs = reads.chain(writes).flat_map(|(name, estimate)| {
         let lookups = estimate.lookups.iter().filter(|lookup| lookup.entry.id == entry.id);
-        lookups
-            .filter(|lookup| lookup.plan.method != Method::Get)
-            .map(|lookup| RunsRead { pattern: name.clone(), rows: lookup.rows })
+        lookups.filter(|lookup| lookup.plan.method != Method::Get).map(|lookup| RunsRead {
+            pattern: name.clone(),
+            partition_reads: lookup.partition_reads,
+            rows: lookup.rows,
+        })
     });
     runs.collect()
 }
@@ -150,10 +154,19 @@ pub(crate) fn usage(planner: &Planner<'_>, assessment: &Assessment, loads: &Load
     let pre_reads = parts.flat_map(|(part, _)| part.pre_reads()).map(|pre_read| &*pre_read.planned);
     let plans = assessment.reads_of(entry.id).map(|(_, planned)| planned).chain(pre_reads);
     let lookups = plans.flat_map(|planned| &planned.estimate.lookups).filter(|lookup| lookup.entry.id == entry.id);
-    let load = loads.of(entry.id);
+    let lookups = Vec::from_iter(lookups);
+    let fetched = BTreeSet::from_iter(lookups.iter().flat_map(|lookup| lookup.plan.fetch.columns.iter().copied()));
+    let (load, profile) = (loads.of(entry.id), planner.engine.profile());
+    let one_read = profile.latency.round_trip.seconds() + profile.latency.partition.seconds();
     let mut usage = Usage {
+        peak_further_reads: load.further_rows * profile.latency.record_read.seconds() / one_read.max(f64::MIN_POSITIVE),
+        expired_per_row: profile
+            .capabilities
+            .tombstones
+            .map_or(0.0, |it| planner.statistics.expired_among(shape, it.grace)),
         utilization: load.of_partition(&planner.engine.profile().limits),
         contention: load.contention,
+        fetched: fetched.into_iter().collect(),
         peak_read_units: load.read_units,
         peak_strong_read_units: load.strong_read_units,
         peak_scattered_read_units: load.scattered_read_units,

@@ -34,6 +34,7 @@ fn summary(planner: &Planner<'_>, name: &str, estimate: Option<&PlanEstimate>) -
         access: lookup.access,
         requests: lookup.requests(planner.engine),
         rows: lookup.rows,
+        empty_buckets: lookup.empty_buckets,
         is_joined: lookup.is_joined,
     });
     PlanSummary {

@@ -42,6 +42,7 @@ pub use derive::{Fact, Records};
 pub use drift::Stored;
 pub use scheduler::{Execution, Progress};
 
+pub use self::partition_reads::MOST_PARTITION_READS;
 use crate::model::value::{Timestamp, Value};
 use crate::model::{EntityId, FieldId, Write};
 pub use crate::plan::Explain;

@@ -14,7 +14,7 @@ use crate::storage::request::{Fetch, Joined, Reply, Request, Slice, Start};
 use crate::storage::structure::{CLOCK_SKEW, Column, Form, Row, Shape, Source, shard_of};
 
 /// The most partition reads of one lookup. It stops a range of centuries from asking for every hour in it.
-const MOST_PARTITION_READS: usize = 100_000;
+pub const MOST_PARTITION_READS: usize = 100_000;
 
 struct PartitionRead {
     slice: Slice,

@@ -52,6 +52,12 @@ impl Model {
         entities
     }
 
+    /// The trims that follow a call of `write`.
+    pub fn trims_after<'m>(&'m self, write: &Write) -> impl Iterator<Item = &'m Write> + use<'m> {
+        let overfilled = self.overfilled(write);
+        self.writes.iter().filter(move |trim| trim.is_trim() && overfilled.contains(&trim.action.entity))
+    }
+
     /// That write, for each entity whose cap another can pass.
     pub(crate) fn trims(&self) -> Vec<Write> {
         let trim = |(id, cap): (EntityId, &Cap)| {

@@ -42,7 +42,7 @@ pub(crate) use source::Source;
 pub use spelling::QuantityError;
 pub(crate) use spelling::ungroup;
 pub(crate) use targets::{Targets, key_text, untyped};
-pub use units::{ByteSize, Count, Duration, Rate, Share};
+pub use units::{ByteSize, Count, Dollars, Duration, Rate, Share};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident => $item:ty, $list:ident, $pairs:ident;)*) => {$(

@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{ByteSize, Count, Duration, Rate, Share};
+use super::{ByteSize, Count, Dollars, Duration, Rate, Share};
 
 const DAY: f64 = 86_400.0;
 
@@ -238,6 +238,20 @@ impl fmt::Display for Rate {
             found => found.unwrap_or((self.get() * 30.0 * DAY, "month")),
         };
         f.pad(&format!("{}/{period}", Count::new(count)))
+    }
+}
+
+/// An estimate of money deserves no more than three digits.
+impl fmt::Display for Dollars {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.get() < 100.0 {
+            return f.pad(&format!("${:.2}", self.get()));
+        }
+        let mut digits = format!("{:.0}", rounded(self.get()));
+        for at in (1..digits.len()).rev().skip(2).step_by(3) {
+            digits.insert(at, ',');
+        }
+        f.pad(&format!("${digits}"))
     }
 }
 

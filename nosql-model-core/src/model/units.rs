@@ -41,6 +41,11 @@ unit!(
     Share, new, get
 );
 
+unit!(
+    /// An amount of US dollars.
+    Dollars, new, get
+);
+
 impl Duration {
     /// That many microseconds.
     pub const fn from_micros(micros: f64) -> Self {

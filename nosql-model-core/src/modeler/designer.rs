@@ -189,7 +189,12 @@ impl<B: Backend> Modeler for Designer<B> {
         let deployment = self.deploy(model, layout)?;
         let Deployment { codec, .. } = &deployment;
         let saved = vec![Artifact::new("deployment.json", deployment.to_json()?)];
-        Ok([codec.artifacts(), B::sample_artifacts(codec, &deployment.samples())?, saved].concat())
+        let mut written = serde_json::to_value(deployment.layout())
+            .map_err(|error| LayoutError::new("binding", error.to_string()))?;
+        written.sort_all_objects();
+        let scripts =
+            codec.artifacts().into_iter().map(|script| super::review::signed::sign(script, &written)).collect();
+        Ok([scripts, B::sample_artifacts(codec, &deployment.samples())?, saved].concat())
     }
 
     fn rules(&self) -> Vec<RuleInfo> {

@@ -6,16 +6,18 @@ use super::Designer;
 use super::designer::built_in;
 use crate::backend::{Backend, Bound, workload};
 use crate::design::rule::{Difference, RuleContext};
-use crate::design::{Decision, Design, DesignError, Finding, rounded};
+use crate::design::{Decision, Design, DesignError, Finding, StructureReport, rounded};
 use crate::estimate::Statistics;
 use crate::evaluate::{
-    commands, forecast, lower_bound, plan_summaries, read_report, read_requests, safety_decisions, structure_report,
-    write_report, write_requests,
+    commands, forecast, immutable, lower_bound, plan_summaries, read_report, read_requests, safety_decisions,
+    structure_report, write_report, write_requests,
 };
 use crate::model::Model;
 use crate::runtime::Command;
 use crate::storage::codec::Codec;
 use crate::storage::layout::{Layout, LayoutError};
+use crate::storage::pricing::Pricing;
+use crate::storage::profile::Profile;
 use crate::storage::structure::Schema;
 
 impl<B: Backend> Designer<B> {
@@ -62,6 +64,8 @@ impl<B: Backend> Designer<B> {
         design.totals.bytes = bytes(&design);
         backend.annotate(&schema, &bound.codec, &bound.usage, &mut design);
         design.totals.bytes = rounded(bytes(&design));
+        rent(backend.profile(), &mut design);
+        design.immutable = immutable(&schema);
         forecast(&bound.planner, &bound.catalog, &mut design);
 
         design.findings = self.findings(backend, &bound, &schema, &design, differences);
@@ -102,7 +106,8 @@ fn describe<B: Backend>(bound: &Bound<'_, B>, design: &mut Design) -> Result<(),
     let loads = assessment.loads(planner, catalog, sizes);
     for entry in &catalog.structures {
         let placement = codec.placement(entry.id);
-        design.structures.push(structure_report(planner, catalog, assessment, &loads, entry, placement));
+        let report = structure_report(planner, catalog, assessment, &loads, entry, placement);
+        design.structures.push(StructureReport { native: codec.outline(entry.id), ..report });
     }
     for (read, planned) in planner.model.reads().iter().zip(&assessment.reads) {
         design.reads.push(read_report(planner, codec, catalog, sizes, read, planned.as_deref())?);
@@ -121,4 +126,17 @@ fn price<B: Backend>(Bound { planner, catalog, assessment, .. }: &Bound<'_, B>, 
         alternative.cost = alternative.cost.map(|more| rounded(cost + more));
     }
     design.totals.lower_bound = rounded(lower_bound(planner)).min(design.totals.cost);
+}
+
+/// Adds the bill of a cluster.
+fn rent(profile: &Profile, design: &mut Design) {
+    let (Some(Pricing::Servers { nodes_option, prices }), Some(cluster)) =
+        (&profile.pricing, &mut design.totals.cluster)
+    else {
+        return;
+    };
+    cluster.is_fixed = !design.workload["targets"][&design.target][nodes_option].is_null();
+    let rental = cluster.rent(prices);
+    design.totals.monthly_usd = Some(rounded(rental.servers_usd + rental.disk_usd));
+    cluster.rental = Some(rental);
 }

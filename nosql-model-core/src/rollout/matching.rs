@@ -145,14 +145,8 @@ fn names(
     new.structures().map(name).collect()
 }
 
-/// A reason that lists structures ends with them, after "to".
 fn rename(decision: &mut Decision, names: &BTreeMap<String, String>) {
     if let Some(name) = names.get(&decision.subject).filter(|_| decision.rejected.is_empty()) {
         decision.subject.clone_from(name);
-    }
-    let listed = decision.because.split_once(" to ").and_then(|(head, rest)| Some((head, rest.split_once(", at ")?)));
-    if let Some((head, (used, tail))) = listed {
-        let used: Vec<&str> = used.split(", ").map(|name| names.get(name).map_or(name, String::as_str)).collect();
-        decision.because = format!("{head} to {}, at {tail}", used.join(", "));
     }
 }

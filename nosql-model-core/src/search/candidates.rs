@@ -1,10 +1,13 @@
 //! The keys that could serve a request: equalities, then order or range, then enough of the identity.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Kept;
+use crate::estimate::{Hints, Statistics};
 use crate::model::value::Type;
 use crate::model::{
-    Comparison, Condition, Disjunction, EntityId, FieldId, Model, Path, Pin, Query, SortBy, Term, Test,
+    Comparison, Condition, Disjunction, EntityId, FieldId, KeyPart, Model, Path, Pin, Query, SortBy, Term, Test,
 };
 use crate::planner::{PlanRequest, Planner, ranked, ranking_total, totals_for};
 use crate::storage::layout::check::is_storable;
@@ -17,23 +20,34 @@ const MOST_BAND_LEVELS: u32 = 4;
 
 pub(super) struct Keys<'a> {
     pub(super) model: &'a Model,
+    statistics: &'a Statistics<'a>,
+    kept: &'a Kept,
     unpartitioned: bool,
+    key_columns: usize,
     /// Whether the busiest read that is ordered by a field first wants it descending.
     descends: BTreeMap<FieldId, bool>,
 }
 
 impl<'a> Keys<'a> {
-    pub(super) fn new(planner: &Planner<'a>) -> Self {
+    pub(super) fn new(planner: &Planner<'a>, kept: &'a Kept) -> Self {
         let model = planner.model;
-        let mut reads: Vec<_> = model.reads().iter().collect();
-        reads.sort_by(|a, b| a.traffic.rate.get().total_cmp(&b.traffic.rate.get()));
-        let queries =
-            reads.iter().flat_map(|read| read.query.includes.iter().map(|include| &include.query).chain([&read.query]));
-        let descends = queries.filter_map(|query| match query.order.first()? {
-            crate::model::Order { by: SortBy::Term(term), descending } => Some((term.path.field, *descending)),
-            _ => None,
-        });
-        Self { model, unpartitioned: planner.engine.profile().capabilities.unpartitioned, descends: descends.collect() }
+        let mut orders = Vec::new();
+        for read in model.reads() {
+            for query in read.query.includes.iter().map(|include| &include.query).chain([&read.query]) {
+                let first = query.order.first().and_then(|order| Some((order.term()?.path.field, order.descending)));
+                orders.extend(first.map(|order| (read.traffic.rate.get(), order)));
+            }
+        }
+        orders.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let capabilities = &planner.engine.profile().capabilities;
+        Self {
+            model,
+            statistics: planner.statistics,
+            kept,
+            unpartitioned: capabilities.unpartitioned,
+            key_columns: capabilities.key_columns.unwrap_or(usize::MAX),
+            descends: orders.into_iter().map(|(_, order)| order).collect(),
+        }
     }
 
     /// Whether a structure may hold `path` at all.
@@ -84,7 +98,7 @@ impl<'a> Keys<'a> {
     /// Structures of records that serve `request`, storing only what they filter and sort by. The likeliest is first.
     pub(super) fn of_records(&self, request: &PlanRequest) -> Vec<Definition> {
         let (model, query) = (self.model, &request.query);
-        let conditions: Vec<&Condition> = query.conditions.iter().filter(|c| self.may_store(&c.term.path)).collect();
+        let conditions = self.ranked(query.conditions.iter().filter(|c| self.may_store(&c.term.path)));
         let is_given = |path: &Path| {
             conditions.iter().any(|c| {
                 c.term == path.clone().into() && matches!(c.test, Test::Compare(Comparison::Equal, _) | Test::In(_))
@@ -125,7 +139,9 @@ impl<'a> Keys<'a> {
                     && c.pins()
                     && order.first().is_none_or(|(part, _)| part.path() == Some(&c.term.path))
             };
-            let equal = self.equalities(keyed.iter().copied().filter(|c| !is_period(c)));
+            let mut equal = self.equalities(query.entity, keyed.iter().copied().filter(|c| !is_period(c)));
+            // What finds no room beside the order, a range and the identity is tested on the rows.
+            equal.truncate(self.key_columns.saturating_sub(order.len().max(1) + entity.key.len()));
             let range =
                 keyed.iter().filter(|c| c.is_range() || is_period(c)).map(|c| (Part::from(c.term.path.clone()), false));
             let by_range = range
@@ -177,8 +193,14 @@ impl<'a> Keys<'a> {
     }
 
     /// The key parts that `conditions` give values to: single values first, then lists.
-    fn equalities<'c>(&self, conditions: impl Iterator<Item = &'c Condition>) -> Vec<Part> {
-        let mut parts: Vec<(bool, Part)> = Vec::new();
+    fn equalities<'c>(&self, entity: EntityId, conditions: impl Iterator<Item = &'c Condition>) -> Vec<Part> {
+        let (mut parts, mut conditions) = (Vec::<(bool, Part)>::new(), Vec::from_iter(conditions));
+        // A key takes the elements of one collection: one that is deployed, or else the one that leaves the fewest records.
+        if conditions.iter().filter(|it| it.tests_elements()).count() > 1 {
+            let left = |it: &Condition| self.statistics.matches(entity, std::slice::from_ref(it), &Hints::default());
+            let is_new = |it: &Condition| !self.kept.is_keyed_by(&Part::Element(it.term.path.clone()));
+            conditions.sort_by(|a, b| is_new(a).cmp(&is_new(b)).then(left(a).total_cmp(&left(b))));
+        }
         for condition in conditions {
             let is_scalar = self.model[condition.term.path.field].ty.is_ordered();
             let (is_list, part) = match condition.test {
@@ -196,25 +218,36 @@ impl<'a> Keys<'a> {
         }
         // A reference's parts keep the order of its key, so that reads and homes agree on it.
         parts.sort_by_key(|(is_list, part)| (*is_list, part.path().map(|path| self.rank(path))));
-        parts.into_iter().map(|(_, part)| part).collect()
+        self.kept.in_deployed_order(parts.into_iter().map(|(_, part)| part).collect())
     }
 
-    /// Orders paths as the keys along their way list them.
-    fn rank(&self, path: &Path) -> Vec<(usize, usize)> {
-        use crate::model::KeyPart;
-        let place =
-            |entity: EntityId, part: KeyPart| self.model[entity].key_parts.iter().position(|held| *held == part);
+    /// A query has its conditions in the order of their fields' names, which should decide nothing.
+    fn ranked<'c>(&self, conditions: impl IntoIterator<Item = &'c Condition>) -> Vec<&'c Condition> {
+        let mut conditions = Vec::from_iter(conditions);
+        conditions.sort_by_cached_key(|condition| self.rank(&condition.term.path));
+        conditions
+    }
+
+    /// What orders queries that differ only in their conditions.
+    pub(super) fn ranks(&self, query: &Query) -> impl Iterator<Item = impl Ord + use<>> {
+        self.ranked(&query.conditions).into_iter().map(|condition| self.rank(&condition.term.path))
+    }
+
+    /// Orders paths as the keys along their way list them, and others by their number of values, the most first.
+    fn rank(&self, path: &Path) -> Vec<(usize, Reverse<u64>, usize)> {
+        let model = self.model;
+        let place = |entity: EntityId, part: KeyPart| model[entity].key_parts.iter().position(|held| *held == part);
         let hops = path.hops.iter().map(|hop| {
+            let values = Reverse(self.statistics.records(model.target(*hop)) as u64);
             (
-                place(self.model.source(*hop), KeyPart::Reference(*hop)).unwrap_or(usize::MAX - 1),
+                place(model.source(*hop), KeyPart::Reference(*hop)).unwrap_or(usize::MAX - 1),
+                values,
                 hop.relationship.index(),
             )
         });
-        hops.chain([(
-            place(self.model[path.field].entity, KeyPart::Field(path.field)).unwrap_or(usize::MAX),
-            path.field.index(),
-        )])
-        .collect()
+        let own = place(model[path.field].entity, KeyPart::Field(path.field)).unwrap_or(usize::MAX);
+        hops.chain([(own, Reverse(self.statistics.distinct(&path.clone().into()) as u64), path.field.index())])
+            .collect()
     }
 
     /// The directory of the groups of a `distinct` read. It never shrinks, so the groups have to be of a lasting kind.
@@ -230,7 +263,7 @@ impl<'a> Keys<'a> {
         (query.distinct && query.group_by.iter().all(is_listable)).then_some(())?;
         let is_given = |c: &&Condition| c.equates(&c.term.path).is_some() && !c.is_constant() && is_own(&c.term.path);
         let given = || query.conditions.iter().filter(is_given);
-        let equal = self.equalities(given());
+        let equal = self.equalities(query.entity, given());
         let sort = query
             .group_by
             .iter()
@@ -300,12 +333,13 @@ impl<'a> Keys<'a> {
             && request.apart.is_empty()
             && paths.into_iter().all(|path| self.may_store(path)))
         .then_some(())?;
-        let chosen = || query.disjunctions.iter().flat_map(Disjunction::tests).map(|condition| &condition.term);
+        let chosen =
+            || self.ranked(query.disjunctions.iter().flat_map(Disjunction::tests)).into_iter().map(|it| &it.term);
         let is_single =
             |term: &Term| self.model[term.path.field].ty.is_ordered() && self.model.expansions([&term.path]).is_empty();
         (chosen().all(is_single) && !query.tests().any(|c| matches!(c.test, Test::ContainsAny(_)))).then_some(())?;
         let (constant, keyed): (Vec<&Condition>, Vec<&Condition>) =
-            query.conditions.iter().partition(|c| self.is_filter(c));
+            self.ranked(&query.conditions).into_iter().partition(|c| self.is_filter(c));
         // A finer period among the groups also answers a condition on a coarser one.
         let grouped = |term: &Term| {
             query.group_by.iter().find(|group| {
@@ -313,7 +347,7 @@ impl<'a> Keys<'a> {
                     && group.truncate.is_some_and(|unit| term.truncate.is_some_and(|wider| unit.nests_in(wider)))
             })
         };
-        let equal = self.equalities(keyed.iter().copied().filter(|c| grouped(&c.term).is_none()));
+        let equal = self.equalities(query.entity, keyed.iter().copied().filter(|c| grouped(&c.term).is_none()));
         let (ranges, others): (Vec<&Condition>, Vec<&Condition>) =
             keyed.iter().partition(|c| c.is_range() || grouped(&c.term).is_some());
         let terms = ranges.iter().map(|c| grouped(&c.term).unwrap_or(&c.term)).chain(&query.group_by);

@@ -5,9 +5,10 @@
 use std::collections::BTreeSet;
 
 use super::state::{Entry, Score, State};
+use super::variables::Variable;
 
 /// The steps after which no variable is tried a second time. Only models of many hundred patterns get this far.
-const DESCENT_STEPS: usize = 40_000;
+pub(super) const DESCENT_STEPS: usize = 40_000;
 /// The steps after which no uphill move is begun.
 const UPHILL_MOVE_STEPS: usize = 1_500;
 
@@ -16,6 +17,8 @@ const UPHILL_MOVE_STEPS: usize = 1_500;
 pub(super) struct Tried {
     /// Each valid option, against the chosen one.
     pub(super) scores: Vec<Option<Score>>,
+    /// The option that lost only for being less plain, with the share of its own patterns' cost that it saved.
+    pub(super) forgone: Option<(usize, f64)>,
     /// The groups and outcomes that those scores rest on, as positions in [`Descent::changed`].
     rests_on: BTreeSet<usize>,
     /// How many changes had been made by then.
@@ -81,7 +84,7 @@ impl<'a> Descent<'a> {
         }
         self.state.redo(best_change);
         let scores = scores.into_iter().map(|score| score.map(|score| score.against(&best))).collect();
-        Tried { scores, rests_on, changes: None }
+        Tried { scores, forgone: None, rests_on, changes: None }
     }
 
     /// The options that lose on their own, closest first. A home that the reads' choices rule out comes last.
@@ -105,9 +108,17 @@ impl<'a> Descent<'a> {
     /// Takes an option although it loses, and improves the variables that it reaches. Says whether that won in the
     /// end; if not, all is as it was.
     fn uphill_move(&mut self, variable: usize, option: usize) -> bool {
-        if self.state.steps >= UPHILL_MOVE_STEPS {
-            return false;
+        let wins = self.state.steps < UPHILL_MOVE_STEPS
+            && self.rearrange(variable, option, |_| true)
+            && self.state.score(0).beats(&Score::default());
+        if !wins {
+            self.state.undo(0);
         }
+        wins
+    }
+
+    /// Takes an option, and improves those of the variables that it reaches which are `free`. Says whether it could be taken.
+    pub(super) fn rearrange(&mut self, variable: usize, option: usize, free: fn(&Variable) -> bool) -> bool {
         let space = self.state.space;
         let mut choices = BTreeSet::from([(variable, option)]);
         // What the reads chose was made to fit the old home.
@@ -119,19 +130,15 @@ impl<'a> Descent<'a> {
             });
             choices.extend(chosen.map(|(other, ..)| (*other, 0)));
         }
-        let wins = self.state.choose(&Vec::from_iter(choices)).is_some() && self.state.chosen[variable] == option && {
+        self.state.choose(&Vec::from_iter(choices)).is_some() && self.state.chosen[variable] == option && {
             let reached: BTreeSet<usize> = self.state.journal.iter().filter_map(|entry| self.position(entry)).collect();
-            for other in (0..self.tried.len()).filter(|other| *other != variable) {
+            for other in (0..self.tried.len()).filter(|other| *other != variable && free(&space.variables[*other])) {
                 if !self.tried[other].rests_on.is_disjoint(&reached) {
                     self.improve(other);
                 }
             }
-            self.state.score(0).beats(&Score::default())
-        };
-        if !wins {
-            self.state.undo(0);
+            true
         }
-        wins
     }
 
     fn position(&self, entry: &Entry) -> Option<usize> {
@@ -143,7 +150,7 @@ impl<'a> Descent<'a> {
     }
 
     /// Makes the changes in the journal final.
-    fn keep(&mut self) {
+    pub(super) fn keep(&mut self) {
         self.changes += usize::from(!self.state.journal.is_empty());
         for entry in std::mem::take(&mut self.state.journal) {
             let is_same = matches!(&entry, Entry::Outcome(at, old) if old.is_like(&self.state.outcomes.all[*at]));

@@ -35,7 +35,7 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
     let (statistics, policies) = (Statistics::new(model), Policies::default());
     let planner = Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
     let kept = super::Kept::default();
-    let (assembler, space) = (Assembler::new(&planner, &kept), Space::new(&planner, &policies));
+    let (assembler, space) = (Assembler::new(&planner, &kept), Space::new(&planner, &policies, &kept));
     let (mut state, mut cheapest) = (State::plainest(&assembler, &space)?, f64::INFINITY);
     let layouts = state.layouts().filter(|layouts| *layouts <= most)?;
 
@@ -65,7 +65,11 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
 pub fn count_candidates(model: &Model, engine: &dyn Engine) -> usize {
     let (statistics, policies) = (Statistics::new(model), Policies::default());
     let planner = Planner::new(&statistics, engine, &*policies.cost);
-    Space::new(&planner, &policies).variables.iter().map(|variable| variable.options.len()).sum()
+    Space::new(&planner, &policies, &super::Kept::default())
+        .variables
+        .iter()
+        .map(|variable| variable.options.len())
+        .sum()
 }
 
 /// Searches for a layout without evaluating it, and counts its structures. For benchmarks.

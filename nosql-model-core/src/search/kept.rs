@@ -59,6 +59,17 @@ impl Kept {
         stored(held) == stored(candidate) && same_totals_and_embeds(&held.content, &candidate.content)
     }
 
+    pub(super) fn is_keyed_by(&self, part: &Part) -> bool {
+        self.structures.iter().any(|(held, _)| held.key().any(|it| it == part))
+    }
+
+    /// Key parts, in the order of a deployed key that begins with just these, if there is one.
+    pub(super) fn in_deployed_order(&self, parts: Vec<Part>) -> Vec<Part> {
+        let mut leads = self.structures.iter().map(|(held, _)| Vec::from_iter(held.key().take(parts.len()).cloned()));
+        let is_alike = |lead: &Vec<Part>| lead.len() == parts.len() && parts.iter().all(|part| lead.contains(part));
+        leads.find(is_alike).unwrap_or(parts)
+    }
+
     /// Whether a structure with these rows is deployed in this form.
     pub(super) fn has(&self, definition: &Definition) -> bool {
         self.structures.iter().any(|(held, _)| held.form == definition.form && held.same_rows(definition))

@@ -7,8 +7,10 @@
 
 mod assemble;
 mod candidates;
+mod contrast;
 mod cover;
 mod descent;
+mod describe;
 #[cfg(feature = "proptest")]
 pub(crate) mod enumerate;
 mod exhaust;
@@ -19,6 +21,7 @@ pub(crate) mod names;
 mod outcome;
 mod outcomes;
 mod parts;
+mod plainer;
 mod repair;
 mod state;
 #[cfg(test)]
@@ -75,13 +78,17 @@ pub(crate) fn search<Binding>(
     kept: &Kept,
 ) -> Option<(Layout<Binding>, Vec<Decision>)> {
     let (model, assembler) = (planner.model, Assembler::new(planner, kept));
-    let (space, without_counters) = (Space::new(planner, policies), OnceCell::new());
+    let (space, without_counters) = (Space::new(planner, policies, kept), OnceCell::new());
     let mut descent = descend(&assembler, &space)?;
     if descent.state.loses_counts() {
-        descent =
-            descend(&assembler, without_counters.get_or_init(|| Space::new(planner, policies).without_counters()))?;
+        descent = descend(
+            &assembler,
+            without_counters.get_or_init(|| Space::new(planner, policies, kept).without_counters()),
+        )?;
     }
 
+    descent.simplify();
+    let mut decisions = explain::of_variables(&mut descent);
     let named = names::Named::new(model, &descent.state.assemblies);
     let structures = named.drafts.iter().map(|(draft, _)| {
         let base = draft.entry.structure.base.map(|base| named.name(base).to_owned());
@@ -95,7 +102,11 @@ pub(crate) fn search<Binding>(
     let streamed = descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field));
     let journal = planner.needs_journal(&descent.state.catalog);
     let layout = Layout { journal, ..Layout::unbound(structures.collect(), streamed.collect()) };
-    Some((layout, explain::decisions(&descent, &named)))
+    decisions.extend(explain::of_structures(&descent.state, &named, &decisions));
+    if decisions.is_empty() {
+        decisions.push(explain::plainness(model));
+    }
+    Some((layout, decisions))
 }
 
 /// The better of the layouts that pay for locks and that shun them.

@@ -8,7 +8,7 @@ use crate::estimate::Work;
 use crate::evaluate::{Load, Loads};
 use crate::model::{Duration, EntityId, Model};
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, PlanEstimate, PlanRequest, PlannedRead, Planner};
-use crate::planner::{Hazard, PlannedWrite};
+use crate::planner::{Hazard, LookupEstimate, PlannedWrite};
 use crate::storage::structure::{StructureId, broken_pin};
 
 /// Something that the search avoids at any cost. A number is the position of a pin, or else as for [`Outcome::of`].
@@ -20,6 +20,7 @@ pub(super) enum Breach {
     Atomicity(usize),
     TakenKey(usize),
     Throttled(EntityId),
+    Tombstones(usize),
     Scan(usize),
     Latency(usize),
     Bulky(EntityId),
@@ -40,7 +41,7 @@ impl Breach {
             Breach::Unserved(_) | Breach::Pin(_) => 0,
             Breach::RecordSize(_) | Breach::Atomicity(_) | Breach::TakenKey(_) => 1,
             Breach::Unsafe(_) => 2,
-            Breach::Throttled(_) => 3,
+            Breach::Throttled(_) | Breach::Tombstones(_) => 3,
             Breach::Scan(_) | Breach::Latency(_) => 4,
             Breach::Bulky(_) | Breach::HotRecord(_) | Breach::Contention(_) | Breach::PartitionSize(_) => 5,
             Breach::Journal(_) => 6,
@@ -57,6 +58,7 @@ impl Breach {
             Breach::Atomicity(at) => format!("{} is not atomic", name(at)),
             Breach::TakenKey(at) => format!("{} can miss a taken key", name(at)),
             Breach::Throttled(id) => format!("a key of {} is throttled", model[id].name),
+            Breach::Tombstones(at) => format!("{} crosses more tombstones than the engine allows", name(at)),
             Breach::Scan(at) => format!("{} scans", name(at)),
             Breach::Latency(at) => format!("{} misses its latency budget", name(at)),
             Breach::Bulky(id) => format!("a record of {} could grow past the advised size", model[id].name),
@@ -168,6 +170,16 @@ impl Outcome {
         })
     }
 
+    /// The work of one call, with what it leaves to a worker.
+    pub(super) fn work(&self, planner: &Planner<'_>) -> Work {
+        let mut work = self.planned.as_ref().map(|planned| planned.estimate.work(planner.engine)).unwrap_or_default();
+        self.written
+            .iter()
+            .flat_map(|plan| plan.parts())
+            .for_each(|(part, runs)| work.add(&part.work(planner.engine), runs));
+        work
+    }
+
     pub(super) fn is_like(&self, other: &Outcome) -> bool {
         self.cost == other.cost && self.breaches == other.breaches
     }
@@ -177,6 +189,11 @@ impl Outcome {
         self.cost = planned.price * traffic.rate.get();
         self.check_latency(planner, at, traffic.latency, || planned.estimate.work(planner.engine));
         self.read_from(planner, &planned.estimate);
+        if let Some(tombstones) = planner.engine.profile().capabilities.tombstones {
+            let is_refused =
+                |it: &LookupEstimate| it.tombstones() / it.partition_reads.max(1.0) > tombstones.most.get();
+            self.breaches.extend(planned.estimate.lookups.iter().any(is_refused).then_some(Breach::Tombstones(at)));
+        }
         self.need(&planned.estimate);
         self.planned = Some(planned);
         Some(())

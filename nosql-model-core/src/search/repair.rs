@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::assemble::{Assembler, Draft};
 use crate::evaluate::Loads;
 use crate::model::value::{TimeUnit, Type};
-use crate::model::{ByteSize, Change, Count, Term};
+use crate::model::{ByteSize, Change, Count, Path, Term};
 use crate::planner::{Catalog, CatalogEntry};
 use crate::storage::layout::MAX_SHARDS;
-use crate::storage::structure::{Definition, Part};
+use crate::storage::structure::{Definition, Part, Role};
 
 /// The share of a limit that a partition is allowed, leaving room for error in the estimates. Our own judgement.
 const USABLE: f64 = 0.7;
@@ -35,7 +35,7 @@ impl Assembler<'_> {
         }
         let (heat, size) = (self.write_heat(&plain.entry, base) / USABLE, self.fullness(&plain.entry));
         if heat <= 1.0 && size <= 1.0 {
-            return Some(plain);
+            return self.apart_from_expired(&plain, base).or(Some(plain));
         }
         let spread = |bucket: Option<&Term>, shards: f64| {
             let mut spread = definition.clone();
@@ -80,6 +80,34 @@ impl Assembler<'_> {
         }
         let repair = Some((format!("spread by {}", added.join(" and ")), reasons.join("; ")));
         Some(Draft { definition: spread, entry, repair })
+    }
+
+    /// A derived structure under a bucket of its retention's time, if a range could else cross too many expired rows.
+    fn apart_from_expired(&self, Draft { definition, entry, .. }: &Draft, base: Option<&Draft>) -> Option<Draft> {
+        let (model, shape) = (self.planner.model, &entry.structure.shape);
+        let tombstones = self.planner.engine.profile().capabilities.tombstones?;
+        let per_row = self.planner.statistics.expired_among(shape, tombstones.grace);
+        let retention = model[shape.entity]
+            .retention
+            .filter(|_| per_row * entry.measured.partition_rows.max > tombstones.most.get())?;
+        let path = Path::own(retention.field);
+        let is_steady = model[retention.field].ty == Type::Timestamp
+            && !model.is_mutable(&path)
+            && !model[retention.field].optional;
+        (per_row > 1.0 && is_steady && definition.role == Role::Derived && !shape.grouped).then_some(())?;
+        let unit = TimeUnit::ALL
+            .into_iter()
+            .rfind(|unit| unit.seconds() <= retention.keep.seconds())
+            .unwrap_or(TimeUnit::ALL[0]);
+        let (bucket, mut spread) = (Part::Term(Term { path, truncate: Some(unit) }), definition.clone());
+        let because = format!(
+            "its rows are not in the order in which they expire, so {} tombstones would lie between one live row and the next. \
+         A bucket that has expired is not read",
+            Count::new(per_row.round())
+        );
+        let repair = Some((format!("spread by {}", bucket.spell(model)), because));
+        spread.partition.push(bucket);
+        Some(Draft { entry: self.prepare(&spread, base)?, definition: spread, repair })
     }
 
     /// The largest partition, where 1 is all that it may be.

@@ -204,14 +204,19 @@ impl<'a> State<'a> {
         }
     }
 
-    /// The layout as it is, against what it was after the first `mark` entries of the journal.
-    pub(super) fn score(&self, mark: usize) -> Score {
-        let (planner, mut score) = (self.assembler.planner, Score::default());
+    /// What each part that has changed was after the first `mark` entries of the journal.
+    pub(super) fn replaced(&self, mark: usize) -> Vec<&Entry> {
         let mut entries: Vec<&Entry> = self.journal[mark..].iter().collect();
         entries.sort_by_key(|entry| entry.place());
         entries.dedup_by_key(|entry| entry.place());
+        entries
+    }
+
+    /// The layout as it is, against what it was after the first `mark` entries of the journal.
+    pub(super) fn score(&self, mark: usize) -> Score {
+        let (planner, mut score) = (self.assembler.planner, Score::default());
         let mut breaches: [Vec<Breach>; 2] = Default::default();
-        for entry in entries {
+        for entry in self.replaced(mark) {
             match entry {
                 Entry::Assembly(group, old) => {
                     let sides = [old, &self.assemblies[*group]];

@@ -26,6 +26,8 @@ pub(super) struct Variable {
     pub(super) subject: String,
     /// The read that it serves, if any.
     pub(super) read: Option<usize>,
+    /// If it serves that read, the entity whose records it finds.
+    pub(super) finds: Option<EntityId>,
     /// The first is the plainest, and always valid.
     pub(super) options: Vec<Vec<LayoutChange>>,
     pub(super) vetoed: Vec<Alternative>,
@@ -56,13 +58,14 @@ pub(super) struct Space<'a> {
 pub(super) type Offer = Rc<[Rc<LayoutChange>]>;
 
 impl<'a> Space<'a> {
-    pub(super) fn new(planner: &'a Planner<'a>, policies: &Policies) -> Self {
-        let (model, profile, keys) = (planner.model, planner.engine.profile(), Keys::new(planner));
+    pub(super) fn new(planner: &'a Planner<'a>, policies: &Policies, kept: &'a super::Kept) -> Self {
+        let (model, profile, keys) = (planner.model, planner.engine.profile(), Keys::new(planner, kept));
         let coverer = Coverer { planner, policies, keys: &keys, vetoed: Default::default() };
-        let variable = |subject: String, read, options: Vec<Vec<LayoutChange>>| {
+        let variable = |subject: String, read: Option<(usize, EntityId)>, options: Vec<Vec<LayoutChange>>| {
             let mut distinct = Vec::new();
             options.into_iter().for_each(|option| distinct.extend((!distinct.contains(&option)).then_some(option)));
-            Variable { subject, read, options: distinct, vetoed: coverer.vetoed.take() }
+            let (read, finds) = read.unzip();
+            Variable { subject, read, finds, options: distinct, vetoed: coverer.vetoed.take() }
         };
         let requests: Vec<PlanRequest> = model.reads().iter().map(|read| PlanRequest::of_read(read, profile)).collect();
         let mut keyed: Vec<Vec<Definition>> = vec![Vec::new(); model.entities().len()];
@@ -81,7 +84,11 @@ impl<'a> Space<'a> {
                 (write, request)
             }));
         let mut variables = Vec::new();
-        for (id, entity) in model.entities() {
+        // The order of the variables can decide between local optima, so it follows from the figures and not from the names.
+        let size = |id: EntityId| (planner.statistics.records(id) as u64, model[id].fields.len(), model[id].hops.len());
+        let mut entities = Vec::from_iter(model.entities());
+        entities.sort_by_key(|(id, _)| std::cmp::Reverse(size(*id)));
+        for (id, entity) in entities {
             variables.push(variable(entity.name.clone(), None, record_homes(&coverer, id, &keyed[id.index()])));
         }
         for (relationship, _) in model.relationships().filter(|(_, found)| found.kind == Cardinality::ManyToMany) {
@@ -89,10 +96,16 @@ impl<'a> Space<'a> {
             variables.push(variable(model.spell_hop(hop), None, link_homes(&coverer, hop, &keyed)));
         }
         let mut busiest: Vec<usize> = (0..requests.len()).collect();
+        busiest.sort_by_key(|at| {
+            let query = &model.reads()[*at].query;
+            (size(query.entity), query.conditions.len(), query.order.len(), query.select.len(), query.limit)
+        });
         busiest.sort_by(|a, b| model.reads()[*b].traffic.rate.get().total_cmp(&model.reads()[*a].traffic.rate.get()));
         for read in busiest {
             let (name, whole) = (&model.reads()[read].name, &requests[read]);
-            let variants = whole.variants().into_iter().rev();
+            let mut variants = whole.variants();
+            variants.sort_by_cached_key(|(_, it)| Vec::from_iter(keys.ranks(&it.query)));
+            let variants = variants.into_iter().rev();
             let mut pending = Vec::from_iter(
                 variants.map(|(given, it)| (format!("{name} with :{}", given.join(" and :")), it, None)),
             );
@@ -108,7 +121,7 @@ impl<'a> Space<'a> {
                 if let Some(totals) = model.outlasts(&request.query).and_then(|_| keys.of_totals(&request)) {
                     options = vec![vec![LayoutChange::Derived(totals, Maintainer::Application)]];
                 }
-                variables.push(variable(subject.clone(), Some(read), options));
+                variables.push(variable(subject.clone(), Some((read, request.query.entity)), options));
                 for include in request.query.includes.iter().rev() {
                     let mut nested = request.nested(include.query.clone());
                     include.route.last().map(|hop| nested.correlate(model, *hop));

@@ -11,7 +11,7 @@ use crate::data::Overlap;
 use crate::execute::ExecutionError;
 use crate::execute::call::{Outcome, Receipt};
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Action, Change, Model};
+use crate::model::{Action, Change, Model, Write};
 use crate::storage::structure::journal::BODY;
 use crate::storage::structure::{Row, Schema, Shape, Source, StructureId, Total};
 
@@ -31,6 +31,8 @@ struct Course {
     order: Vec<usize>,
     /// The calls that trim their groups only once all have applied.
     trimming_late: Vec<usize>,
+    /// Whether each of those trims its groups as soon as the next call has applied.
+    trims_soon: bool,
     /// Those of them that never do.
     not_trimming: Vec<usize>,
     /// The calls with a limit that pass over what another has taken, or has moved in their order.
@@ -125,7 +127,16 @@ impl<'s> Judge<'s> {
             orders.iter().filter_map(|order| Some((order, self.known[order].as_ref().filter(|it| agrees(it))?)));
         let serials: Vec<_> = serials.collect();
         if !serials.iter().any(|(order, _)| orders[..whole].contains(order)) {
-            return (!self.can_miss_each_other()).then(|| "No order of the calls gives these outcomes.".to_owned());
+            let is_explained = |call: usize| {
+                let gives = |serial: &Serial| {
+                    serial.receipts[call].as_ref().map(|it| &it.outcome) == ending.calls[call].outcome.as_ref()
+                };
+                ending.calls[call].outcome.is_none()
+                    || orders.iter().filter_map(|order| self.known[order].as_ref()).any(gives)
+            };
+            // Calls that miss each other each end as they would in some order, though not in the same one.
+            let is_excused = self.can_miss_each_other() && (0..self.calls.len()).all(is_explained);
+            return (!is_excused).then(|| "No order of the calls gives these outcomes.".to_owned());
         }
         // A counter's amounts have no records that an audit could count.
         if is_abandoned && tables(schema).any(|(_, structure)| structure.counter) {
@@ -225,8 +236,12 @@ impl<'s> Judge<'s> {
         for ((late, never), skipping) in
             trims.iter().flat_map(|trims| subsets.iter().map(move |subset| (trims, subset)))
         {
-            courses.extend(orders(endings).into_iter().map(|order| Course {
+            let paces = if late.is_empty() { &[false][..] } else { &[false, true] };
+            let paced =
+                orders(endings).into_iter().flat_map(|order| paces.iter().map(move |soon| (order.clone(), *soon)));
+            courses.extend(paced.map(|(order, trims_soon)| Course {
                 order,
+                trims_soon,
                 trimming_late: late.clone(),
                 not_trimming: never.clone(),
                 skipping: skipping.clone(),
@@ -235,8 +250,8 @@ impl<'s> Judge<'s> {
         courses
     }
 
-    fn serial(&self, Course { order, trimming_late, not_trimming, skipping }: &Course) -> Option<Serial> {
-        let (mut overlap, mut trims) = (Overlap::default(), Vec::new());
+    fn serial(&self, Course { order, trimming_late, trims_soon, not_trimming, skipping }: &Course) -> Option<Serial> {
+        let (mut overlap, mut trims) = (Overlap::default(), Vec::<(&Write, Vec<_>)>::new());
         let (mut data, mut receipts) = (self.stage.data.clone(), vec![None::<Receipt>; self.calls.len()]);
         for at in order {
             let Planned { write, call, .. } = &self.calls[*at];
@@ -249,8 +264,11 @@ impl<'s> Judge<'s> {
                 Ok(receipt) => Some(receipt),
                 Err(_) => return None,
             };
+            if *trims_soon {
+                trims.drain(..).try_for_each(|(write, groups)| data.trim(write, &groups, self.stage.now)).ok()?;
+            }
             let groups = overlap.untrimmed.take().filter(|_| !not_trimming.contains(at));
-            trims.extend(groups.map(|groups| (write, groups)));
+            trims.extend(groups.map(|groups| (*write, groups)));
         }
         trims.iter().try_for_each(|(write, groups)| data.trim(write, groups, self.stage.now)).ok()?;
         let keys = |entity| data.records(entity).map(|(key, _)| key.to_vec()).collect();
@@ -349,7 +367,7 @@ fn differences(schema: &Schema, expected: &Rows, found: &Rows, cuts: Cuts) -> Ve
             }
             (Some(_), None) => Some(format!("{} would be there, but it is missing", place())),
             // A list of buckets may name empty ones.
-            _ if shape.grouped && shape.columns.len() == shape.key_len() => None,
+            _ if shape.is_directory() => None,
             _ => Some(format!("{} would not be there, but it is", place())),
         }
     };

@@ -59,6 +59,11 @@ pub trait Codec {
     /// Where a structure lives.
     fn placement(&self, structure: StructureId) -> Placement;
 
+    /// A structure's key and contents on one line, as the engine's users write them.
+    fn outline(&self, structure: StructureId) -> String {
+        self.placement(structure).container
+    }
+
     /// How a structure is stored, for the layout's [fingerprint](crate::ledger::Fingerprint).
     fn storage(&self, structure: StructureId) -> Storage {
         let Placement { container, kind } = self.placement(structure);

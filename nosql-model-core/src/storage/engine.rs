@@ -129,6 +129,8 @@ impl Contention {
 pub struct Usage {
     /// Whether any plan sends it a range or a count.
     pub ranged: bool,
+    /// The columns that plans read of it.
+    pub fetched: Vec<usize>,
     /// The columns that updates change.
     pub updated: Vec<usize>,
     /// Requests a second that read it.
@@ -149,6 +151,10 @@ pub struct Usage {
     pub peak_strong_read_units: f64,
     /// Of those, the units of reads that ask every node.
     pub peak_scattered_read_units: f64,
+    /// The rows that those reads examine beyond one each, as the reads of one row that would take as long.
+    pub peak_further_reads: f64,
+    /// The expired rows that lie among its live ones, for each of those.
+    pub expired_per_row: f64,
     /// The write units a second that it takes then.
     pub peak_write_units: f64,
     /// Each step of a pattern that reads it by range, count or scan.
@@ -177,6 +183,8 @@ pub struct Usage {
 pub struct RunsRead {
     /// The read or write that takes it.
     pub pattern: String,
+    /// The partition reads of a usual call.
+    pub partition_reads: f64,
     /// The rows that it examines in a usual call.
     pub rows: f64,
 }

@@ -11,6 +11,7 @@ pub mod layout;
 pub mod ledger;
 pub mod memory;
 mod modification;
+pub(crate) mod pricing;
 pub(crate) mod profile;
 pub mod request;
 pub mod structure;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::pricing::Pricing;
 use super::request::{Edit, Guard, Joins, Modifications, Mutation};
 use super::structure::{Embed, Shape, Source};
 use crate::model::value::Type;
@@ -20,6 +21,8 @@ pub struct Profile {
     pub weights: CostWeights,
     /// How long its work takes.
     pub latency: LatencyModel,
+    /// What it costs in money, if that is known.
+    pub pricing: Option<Pricing>,
     /// Rules whose findings are left out, each as `rule` or `rule:subject`.
     pub allow: Vec<String>,
 }
@@ -65,6 +68,15 @@ pub enum Stamps {
     Clock,
 }
 
+/// How an engine keeps the traces of rows that are gone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tombstones {
+    /// How long one stays after the write that made it, or that gave the row its expiry.
+    pub grace: Duration,
+    /// How many a request can cross before the engine fails it.
+    pub most: Count,
+}
+
 /// What an engine can do. The default is an ordered key-value store with transactions, and nothing more.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -101,6 +113,10 @@ pub struct Capabilities {
     pub mutations_per_batch: usize,
     /// The nodes that a read of an index that scatters asks.
     pub nodes: usize,
+    /// The most columns in a key, if there is such a limit.
+    pub key_columns: Option<usize>,
+    /// Set if deleted and expired rows stay in the way of ranges.
+    pub tombstones: Option<Tombstones>,
     /// An index gives every column of its base.
     pub indexes_hold_all: bool,
     /// The kinds of index that a layout can choose between, if the engine has several.
@@ -152,8 +168,7 @@ impl Capabilities {
 
     /// Whether a round can have several such mutations of one row: it adds to totals, or lists a group.
     pub(crate) fn commutes(&self, shape: &Shape, mutation: &Mutation) -> bool {
-        let lists =
-            shape.grouped && shape.columns.len() == shape.key_len() && matches!(mutation.edit, Edit::Put { .. });
+        let lists = shape.is_directory() && matches!(mutation.edit, Edit::Put { .. });
         !self.transactions_conflict && mutation.guard == Guard::None && (lists || mutation.edit == Edit::Accumulate)
     }
 

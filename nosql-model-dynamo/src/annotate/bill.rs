@@ -1,15 +1,13 @@
 //! The monthly bill at the horizon: capacity and storage, with no free tier, streams, backups or transfer.
 
+use nosql_model_core::backend::{BILLED_GIGABYTE, SECONDS_PER_MONTH};
 use nosql_model_core::design::{Bill, Decision, Design, MonthlyCost, PatternReport};
+use nosql_model_core::model::{Count, Dollars};
 
 use super::BoundLayout;
 use crate::binding::TARGET_UTILIZATION;
 
-/// 30.5 days, as in AWS's DynamoDB cost calculator.
-const SECONDS_PER_MONTH: f64 = 2_635_200.0;
 const HOURS_PER_MONTH: f64 = SECONDS_PER_MONTH / 3600.0;
-/// As in the same calculator.
-const BYTES_PER_GIGABYTE: f64 = (1u64 << 30) as f64;
 
 fn cents(dollars: f64) -> f64 {
     (dollars * 100.0).round() / 100.0
@@ -45,7 +43,7 @@ pub(super) fn add(layout: BoundLayout<'_>, design: &mut Design) {
             Some(MonthlyCost { on_demand: cents(cost), provisioned: cents(plan.peak_calls_per_s * at(per_peak_unit)) });
     }
     let provisioned = (hourly[0] + hourly[1]) * HOURS_PER_MONTH;
-    let stored = |bytes: f64| bytes / BYTES_PER_GIGABYTE * prices.gigabyte_month;
+    let stored = |bytes: f64| bytes / BILLED_GIGABYTE * prices.gigabyte_month;
     design.structures.iter_mut().for_each(|report| report.monthly_usd = Some(cents(stored(report.bytes))));
     let storage = stored(design.totals.bytes);
 
@@ -56,19 +54,20 @@ pub(super) fn add(layout: BoundLayout<'_>, design: &mut Design) {
     bill.storage_usd = cents(storage);
     bill.capacity = containers.into_iter().map(|container| container.throughput).collect();
     let total = cents(storage + if bill.is_provisioned { provisioned } else { on_demand });
-    design.decisions.push(decision(&bill, total, capacity));
+    design.decisions.push(decision(&bill, capacity));
     (design.totals.monthly_usd, design.totals.bill) = (Some(total), Some(bill));
 }
 
-fn decision(bill: &Bill, total: f64, [reads, writes]: [f64; 2]) -> Decision {
-    let MonthlyCost { on_demand, provisioned } = bill.throughput_usd;
+fn decision(bill: &Bill, capacity: [f64; 2]) -> Decision {
+    let [on_demand, provisioned] = [bill.throughput_usd.on_demand, bill.throughput_usd.provisioned].map(Dollars::new);
+    let [reads, writes] = capacity.map(Count::new);
     let (mode, sized) = match bill.is_provisioned {
         true => ("provisioned", "as the tables and indexes are bound".to_owned()),
         false => ("on demand", format!("which bear all peaks at once at {:.0}% use", 100.0 * TARGET_UTILIZATION)),
     };
     let because = format!(
-        "the `billing` option or the layout says so; requests cost ${on_demand:.2} a month on demand, and {reads} \
-         read and {writes} write units, {sized}, cost ${provisioned:.2}"
+        "requests cost {on_demand} a month on demand. Provisioning {reads} read and {writes} write units, {sized}, costs \
+         {provisioned}. The option `billing` chooses between them"
     );
-    Decision::new("billing", format!("{mode}, ${total:.2} a month with storage"), because)
+    Decision::new("billing", mode, because)
 }

@@ -5,6 +5,7 @@ use nosql_model_core::design::{Decision, Design};
 use super::{BoundLayout, listed, report};
 use crate::binding::Projection;
 use crate::binding::definition::IndexDefinition;
+use crate::capabilities::INCLUDED_PER_INDEX;
 use crate::codec::Located;
 
 /// The most that the busiest collection can take of a partition's throughput: all its members at their busiest.
@@ -15,9 +16,9 @@ pub(crate) fn utilization(design: &Design, members: &[Located<'_>]) -> f64 {
 pub(super) fn all(layout: BoundLayout<'_>, design: &Design) -> Vec<Decision> {
     let mut decisions: Vec<_> = layout.collections().iter().filter_map(|members| collection(design, members)).collect();
     for table in layout.codec.tables() {
-        for index in &table.indexes {
+        for index in table.indexes.iter().filter(|index| !index.is_local) {
             let is_member = |found: &Located<'_>| found.table.name == table.name && found.index == Some(index);
-            decisions.extend(gsi(index, &layout.codec.all().filter(is_member).collect::<Vec<_>>()));
+            decisions.extend(gsi(layout, index, &layout.codec.all().filter(is_member).collect::<Vec<_>>()));
         }
     }
     decisions
@@ -34,7 +35,7 @@ fn collection(design: &Design, members: &[Located<'_>]) -> Option<Decision> {
     Some(Decision::new(first.container(), format!("item collection {key} gathers {}", listed(members)), because))
 }
 
-fn gsi(index: &IndexDefinition, members: &[Located<'_>]) -> Option<Decision> {
+fn gsi(layout: BoundLayout<'_>, index: &IndexDefinition, members: &[Located<'_>]) -> Option<Decision> {
     let first = members.first()?;
     let keys = match (first.keys, members.len()) {
         (None, _) => "its key attributes are never absent or empty in an entry, and no other item type has them all",
@@ -44,9 +45,14 @@ fn gsi(index: &IndexDefinition, members: &[Located<'_>]) -> Option<Decision> {
     let projection = match &index.projection {
         Projection::KeysOnly => "the keys hold all that is read".to_owned(),
         Projection::Include(names) => format!("besides the keys, reads need {}", names.join(", ")),
-        Projection::All => {
+        Projection::All
+            if members
+                .iter()
+                .any(|it| layout.usage(*it).is_some_and(|usage| usage.fetched.len() > INCLUDED_PER_INDEX)) =>
+        {
             "it projects whole items, as it must when reads need more names than INCLUDE takes".to_owned()
         }
+        Projection::All => "it projects whole items".to_owned(),
     };
     let choice = format!("serves {}, projecting {}", listed(members), index.projection.type_name());
     Some(Decision::new(first.container(), choice, format!("{keys}; {projection}")))

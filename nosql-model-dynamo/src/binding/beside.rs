@@ -65,7 +65,13 @@ impl<'a> Placer<'a> {
             (item.partition_prefix, item.sort_prefix) = (held.partition_prefix.clone(), held.sort_prefix.clone());
             let shape = self.find(&item.structure).map(|(_, structure)| &structure.shape);
             let is_held = |path: &str| path.split('/').next().and_then(|top| shape?.find_name(top)).is_some();
+            // A stored item has no map in which an update could set a new field.
+            if let Some(shape) = shape.filter(|_| !item.nested.is_empty()) {
+                (item.attributes, item.nested) = Default::default();
+                super::rename(shape, "", &mut item.attributes);
+            }
             for (_, held) in versions.iter().rev() {
+                item.nested.extend(held.nested.clone().into_iter().filter(|(path, _)| is_held(path)));
                 item.attributes.extend(held.attributes.clone().into_iter().filter(|(path, _)| is_held(path)));
             }
         } else {
@@ -121,8 +127,7 @@ impl<'a> Placer<'a> {
         let is_other =
             |held: &&EntryBinding| self.find(&held.structure).is_some_and(|(_, index)| index.base != Some(base));
         let has_room = |index: &&&IndexBinding| {
-            !index.multi_attribute
-                && !fresh.multi_attribute
+            ![index.multi_attribute, fresh.multi_attribute, index.local, fresh.local].contains(&true)
                 && projects(index, &needs)
                 && sharing(index).iter().all(is_other)
         };
@@ -130,7 +135,9 @@ impl<'a> Placer<'a> {
             let taken: BTreeSet<&str> = all.iter().map(|index| index.name.as_str()).collect();
             let name = (1..).map(|number| format!("GSI{number}")).find(|name| !taken.contains(name.as_str()))?;
             let projection = if projects(fresh, &needs) { fresh.projection.clone() } else { Projection::All };
-            Some(IndexBinding { name, projection, ..fresh.clone() })
+            // An LSI can only be made with its table, so the codec refuses this one.
+            let local = fresh.local && self.deployed.iter().all(|table| table.name != self.tables[at].name);
+            Some(IndexBinding { name, projection, local, ..fresh.clone() })
         })?;
         let (mut entry, mut taken) = (entry.clone(), Names::default());
         sharing(&index).iter().for_each(|held| _ = taken.claim(&held.sort_prefix));
@@ -144,7 +151,7 @@ impl<'a> Placer<'a> {
         match table.indexes.iter_mut().find(|held| held.name == index.name) {
             Some(held) => held.entries.push(entry),
             None => {
-                let capacity = table.capacity.map(|units| index.capacity.unwrap_or(units));
+                let capacity = table.capacity.filter(|_| !index.local).map(|units| index.capacity.unwrap_or(units));
                 table.indexes.push(IndexBinding { entries: vec![entry], capacity, ..index.clone() });
             }
         }

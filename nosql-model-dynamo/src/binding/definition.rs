@@ -16,7 +16,7 @@ pub struct TableDefinition {
     pub key: Vec<KeyAttribute>,
     /// Its provisioned capacity, unless it is billed on demand.
     pub capacity: Option<Capacity>,
-    /// Its global secondary indexes.
+    /// Its secondary indexes.
     pub indexes: Vec<IndexDefinition>,
     /// Whether it has a stream of changed keys.
     pub streamed: bool,
@@ -24,7 +24,7 @@ pub struct TableDefinition {
     pub ttl_attribute: Option<String>,
 }
 
-/// A global secondary index.
+/// A secondary index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct IndexDefinition {
@@ -32,6 +32,8 @@ pub struct IndexDefinition {
     pub name: String,
     /// Its key.
     pub key: Vec<KeyAttribute>,
+    /// Whether it is an LSI.
+    pub is_local: bool,
     /// What its entries hold besides the keys.
     pub projection: Projection,
     /// Its provisioned capacity, unless it is billed on demand.
@@ -81,15 +83,17 @@ impl Serialize for TableDefinition {
         let throughput = |capacity: Option<Capacity>| {
             capacity.map(|units| Throughput { read_capacity_units: units.read, write_capacity_units: units.write })
         };
-        let indexes = self.indexes.iter().map(|index| CreateIndex {
-            index_name: &index.name,
-            key_schema: &index.key,
-            projection: ProjectionInput {
-                projection_type: index.projection.type_name(),
-                non_key_attributes: index.projection.included(),
-            },
-            provisioned_throughput: throughput(index.capacity),
-        });
+        let indexes = |is_local: bool| {
+            self.indexes.iter().filter(move |index| index.is_local == is_local).map(|index| CreateIndex {
+                index_name: &index.name,
+                key_schema: &index.key,
+                projection: ProjectionInput {
+                    projection_type: index.projection.type_name(),
+                    non_key_attributes: index.projection.included(),
+                },
+                provisioned_throughput: throughput(index.capacity),
+            })
+        };
         let definitions = self.attribute_types().into_iter();
         let input = CreateTable {
             attribute_definitions: definitions
@@ -98,7 +102,8 @@ impl Serialize for TableDefinition {
             key_schema: &self.key,
             billing_mode: self.billing_mode(),
             provisioned_throughput: throughput(self.capacity),
-            global_secondary_indexes: indexes.collect(),
+            global_secondary_indexes: indexes(false).collect(),
+            local_secondary_indexes: indexes(true).collect(),
             stream_specification: self
                 .stream_view_type()
                 .map(|stream_view_type| Stream { stream_enabled: true, stream_view_type }),
@@ -117,6 +122,8 @@ struct CreateTable<'a> {
     provisioned_throughput: Option<Throughput>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     global_secondary_indexes: Vec<CreateIndex<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    local_secondary_indexes: Vec<CreateIndex<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stream_specification: Option<Stream>,
 }

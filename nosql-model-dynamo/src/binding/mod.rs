@@ -6,6 +6,7 @@ pub(crate) mod definition;
 pub(crate) mod names;
 mod native;
 mod neighbours;
+mod objects;
 mod slots;
 mod tables;
 
@@ -69,9 +70,12 @@ pub struct ItemBinding {
     /// The attribute of each column that has another name than its own. A column of an embed is `lines/product.id`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub attributes: BTreeMap<String, String>,
+    /// For a column whose attribute is a map, as an object's is: the keys that lead to its value there.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub nested: BTreeMap<String, Vec<String>>,
 }
 
-/// A global secondary index.
+/// A secondary index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -81,6 +85,9 @@ pub struct IndexBinding {
     /// Whether it is keyed by the item's own attributes instead. It then serves one structure.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub multi_attribute: bool,
+    /// Whether it is a local index, whose partition key is the table's and which has no capacity of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub local: bool,
     /// What its entries hold besides the keys.
     pub projection: Projection,
     /// Its provisioned capacity; set exactly if its table's is.
@@ -163,14 +170,16 @@ impl Inputs<'_> {
 
     /// What a table or index of these structures is provisioned with, if anything.
     fn capacity(&self, members: &[StructureId]) -> Option<Capacity> {
+        (self.backend.options.billing == Billing::Provisioned).then(|| self.needed(members))
+    }
+
+    /// The capacity that bears their peak.
+    fn needed(&self, members: &[StructureId]) -> Capacity {
         let units = |of: fn(Usage) -> f64| {
             let peak: f64 = members.iter().map(|id| of(self.usage(*id))).sum();
             ((peak / TARGET_UTILIZATION).ceil() as u32).max(1)
         };
-        (self.backend.options.billing == Billing::Provisioned).then(|| Capacity {
-            read: units(|usage| usage.peak_read_units),
-            write: units(|usage| usage.peak_write_units),
-        })
+        Capacity { read: units(|usage| usage.peak_read_units), write: units(|usage| usage.peak_write_units) }
     }
 }
 
@@ -181,7 +190,10 @@ pub(crate) fn choose(backend: &Dynamo, schema: &Schema, usage: &[Usage]) -> Bind
             let mut attributes = BTreeMap::new();
             rename(&schema[*id].shape, "", &mut attributes);
             let EntryBinding { structure, partition_prefix, sort_prefix } = entry;
-            ItemBinding { structure, partition_prefix, sort_prefix, attributes }
+            let mut item =
+                ItemBinding { structure, partition_prefix, sort_prefix, attributes, nested: BTreeMap::new() };
+            objects::nest(schema, *id, &mut item);
+            item
         };
         let items: Vec<ItemBinding> = members.iter().zip(collections::prefixes(inputs, &members)).map(item).collect();
         let indexes = slots::pack(inputs, &members, &items);

@@ -25,6 +25,7 @@ pub(super) fn pack(inputs: Inputs<'_>, members: &[StructureId], items: &[ItemBin
     let table: Vec<(StructureId, &ItemBinding)> = members.iter().copied().zip(items).collect();
     let indexed = table.iter().flat_map(|(base, item)| schema.indexes(*base).map(move |(id, _)| (id, *base, *item)));
     let mut entries: Vec<Entry<'_>> = indexed.map(|(id, base, item)| entry(inputs, id, base, item)).collect();
+    let local = Vec::from_iter(entries.extract_if(.., |entry| indexes::is_local(&schema[entry.id])));
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.needs.len()));
 
     let options = &inputs.backend.options;
@@ -40,6 +41,7 @@ pub(super) fn pack(inputs: Inputs<'_>, members: &[StructureId], items: &[ItemBin
 
     let slots = overload(&overloaded).into_iter().map(|slot| (slot, false));
     let slots = slots.chain(dedicated.into_iter().map(|slot| (slot, true)));
+    let slots = slots.chain(local.iter().map(|entry| (vec![entry], false)));
     let bind = |((slot, multi_attribute), number): ((Vec<&Entry<'_>>, bool), usize)| {
         let mut members: Vec<StructureId> = slot.iter().map(|entry| entry.id).collect();
         members.sort();
@@ -48,11 +50,13 @@ pub(super) fn pack(inputs: Inputs<'_>, members: &[StructureId], items: &[ItemBin
             partition_prefix: String::new(),
             sort_prefix: String::new(),
         };
+        let local = members.iter().any(|id| indexes::is_local(&schema[*id]));
         IndexBinding {
-            name: format!("GSI{number}"),
+            name: format!("{}{number}", if local { "LSI" } else { "GSI" }),
+            local,
             multi_attribute,
             projection: projection(&slot),
-            capacity: inputs.capacity(&members),
+            capacity: inputs.capacity(&members).filter(|_| !local),
             entries: if multi_attribute {
                 members.iter().map(unprefixed).collect()
             } else {
@@ -127,11 +131,16 @@ pub(crate) fn has_own_keys(schema: &Schema, table: &[(StructureId, &ItemBinding)
         let shared = columns.filter_map(|column| {
             let name = item.attribute(&column.name, &column.name);
             let (_, ty) = key.iter().find(|(wanted, _)| *wanted == name)?;
-            Some(**ty == column.ty && indexes::can_be_key(schema.model(), column))
+            Some(
+                **ty == column.ty
+                    && !item.nested.contains_key(&column.name)
+                    && indexes::can_be_key(schema.model(), column),
+            )
         });
         let shared: Vec<bool> = shared.collect();
         shared.len() < key.len() && !shared.contains(&false)
     };
     indexes::suits_attributes(schema.model(), &index.shape)
+        && index.shape.columns[..key.len()].iter().all(|column| !item.nested.contains_key(&column.name))
         && table.iter().filter(|(member, _)| member != base).all(stays_out)
 }

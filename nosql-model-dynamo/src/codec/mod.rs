@@ -10,6 +10,7 @@ use nosql_model_core::request::{JoinRequest, Reply, Request};
 use nosql_model_core::structure::{Row, Schema, Shape, Structure, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
+use crate::binding::Projection;
 use crate::binding::definition::{IndexDefinition, TableDefinition};
 use crate::keys::KeyFormat;
 use crate::scripts::{schema, templates};
@@ -156,8 +157,21 @@ impl Codec for DynamoCodec {
 
     fn placement(&self, structure: StructureId) -> Placement {
         let found = self.locate(structure).ok();
-        let kind = if found.is_some_and(|found| found.index.is_some()) { "gsi" } else { "table" };
+        let kind =
+            found.and_then(|found| found.index).map_or("table", |index| if index.is_local { "lsi" } else { "gsi" });
         Placement { container: found.map(Located::container).unwrap_or_default(), kind: kind.to_owned() }
+    }
+
+    fn outline(&self, structure: StructureId) -> String {
+        let Ok(found) = self.locate(structure) else { return String::new() };
+        let mut held: Vec<&str> = match found.index.map(|index| &index.projection) {
+            Some(Projection::All) => vec!["all attributes"],
+            Some(projection) => projection.included().iter().map(String::as_str).collect(),
+            None => found.attributes[found.structure.shape.key_len()..].iter().map(|it| it.name.as_str()).collect(),
+        };
+        held.dedup();
+        let with = if held.is_empty() { String::new() } else { format!("; {}", held.join(", ")) };
+        format!("{}: {}{with}", found.container(), found.key_template())
     }
 
     fn storage(&self, structure: StructureId) -> Storage {
@@ -183,7 +197,7 @@ impl Codec for DynamoCodec {
 /// Adds `column=attribute` for each column that is stored, at any depth.
 fn name_attributes(shape: &Shape, attributes: &[Attribute], within: &str, names: &mut Vec<String>) {
     for (column, attribute) in shape.columns.iter().zip(attributes).filter(|(_, attribute)| attribute.stored) {
-        names.push(format!("{within}{}={}", column.name, attribute.name));
+        names.push(format!("{within}{}={}", column.name, Vec::from_iter(attribute.path()).join(".")));
         if let Some(embed) = column.embed() {
             name_attributes(&embed.shape, &attribute.nested, &format!("{within}{}/", column.name), names);
         }

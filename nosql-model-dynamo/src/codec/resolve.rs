@@ -44,12 +44,8 @@ impl DynamoCodec {
 fn journal(shape: &Shape) -> Place {
     let prefix = JOURNAL.to_uppercase();
     // With its own names, no index that is keyed by other items' attributes takes them in.
-    let attribute = |column: &Column| Attribute {
-        name: format!("_journal_{}", column.name),
-        stored: true,
-        single: false,
-        nested: Vec::new(),
-    };
+    let attribute =
+        |column: &Column| Attribute { name: format!("_journal_{}", column.name), stored: true, ..Attribute::default() };
     let (keys, attributes) =
         (Some(KeyFormat::new("", &prefix, &prefix)), shape.columns.iter().map(attribute).collect());
     Place { table: 0, index: None, keys, attributes }
@@ -82,7 +78,7 @@ impl Resolver<'_> {
             let id = self.find(&item.structure)?;
             demand(schema[id].base.is_none(), &item.structure, "an index belongs under `indexes`")?;
             prefixes(&item.structure, &item.partition_prefix, &item.sort_prefix, &mut sort_prefixes)?;
-            let mut unused = item.attributes.keys().cloned().collect();
+            let mut unused = item.attributes.keys().chain(item.nested.keys()).cloned().collect();
             let attributes = attributes(schema.model(), &schema[id].shape, item, "", &reserved, &mut unused)?;
             if let Some(column) = unused.first() {
                 return Err(LayoutError::new(
@@ -96,8 +92,8 @@ impl Resolver<'_> {
         }
         let mut indexes = Vec::new();
         for (slot, index) in table.indexes.iter().enumerate() {
-            let alike = index.capacity.is_some() == table.capacity.is_some();
-            demand(alike, &index.name, "an index has a `capacity` exactly if its table has one")?;
+            let alike = index.capacity.is_some() == (table.capacity.is_some() && !index.local);
+            demand(alike, &index.name, "a global index has a `capacity` exactly if its table has one")?;
             indexes.push(self.index(at, slot, index, &members)?);
         }
         let included: usize = indexes.iter().map(|index| index.projection.included().len()).sum();
@@ -133,7 +129,7 @@ impl Resolver<'_> {
         demand(alone, name, "a multi-attribute index serves one structure")?;
 
         let composed = |suffix| KeyAttribute::new(&format!("{name}{suffix}"), "S", suffix == PK);
-        let mut key = vec![composed(PK), composed(SK)];
+        let mut key = vec![if index.local { KeyAttribute::new(PK, "S", true) } else { composed(PK) }, composed(SK)];
         let (mut bases, mut sort_prefixes) = (BTreeSet::new(), BTreeSet::new());
         for entry in &index.entries {
             let (id, place) = (self.find(&entry.structure)?, &entry.structure);
@@ -142,6 +138,12 @@ impl Resolver<'_> {
                 return Err(LayoutError::new(place, "it is no index of an item type in this table"));
             };
             demand(bases.insert(base), place, format!("`{name}` serves another index of the same items"))?;
+            let is_alike = index.local == indexes::is_local(&schema[id]) && !(index.local && index.multi_attribute);
+            demand(
+                is_alike,
+                place,
+                "its `kind` is `lsi` exactly if its index is `local`, and that can only be made with its table",
+            )?;
             let (shape, base_shape) = (&schema[id].shape, &schema[base].shape);
             for (_, at) in indexes::projected(shape, base_shape) {
                 let needed = &stored.attributes[at].name;
@@ -149,7 +151,7 @@ impl Resolver<'_> {
             }
             let attributes = shape.columns.iter().map(|column| match base_shape.find_name(&column.name) {
                 Some(at) => stored.attributes[at].clone(),
-                None => Attribute { name: column.name.clone(), stored: false, single: false, nested: Vec::new() },
+                None => Attribute { name: column.name.clone(), ..Attribute::default() },
             });
             let attributes: Vec<Attribute> = attributes.collect();
             let keys = if index.multi_attribute {
@@ -164,11 +166,20 @@ impl Resolver<'_> {
                 None
             } else {
                 prefixes(place, &entry.partition_prefix, &entry.sort_prefix, &mut sort_prefixes)?;
-                Some(KeyFormat::new(name, &entry.partition_prefix, &entry.sort_prefix))
+                let mut keys = KeyFormat::new(name, &entry.partition_prefix, &entry.sort_prefix);
+                keys.partition =
+                    stored.keys.as_ref().filter(|_| index.local).map_or(keys.partition, |it| it.partition.clone());
+                Some(keys)
             };
             self.places[id.index()] = Some(Place { table, index: Some(slot), keys, attributes });
         }
-        Ok(IndexDefinition { name: name.clone(), key, projection: index.projection.clone(), capacity: index.capacity })
+        Ok(IndexDefinition {
+            name: name.clone(),
+            is_local: index.local,
+            key,
+            projection: index.projection.clone(),
+            capacity: index.capacity,
+        })
     }
 }
 
@@ -192,14 +203,24 @@ fn attributes(
     reserved: &BTreeSet<String>,
     unused: &mut BTreeSet<String>,
 ) -> Result<Vec<Attribute>, LayoutError> {
-    let mut taken = if within.is_empty() { reserved.clone() } else { BTreeSet::new() };
-    let mut resolved = Vec::new();
+    let mut resolved: Vec<Attribute> = Vec::new();
     for (at, column) in shape.columns.iter().enumerate() {
         let path = format!("{within}{}", column.name);
         unused.remove(&path);
         let name = item.attribute(&path, &column.name).to_owned();
         let stored = !within.is_empty() || values::is_stored(shape, at);
-        let usable = !stored || ((1..=NAME_BYTES).contains(&name.len()) && taken.insert(name.clone()));
+        let inner = item
+            .nested
+            .get(&path)
+            .filter(|_| within.is_empty() && column.embed().is_none())
+            .cloned()
+            .unwrap_or_default();
+        let overlaps = |other: &Attribute| {
+            other.stored && other.name == name && other.inner.iter().zip(&inner).all(|(a, b)| a == b)
+        };
+        let is_taken = (within.is_empty() && reserved.contains(&name)) || resolved.iter().any(overlaps);
+        let usable =
+            !stored || ((1..=NAME_BYTES).contains(&name.len()) && !is_taken && !inner.contains(&String::new()));
         let problem = format!("`{path}` needs another attribute than `{name}`, which is taken, empty or too long");
         demand(usable, &item.structure, problem)?;
         let (single, nested) = match column.embed() {
@@ -209,7 +230,7 @@ fn attributes(
             ),
             None => (false, Vec::new()),
         };
-        resolved.push(Attribute { name, stored, single, nested });
+        resolved.push(Attribute { name, inner, stored, single, nested });
     }
     Ok(resolved)
 }

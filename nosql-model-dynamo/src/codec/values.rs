@@ -65,15 +65,48 @@ impl Serialize for AttributeValue {
 }
 
 /// How an item holds one column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Attribute {
     pub(crate) name: String,
+    /// If the attribute is a map that holds several columns, the keys that lead to this one.
+    pub(crate) inner: Vec<String>,
     /// Whether it is written; if not, the key alone holds it.
     pub(crate) stored: bool,
     /// Whether an embed is one map, or nothing, rather than a list of maps.
     pub(crate) single: bool,
     /// An embed's columns.
     pub(crate) nested: Vec<Attribute>,
+}
+
+impl Attribute {
+    /// Its document path.
+    pub(crate) fn path(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.inner).map(String::as_str)
+    }
+
+    /// The end of its path.
+    pub(crate) fn label(&self) -> &str {
+        self.inner.last().unwrap_or(&self.name)
+    }
+
+    /// Makes the maps around it even for an absent value, since an update can't.
+    pub(crate) fn store(&self, item: &mut Item, value: Option<AttributeValue>) {
+        let mut map = item;
+        for key in self.path().take(self.inner.len()) {
+            let AttributeValue::M(inner) = map.entry(key.to_owned()).or_insert(AttributeValue::M(Item::new())) else {
+                return;
+            };
+            map = inner;
+        }
+        map.extend(value.map(|value| (self.label().to_owned(), value)));
+    }
+
+    fn find<'i>(&self, item: &'i Item) -> Option<&'i AttributeValue> {
+        self.inner.iter().try_fold(item.get(&self.name)?, |value, key| match value {
+            AttributeValue::M(map) => map.get(key),
+            _ => None,
+        })
+    }
 }
 
 /// Shards and time buckets only place an item, so they stay in its key. Conditions need the expiry as an attribute.
@@ -232,7 +265,7 @@ fn unescape_map_key(key: &str) -> &str {
 }
 
 pub(crate) fn decode_column(column: &Column, at: &Attribute, item: &Item) -> Result<Value, String> {
-    let stored = item.get(&at.name).filter(|stored| **stored != AttributeValue::Null);
+    let stored = at.find(item).filter(|stored| **stored != AttributeValue::Null);
     let placed = |problem: String| format!("`{}`: {problem}", at.name);
     let Some(embed) = column.embed() else {
         return match stored {

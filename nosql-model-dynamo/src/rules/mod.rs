@@ -1,5 +1,6 @@
 //! The findings that only DynamoDB's backend can make. Some add to a rule of core's, under its name.
 
+mod collection_too_large;
 mod gsi_back_pressure;
 mod hot_collection;
 mod item_too_large;
@@ -9,6 +10,7 @@ mod shared_scan;
 mod throughput_quota;
 mod too_many_gsis;
 mod under_provisioned;
+mod wide_projection;
 mod wider_than_costed;
 
 use nosql_model_core::design::{Design, Finding};
@@ -17,6 +19,7 @@ use nosql_model_core::rule::{Rule, RuleContext, RuleFn};
 use crate::annotate::BoundLayout;
 
 pub(crate) const ALL: &[&dyn Rule] = &[
+    &RuleFn::new(collection_too_large::RULE, |context| on_layout(context, collection_too_large::check)),
     &RuleFn::new(gsi_back_pressure::RULE, |context| on_layout(context, gsi_back_pressure::check)),
     &RuleFn::new(hot_collection::RULE, |context| on_layout(context, hot_collection::check)),
     &RuleFn::new(item_too_large::RULE, |context| on_layout(context, item_too_large::check)),
@@ -26,6 +29,7 @@ pub(crate) const ALL: &[&dyn Rule] = &[
     &RuleFn::new(throughput_quota::RULE, |context| on_layout(context, throughput_quota::check)),
     &RuleFn::new(too_many_gsis::RULE, |context| on_layout(context, too_many_gsis::check)),
     &RuleFn::new(under_provisioned::RULE, |context| on_layout(context, under_provisioned::check)),
+    &RuleFn::new(wide_projection::RULE, |context| on_layout(context, wide_projection::check)),
     &RuleFn::new(wider_than_costed::RULE, |context| on_layout(context, wider_than_costed::check)),
 ];
 

@@ -51,7 +51,10 @@ pub(super) fn check(layout: BoundLayout<'_>, _design: &Design) -> Vec<Finding> {
     let most = layout.backend.profile().limits.indexes.get().min(GSI_QUOTA.into());
     let finding = |table: &TableDefinition| {
         let members = || layout.codec.all().filter(|found| found.table.name == table.name);
-        let (count, last) = (table.indexes.len(), members().filter(|found| found.index.is_some()).last()?);
+        let (count, last) = (
+            table.indexes.iter().filter(|index| !index.is_local).count(),
+            members().filter(|found| found.index.is_some()).last()?,
+        );
         let past_quota = count > GSI_QUOTA as usize;
         let each_fits = members().all(|found| found.indexes().count() as f64 <= most);
         (past_quota || (count as f64 > most && each_fits)).then(|| {

@@ -4,3 +4,4 @@ pub(crate) mod argument;
 pub(crate) mod samples;
 pub(crate) mod schema;
 pub(crate) mod templates;
+pub(crate) mod workbench;

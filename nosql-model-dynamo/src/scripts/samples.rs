@@ -42,6 +42,7 @@ pub(crate) fn artifacts(codec: &DynamoCodec, samples: &Samples) -> Result<Vec<Ar
         script("sample-data.sh", "Sample items", "schema.sh", data(codec, samples)?),
         script("queries.sh", "One example of each read and write", "a fresh sample-data.sh", queries),
         samples.document(codec, |id| codec.sample_items(samples, id))?,
+        Artifact::new("workbench.json", super::workbench::model(codec, samples)?),
     ])
 }
 

@@ -118,8 +118,9 @@ fn properties(table: &TableDefinition) -> Vec<String> {
     ];
     lines.extend(section("AttributeDefinitions", table.attribute_types().into_iter().map(definition)));
     lines.extend(keyed(&table.key, table.capacity));
-    if !table.indexes.is_empty() {
-        lines.extend(section("GlobalSecondaryIndexes", table.indexes.iter().flat_map(index)));
+    for (title, is_local) in [("GlobalSecondaryIndexes", false), ("LocalSecondaryIndexes", true)] {
+        let indexes = Vec::from_iter(table.indexes.iter().filter(|it| it.is_local == is_local).flat_map(index));
+        lines.extend((!indexes.is_empty()).then(|| section(title, indexes)).into_iter().flatten());
     }
     let ttl = table.ttl_attribute.as_deref().map(quote);
     lines.extend(ttl.map(|name| format!("TimeToLiveSpecification: {{AttributeName: {name}, Enabled: true}}")));
@@ -174,6 +175,10 @@ fn resource(label: &str, table: &TableDefinition) -> Vec<String> {
             arguments.push(("non_key_attributes", list(names)));
         }
         arguments.extend(units(index.capacity));
+        if index.is_local {
+            arguments.extend(index.key.last().map(|part| ("range_key", quote(&part.attribute_name))));
+            return leaf("local_secondary_index", arguments);
+        }
         let part = |part: &KeyAttribute| {
             leaf(
                 "key_schema",

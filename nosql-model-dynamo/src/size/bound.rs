@@ -4,7 +4,7 @@ use nosql_model_core::backend::{BoundSize, Engine, Extent, Usage};
 use nosql_model_core::design::{Design, rounded};
 use nosql_model_core::model::Test;
 
-use super::{STORAGE_OVERHEAD, body_bytes, column_bytes, key_bytes};
+use super::{STORAGE_OVERHEAD, body_bytes, column_bytes, key_bytes, nesting_bytes};
 use crate::annotate::BoundLayout;
 use crate::binding::Projection;
 use crate::codec::Located;
@@ -52,7 +52,10 @@ impl<'a> BoundLayout<'a> {
         let Some(index) = found.index.filter(|index| index.projection != Projection::All) else {
             let share = |index| if case == Case::Average { self.share_in(found, index) } else { 1.0 };
             let index_keys: f64 = item.indexes().map(|index| share(index) * self.key_bytes(index, case)).sum();
-            return self.key_bytes(item, case) + body_bytes(model, shape, extents) + index_keys;
+            return self.key_bytes(item, case)
+                + body_bytes(model, shape, extents)
+                + nesting_bytes(shape, item.attributes, extents)
+                + index_keys;
         };
         let is_held =
             |name: &str| index.projection.holds(name) || index.key.iter().any(|key| key.attribute_name == name);

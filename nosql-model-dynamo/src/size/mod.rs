@@ -2,13 +2,15 @@
 
 pub(crate) mod bound;
 
+use std::collections::BTreeSet;
+
 use nosql_model_core::backend::{Extent, RowSize};
 use nosql_model_core::model::Model;
 use nosql_model_core::structure::{Column, Shape, Structure};
 use nosql_model_core::value::Type;
 
 use crate::binding::names;
-use crate::codec::values::{AttributeValue, Item, is_single, is_stored, tag};
+use crate::codec::values::{Attribute, AttributeValue, Item, is_single, is_stored, tag};
 use crate::indexes;
 use crate::keys::Half;
 
@@ -111,6 +113,20 @@ pub(crate) fn body_bytes(model: &Model, shape: &Shape, extents: &[Extent]) -> f6
     let version = names::VERSION.len() as f64 + number_bytes(1.0);
     let ttl = if shape.expiry.is_empty() { 0.0 } else { names::TTL.len() as f64 + number_bytes(TTL_DIGITS) };
     version + ttl + stored.map(|at| column_bytes(model, shape, extents, at)).sum::<f64>()
+}
+
+/// What it adds, usually less than nothing, to keep the fields of objects in maps and not under their whole names.
+pub(crate) fn nesting_bytes(shape: &Shape, attributes: &[Attribute], extents: &[Extent]) -> f64 {
+    let (mut maps, mut bytes) = (BTreeSet::new(), 0.0);
+    for ((column, attribute), extent) in
+        shape.columns.iter().zip(attributes).zip(extents).filter(|((_, it), _)| !it.inner.is_empty())
+    {
+        maps.extend((1..=attribute.inner.len()).map(|depth| Vec::from_iter(attribute.path().take(depth))));
+        bytes += presence(column, extent) * (attribute.label().len() as f64 + 1.0 - column.name.len() as f64);
+    }
+    let map =
+        |path: &Vec<&str>| path.last().map_or(0, |name| name.len()) + DOCUMENT_OVERHEAD + usize::from(path.len() > 1);
+    bytes + maps.iter().map(map).sum::<usize>() as f64
 }
 
 /// One attribute, name and value.

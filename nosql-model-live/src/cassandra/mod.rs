@@ -8,6 +8,8 @@ mod maintenance;
 mod measure;
 mod retry;
 mod session;
+#[cfg(feature = "data")]
+mod survey;
 mod values;
 
 use std::sync::Arc;
@@ -24,6 +26,8 @@ use scylla::client::session::Session;
 use scylla::errors::DbError;
 use tokio::runtime::Runtime;
 
+#[cfg(feature = "data")]
+pub(crate) use self::survey::survey;
 use crate::driver::runtime;
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
 use connection::{Connection, execution_failed};

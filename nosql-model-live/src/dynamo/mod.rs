@@ -13,6 +13,8 @@ mod measure;
 mod reads;
 mod scan;
 mod streams;
+#[cfg(feature = "data")]
+mod survey;
 mod tables;
 mod writes;
 
@@ -28,6 +30,8 @@ use nosql_model_core::value::Timestamp;
 use nosql_model_dynamo::{Action, Command, Dynamo, DynamoCodec, Operation, Response};
 use tokio::runtime::Runtime;
 
+#[cfg(feature = "data")]
+pub(crate) use self::survey::survey;
 use crate::driver::{DEFAULT_TIMEOUT, runtime, send_each};
 use crate::{ChangeStream, Changes, Driver, LiveError, Measurements, Sandbox, Stock, Units, stream};
 use connection::Connection;

@@ -3,8 +3,9 @@
 use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata, SdkError};
 use aws_sdk_dynamodb::operation::create_table::builders::CreateTableFluentBuilder;
 use aws_sdk_dynamodb::types::{
-    AttributeDefinition, GlobalSecondaryIndex, IndexStatus, KeySchemaElement, Projection, ProvisionedThroughput,
-    StreamSpecification, TableDescription, TableStatus, TimeToLiveSpecification, TimeToLiveStatus,
+    AttributeDefinition, GlobalSecondaryIndex, IndexStatus, KeySchemaElement, LocalSecondaryIndex, Projection,
+    ProvisionedThroughput, StreamSpecification, TableDescription, TableStatus, TimeToLiveSpecification,
+    TimeToLiveStatus,
 };
 use nosql_model_dynamo::{Capacity, IndexDefinition, KeyAttribute, TableDefinition};
 
@@ -132,7 +133,16 @@ impl Connection {
             .billing_mode(table.billing_mode().into())
             .set_provisioned_throughput(throughput(table.capacity)?);
         for definition in &table.indexes {
-            call = call.global_secondary_indexes(index(definition)?);
+            let global = index(definition)?;
+            call = match definition.is_local {
+                true => {
+                    let local = LocalSecondaryIndex::builder()
+                        .index_name(global.index_name)
+                        .set_key_schema(Some(global.key_schema));
+                    call.local_secondary_indexes(local.set_projection(global.projection).build()?)
+                }
+                false => call.global_secondary_indexes(global),
+            };
         }
         Ok(call.set_attribute_definitions(Some(attribute_definitions(table)?)).set_stream_specification(stream(table)?))
     }

@@ -11,6 +11,8 @@ mod retryable;
 mod scan;
 mod send;
 mod server;
+#[cfg(feature = "data")]
+mod survey;
 
 use std::time::Duration;
 
@@ -26,6 +28,8 @@ use nosql_model_core::value::Timestamp;
 use nosql_model_mongo::{Command, Mongo, MongoCodec, Response, Statement};
 use tokio::runtime::Runtime;
 
+#[cfg(feature = "data")]
+pub(crate) use self::survey::survey;
 use crate::driver::{DEFAULT_TIMEOUT, runtime};
 use crate::{ChangeStream, Changes, Driver, LiveError, Measurements, Sandbox, Stock, stream};
 use changes::Watched;

@@ -25,6 +25,13 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) async fn open(sandbox: &Sandbox) -> Result<Self, LiveError> {
+        let standalone = || LiveError::Engine("a standalone server has no transactions; use a replica set".into());
+        let (server, has_transactions) = Self::reach(sandbox).await?;
+        has_transactions.then_some(server).ok_or_else(standalone)
+    }
+
+    /// Also says whether it has transactions.
+    pub(super) async fn reach(sandbox: &Sandbox) -> Result<(Self, bool), LiveError> {
         let endpoint = Endpoint::checking_names(&sandbox.url)?;
         let unusable = |error: Error| match *error.kind {
             ErrorKind::DnsResolve { message, .. } => LiveError::Unreachable(message),
@@ -52,10 +59,7 @@ impl Server {
             *error.text() = endpoint.explain(error.text());
             error
         })?;
-        if !hello.contains_key("setName") && !hello.get_str("msg").is_ok_and(|kind| kind == "isdbgrid") {
-            return Err(LiveError::Engine("a standalone server has no transactions; use a replica set".into()));
-        }
-        Ok(server)
+        Ok((server, hello.contains_key("setName") || hello.get_str("msg").is_ok_and(|kind| kind == "isdbgrid")))
     }
 
     pub(super) async fn timed<T>(&self, work: impl IntoFuture<Output = Result<T, Error>>) -> Result<T, LiveError> {

@@ -4,6 +4,8 @@ mod link;
 #[cfg(feature = "data")]
 mod maintenance;
 mod measure;
+#[cfg(feature = "data")]
+mod survey;
 mod transport;
 
 use ::redis::cmd;
@@ -13,6 +15,8 @@ use nosql_model_core::structure::Schema;
 use nosql_model_core::value::Timestamp;
 use nosql_model_redis::{Binding, Redis, RedisCodec};
 
+#[cfg(feature = "data")]
+pub(crate) use self::survey::survey;
 use crate::{Driver, LiveError, Measurements, Sandbox, Stock};
 use link::Link;
 pub use transport::RedisTransport;

@@ -202,7 +202,8 @@ impl<'a, D: Driver> Run<'a, D> {
             Ok(written) => match self.reference.write(write, call, now)? {
                 right if right.agrees_with(&written.receipt, write) => {
                     self.tally(name, |proof| proof.applied += u64::from(right.outcome == Outcome::Applied));
-                    self.check_scans(name).inspect(|problem| self.note(self.mismatch(name, call, problem)));
+                    self.check_scans(name, &Vec::from_iter(self.model.trims_after(write)))
+                        .inspect(|problem| self.note(self.mismatch(name, call, problem)));
                     return Ok(right.outcome == Outcome::Applied);
                 }
                 right if right.outcome == written.outcome => {
@@ -237,7 +238,7 @@ impl<'a, D: Driver> Run<'a, D> {
             }
             Err(error) => Some(failure(error)?),
         };
-        let unplanned = self.check_scans(name);
+        let unplanned = self.check_scans(name, &[]);
         if let Some(problem) = wrong {
             let mut expected = answer.records();
             expected.truncate(limit.unwrap_or(usize::MAX));
@@ -296,17 +297,16 @@ impl<'a, D: Driver> Run<'a, D> {
         Ok(self.store.driver.settle()?)
     }
 
-    /// Counts the last call's scans, and objects to them unless the design owns up to them.
-    fn check_scans(&mut self, name: &str) -> Option<String> {
+    /// Counts the last call's scans, and objects to them unless the design owns up to them. A write's `trims` are
+    /// patterns of their own.
+    fn check_scans(&mut self, name: &str, trims: &[&Write]) -> Option<String> {
         let scans = self.store.reads.iter().filter(|request| matches!(request, Request::Scan(_))).count() as u64;
         self.tally(name, |proof| proof.scans += scans);
-        let denies = self.design.patterns().any(|pattern| pattern.name == name && pattern.access < Access::Scan);
-        // A write's trims are patterns of their own.
-        let is_trim = |name: &str| self.model.writes().iter().any(|write| write.name == name && write.is_trim());
-        let trim_scans = self.design.writes.iter().any(|write| is_trim(&write.name) && write.access >= Access::Scan);
-        let is_write = self.design.writes.iter().any(|write| write.name == name);
-        (scans > 0 && denies && !(is_write && trim_scans))
-            .then(|| "it scans, and the design says that it doesn't".to_owned())
+        let plans = |name: &str| self.design.patterns().find(|pattern| pattern.name == name);
+        let denies = plans(name).is_some_and(|pattern| pattern.access < Access::Scan);
+        let trim_scans =
+            trims.iter().filter_map(|trim| plans(&trim.name)).any(|pattern| pattern.access >= Access::Scan);
+        (scans > 0 && denies && !trim_scans).then(|| "it scans, and the design says that it doesn't".to_owned())
     }
 
     /// Now and then, how the engine's way of serving the last call departs from the plan.

@@ -46,8 +46,10 @@ impl BoundLayout<'_> {
                 family.chain(companions..design.structures.len()).map(|at| design.structures[at].bytes).sum();
             fullest += bytes * self.busiest_share(collection);
         }
-        let all = NodeLoad { bytes: design.totals.bytes, ..all };
-        let busiest = NodeLoad { bytes: fullest, ..heat::load(design) };
+        let further: f64 = self.usage.iter().map(|usage| usage.peak_further_reads).sum();
+        let all = NodeLoad { bytes: design.totals.bytes, reads_per_s: all.reads_per_s + further, ..all };
+        let mut busiest = NodeLoad { bytes: fullest, ..heat::load(design) };
+        busiest.reads_per_s += further / f64::from(self.options.shards);
         design.totals.cluster = Some(heat::cluster(self.options, design, all, busiest));
         design.totals.bytes = rounded(design.totals.bytes);
     }
@@ -88,6 +90,7 @@ impl BoundLayout<'_> {
             report.name = fresh_name(&format!("{}_{}", base.name, index.name), names);
             report.container = format!("{}.{}", collection.name, index.name);
             report.kind = "index".to_owned();
+            report.native = collection.outline_index(&index.name);
             report.entity.clone_from(&base.entity);
             (report.role, report.propagation) = (Role::Derived, Some(Propagation::Engine));
             report.sort_key = sort_key;

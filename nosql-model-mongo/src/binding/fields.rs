@@ -60,6 +60,23 @@ pub(crate) struct Fields {
 }
 
 impl Fields {
+    /// The names in a document, as `{ _id, lines: [{ sku }] }`.
+    pub(crate) fn outline(&self) -> String {
+        self.outline_nodes(&self.tree)
+    }
+
+    fn outline_nodes(&self, nodes: &[(String, Node)]) -> String {
+        let outline = |(name, node): &(String, Node)| match node {
+            Node::Subdocument(nodes) => format!("{name}: {}", self.outline_nodes(nodes)),
+            Node::Column(at) => match &self.list[*at].embedded {
+                Some(embedded) if embedded.single => format!("{name}: {}", embedded.fields.outline()),
+                Some(embedded) => format!("{name}: [{}]", embedded.fields.outline()),
+                None => name.clone(),
+            },
+        };
+        format!("{{ {} }}", nodes.iter().map(outline).collect::<Vec<_>>().join(", "))
+    }
+
     /// The paths that we choose for a collection.
     pub(crate) fn choose(model: &Model, shape: &Shape) -> Self {
         Self::choose_under(model, shape, "", shape.key_len())

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement, Storage};
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::request::{Edit, Reply, Request};
-use nosql_model_core::structure::{Row, Schema, Shape, StructureId};
+use nosql_model_core::structure::{Form, Row, Schema, Shape, StructureId};
 use nosql_model_core::value::{Timestamp, Type, Value};
 
 use crate::binding::fields::{Field, Fields, ID, VERSION};
@@ -101,6 +101,17 @@ impl Collection {
                 (inner, format!("{}.{}", outer.path, inner.path))
             }
         }
+    }
+
+    /// The index of that name, on one line.
+    pub(crate) fn outline_index(&self, name: &str) -> String {
+        let Some(index) = self.indexes.iter().find(|index| index.name == name) else { return String::new() };
+        let options = [
+            index.unique.then(|| ", unique".to_owned()),
+            (!index.partial.is_empty()).then(|| format!(", where {}", index.partial)),
+            index.expire_after_seconds.map(|seconds| format!(", expireAfterSeconds: {seconds}")),
+        ];
+        format!("{} index {}{}", self.name, index.key, String::from_iter(options.into_iter().flatten()))
     }
 
     /// Whether a request that gives only `_id` goes to every shard.
@@ -264,6 +275,17 @@ impl Codec for MongoCodec {
             view => (view.map(|view| view.collection.name.clone()).unwrap_or_default(), "collection"),
         };
         Placement { container, kind: kind.to_owned() }
+    }
+
+    fn outline(&self, structure: StructureId) -> String {
+        let Ok(View { collection, index, shape, .. }) = self.view(structure) else { return String::new() };
+        match index.filter(|_| collection.structure != structure) {
+            Some(name) => collection.outline_index(name),
+            None if matches!(shape.form, Form::Packed(_)) => {
+                format!("{}: buckets of {}", collection.name, collection.fields.outline())
+            }
+            None => format!("{}: {}", collection.name, collection.fields.outline()),
+        }
     }
 
     fn storage(&self, structure: StructureId) -> Storage {

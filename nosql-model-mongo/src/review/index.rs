@@ -9,8 +9,7 @@ const PRESENT: &str = "is not null";
 
 /// Adds what `specification`, whose key is `key`, says to its collection.
 pub(super) fn add(specification: &Node, key: &Node, table: &mut NativeTable) {
-    let is_set =
-        |option| specification.get(option).and_then(scalar).is_some_and(|value| value != "false" && value != "0");
+    let is_set = |option| is_set(specification, option);
     let mut index = NativeIndex::default();
     for (field, kind) in key.entries() {
         let kind = scalar(kind).unwrap_or_default();
@@ -49,13 +48,20 @@ pub(super) fn add(specification: &Node, key: &Node, table: &mut NativeTable) {
     {
         index.unusable = Some("its partial filter is more than a list of comparisons".into());
     }
-    if let Some(seconds) =
-        specification.get("expireAfterSeconds").and_then(scalar).and_then(|it| it.parse::<f64>().ok())
+    if let Some(seconds) = specification
+        .get("expireAfterSeconds")
+        .and_then(scalar)
+        .and_then(|it| it.parse::<f64>().ok())
+        .filter(|_| index.key.sort.len() == 1)
     {
         index.expires = true;
         table.lifetime = if seconds > 0.0 { Lifetime::Seconds(seconds as u64) } else { Lifetime::PerRow };
     }
     table.indexes.push(index);
+}
+
+pub(super) fn is_set(specification: &Node, option: &str) -> bool {
+    specification.get(option).and_then(scalar).is_some_and(|value| value != "false" && value != "0")
 }
 
 /// A tool that sorts JSON's keys changes what an index means. Its default name, `a_1_b_-1`, still has the order.
@@ -80,7 +86,7 @@ fn field_name(field: &Node) -> Name {
 }
 
 /// A value's text, out of wrappers such as `Long('5')` and `{"$numberInt": "5"}`.
-fn scalar(node: &Node) -> Option<&str> {
+pub(super) fn scalar(node: &Node) -> Option<&str> {
     match node.entries() {
         [(_, wrapped)] => scalar(wrapped),
         _ => node.text(),

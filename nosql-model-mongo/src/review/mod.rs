@@ -1,5 +1,6 @@
 //! Reading collections from what `getIndexes()` gives, as JSON or as a shell prints it.
 
+mod faults;
 mod index;
 mod rename;
 
@@ -20,6 +21,10 @@ const HEADING_WORDS: [&str; 6] = ["indexes", "indices", "for", "on", "of", "coll
 const FORMS: &str = "give each `db.NAME.getIndexes()` with its output, or one JSON object of such lists by collection";
 
 pub(crate) fn recognizes(file: &LayoutFile) -> bool {
+    file.parts().any(lists_indexes)
+}
+
+fn lists_indexes(file: &LayoutFile) -> bool {
     let text = file.text();
     let is_key = |(at, key): (usize, &str)| {
         let after = text[at + key.len()..].trim_start_matches(['"', '\'', ' ']);
@@ -29,18 +34,22 @@ pub(crate) fn recognizes(file: &LayoutFile) -> bool {
 }
 
 pub(crate) fn read(file: &LayoutFile) -> Result<NativeSchema, ModelError> {
-    let file_name = Path::new(file.name()).file_name().unwrap_or_default().to_string_lossy();
-    let stem = file_name.split('.').next().unwrap_or_default();
     let mut schema = NativeSchema::default();
-    for (before, value) in file.printed_values()? {
-        let label = Name::new(label(before).unwrap_or(stem), value.span());
-        find(file, &value, label, &mut schema.tables)?;
+    for (at, part) in file.parts().enumerate().filter(|(_, part)| lists_indexes(part)) {
+        let file_name = Path::new(part.name()).file_name().unwrap_or_default().to_string_lossy();
+        let stem = file_name.strip_suffix(".metadata.json").or(file_name.split('.').next()).unwrap_or_default();
+        let first = schema.tables.len();
+        for (before, value) in part.printed_values()? {
+            find(part, &value, Name::new(label(before).unwrap_or(stem), value.span()), &mut schema)?;
+        }
+        schema.tables[first..].iter_mut().for_each(|table| table.file = at);
     }
     schema.journal = schema.tables.iter().any(|table| table.name.text == JOURNAL);
     schema.tables.retain(|table| ![crate::LEDGER, JOURNAL].contains(&&*table.name.text));
     if schema.tables.is_empty() {
         return Err(file.mistake(0..0, MissingKey, "the file lists no index", FORMS));
     }
+    faults::of_collections(&mut schema);
     Ok(schema)
 }
 
@@ -68,16 +77,16 @@ fn own_name(map: &Node) -> Option<Name> {
 }
 
 /// Adds the collections at or within `node`. `label` names one that has no name of its own.
-fn find(file: &LayoutFile, node: &Node, label: Name, tables: &mut Vec<NativeTable>) -> Result<(), ModelError> {
+fn find(file: &LayoutFile, node: &Node, label: Name, schema: &mut NativeSchema) -> Result<(), ModelError> {
     let is_index = |item: &Node| item.get("key").is_some_and(Node::is_map);
     if node.items().iter().any(is_index) {
         let name = node.items().iter().find_map(own_name).unwrap_or(label);
-        if tables.last().is_none_or(|last| last.name.text != name.text) {
+        if schema.tables.last().is_none_or(|last| last.name.text != name.text) {
             let mut table = NativeTable::default();
             (table.name, table.identity, table.lifetime) = (name, Some(ID.to_owned()), Lifetime::Forever);
-            tables.push(table);
+            schema.tables.push(table);
         }
-        let table = tables.len() - 1;
+        let table = schema.tables.len() - 1;
         for item in node.items() {
             let stray = || {
                 file.mistake(
@@ -87,16 +96,14 @@ fn find(file: &LayoutFile, node: &Node, label: Name, tables: &mut Vec<NativeTabl
                     FORMS,
                 )
             };
-            index::add(
-                item,
-                item.get("key").filter(|key| !key.entries().is_empty()).ok_or_else(stray)?,
-                &mut tables[table],
-            );
+            let key = item.get("key").filter(|key| !key.entries().is_empty()).ok_or_else(stray)?;
+            index::add(item, key, &mut schema.tables[table]);
+            faults::of_index(item, key, &schema.tables[table].name.clone(), schema);
         }
         return Ok(());
     }
     if node.is_list() {
-        return node.items().iter().try_for_each(|item| find(file, item, label.clone(), tables));
+        return node.items().iter().try_for_each(|item| find(file, item, label.clone(), schema));
     }
     let own = own_name(node);
     // A validator in `options` can have a property named `key`.
@@ -105,7 +112,7 @@ fn find(file: &LayoutFile, node: &Node, label: Name, tables: &mut Vec<NativeTabl
             "indexes" | "firstBatch" | "cursor" => own.clone().unwrap_or(label.clone()),
             collection => Name::new(collection, key.span()),
         };
-        find(file, value, name, tables)?;
+        find(file, value, name, schema)?;
     }
     Ok(())
 }

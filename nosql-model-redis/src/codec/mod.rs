@@ -15,7 +15,7 @@ pub(crate) mod values;
 use nosql_model_core::backend::{Artifact, Codec, CodecError, Placement, Storage};
 use nosql_model_core::layout::LayoutError;
 use nosql_model_core::request::{Reply, Request};
-use nosql_model_core::structure::{Schema, Shape, StructureId};
+use nosql_model_core::structure::{Column, Schema, Shape, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 
 use crate::binding::{Binding, KeyBinding, Kind, key_prefix, prefix_problem};
@@ -204,6 +204,22 @@ impl Codec for RedisCodec {
     fn placement(&self, structure: StructureId) -> Placement {
         let place = self.place(structure);
         Placement { container: place.template(), kind: place.binding.kind.name().to_owned() }
+    }
+
+    fn outline(&self, structure: StructureId) -> String {
+        let place = self.place(structure);
+        let names = |columns: &[Column]| Vec::from_iter(columns.iter().map(|it| it.name.as_str())).join(", ");
+        let shape = &self.schema[self.schema[structure].base.unwrap_or(structure)].shape;
+        let (sort, rest) = shape.columns[shape.partition_len..].split_at(shape.sort_key().len());
+        let held = match place.binding.kind {
+            Kind::Zset if place.is_ranking || place.is_scored() => {
+                format!("member {}; score {}", names(sort), names(rest))
+            }
+            Kind::Zset => format!("member {}", names(&shape.columns[shape.partition_len..])),
+            _ => names(&shape.columns[shape.partition_len..]),
+        };
+        let key = format!("{} {}", place.binding.kind.name().to_uppercase(), place.template());
+        if held.is_empty() { key } else { format!("{key}: {held}") }
     }
 
     fn storage(&self, structure: StructureId) -> Storage {

@@ -1,12 +1,13 @@
 //! Replaying DDL, statement by statement. A clause that says nothing of the data is passed over.
 
 mod alter;
+mod copy;
 mod cursor;
 mod table;
 
 pub(super) use cursor::Cursor;
 
-use super::database::{Database, Table, TableName, Unique, is_same};
+use super::database::{Access, Database, Table, TableName, Unique, is_same};
 use super::lexer::{Kind, Script, Statement, Token};
 use super::types::{Declared, Types};
 use super::{ImportError, Note, Sql};
@@ -61,7 +62,18 @@ impl Database {
         if 2 * tables.iter().filter(|table| table.rows.is_some()).count() >= tables.len() {
             tables.iter_mut().for_each(|table| _ = table.rows.get_or_insert(0));
         }
-        Ok(Self { tables, notes, file: Sql::new(&sql.name, "") })
+        let mut database = Self { tables, notes, file: Sql::new(&sql.name, ""), is_relational: true };
+        database.guess_references(|table, column| table.indexed.iter().any(|name| is_same(name, &column.name)));
+        for table in &mut database.tables {
+            let is_key = |name: &String| {
+                table.foreign_keys.iter().any(|key| key.columns.first().is_some_and(|it| is_same(it, name)))
+            };
+            let loose = table.indexed.iter().filter(|name| super::names::snake(name).ends_with("_id") && !is_key(name));
+            table.accesses = loose
+                .map(|name| Access { verb: "from", tests: vec![(name.clone(), "=")], ..Access::default() })
+                .collect();
+        }
+        Ok(database)
     }
 }
 
@@ -106,7 +118,13 @@ impl Reader<'_> {
         match (verb.text.to_lowercase().as_str(), object.as_str()) {
             ("create", "table") => self.create_table(cursor),
             ("create", "unique") => self.create_unique_index(cursor),
-            ("create", "index") => Some(()),
+            ("create", "index") => {
+                cursor.seek("on");
+                cursor.eat("only");
+                let at = cursor.table_name().and_then(|name| name.find(&self.tables));
+                at.into_iter().for_each(|at| self.tables[at].note_index(cursor));
+                Some(())
+            }
             ("create", "type" | "domain") => self.create_type(cursor),
             ("alter", "table") => self.alter_table(cursor),
             ("alter", _) if cursor.has("owner to") || cursor.has("attach partition") => Some(()),

@@ -1,7 +1,7 @@
 //! `CREATE TABLE`, with its columns and constraints.
 
 use super::{Cursor, MOST_COLUMNS, Reader};
-use crate::import::database::{Column, ColumnFacts, ForeignKey, Table, TableName, Unique};
+use crate::import::database::{Column, ForeignKey, Table, TableName, Unique};
 use crate::import::lexer::Kind;
 
 impl Reader<'_> {
@@ -18,6 +18,9 @@ impl Reader<'_> {
         }
         if name.name.starts_with("sqlite_") {
             return Some(());
+        }
+        if cursor.sees("as select") {
+            return self.create_copy(line, name, cursor);
         }
         let items = cursor.group()?.items();
         let mut table = Table { schema: name.schema.clone(), name: name.name.clone(), line, ..Table::default() };
@@ -108,7 +111,8 @@ impl Reader<'_> {
                 item.eat("references").then_some(())?;
                 self.tables[table].refer(name, columns, item)?;
             }
-            "key" | "index" | "fulltext" | "spatial" | "default" => {}
+            "key" | "index" => self.tables[table].note_index(item),
+            "fulltext" | "spatial" | "default" => {}
             _ => return None,
         }
         Some(())
@@ -119,19 +123,17 @@ impl Reader<'_> {
         let (line, name) = (item.line(), item.name().filter(|name| !name.is_empty())?);
         let declared = self.types.read(&mut item).unwrap_or_default();
         let mut column = Column {
-            name: name.clone(),
-            ty: declared.ty,
             nullable: !item.has("not null") && !declared.rises,
-            facts: ColumnFacts::default(),
+
             values: declared.values,
             length: declared.length,
             loss: declared.loss,
-            zero_dates: None,
+
             ignores_case: item.ignores_case().unwrap_or(declared.ignores_case),
             rises: declared.rises
                 || ["auto_increment", "autoincrement", "identity", "nextval"].iter().any(|word| item.has(word)),
-            about: None,
             line,
+            ..Column::new(&name, declared.ty)
         };
         let mut constraint = None;
         while !item.0.is_empty() {
@@ -187,6 +189,13 @@ fn is_constraint(item: Cursor<'_>) -> bool {
 }
 
 impl Table {
+    /// `rest` has the index's columns in its first brackets.
+    pub(super) fn note_index(&mut self, mut rest: Cursor<'_>) {
+        while !rest.sees("(") && rest.step() {}
+        let first = rest.group().and_then(|mut columns| columns.name());
+        self.indexed.extend(first.filter(|name| !self.indexed.contains(name)));
+    }
+
     fn set_primary(&mut self, name: Option<String>, columns: Vec<String>) {
         self.primary =
             Some(Unique { name: name.or_else(|| Some(format!("{}_pkey", self.name))), columns, ..Unique::default() });

@@ -3,6 +3,7 @@
 mod assignments;
 mod changes;
 mod conditions;
+mod plain;
 mod scope;
 mod select;
 
@@ -16,11 +17,9 @@ use super::lexer::Script;
 use super::mapping::Mapping;
 use super::names::{self, Names};
 use super::yaml::{self, Pattern};
-use super::{ImportError, Note, Sql};
+use super::{ImportError, Note, Sql, starters};
 use crate::model::{Duration, Rate};
 
-/// The rate of a statement that has no count of calls.
-const GUESSED_RATE: &str = "10/s";
 const GUESSED_PERIOD: Duration = Duration::from_seconds(86_400.0);
 /// A longer statement is no access pattern, and its tree would take a deep stack.
 const LONGEST_STATEMENT: usize = 4000;
@@ -105,7 +104,7 @@ impl Workload {
             }
             let seconds = self.period.unwrap_or(GUESSED_PERIOD).seconds().max(1.0);
             let rate = entry.rate.map(Rate::get).or(entry.calls.map(|calls| calls / seconds));
-            match translate(mapping, &entry.text) {
+            match translate(mapping, &plain::spelled(&entry.text)) {
                 Err(why) => notes.push(self.file.note(entry.line, format!("skipped a statement: {why}"))),
                 Ok(translated) => {
                     notes.extend(translated.losses.iter().map(|loss| self.file.note(entry.line, loss)));
@@ -119,7 +118,10 @@ impl Workload {
         }
         let mut taken = Names::default();
         let pattern = |(Translated { name, is_read, mut keys, .. }, entry, rate): (Translated, &Entry, Option<f64>)| {
-            keys.push(("rate", rate.map_or(GUESSED_RATE.to_owned(), |rate| Rate::per_second(rate).to_string())));
+            keys.push((
+                "rate",
+                rate.map_or_else(|| guessed_rate(mapping, &keys), |rate| Rate::per_second(rate).to_string()),
+            ));
             let guess = match (rate, entry.rate, self.period) {
                 (None, ..) => Some("Its rate is a guess"),
                 (_, None, None) => Some("Its rate is a guess: the calls are taken as one day's"),
@@ -137,6 +139,19 @@ impl Workload {
             }
         };
         found.into_iter().map(pattern).collect()
+    }
+}
+
+/// A rate under which a table keeps about its size, and a read of all of it is a report.
+fn guessed_rate(mapping: &Mapping<'_>, keys: &Keys) -> String {
+    let value = |wanted: &str| keys.iter().find(|(key, _)| *key == wanted).map(|(_, value)| value);
+    let changed = ["insert", "upsert", "delete", "update", "link", "unlink"].into_iter().find_map(value);
+    let table = changed
+        .and_then(|name| mapping.tables.iter().find(|it| name.trim_matches('"').split('.').next() == Some(&it.name)));
+    match table {
+        Some(table) => starters::write_rate(table),
+        None if value("where").or(value("limit")).is_none() => "1/day".to_owned(),
+        None => starters::READ_RATE.to_owned(),
     }
 }
 

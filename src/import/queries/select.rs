@@ -149,6 +149,12 @@ pub(super) fn read(mapping: &Mapping<'_>, query: &Query) -> Result<Translated, S
     if query.locks.iter().any(|lock| lock.nonblock == Some(NonBlock::SkipLocked)) {
         losses.push("a read locks nothing; to take the records, give its `where`, `order_by` and `limit` to the write that follows".to_owned());
     }
+    if !query.locks.is_empty() {
+        keys.push(("consistency", "strong".to_owned()));
+    }
+    if query.locks.iter().any(|lock| lock.nonblock != Some(NonBlock::SkipLocked)) {
+        losses.push("a locking read becomes a strong one, which locks nothing; put what it checks in the `require` of the write that follows".to_owned());
+    }
     keys.extend(limit(query, select, &mut losses));
     let repeats = routes.iter().flatten().any(|edge| edge.is_many && !scope.aliases[edge.to].is_outer);
     let is_distinct = matches!(select.distinct, Some(Distinct::Distinct));

@@ -28,7 +28,7 @@ pub fn side_by_side(comparison: &Comparison) -> Table {
         figure("Trips per write"),
         figure("Records per write"),
         figure("Storage"),
-        figure("Runs on"),
+        figure("A month"),
         words("Risks"),
     ];
     Table::new(columns, rows)
@@ -54,7 +54,7 @@ pub fn section(comparison: &Comparison) -> Section {
         Block::Heading("With more traffic"),
         Block::caption(
             "Each layout as it stands, with every rate multiplied; more inserts also mean more data. Risks are for \
-             the cluster that the model states, and the servers shown are those that it would then need.",
+             today's cluster, and the servers shown are those that it would then need.",
         ),
         replays(&comparison.replays).into(),
     ]);

@@ -3,11 +3,11 @@
 use serde_json::Value as Json;
 
 use super::{charts, checklist, running, sentence, severity_badge, verdict};
-use crate::compare::wording::{dollars, engine};
+use crate::compare::wording::engine;
 use crate::design::{Access, Alternative, ContainerKind, Design, PatternReport, Propagation, StructureReport};
 use crate::report::document::{Block, Section, Table, Text, Tone, figure, words};
 use crate::report::{ReportedDesign, physical};
-use crate::text::words::{amount, bytes, count, counted, expiry, grouped, latency};
+use crate::text::words::{bytes, count, counted, dollars, expiry, grouped, latency};
 
 pub fn section(subject: &ReportedDesign<'_>) -> Section {
     let design = subject.design;
@@ -19,7 +19,7 @@ pub fn section(subject: &ReportedDesign<'_>) -> Section {
         ("Running it", running::blocks(design)),
         ("Copies", copies(design)),
         ("Decisions", decisions(subject)),
-        ("Assumptions", assumptions(design)),
+        ("Assumptions", [immutable(design), assumptions(design)].concat()),
         ("Readiness", vec![checklist::table(subject).into()]),
     ];
     let filled = parts.into_iter().filter(|(_, blocks)| !blocks.is_empty());
@@ -221,23 +221,22 @@ fn decisions(subject: &ReportedDesign<'_>) -> Vec<Block> {
         return Vec::new();
     }
     let runner_up = |alternative: &Alternative| {
-        // The cost of what broke a limit is beside the point.
-        let outcome = match (&alternative.broke, alternative.cost) {
-            (Some(broke), _) => Text::quiet("ruled out: ").then(Text::prose(broke)),
-            (None, cost) => Text::quiet(cost.map(|cost| format!("cost {}", amount(cost))).unwrap_or_default()),
-        };
-        Text::prose(&alternative.choice).below(outcome)
+        let broke = alternative.broke.as_ref().map(|broke| Text::quiet("ruled out: ").then(Text::prose(broke)));
+        Text::prose(&alternative.choice).below(broke.unwrap_or_default())
     };
     let rows = design.decisions.iter().map(|decision| {
         let rejected = decision.rejected.first().map_or(Text::quiet("none"), runner_up);
         [Text::code(&decision.subject), Text::prose(&decision.choice), sentence(&decision.because), rejected]
     });
     let table = Table::new([words("Subject"), words("Choice"), words("Why"), words("Runner-up")], rows);
-    let cost = amount(design.totals.cost);
-    let caption = format!("The design costs {cost}, in units that only compare layouts on this engine.");
-    let blocks = vec![Block::caption(&caption), table.into()];
+    let blocks = vec![table.into()];
     let summary = format!("{}, with reasons and runners-up", counted(design.decisions.len(), "decision"));
     if subject.is_recommended { blocks } else { vec![Block::Folded { summary, blocks }] }
+}
+
+fn immutable(design: &Design) -> Vec<Block> {
+    let rows = design.immutable.iter().map(|it| [Text::code(&it.subject), Text::codes(&it.structures)]);
+    unless_empty(Table::new([words("Taken never to change"), words("By the keys of")], rows))
 }
 
 fn assumptions(design: &Design) -> Vec<Block> {

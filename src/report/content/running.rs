@@ -1,9 +1,9 @@
 //! What a design takes to run: money or servers, and how long until something outgrows its limit.
 
-use crate::compare::wording::{dollars, listed};
+use crate::compare::wording::listed;
 use crate::design::{Bill, Cluster, Design, Forecast, Quantity, Resource};
 use crate::report::document::{Block, Table, Text, Tone, figure, words};
-use crate::text::words::{bytes, count, counted};
+use crate::text::words::{bytes, count, counted, dollars, servers};
 
 /// The soonest forecasts are the ones that matter.
 const FORECASTS: usize = 5;
@@ -51,13 +51,17 @@ fn cluster(cluster: &Cluster) -> Block {
     let room = [(cluster.disk_bytes, "disk"), (cluster.memory_bytes, "memory")];
     let room = listed(room.into_iter().filter_map(|(size, kind)| Some(format!("{} of {kind}", bytes(size?)))));
     let mut words = format!(
-        "It needs {}{cause}, and the model gives it {}. With a replication of {}, that is {}",
+        "It needs {}{cause}, and is judged on {}. With a replication of {}, that is {}",
         counted(cluster.nodes_needed as usize, "node"),
         cluster.nodes,
         cluster.replication,
         counted(cluster.servers_needed as usize, "server"),
     );
     words += &if room.is_empty() { ".".to_owned() } else { format!(", holding {room} in all.") };
+    if let Some(rental) = &cluster.rental {
+        let usd = dollars(rental.servers_usd + rental.disk_usd);
+        words += &format!(" A month costs {usd} for {}, at {}.", servers(rental), rental.prices);
+    }
     Block::Paragraph(words.into())
 }
 

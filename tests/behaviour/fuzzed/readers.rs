@@ -2,14 +2,14 @@
 
 use std::sync::LazyLock;
 
-use nosql_model::import::{Database, Sql, Workload};
+use nosql_model::import::{Database, Sql, Store, Workload};
 use nosql_model::layout::LayoutFile;
 use nosql_model::{Cassandra, Designer, Dynamo, Model, Modeler, Mongo, Redis};
 
 pub type Reader = fn(&str);
 
-pub const ALL: [(&str, Reader); 5] =
-    [("model", model), ("layout", layout), ("cql", cql), ("ddl", ddl), ("queries", queries)];
+pub const ALL: [(&str, Reader); 6] =
+    [("model", model), ("layout", layout), ("cql", cql), ("ddl", ddl), ("queries", queries), ("store", store)];
 
 static BLOG: LazyLock<Model> =
     LazyLock::new(|| Model::from_yaml(include_str!("../../../examples/models/blog.yaml")).unwrap());
@@ -60,5 +60,18 @@ fn ddl(text: &str) {
 fn queries(text: &str) {
     if let Ok(workload) = Workload::new(&Sql::new("queries.sql", text)) {
         SHOP.import("shop", Some(&workload)).unwrap();
+    }
+}
+
+/// As a NoSQL schema, as sample records, and as MongoDB's profile.
+fn store(text: &str) {
+    let (file, orders) = (Sql::new("orders.json", text), Sql::new("orders.json", r#"{"_id": 1, "tags": ["a"]}"#));
+    let stores = [
+        LayoutFile::new("schema", text).ok().map(|schema| Store::new("shop").schema(schema)),
+        Store::new("shop").sample("orders", &file, None).ok(),
+        Store::new("shop").sample("orders", &orders, None).ok().map(|store| store.profile(file)),
+    ];
+    for made in stores.into_iter().flatten().map(|store| store.database()?.import("shop", None)) {
+        assert!(made.err().is_none_or(|error| !error.to_string().is_empty()));
     }
 }

@@ -41,7 +41,7 @@ fn every_wrapping_of_a_table_gives_the_same_plans() {
 }
 
 #[test]
-fn overloaded_keys_need_a_meaning_and_a_local_index_is_owned_up_to() {
+fn overloaded_keys_need_a_meaning_and_a_local_index_stays_one() {
     let table = "
         TableName: orders
         KeySchema: [{AttributeName: PK, KeyType: HASH}, {AttributeName: SK, KeyType: RANGE}]
@@ -49,11 +49,11 @@ fn overloaded_keys_need_a_meaning_and_a_local_index_is_owned_up_to() {
           - IndexName: byCoupon
             KeySchema: [{AttributeName: PK, KeyType: HASH}, {AttributeName: coupon, KeyType: RANGE}]
             Projection: {ProjectionType: ALL}";
-    assert_found(&review::<Dynamo>(SHOP, table), "unmatched-name", Severity::Warning, "its key's `PK`");
+    assert!(try_review::<Dynamo>(SHOP, table, &[]).unwrap_err().to_string().contains("which item types"));
     let design = try_review::<Dynamo>(SHOP, table, &["orders.PK=customer.id", "orders.SK=placed_at"]).unwrap();
     assert!(subjects(&design, "key-collision").contains(&"orders"));
     assert_eq!(structure(&design, "orders_byCoupon").filter, ["coupon is not null"]);
-    assert_found(&design, "schema-mismatch", Severity::Note, "local index is planned as a global one");
+    assert_eq!(structure(&design, "orders_byCoupon").kind, "lsi");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod cql;
 mod dynamo;
 mod mongo;
 mod names;
+mod real;
 mod written;
 
 use nosql_model::backend::Backend;
@@ -93,7 +94,8 @@ fn assert_found(design: &Design, rule: &str, severity: Severity, words: &str) {
 /// Its layout can be saved and reviewed again, it is read the same as Windows saves it, and no damage to it panics.
 fn assert_sturdy<B: Backend>(text: &str) {
     let design = review::<B>(BLOG, text);
-    let again = review::<B>(BLOG, &serde_json::to_string(&design).unwrap());
+    let mut again = review::<B>(BLOG, &serde_json::to_string(&design).unwrap());
+    again.structures.iter_mut().for_each(|structure| structure.native.clear());
     assert_eq!((&again.structures, &again.reads, &again.totals), (&design.structures, &design.reads, &design.totals));
     assert_eq!(review::<B>(BLOG, &format!("\u{feff}{}", text.replace('\n', "\r\n"))), design);
 
@@ -130,6 +132,6 @@ fn a_review_is_set_beside_our_own_design() {
 
     let text = nosql_model::text::render_review(&reviewed, &own, Default::default());
     let row = |name: &str| text.lines().rfind(|line| line.trim_start().starts_with(name)).unwrap();
-    assert!(row("cost ").ends_with(&format!("{:.0}", own.totals.cost)), "{text}");
+    assert!(row("structures ").ends_with(&format!(" {}", own.structures.len())), "{text}");
     assert!(row("front_page").contains("scan, ") && row("front_page").contains("range, 1 request"), "{text}");
 }

@@ -52,13 +52,13 @@ fn an_ambiguous_table_lists_its_candidates_and_can_be_chosen_or_left_out() {
         ("Dog(id | )", vec!["assumed_cat"])
     );
     let dismissed = try_review::<Cassandra>(twins, table, &["pets=-"]).unwrap();
-    assert_found(&dismissed, "unmatched-name", Severity::Error, "no table of the schema matches");
+    assert_eq!(subjects(&dismissed, "missing-home"), ["assumed_cat", "assumed_dog"]);
 }
 
 #[test]
-fn a_key_that_the_model_lacks_leaves_its_table_out_until_it_is_named() {
+fn a_key_that_the_model_lacks_stops_the_review_of_its_main_table_until_it_is_named() {
     let table = "CREATE TABLE orders (bucket int, id uuid, status text, PRIMARY KEY (bucket, id));";
-    assert_found(&review::<Cassandra>(SHOP, table), "unmatched-name", Severity::Warning, "its key's `bucket`");
+    assert!(mistakes::<Cassandra>(SHOP, table, &[])[0].contains("its key's `bucket`"));
     let named = try_review::<Cassandra>(SHOP, table, &["orders.bucket=month(placed_at),shard(8)"]).unwrap();
     assert_eq!(keyed(&named, "orders"), "Order(month(placed_at), shard(8) | id)");
 

@@ -18,6 +18,7 @@ const fn case(rule: &'static str, severity: Severity, says: &'static str, miss: 
 pub(super) const CASES: &[Case] = &[
     case("atomicity", Error, "151 rows", ("count: 150}", "count: 99}")),
     case("blocking-sort", Warning, "sorts 5k records", ("sort_key: [id]", "sort_key: [total desc, id]")),
+    case("collection-too-large", Error, "may hold 10 GB", ("kind: lsi, ", "")),
     case("consistency", Error, "by_city would serve it", ("strong", "eventual")),
     case(
         "contention",
@@ -27,6 +28,8 @@ pub(super) const CASES: &[Case] = &[
     ),
     case("cross-slot", Note, "apart from the User", ("nodes: 3", "nodes: 1")),
     case("dangling-index", Warning, "keeps them for ever", ("retention: {field: closed_at, keep: 1d}", "growth: 0")),
+    case("empty-buckets", Error, "more buckets of event than have rows", ("window: 50y", "window: 1d")),
+    case("falls-behind", Error, "under way at once", ("rate: 1/s", "rate: 1/day")),
     case(
         "gsi-back-pressure",
         Warning,
@@ -94,4 +97,6 @@ pub(super) const CASES: &[Case] = &[
     ),
     case("wider-than-costed", Note, "the projection of GSI1", (", stores: [text]", "")),
     case("write-amplification", Warning, "changes 5k rows", (", stores: [author.name]", "")),
+    case("schema-fault", Error, "sorts 9 after 10", ("version text", "version int")),
+    case("wide-projection", Warning, "need only the keys", ("ALL", "KEYS_ONLY")),
 ];

@@ -115,6 +115,8 @@ pub struct LookupSummary {
     pub requests: f64,
     /// The rows that it examines.
     pub rows: f64,
+    /// The time buckets that its range spans beyond all the data, and that it has to ask for.
+    pub empty_buckets: f64,
     /// Whether it is made for each row of an earlier lookup.
     pub is_joined: bool,
 }
@@ -145,6 +147,10 @@ pub enum DifferenceKind {
     UnmatchedName,
     /// The schema was planned with something that it doesn't declare.
     Assumed,
+    /// The server refuses part of the schema, or that part can't do what it was meant to.
+    Fault,
+    /// A structure was matched to the model on too little evidence to advise dropping it.
+    Guessed,
     /// An index's declared key begins that of another.
     RedundantIndex,
     /// An index was planned with more at the end of its key, to tell its entries apart.

@@ -4,6 +4,8 @@ mod atomicity;
 mod blocking_sort;
 mod consistency;
 mod contention;
+mod empty_buckets;
+mod falls_behind;
 mod heat;
 mod hot_partition;
 mod hot_record;
@@ -22,6 +24,7 @@ mod record_too_large;
 mod redundant_index;
 mod scan;
 mod scatter;
+mod schema_fault;
 mod schema_mismatch;
 mod shrinking_count;
 mod stale_copy;
@@ -43,6 +46,8 @@ pub(crate) const BUILT_IN: &[RuleFn] = &[
     RuleFn::new(blocking_sort::RULE, blocking_sort::check),
     RuleFn::new(consistency::RULE, consistency::check),
     RuleFn::new(contention::RULE, contention::check),
+    RuleFn::new(empty_buckets::RULE, empty_buckets::check),
+    RuleFn::new(falls_behind::RULE, falls_behind::check),
     RuleFn::new(hot_partition::RULE, hot_partition::check),
     RuleFn::new(hot_record::RULE, hot_record::check),
     RuleFn::new(key_collision::RULE, key_collision::check),
@@ -60,6 +65,7 @@ pub(crate) const BUILT_IN: &[RuleFn] = &[
     RuleFn::new(redundant_index::RULE, redundant_index::check),
     RuleFn::new(scan::RULE, scan::check),
     RuleFn::new(scatter::RULE, scatter::check),
+    RuleFn::new(schema_fault::RULE, schema_fault::check),
     RuleFn::new(schema_mismatch::RULE, schema_mismatch::check),
     RuleFn::new(shrinking_count::RULE, shrinking_count::check),
     RuleFn::new(stale_copy::RULE, stale_copy::check),

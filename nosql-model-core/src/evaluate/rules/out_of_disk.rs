@@ -35,10 +35,10 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let sizes = [biggest.bytes, cluster.busiest_node.bytes, cluster.node_capacity.bytes];
     let [own, held, most] = sizes.map(ByteSize::from_bytes);
     let when = context.reached(Forecast::CLUSTER, Quantity::NodeBytes).unwrap_or_default();
-    let message = format!(
-        "it is the biggest structure, at {own}; the fullest node of {} holds {held}, and the guideline is {most}{when}",
-        cluster.nodes
-    );
+    let node =
+        if cluster.nodes > 1 { format!("the fullest node of {}", cluster.nodes) } else { "the one node".to_owned() };
+    let message =
+        format!("it is the biggest structure, at {own}; {node} holds {held}, and the guideline is {most}{when}");
     let fix = format!(
         "Run {} nodes, set the target's options to what yours hold, or keep less with a retention.",
         cluster.nodes_needed

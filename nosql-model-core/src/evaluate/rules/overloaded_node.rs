@@ -41,10 +41,9 @@ fn overloaded(design: &Design, resource: Resource, verb: &str, load: fn(&Structu
     let busiest = design.structures.iter().rev().max_by(|a, b| load(a).total_cmp(&load(b)))?;
     let loads = [cluster.busiest_node, cluster.node_capacity, cluster.undivided];
     let [taken, most, undivided] = loads.map(|node| Rate::per_second(node.of(resource)));
-    let message = format!(
-        "it has the most {verb}; if all peaks coincide, the busiest node of {} {verb} {taken}, and bears {most}",
-        cluster.nodes
-    );
+    let node =
+        if cluster.nodes > 1 { format!("the busiest node of {}", cluster.nodes) } else { "the one node".to_owned() };
+    let message = format!("it has the most {verb}; if all peaks coincide, {node} {verb} {taken}, and bears {most}");
     let fix = match undivided < most {
         true => format!("Run {} nodes, or set the target's options to what yours bear.", cluster.nodes_needed),
         false => format!("More nodes don't divide {undivided} of it: first mend the hot key, scan or scatter."),

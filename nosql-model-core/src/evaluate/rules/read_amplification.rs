@@ -1,7 +1,7 @@
 //! `read-amplification`.
 
 use crate::design::rule::{RuleContext, RuleInfo};
-use crate::design::{Finding, Severity};
+use crate::design::{Access, Finding, Severity};
 use crate::model::Count;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
@@ -27,16 +27,27 @@ structures:
   - {name: order, entity: Order, role: home, partition_key: [buyer], sort_key: [id]} # keeps no totals
 ";
 
+const KEY_ITS_CONDITIONS: &str = "Give it an equality that narrows it, or order it by the field that its range is on.";
+
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let most = context.limits.examined_per_returned;
-    let findings = context.design.reads.iter().filter_map(|read| {
-        let (examined, returned) = (read.records_examined?, read.records_returned?.max(1.0));
-        (examined > returned * most.get()).then(|| {
-            let [examined, returned] = [examined, returned].map(|records| Count::new(records.round()));
-            let message =
-                format!("it examines {examined} records to return {returned}, and the guideline is {most} for each");
-            RULE.finding(Severity::Warning, &read.name, message)
-        })
-    });
+    let findings =
+        context
+            .design
+            .reads
+            .iter()
+            .zip(context.model.reads())
+            .filter(|(read, _)| read.access != Access::Scan)
+            .filter_map(|(read, stated)| {
+                let (examined, returned) = (read.records_examined?, read.records_returned?.max(1.0));
+                (examined > returned * most.get()).then(|| {
+                    let [examined, returned] = [examined, returned].map(|records| Count::new(records.round()));
+                    let message = format!(
+                        "it examines {examined} records to return {returned}, and the guideline is {most} for each"
+                    );
+                    RULE.finding(Severity::Warning, &read.name, message)
+                        .with_fix(if stated.query.aggregates.is_empty() { KEY_ITS_CONDITIONS } else { "" })
+                })
+            });
     findings.collect()
 }

@@ -1,5 +1,7 @@
 //! `stale-copy`.
 
+use std::collections::BTreeMap;
+
 use crate::design::rule::{RuleContext, RuleInfo};
 use crate::design::{Finding, Propagation, Severity};
 
@@ -36,11 +38,15 @@ streamed: [User.name]
 
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let lag = context.profile.latency.lag;
-    let findings = context.design.structures.iter().flat_map(|structure| {
-        structure.copies.iter().filter(|copy| copy.propagation == Propagation::Stream).map(move |copy| {
-            let message = format!("`{}` follows {} by a change stream, up to {lag} late", copy.path, copy.owner);
-            RULE.finding(Severity::Note, &structure.name, message)
-        })
+    let mut holders: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for structure in &context.design.structures {
+        let streamed = structure.copies.iter().filter(|copy| copy.propagation == Propagation::Stream);
+        streamed.for_each(|copy| holders.entry(&copy.owner).or_default().push(&structure.name));
+    }
+    let findings = holders.into_iter().map(|(owner, mut holders)| {
+        holders.dedup();
+        let message = format!("a change stream refreshes {owner} in {}, up to {lag} late", holders.join(", "));
+        RULE.finding(Severity::Note, holders[0], message)
     });
     findings.collect()
 }

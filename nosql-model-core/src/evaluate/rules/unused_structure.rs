@@ -1,6 +1,6 @@
 //! `unused-structure`.
 
-use crate::design::rule::{RuleContext, RuleInfo};
+use crate::design::rule::{DifferenceKind, RuleContext, RuleInfo};
 use crate::design::{Finding, Severity};
 use crate::model::ByteSize;
 use crate::storage::structure::Role;
@@ -29,6 +29,9 @@ structures:
 
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let derived = context.structures().filter(|(.., report)| report.role == Role::Derived && !report.unique);
+    let is_guessed =
+        |name: &String| context.differences.iter().any(|it| it.kind == DifferenceKind::Guessed && it.subject == *name);
+    let derived = derived.filter(|(.., report)| !is_guessed(&report.name));
     let bases = Vec::from_iter(context.schema.structures().filter_map(|(_, it)| Some(&context.schema[it.base?].name)));
     let findings =
         derived.filter(|(_, usage, report)| !usage.is_needed && !bases.contains(&&report.name)).map(|(.., report)| {

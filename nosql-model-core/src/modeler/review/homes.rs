@@ -61,7 +61,7 @@ pub(super) fn choose(model: &Model, engine: &dyn Engine, drafts: &mut [Draft<'_>
         let holds_most = 2 * lacks <= model.record_paths(entity).len();
         let fits = holds_most && problem(model, engine, &promoted(model, definition)).is_none();
         let is_keyed_alone = definition.key().all(|part| part.plain().is_some_and(|it| model[entity].key.contains(it)));
-        fits.then(|| (!model.identifies(entity, in_key), lacks, !is_keyed_alone))
+        fits.then(|| (!model.identifies(entity, in_key), !draft.subject.is_sure, lacks, !is_keyed_alone))
     };
     let mut ranked: Vec<_> = drafts.iter().enumerate().filter_map(|(at, draft)| Some((fitness(draft)?, at))).collect();
     ranked.sort();
@@ -98,6 +98,26 @@ fn note_embedded(model: &Model, content: &Content, housed: &mut BTreeSet<Dweller
     }
 }
 
+/// The entity that most calls are for, if none of `definitions` is its home.
+pub(super) fn homeless_main(model: &Model, definitions: &[Definition]) -> Option<EntityId> {
+    let reads = model.reads().iter().map(|read| (read.query.entity, read.traffic.rate.get()));
+    let calls =
+        Vec::from_iter(reads.chain(model.writes().iter().map(|write| (write.action.entity, write.traffic.rate.get()))));
+    let rate = |id: EntityId| calls.iter().filter(|(entity, _)| *entity == id).map(|(_, rate)| rate).sum::<f64>();
+    let main =
+        model.entities().map(|(id, _)| id).filter(|id| rate(*id) > 0.0).max_by(|a, b| rate(*a).total_cmp(&rate(*b)))?;
+    (!housed(model, definitions).contains(&Dweller::Records(main))).then_some(main)
+}
+
+fn housed(model: &Model, definitions: &[Definition]) -> BTreeSet<Dweller> {
+    let mut housed = BTreeSet::new();
+    for home in definitions.iter().filter(|definition| definition.role == Role::Home) {
+        housed.extend(Dweller::of(model, home));
+        note_embedded(model, &home.content, &mut housed);
+    }
+    housed
+}
+
 /// Adds the plainest home for whatever has none among `definitions`, and tells how many that is.
 pub(crate) fn missing_homes(
     model: &Model,
@@ -106,11 +126,7 @@ pub(crate) fn missing_homes(
     structures: &mut Vec<StructureLayout>,
     remarks: &mut Remarks,
 ) -> usize {
-    let mut housed = BTreeSet::new();
-    for home in definitions.iter().filter(|definition| definition.role == Role::Home) {
-        housed.extend(Dweller::of(model, home));
-        note_embedded(model, &home.content, &mut housed);
-    }
+    let housed = housed(model, definitions);
     let records = model.entities().map(|(id, entity)| (Dweller::Records(id), entity.name.clone(), id, Vec::new()));
     let links =
         model.relationships().filter(|(_, found)| found.kind == Cardinality::ManyToMany).map(|(relationship, _)| {

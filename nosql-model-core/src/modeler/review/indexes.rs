@@ -6,10 +6,11 @@ use super::remarks::Obstacle;
 use super::tables::{Draft, Translation, demand_key, key};
 use super::vocabulary::Meaning;
 use crate::backend::native::{Name, NativeIndex, Origin};
+use crate::design::Severity;
 use crate::model::{Model, Path};
 use crate::storage::engine::Engine;
 use crate::storage::layout::check;
-use crate::storage::structure::{Content, Definition, Part, StructureId, identity_paths};
+use crate::storage::structure::{Content, Definition, Part, StructureId, identity_paths, may_be_absent};
 
 /// For a table that declares no key, the index on just the several parts that identify its rows.
 pub(super) fn on_identity<'a>(model: &Model, draft: &Draft<'a>) -> Option<&'a NativeIndex> {
@@ -44,43 +45,41 @@ pub(super) fn add<'a>(
         match checked {
             Ok((definition, appended)) => {
                 // An index's name need only be unique in its table.
-                let wanted =
-                    if index.kind.is_some() { index.name.text.clone() } else { format!("{base}_{}", index.name.text) };
+                let wanted = if index.kind.is_some() && table.columns.is_some() {
+                    index.name.text.clone()
+                } else {
+                    format!("{base}_{}", index.name.text)
+                };
                 let origin = Origin { table, index: Some(index), columns: Default::default() };
                 let name = translation.add(model, &wanted, &definition, Some(origin));
                 if let Some(added) = translation.structures.last_mut() {
                     (added.index_of, added.kind) = (Some(base.to_owned()), index.kind.map(str::to_owned));
                 }
                 translation.remarks.index(model, &name, index, appended);
-                let wider = table.indexes.iter().find(|other| makes_redundant(other, index));
+                let keyed = definition.key().filter_map(Part::plain).filter(|path| may_be_absent(model, path));
+                let lacking = Vec::from_iter(
+                    keyed
+                        .filter(|_| index.unique && !index.sparse && index.filter.is_empty())
+                        .map(|path| model.spell(path)),
+                );
+                if !lacking.is_empty() {
+                    let message = format!(
+                        "it is unique and has an entry for records without `{}`, so it refuses the second of those as a duplicate",
+                        lacking.join("` or `")
+                    );
+                    translation.remarks.fault(
+                        Severity::Error,
+                        &name,
+                        message,
+                        "Make the index partial, on the records that have the value.",
+                    );
+                }
+                let wider = table.indexes.iter().find(|other| other.covers(index));
                 wider.into_iter().for_each(|wider| translation.remarks.redundant(&name, wider));
             }
             Err(obstacle) => translation.remarks.index_left_out(base, index, obstacle),
         }
     }
-}
-
-/// Whether `wider` has every entry of `index`, in the same order, and `index` does nothing else.
-fn makes_redundant(wider: &NativeIndex, index: &NativeIndex) -> bool {
-    let is_plain = |it: &NativeIndex| {
-        it.key.partition.is_empty()
-            && it.filter.is_empty()
-            && !it.sparse
-            && it.unusable.is_none()
-            && it.caveat.is_none()
-    };
-    // An index is read either way, so only the directions against its first count.
-    let order = |it: &NativeIndex| {
-        let first = it.key.sort.first().is_some_and(|(_, descending)| *descending);
-        it.key.sort.iter().map(|(name, descending)| (name.text.clone(), *descending != first)).collect::<Vec<_>>()
-    };
-    let is_longer = wider.key.sort.len() > index.key.sort.len();
-    is_plain(wider)
-        && is_plain(index)
-        && !index.unique
-        && !index.expires
-        && is_longer
-        && order(wider).starts_with(&order(index))
 }
 
 /// The index, and the paths that were put at the end of its key.
@@ -112,7 +111,7 @@ fn define(model: &Model, draft: &Draft<'_>, index: &NativeIndex) -> Result<(Defi
             condition.test == crate::model::Test::IsNotNull && !crate::storage::structure::may_be_absent(model, path);
         definition.content.filter.extend((!is_idle).then_some(condition));
     }
-    if index.sparse {
+    if index.sparse || index.unique {
         demand_key(model, &mut definition);
     }
     let appended = if index.unique { Vec::new() } else { break_ties(model, base, &mut definition) };

@@ -6,8 +6,10 @@ mod homes;
 mod indexes;
 mod meanings;
 mod remarks;
+pub(super) mod signed;
 mod subject;
 mod tables;
+mod types;
 mod vocabulary;
 mod words;
 mod written;
@@ -17,12 +19,14 @@ use tables::Translation;
 
 use super::Designer;
 use crate::backend::Backend;
-use crate::backend::native::NativeSchema;
-use crate::design::{Alternative, Decision, Design, DesignError};
+use crate::backend::native::{Lifetime, Name, NativeKey, NativeSchema};
+use crate::design::rule::DifferenceKind;
+use crate::design::{Alternative, Decision, Design, DesignError, StructureReport};
 use crate::estimate::Statistics;
 use crate::model::Model;
-use crate::model::diagnostic::DiagnosticKind::{Conflict, Syntax};
+use crate::model::diagnostic::DiagnosticKind::{Conflict, MissingKey, Syntax};
 use crate::storage::layout::{Layout, LayoutFile};
+use crate::storage::structure::Role;
 
 impl<B: Backend> Designer<B> {
     pub(super) fn review_file(&self, model: &Model, file: &LayoutFile) -> Result<Design, DesignError> {
@@ -31,7 +35,16 @@ impl<B: Backend> Designer<B> {
             let (message, suggestion) = ("the file starts with a Markdown fence", "remove the lines of backticks");
             return Err(file.mistake(0..3, Syntax, message, suggestion).into());
         }
-        match (!written::is_layout(file)).then(|| B::read_native(file)).flatten() {
+        if let Some(layout) =
+            signed::layout(file.text()).filter(|_| file.parts().count() == 1 && file.meanings.is_empty())
+        {
+            // It may be of an earlier model, whose names the script can still be matched without.
+            if let Ok(design) = self.review_written(&backend, model, &LayoutFile::new(file.name(), layout)?) {
+                return Ok(design);
+            }
+        }
+        let is_layout = written::is_layout(file) && !signed::is_signed(file.text()) && file.parts().count() == 1;
+        match (!is_layout).then(|| B::read_native(file)).flatten() {
             Some(native) => self.review_native(&backend, model, file, &native?),
             None => self.review_written(&backend, model, file),
         }
@@ -90,11 +103,75 @@ impl<B: Backend> Designer<B> {
             Decision::new(error.place, "shown under nosql-model's own names and containers", error.problem)
         });
         let decisions = remarks.decisions.into_iter().chain(renamed).collect();
-        self.report(backend, model, &layout, decisions, &remarks.differences)
+        let mut design = self.report(backend, model, &layout, decisions, &remarks.differences)?;
+        let expires =
+            native.tables.iter().filter(|table| table.lifetime != Lifetime::Forever).map(|table| &table.name.text);
+        let expires = Vec::from_iter(expires);
+        for report in &mut design.structures {
+            // It would be in nosql-model's own spelling, where the user has another.
+            report.native.clear();
+            let is_given = |container: &String| report.container.starts_with(&format!("{container}."));
+            if report.container.ends_with(".ttl") && !expires.iter().copied().any(is_given) {
+                report.name.insert_str(0, "assumed_");
+            }
+        }
+        if remarks.differences.iter().any(|it| matches!(it.kind, DifferenceKind::MissingHome | DifferenceKind::Guessed))
+        {
+            design.forget_prices();
+        }
+        Ok(design)
+    }
+
+    /// What a native schema shows by itself, with no model: its tables and indexes as `structures`, and its faults.
+    pub fn inspect(&self, file: &LayoutFile) -> Result<Design, DesignError> {
+        let native = B::read_native(file).ok_or_else(|| {
+            let formats =
+                B::NATIVE_FORMAT.map_or("a model".to_owned(), |format| format!("{format}, or else a model too"));
+            file.mistake(
+                0..0,
+                MissingKey,
+                "this is no schema that can be reviewed without a model",
+                format!("give {formats}"),
+            )
+        })??;
+        let mut design = Design::new(file.name(), B::TARGET);
+        for table in &native.tables {
+            let outline = |name: &Name, kind: &str, key: &NativeKey| StructureReport {
+                name: name.text.clone(),
+                container: table.name.text.clone(),
+                kind: kind.to_owned(),
+                partition_key: key.partition.iter().map(|name| name.text.clone()).collect(),
+                sort_key: key
+                    .sort
+                    .iter()
+                    .map(|(name, down)| name.text.clone() + if *down { " desc" } else { "" })
+                    .collect(),
+                ..StructureReport::default()
+            };
+            let kind = if table.identity.is_some() { "collection" } else { "table" };
+            design.structures.push(StructureReport { role: Role::Home, ..outline(&table.name, kind, &table.key) });
+            let indexes = table.indexes.iter();
+            design.structures.extend(indexes.map(|it| StructureReport {
+                unique: it.unique,
+                ..outline(&it.name, it.kind.unwrap_or("index"), &it.key)
+            }));
+        }
+        design.findings = [native.faults, native.doubts].concat();
+        design.findings.sort_by_key(|finding| finding.severity);
+        Ok(design)
     }
 }
 
 impl Design {
+    /// A price would be of structures that the schema may not have.
+    fn forget_prices(&mut self) {
+        (self.totals.monthly_usd, self.totals.bill) = (None, None);
+        self.totals.cluster.iter_mut().for_each(|cluster| cluster.rental = None);
+        self.structures.iter_mut().for_each(|structure| structure.monthly_usd = None);
+        self.reads.iter_mut().chain(&mut self.writes).for_each(|pattern| pattern.monthly_usd = None);
+        self.decisions.retain(|decision| decision.subject != "billing");
+    }
+
     /// Puts first among a reviewed design's decisions, with the subject `layout`, what `own` would cost in its place.
     /// `own` is the modeler's design for the same model.
     pub fn set_beside(&mut self, own: &Design) {

@@ -4,7 +4,9 @@ use super::columns::{Match, Place};
 use super::tables::Draft;
 use super::vocabulary::Meaning;
 use crate::backend::native::{Lifetime, NativeIndex, NativeTable};
-use crate::design::rule::DifferenceKind::{Assumed, LengthenedKey, MissingHome, RedundantIndex, UnmatchedName};
+use crate::design::rule::DifferenceKind::{
+    Assumed, Fault, Guessed, LengthenedKey, MissingHome, RedundantIndex, UnmatchedName,
+};
 use crate::design::rule::{Difference, DifferenceKind};
 use crate::design::{Decision, Severity};
 use crate::model::{Duration, Model, Path};
@@ -30,9 +32,19 @@ impl Remarks {
         self.differences.push(Difference { kind, severity, subject, message, fix });
     }
 
-    pub(super) fn nothing_matched(&mut self, model: &Model) {
-        let message = "no table of the schema matches the model, so every figure is of assumed homes".to_owned();
-        self.add(UnmatchedName, Severity::Error, model.name(), message, None);
+    pub(super) fn fault(&mut self, severity: Severity, subject: &str, message: String, fix: &str) {
+        self.add(Fault, severity, subject, message, Some(fix.to_owned()));
+    }
+
+    /// Marks the structures of a table that is matched by too little to be sure of. The table's own comes first.
+    pub(super) fn guessed(&mut self, draft: &Draft<'_>, model: &Model, names: impl Iterator<Item = String>) {
+        let (table, subject) = (&draft.table.name.text, draft.subject.spell(model));
+        let mut message = format!(
+            "it is taken to hold {subject} by its columns alone, so nothing is priced or advised to be dropped"
+        );
+        let fix = format!("Confirm it with `--map {table}={subject}`, or leave it out with `--map {table}=-`.");
+        names
+            .for_each(|name| self.add(Guessed, Severity::Note, &name, std::mem::take(&mut message), Some(fix.clone())));
     }
 
     pub(super) fn home_assumed(&mut self, name: &str, subject: &str, obstacle: Option<String>) {

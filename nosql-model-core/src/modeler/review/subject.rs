@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::columns::{Match, Matcher, Mention, Place, mentions};
 use super::meanings::{Meanings, NOTHING};
-use super::vocabulary::{LOOSE, Meaning, Vocabulary};
+use super::vocabulary::{EXACT, LOOSE, Meaning, Vocabulary};
 use super::words::{aliases, stems, words};
 use crate::backend::native::NativeTable;
 use crate::model::diagnostic::DiagnosticKind::{Conflict, TypeMismatch};
@@ -37,6 +37,8 @@ pub(super) struct TableMatch<'a> {
     pub entity: EntityId,
     pub link: Option<Hop>,
     pub columns: Vec<(Mention<'a>, Match)>,
+    /// Whether the user, its name or all of its declared columns say so.
+    pub is_sure: bool,
 }
 
 impl TableMatch<'_> {
@@ -105,7 +107,12 @@ impl<'m> TableMatcher<'m> {
         let read_as = |entity, link| {
             let matcher =
                 Matcher { model, entity, link, vocabulary: self.vocabulary(entity), meanings: self.meanings, table };
-            TableMatch { entity, link, columns: mentions.iter().cloned().zip(matcher.run(&mentions)).collect() }
+            TableMatch {
+                entity,
+                link,
+                is_sure: true,
+                columns: mentions.iter().cloned().zip(matcher.run(&mentions)).collect(),
+            }
         };
         if let Some(given) = self.meanings.given(name) {
             let (entity, link) = self.parse(given).map_err(|mistake| mistake.at(table.name.span.clone()))?;
@@ -115,7 +122,10 @@ impl<'m> TableMatcher<'m> {
         let mut scored: Vec<(u32, TableMatch<'a>)> = Vec::new();
         for (entity, _) in model.entities() {
             let (likeness, link) = self.likeness(&title, entity);
-            let subject = read_as(entity, link);
+            let mut subject = read_as(entity, link);
+            let is_known = |(_, found): &(Mention<'_>, Match)| !matches!(found, Match::Unknown);
+            subject.is_sure =
+                likeness >= ENDS_IN_NAME || (table.columns.is_some() && subject.columns.iter().all(is_known));
             scored.extend(score(model, table, &subject, likeness).map(|score| (score, subject)));
         }
         let best = scored.iter().map(|(score, _)| *score).max();
@@ -179,7 +189,15 @@ fn title(name: &str) -> Vec<String> {
 /// `None` if too little speaks for the subject: a key alone may only refer to its records.
 fn score(model: &Model, table: &NativeTable, subject: &TableMatch<'_>, likeness: u32) -> Option<u32> {
     let record = model.record_paths(subject.entity);
+    // `carts.user_id` refers to a user. With no other column to go by, it doesn't make carts the users.
+    let only_refers = |parts: &[Part], distance| {
+        table.columns.is_none()
+            && likeness == 0
+            && distance > EXACT
+            && parts.iter().filter_map(Part::path).eq(&model[subject.entity].key)
+    };
     let weigh = |meaning: &Meaning, distance| match meaning.parts() {
+        parts if only_refers(parts, distance) => 0,
         _ if distance >= LOOSE => LOOSE_COLUMN,
         parts if parts.iter().all(|part| part.path().is_none_or(|path| record.contains(path))) => OWN_COLUMN,
         _ => COPIED_COLUMN,

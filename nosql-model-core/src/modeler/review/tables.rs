@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::columns::{Match, Mention, Place};
-use super::meanings::Meanings;
+use super::meanings::{Meanings, NOTHING};
 use super::remarks::{Obstacle, Remarks};
 use super::subject::{TableMatch, TableMatcher};
 use super::vocabulary::Meaning;
 use super::written::MAX_STRUCTURES;
-use super::{counters, homes, indexes};
+use super::{counters, homes, indexes, types};
 use crate::backend::native::{NativeKey, NativeSchema, NativeTable, Origin};
 use crate::model::diagnostic::DiagnosticKind::{Conflict, LimitExceeded};
 use crate::model::diagnostic::ModelError;
@@ -68,32 +68,47 @@ pub(crate) fn translate<'a>(
     model: &Model,
     engine: &dyn Engine,
 ) -> Result<Translation<'a>, ModelError> {
-    check_size(native).map_err(|mistake| file.place(mistake))?;
+    // A later file can add a column to a table, so among several only the table's own place is known.
+    let place = |table: Option<&NativeTable>, mistake: Mistake| match table.filter(|_| file.parts().count() > 1) {
+        Some(table) => file.parts().nth(table.file).unwrap_or(file).place(mistake.at(table.name.span.clone())),
+        None => file.place(mistake),
+    };
+    check_size(native).map_err(|(table, mistake)| place(Some(table), mistake))?;
     let meanings = Meanings::of(file);
     let subjects = TableMatcher::new(model, meanings);
     let (mut drafts, mut translation) = (Vec::new(), Translation::default());
-    let mut mistakes = meanings.strays(native);
+    let mut mistakes = Vec::from_iter(meanings.strays(native).into_iter().map(|mistake| (None, mistake)));
+    let mut left_out = Vec::new();
     for table in native.tables.iter().filter(|table| !subjects.is_dismissed(table)) {
         match subjects.find(table) {
             Ok(Some(subject)) => {
-                mistakes.extend(subject.columns.iter().filter_map(|column| undecided(model, table, column)));
+                mistakes.extend(
+                    subject.columns.iter().filter_map(|column| Some((Some(table), undecided(model, table, column)?))),
+                );
                 match draft(model, engine, &subjects, table, subject) {
                     Ok(draft) => drafts.push(draft),
-                    Err(obstacle) => translation.remarks.table_left_out(table, obstacle),
+                    Err(obstacle) => left_out.push((table, obstacle)),
                 }
             }
-            Ok(None) => translation.remarks.table_left_out(table, ("it is like no entity of the model".into(), None)),
-            Err(mistake) => mistakes.push(mistake),
+            Ok(None) => left_out.push((table, ("it is like no entity of the model".into(), None))),
+            Err(mistake) => mistakes.push((Some(table), mistake)),
         }
     }
     if !mistakes.is_empty() {
-        let placed = mistakes.into_iter().take(limits::MISTAKES).flat_map(|mistake| file.place(mistake).diagnostics);
+        let placed =
+            mistakes.into_iter().take(limits::MISTAKES).flat_map(|(table, mistake)| place(table, mistake).diagnostics);
         return Err(ModelError { diagnostics: placed.collect() });
     }
     translation.remarks.caveat(model.name(), native.caveat.as_ref());
-    if drafts.is_empty() {
-        translation.remarks.nothing_matched(model);
+    for fault in native.faults.iter().filter(|fault| meanings.given(&fault.subject) != Some(NOTHING)) {
+        translation.remarks.fault(fault.severity, &fault.subject, fault.message.clone(), &fault.fix);
     }
+    // A table that only its index or key speaks for is more likely another's than a second one of the same records.
+    let sure = BTreeSet::from_iter(drafts.iter().filter(|it| it.subject.is_sure).map(|it| it.subject.entity));
+    let is_stray =
+        |it: &mut Draft<'_>| !it.subject.is_sure && it.table.columns.is_none() && sure.contains(&it.subject.entity);
+    left_out
+        .extend(drafts.extract_if(.., is_stray).map(|it| (it.table, ("its name is like no entity's".into(), None))));
     let counted = counters::separate(model, engine, &mut drafts).into_iter().collect();
     let mut lacking = homes::choose(model, engine, &mut drafts);
     for (draft, lacks) in drafts.iter_mut().zip(&mut lacking).filter(|(it, _)| it.definition.role == Role::Home) {
@@ -106,18 +121,35 @@ pub(crate) fn translate<'a>(
             index: indexes::on_identity(model, draft),
             columns: native_names(model, draft),
         };
+        let first = translation.structures.len();
         let name = translation.add(model, &draft.table.name.text, &draft.definition, Some(origin));
         translation.remarks.table(model, &name, draft, lacks);
+        types::check(model, &name, draft, &mut translation.remarks);
         indexes::add(model, engine, draft, &name, &mut translation);
+        if !draft.subject.is_sure {
+            translation.remarks.guessed(draft, model, translation.structures[first..].iter().map(|it| it.name.clone()));
+        }
     }
     let definitions: Vec<Definition> = drafts.into_iter().map(|draft| draft.definition).collect();
+    let main = homes::homeless_main(model, &definitions).map(|main| &model[main].name);
+    if let Some((table, (why, fix))) = left_out.first().filter(|_| main.is_some() || definitions.is_empty()) {
+        let (name, entity) = (&table.name.text, main.map_or("Entity", String::as_str));
+        let lack = main.map_or("no table matches the model".to_owned(), |main| {
+            format!("no table holds {main}, which most calls are for")
+        });
+        let ask = format!("say what it holds with `--map {name}={entity}`, or leave it out with `--map {name}=-`");
+        let mistake =
+            Mistake::new(Conflict, format!("{lack}, and `{name}` is unmatched: {why}"), fix.clone().unwrap_or(ask));
+        return Err(place(Some(table), mistake.at(table.name.span.clone())));
+    }
+    left_out.into_iter().for_each(|(table, obstacle)| translation.remarks.table_left_out(table, obstacle));
     let assumed =
         homes::missing_homes(model, engine, &definitions, &mut translation.structures, &mut translation.remarks);
     translation.origins.extend(std::iter::repeat_n(None, assumed));
     Ok(translation)
 }
 
-fn check_size(native: &NativeSchema) -> Result<(), Mistake> {
+fn check_size(native: &NativeSchema) -> Result<(), (&NativeTable, Mistake)> {
     let mut structures = 0;
     for table in &native.tables {
         structures += 1 + table.indexes.len();
@@ -129,7 +161,10 @@ fn check_size(native: &NativeSchema) -> Result<(), Mistake> {
             () if columns > MAX_COLUMNS => format!("it and its indexes name more than {MAX_COLUMNS} columns"),
             () => continue,
         };
-        return Err(Mistake::new(LimitExceeded, message, "keep what the model is about").at(table.name.span.clone()));
+        return Err((
+            table,
+            Mistake::new(LimitExceeded, message, "keep what the model is about").at(table.name.span.clone()),
+        ));
     }
     Ok(())
 }

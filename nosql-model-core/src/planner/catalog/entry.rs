@@ -62,6 +62,8 @@ pub(crate) struct CatalogEntry {
     pub(crate) index: Option<IndexAccess>,
     /// The bytes that reading one row examines.
     pub(crate) read_bytes: f64,
+    /// The tombstones that a range steps over for each live row.
+    pub(crate) tombstones: f64,
     /// Each column's share of those bytes.
     column_shares: Vec<f64>,
     /// For an index with several entries per row, the key columns that a lookup has to give.
@@ -98,8 +100,12 @@ impl CatalogEntry {
             EntityView::all(statistics, shape, base.map_or(structure.role, |base| base.structure.role))
         };
         views.retain(|view| must_bind == 0 || view.is_direct);
+        let tombstones = engine.profile().capabilities.tombstones.filter(|_| fetched.is_none());
+        let tombstones = tombstones
+            .map_or(0.0, |it| statistics.expired_among(shape, it.grace) + statistics.deleted_among(shape, it.grace));
         let mut entry = Self {
             id,
+            tombstones,
             index,
             read_bytes: fetched.map_or(&measured, |base| &base.measured).size.record,
             must_bind,

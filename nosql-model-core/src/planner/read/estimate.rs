@@ -28,6 +28,8 @@ pub(crate) struct LookupEstimate {
     pub(crate) spread: f64,
     /// The rows examined.
     pub(crate) rows: f64,
+    /// The time buckets that its range spans beyond all the data, where no list spares it those.
+    pub(crate) empty_buckets: f64,
     /// For a range of one partition, the rows that it would examine without its limit.
     pub(crate) offered: Option<f64>,
     pub(crate) per_read: RowsPerRead,
@@ -70,6 +72,7 @@ impl LookupEstimate {
             access: Access::Range,
             partition_reads,
             spread: 1.0,
+            empty_buckets: 0.0,
             rows,
             offered: None,
             per_read: RowsPerRead { offered: rows, limit: f64::INFINITY },
@@ -95,6 +98,11 @@ impl LookupEstimate {
             if self.plan.method == Method::Get { capabilities.keys_per_get } else { capabilities.slices_per_range };
         let reads = self.partition_reads / self.taken;
         self.taken * if reads <= 1.0 { reads } else { (reads.round() / batch.max(1) as f64).ceil() }
+    }
+
+    /// The deleted and expired rows that it steps over.
+    pub(crate) fn tombstones(&self) -> f64 {
+        if self.plan.method == Method::Get { 0.0 } else { self.rows * self.entry.tombstones }
     }
 
     /// The load that one partition read puts on its partition.
@@ -126,6 +134,7 @@ impl LookupEstimate {
             partitions: self.partition_reads * self.fanned,
             joined_rows: if self.carried == Some(Carried::Parent) { self.partition_reads } else { 0.0 },
             records_read: self.rows,
+            tombstones: self.tombstones(),
             bytes_read: self.rows * self.entry.read_bytes * self.entry.share_read(&self.plan.fetch.columns),
             read_units: self.partition_reads * self.units_per_partition_read(engine),
             ..Work::default()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::estimate::Statistics;
+use crate::execute::MOST_PARTITION_READS;
 use crate::model::value::TimeUnit;
 use crate::model::{Comparison, Condition, Operand, Term, Test};
 use crate::plan::{KeyValue, Method};
@@ -114,7 +115,7 @@ pub(super) fn match_key(
                     Some(value) => value,
                     None if in_partition => {
                         planner.record_dependency(term.truncate.map(|_| CatalogKey::Directories(shape.entity)));
-                        buckets(catalog, request, entry, at, term, column.nullable, &mut found)?
+                        buckets(planner, catalog, request, entry, at, term, &mut found)?
                     }
                     None => {
                         let bounding = conditions
@@ -187,12 +188,12 @@ fn equality(
 
 /// The periods to read of a partition key's time bucket, which no condition gives one value.
 fn buckets(
+    planner: &Planner<'_>,
     catalog: &Catalog,
     request: &PlanRequest,
     entry: &CatalogEntry,
     at: usize,
     term: &Term,
-    nullable: bool,
     found: &mut KeyMatch,
 ) -> Option<KeyValue> {
     let unit = term.truncate.filter(|_| found.bucket.is_none())?;
@@ -205,11 +206,15 @@ fn buckets(
     };
     found.bucket = Some((at, unit));
     // Guessing where time ends would lose rows that are dated ahead, or far back.
-    if !(closes([Comparison::Less, Comparison::AtMost]) && closes([Comparison::Greater, Comparison::AtLeast])) {
+    let is_open =
+        !(closes([Comparison::Less, Comparison::AtMost]) && closes([Comparison::Greater, Comparison::AtLeast]));
+    let periods = || planner.statistics.window(term, &request.hints) / unit.seconds();
+    if is_open || (range.iter().any(Condition::is_range) && periods() > MOST_PARTITION_READS as f64) {
         let shape = &entry.structure.shape;
         let mut directories = catalog.under(CatalogKey::Directories(shape.entity));
         let listing = directories.find(|other| lists_buckets(&other.structure.shape, shape, at));
-        found.directory = Some(listing.filter(|_| !nullable || !range.is_empty())?.clone());
+        found.directory = listing.filter(|_| !shape.columns[at].nullable || !range.is_empty()).cloned();
+        (found.directory.is_some() || !is_open).then_some(())?;
     }
     let directory = found.directory.as_ref().map(|directory| crate::storage::request::Fetch {
         structure: directory.id,

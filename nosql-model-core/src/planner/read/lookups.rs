@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::estimate::{LookupEstimate, PlanEstimate, RowsPerRead};
 use super::stages::{Candidate, Stored};
 use crate::design::Access;
-use crate::model::Condition;
+use crate::model::{Condition, Term};
 use crate::plan::{KeyValue, Lookup, Method};
 use crate::storage::structure::Form;
 
@@ -43,6 +43,7 @@ impl Candidate<'_> {
         estimate.lookups.push(LookupEstimate {
             access: if is_scan { Access::Scan } else { access },
             spread: shards * buckets,
+            empty_buckets: self.empty_buckets(stored),
             offered: (is_one_range && multiple == 1.0).then(|| each(tuples)),
             per_read,
             is_by_child: !self.view.unnest.is_empty() && self.request.ties.is_empty(),
@@ -92,6 +93,14 @@ impl Candidate<'_> {
             capabilities.unpartitioned && !narrows && self.stops_at().is_none() && self.view.filter.is_empty();
         let is_unable = key.method == Method::Scan && (!capabilities.scans || capabilities.scans_read_others);
         (is_needless || reads_all && !self.view.grouped, is_needless || is_unable || entry.structure.unread)
+    }
+
+    fn empty_buckets(&self, Stored { key, .. }: &Stored<'_>) -> f64 {
+        let statistics = self.planner.statistics_for(self.request);
+        let Some((at, unit)) = key.bucket.filter(|_| key.directory.is_none()) else { return 0.0 };
+        let KeyValue::Buckets { range, .. } = &key.values[at] else { return 0.0 };
+        let beyond = |term: &Term| statistics.window(term, &self.request.hints) - statistics.span(term.path.field);
+        range.iter().find(|it| it.is_range()).map_or(0.0, |it| beyond(&it.term).max(0.0) / unit.seconds())
     }
 
     /// Adds what it takes to find a lookup's time buckets, and returns how many of them it reads.

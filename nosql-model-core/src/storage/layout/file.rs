@@ -1,7 +1,7 @@
 //! A file that holds someone's layout, in any format.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
@@ -17,12 +17,88 @@ pub struct LayoutFile {
     pub(crate) source: Source,
     /// Native names, each with what the user says it means.
     pub(crate) meanings: Vec<(String, String)>,
+    items: Vec<String>,
+    /// The files that are read together with it.
+    others: Vec<LayoutFile>,
+}
+
+/// The endings of the files that are read from a folder. mongodump's `.bson` is not among them.
+const ENDINGS: [&str; 6] = ["cql", "tf", "json", "yaml", "yml", "txt"];
+/// The most files in a folder, and how deep they are looked for: mongodump makes a folder for each database.
+const MOST_FILES: usize = 2000;
+const DEPTH: usize = 2;
+
+fn list(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
+    for entry in std::fs::read_dir(folder)? {
+        let path = entry?.path();
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        match path.is_dir() {
+            _ if is_hidden || found.len() > MOST_FILES => {}
+            true if depth > 1 => list(&path, depth - 1, found)?,
+            false
+                if path.extension().is_some_and(|it| ENDINGS.iter().any(|ending| it.eq_ignore_ascii_case(ending))) =>
+            {
+                found.push(path)
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 impl LayoutFile {
-    /// Reads a file of up to 4 MiB. Its content tells its format.
+    /// Reads a file of up to 4 MiB. Its content tells its format. Of a folder, it reads the `design.json`, or else the
+    /// schemas in the order of their names.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        Self::of(Source::read(path.as_ref()))
+        let (path, mut files) = (path.as_ref(), Vec::new());
+        let design = path.join("design.json");
+        if !path.is_dir() || design.is_file() {
+            return Self::of(Source::read(if path.is_dir() { &design } else { path }));
+        }
+        let refuse = |cause: String| {
+            let message = format!("can't read {}: {cause}", path.display());
+            Mistake::new(DiagnosticKind::Unreadable, message, "name the files themselves").into_error(None)
+        };
+        list(path, DEPTH, &mut files).map_err(|error| refuse(error.to_string()))?;
+        if files.len() > MOST_FILES {
+            return Err(refuse(format!("it has more than {MOST_FILES} files")));
+        }
+        files.sort();
+        let files = files.iter().map(|file| Self::of(Source::read(file))).collect::<Result<Vec<_>, _>>()?;
+        files
+            .into_iter()
+            .reduce(Self::and)
+            .ok_or_else(|| refuse(format!("no file in it ends in .{}", ENDINGS.join(", ."))))
+    }
+
+    /// This file and another, as one native schema.
+    #[must_use]
+    pub fn and(mut self, mut other: Self) -> Self {
+        let further = std::mem::take(&mut other.others);
+        self.others.extend([other].into_iter().chain(further));
+        self
+    }
+
+    /// This file, and then those that are read with it.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    /// Gives one item type of a table that holds several, as `Task PK=TEAM#{team.id} SK=TASK#{id}`.
+    #[must_use]
+    pub fn item(mut self, line: impl Into<String>) -> Self {
+        self.items.push(line.into());
+        self
+    }
+
+    /// The [item types](Self::item) that were given.
+    pub fn items(&self) -> &[String] {
+        &self.items
+    }
+
+    /// Whether that name has been [given a meaning](Self::map).
+    pub fn is_mapped(&self, name: &str) -> bool {
+        self.meanings.iter().any(|(held, _)| held.eq_ignore_ascii_case(name))
     }
 
     /// A file's text, and the name that messages give it.
@@ -31,7 +107,12 @@ impl LayoutFile {
     }
 
     fn of(source: Result<Source, Mistake>) -> Result<Self, ModelError> {
-        Ok(Self { source: source.map_err(|mistake| mistake.into_error(None))?, meanings: Vec::new() })
+        Ok(Self {
+            source: source.map_err(|mistake| mistake.into_error(None))?,
+            meanings: Vec::new(),
+            items: Vec::new(),
+            others: Vec::new(),
+        })
     }
 
     /// Says what a name in a native schema means, where it would be matched wrongly or not at all.

@@ -61,8 +61,8 @@ impl Level<'_> {
             Some(_) => tests.push(format!("attribute_exists({})", self.path(None, expressions))),
         }
         for (at, value) in if let Guard::Matches(values) = guard { &values[..] } else { &[] } {
-            let (name, stored) = self.attribute(*at, Some(value))?;
-            let path = self.path(Some(name), expressions);
+            let (attribute, stored) = self.attribute(*at, Some(value))?;
+            let (name, path) = (attribute.label(), self.path(Some(attribute), expressions));
             let equal = stored.map(|stored| format!("{path} = {}", expressions.value(&format!("old_{name}"), stored)));
             let is_keyed = self.shape.columns[*at].embed().is_some_and(|embed| embed.keyed);
             tests.push(match equal {
@@ -74,8 +74,8 @@ impl Level<'_> {
             });
         }
         for Compared { column, comparison, value, .. } in compared {
-            let (name, operand) = self.attribute(*column, Some(value))?;
-            let path = self.path(Some(name), expressions);
+            let (attribute, operand) = self.attribute(*column, Some(value))?;
+            let (name, path) = (attribute.label(), self.path(Some(attribute), expressions));
             let operand = expressions.value(&format!("limit_{name}"), operand.unwrap_or(AttributeValue::Null));
             tests.push(match comparison {
                 Comparison::NotEqual => format!("attribute_exists({path}) AND {path} <> {operand}"),
@@ -92,8 +92,8 @@ impl Level<'_> {
                 continue;
             };
             let Some((operator, edge)) = headroom(column, amount) else { continue };
-            let (name, Some(edge)) = self.attribute(at, Some(&edge))? else { continue };
-            let path = self.path(Some(name), expressions);
+            let (attribute, Some(edge)) = self.attribute(at, Some(&edge))? else { continue };
+            let (name, path) = (attribute.label(), self.path(Some(attribute), expressions));
             let test = format!("{path} {operator} {}", expressions.value(&format!("room_{name}"), edge));
             let may_be_new = self.within.is_empty() && self.mutation.edit == Edit::Accumulate;
             tests.push(if may_be_new { format!("(attribute_not_exists({path}) OR {test})") } else { test });
@@ -140,6 +140,6 @@ fn expired(
     } else {
         Value::Timestamp(last)
     };
-    let (name, last) = item::attribute(found, expiry.column, Some(&last))?;
-    Ok(last.map(|last| expressions.compare(name, "<=", "expired", last)))
+    let (attribute, last) = item::attribute(found, expiry.column, Some(&last))?;
+    Ok(last.map(|last| format!("{} <= {}", expressions.path(attribute.path()), expressions.value("expired", last))))
 }

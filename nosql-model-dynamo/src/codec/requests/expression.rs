@@ -30,6 +30,11 @@ impl Expressions {
         placeholder
     }
 
+    /// `#address.#city`.
+    pub(super) fn path<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) -> String {
+        names.into_iter().map(|name| self.name(name)).collect::<Vec<_>>().join(".")
+    }
+
     /// `:status`.
     pub(super) fn value(&mut self, hint: &str, value: AttributeValue) -> String {
         let values = &self.placeholders.values;

@@ -26,7 +26,7 @@ pub(super) fn attribute<'a>(
     found: Located<'a>,
     at: usize,
     value: Option<&Value>,
-) -> Result<(&'a str, Option<AttributeValue>), CodecError> {
+) -> Result<(&'a Attribute, Option<AttributeValue>), CodecError> {
     attribute_among(found, found.structure.shape.columns.get(at).zip(found.attributes.get(at)), value)
 }
 
@@ -35,22 +35,22 @@ pub(super) fn attribute_among<'a>(
     found: Located<'_>,
     column: Option<(&Column, &'a Attribute)>,
     value: Option<&Value>,
-) -> Result<(&'a str, Option<AttributeValue>), CodecError> {
+) -> Result<(&'a Attribute, Option<AttributeValue>), CodecError> {
     let (Some((column, attribute)), Some(value)) = (column, value) else {
         return Err(found.unsupported("the row doesn't have the structure's columns"));
     };
     let encoded = if attribute.stored { encode_column(column, attribute, value) } else { Ok(None) };
     let placed =
         |problem| CodecError::Unrepresentable { place: format!("{}.{}", found.structure.name, column.name), problem };
-    Ok((&attribute.name, encoded.map_err(placed)?))
+    Ok((attribute, encoded.map_err(placed)?))
 }
 
 /// The attributes of a row's first `columns`, with its version and expiry.
 pub(super) fn body(found: Located<'_>, row: &[Value], columns: usize) -> Result<Item, CodecError> {
     let mut item = Item::from([(VERSION.to_owned(), AttributeValue::N(found.codec.schema.version().to_string()))]);
     for at in 0..columns {
-        let (name, value) = attribute(found, at, row.get(at))?;
-        item.extend(value.map(|value| (name.to_owned(), value)));
+        let (attribute, value) = attribute(found, at, row.get(at))?;
+        attribute.store(&mut item, value);
     }
     item.extend(ttl(&found.structure.shape, row).map(|ttl| (TTL.to_owned(), ttl)));
     Ok(item)

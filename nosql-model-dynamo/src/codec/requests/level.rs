@@ -36,10 +36,9 @@ impl<'a> Level<'a> {
         Ok(levels)
     }
 
-    /// The document path of the row, or of its attribute `name`.
-    pub(super) fn path(&self, name: Option<&str>, expressions: &mut Expressions) -> String {
-        let names = self.within.iter().map(String::as_str).chain(name);
-        names.map(|name| expressions.name(name)).collect::<Vec<_>>().join(".")
+    /// The document path of the row, or of one of its attributes.
+    pub(super) fn path(&self, attribute: Option<&Attribute>, expressions: &mut Expressions) -> String {
+        expressions.path(self.within.iter().map(String::as_str).chain(attribute.into_iter().flat_map(Attribute::path)))
     }
 
     /// The attribute of the column at `at`, and what it holds for `value`: `None` if it is left out.
@@ -47,7 +46,7 @@ impl<'a> Level<'a> {
         &self,
         at: usize,
         value: Option<&Value>,
-    ) -> Result<(&'a str, Option<AttributeValue>), CodecError> {
+    ) -> Result<(&'a Attribute, Option<AttributeValue>), CodecError> {
         item::attribute_among(self.found, self.shape.columns.get(at).zip(self.attributes.get(at)), value)
     }
 

@@ -82,7 +82,7 @@ pub(crate) fn queries(codec: &DynamoCodec, request: &Request) -> Result<Vec<Vec<
 
 fn query(found: Located<'_>, fetch: &Fetch) -> Result<Query, CodecError> {
     let consistent_read = fetch.consistency == Consistency::Strong;
-    if consistent_read && found.index.is_some() {
+    if consistent_read && found.index.is_some_and(|index| !index.is_local) {
         return Err(found.unsupported("a global secondary index has no strong read"));
     }
     let (table_name, index_name) = (found.table.name.clone(), found.index.map(|index| index.name.clone()));
@@ -101,6 +101,7 @@ fn projection(found: Located<'_>, fetch: &Fetch, names: &mut Expressions) -> Opt
         return None;
     }
     let keys = found.table.key.iter().chain(found.index.iter().flat_map(|index| &index.key));
-    let attributes = keys.map(|key| &key.attribute_name).chain(wanted.iter().map(|at| &found.attributes[*at].name));
-    Some(attributes.map(|attribute| names.name(attribute)).collect::<Vec<_>>().join(", "))
+    let mut paths: Vec<String> = keys.map(|key| names.name(&key.attribute_name)).collect();
+    paths.extend(wanted.iter().map(|at| names.path(found.attributes[*at].path())));
+    Some(paths.join(", "))
 }

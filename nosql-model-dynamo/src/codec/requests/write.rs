@@ -11,11 +11,11 @@ use super::condition::condition;
 use super::expression::Expressions;
 use super::item;
 use super::level::Level;
-use crate::binding::names::TTL;
+use crate::binding::names::{PK, TTL};
 use crate::capabilities::{
     EXPRESSION_BYTES, EXPRESSION_OPERATORS, TRANSACTION_BYTES, TRANSACTION_ITEMS, WRITES_PER_BATCH,
 };
-use crate::codec::values::AttributeValue;
+use crate::codec::values::{Attribute, AttributeValue};
 use crate::codec::{DynamoCodec, Located};
 use crate::size::item_bytes;
 
@@ -89,13 +89,9 @@ fn transaction(codec: &DynamoCodec, mutations: &[Mutation], actions: Vec<Action>
     let size = |(mutation, action): (&Mutation, &Action)| {
         let (write, found) = (input(action), codec.locate(mutation.structure).ok());
         let known = |at: usize| item::attribute(found?, at, mutation.row.get(at)).ok();
-        let known =
-            (0..mutation.row.len()).filter_map(known).filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        if write.item.is_empty() {
-            item_bytes(&known.chain(write.key.clone()).collect())
-        } else {
-            item_bytes(&write.item)
-        }
+        let mut held = write.key.clone();
+        (0..mutation.row.len()).filter_map(known).for_each(|(attribute, value)| attribute.store(&mut held, value));
+        item_bytes(if write.item.is_empty() { &held } else { &write.item })
     };
     let (items, bytes) = (actions.len(), mutations.iter().zip(&actions).map(size).sum::<usize>());
     if items > TRANSACTION_ITEMS || bytes > TRANSACTION_BYTES {
@@ -158,7 +154,8 @@ fn write(
         Edit::Update { set, add } => update(found, row, set, add)?,
         Edit::Accumulate => {
             let key_len = found.structure.shape.key_len();
-            let set = item::body(found, row, key_len)?.into_iter().map(|(name, value)| (name, Some(value))).collect();
+            let set =
+                item::body(found, row, key_len)?.into_iter().map(|(name, value)| (named(name), Some(value))).collect();
             Changes { set, add: attributes(found, row, key_len..found.attributes.len())? }
         }
         _ => return Err(CodecError::unknown_kind()),
@@ -169,8 +166,12 @@ fn write(
     Ok(write)
 }
 
-/// Attributes by name, each with its value or `None` if that is absent.
-type Attributes = Vec<(String, Option<AttributeValue>)>;
+/// Attributes, each with its value or `None` if that is absent.
+type Attributes = Vec<(Attribute, Option<AttributeValue>)>;
+
+fn named(name: String) -> Attribute {
+    Attribute { name, ..Attribute::default() }
+}
 
 #[derive(Default)]
 struct Changes {
@@ -183,7 +184,9 @@ fn attributes(
     row: &[Value],
     columns: impl Iterator<Item = usize>,
 ) -> Result<Attributes, CodecError> {
-    columns.map(|at| item::attribute(found, at, row.get(at)).map(|(name, value)| (name.to_owned(), value))).collect()
+    columns
+        .map(|at| item::attribute(found, at, row.get(at)).map(|(attribute, value)| (attribute.clone(), value)))
+        .collect()
 }
 
 fn update(found: Located<'_>, row: &[Value], set: &[usize], add: &[usize]) -> Result<Changes, CodecError> {
@@ -192,7 +195,7 @@ fn update(found: Located<'_>, row: &[Value], set: &[usize], add: &[usize]) -> Re
         add: attributes(found, row, add.iter().copied())?,
     };
     if found.structure.shape.expiry.iter().any(|expiry| set.contains(&expiry.column)) {
-        changes.set.push((TTL.to_owned(), item::ttl(&found.structure.shape, row)));
+        changes.set.push((named(TTL.to_owned()), item::ttl(&found.structure.shape, row)));
     }
     for (index, keys) in found.indexes().filter_map(|index| Some((index, index.keys?))) {
         let inputs = index.structure.shape.inputs(&found.structure.shape);
@@ -201,7 +204,8 @@ fn update(found: Located<'_>, row: &[Value], set: &[usize], add: &[usize]) -> Re
         }
         if set.iter().any(|at| inputs.contains(at)) {
             let mut key = item::index_key(index, row)?.unwrap_or_default();
-            changes.set.extend(keys.halves().map(|half| (half.attribute.clone(), key.remove(&half.attribute))));
+            let halves = keys.halves().into_iter().filter(|half| half.attribute != PK);
+            changes.set.extend(halves.map(|half| (named(half.attribute.clone()), key.remove(&half.attribute))));
         }
     }
     Ok(changes)
@@ -210,14 +214,22 @@ fn update(found: Located<'_>, row: &[Value], set: &[usize], add: &[usize]) -> Re
 impl Changes {
     fn expression(self, embedded: &[Level<'_>], names: &mut Expressions) -> Result<Option<String>, CodecError> {
         let (mut set, mut remove, mut add) = (Vec::new(), Vec::new(), Vec::new());
-        for (name, value) in self.set {
+        for (attribute, value) in self.set {
+            let path = names.path(attribute.path());
             match value {
-                Some(value) => set.push(names.compare(&name, "=", &name, value)),
-                None => remove.push(names.name(&name)),
+                Some(value) => set.push(format!("{path} = {}", names.value(attribute.label(), value))),
+                None => remove.push(path),
             }
         }
-        for (name, value) in self.add {
-            add.extend(value.map(|value| format!("{} {}", names.name(&name), names.value(&name, value))));
+        for (attribute, amount) in self.add.into_iter().filter_map(|(attribute, amount)| Some((attribute, amount?))) {
+            let (path, amount) = (names.path(attribute.path()), names.value(attribute.label(), amount));
+            // ADD takes only an item's own attributes.
+            if attribute.inner.is_empty() {
+                add.push(format!("{path} {amount}"));
+            } else {
+                let zero = names.value("zero", AttributeValue::N("0".to_owned()));
+                set.push(format!("{path} = if_not_exists({path}, {zero}) + {amount}"));
+            }
         }
         for level in embedded {
             level.edit(&mut set, &mut remove, names)?;
@@ -239,10 +251,9 @@ impl Level<'_> {
         }
         let assigned = if let Edit::Update { set, .. } = edit { &set[..] } else { &[] };
         for (at, adds) in assigned.iter().map(|at| (*at, false)).chain(self.added().into_iter().map(|at| (at, true))) {
-            let (name, value) = self.attribute(at, row.get(at))?;
-            let path = self.path(Some(name), names);
-            match value.map(|value| names.value(name, value)) {
-                // ADD takes only an item's own attributes.
+            let (attribute, value) = self.attribute(at, row.get(at))?;
+            let path = self.path(Some(attribute), names);
+            match value.map(|value| names.value(attribute.label(), value)) {
                 Some(amount) if adds => set.push(format!("{path} = {path} + {amount}")),
                 Some(value) => set.push(format!("{path} = {value}")),
                 None => remove.push(path),

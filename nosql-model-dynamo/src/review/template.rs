@@ -1,43 +1,31 @@
-//! Reading tables from a CloudFormation template, or from what CreateTable takes and DescribeTable gives.
+//! Reading tables from a CloudFormation template, a NoSQL Workbench model, or what CreateTable takes and DescribeTable gives.
 
 use std::path::Path;
 
 use nosql_model_core::diagnostic::DiagnosticKind::{InvalidValue, MissingKey};
 use nosql_model_core::diagnostic::ModelError;
 use nosql_model_core::layout::LayoutFile;
-use nosql_model_core::native::{Lifetime, Name, NativeIndex, NativeKey, NativeSchema, NativeTable, Node};
+use nosql_model_core::native::{Lifetime, Name, NativeIndex, NativeKey, NativeTable, Node};
+
+use super::{Declared, attribute_type, index_of};
 
 /// SAM's table, which has a partition key alone: `id`, unless it says otherwise.
 const SIMPLE_TABLE: &str = "AWS::Serverless::SimpleTable";
 /// The hexadecimal digits that the CDK puts at the end of a logical id.
 const CDK_HASH: usize = 8;
 
-pub(crate) fn recognizes(file: &LayoutFile) -> bool {
-    let text = file.text().to_ascii_lowercase();
-    ["keyschema", "aws::", "tablename"].iter().any(|mark| text.contains(mark))
-}
-
-pub(crate) fn read(file: &LayoutFile) -> Result<NativeSchema, ModelError> {
+pub(super) fn read(file: &LayoutFile) -> Result<Vec<Declared>, ModelError> {
     let stem = Path::new(file.name()).file_stem().unwrap_or_default().to_string_lossy();
     let mut reader = Reader { file, tables: Vec::new() };
     for document in file.documents()? {
         reader.find(&document, &Name::new(&*stem, document.span()))?;
     }
-    if reader.tables.is_empty() {
-        let suggestion = "give a template with an `AWS::DynamoDB::Table`, or a definition with a `KeySchema`";
-        return Err(file.mistake(0..0, MissingKey, "the file defines no table", suggestion));
-    }
-    let mut schema = NativeSchema::default();
-    schema.tables = reader.tables;
-    let caveat = "requests and sizes are for nosql-model's encoding, which repeats each key in the strings `PK` and \
-                  `SK`, so items are counted larger than they are with plain keys";
-    schema.caveat = Some(caveat.to_owned());
-    Ok(schema)
+    Ok(reader.tables)
 }
 
 struct Reader<'a> {
     file: &'a LayoutFile,
-    tables: Vec<NativeTable>,
+    tables: Vec<Declared>,
 }
 
 /// The argument of a function such as `Sub`, in its long form or as a YAML tag.
@@ -72,6 +60,23 @@ fn logical_name(key: &Node) -> Name {
     Name::new(unhashed.map_or(id, |(rest, _)| rest), key.span())
 }
 
+/// DescribeTable gives zeros for a table that is billed on demand.
+fn capacity(definition: &Node) -> Option<[u32; 2]> {
+    let units =
+        |key: &str| definition.get("ProvisionedThroughput")?.get(key)?.text()?.parse().ok().filter(|units| *units > 0);
+    let is_on_demand = definition.get("BillingMode").and_then(Node::text) == Some("PAY_PER_REQUEST");
+    Some([units("ReadCapacityUnits")?, units("WriteCapacityUnits")?]).filter(|_| !is_on_demand)
+}
+
+/// Notes each name that stands beside a type, at any depth.
+fn note_types(node: &Node, table: &mut NativeTable) {
+    let text = |key: &str| node.get(key).and_then(Node::text);
+    table.types.extend(
+        text("AttributeName").zip(text("AttributeType")).map(|(name, ty)| (name.to_owned(), attribute_type(ty))),
+    );
+    node.children().for_each(|child| note_types(child, table));
+}
+
 impl Reader<'_> {
     /// Adds the tables at or within `node`. `label` names one that has no name of its own.
     fn find(&mut self, node: &Node, label: &Name) -> Result<(), ModelError> {
@@ -86,12 +91,12 @@ impl Reader<'_> {
                 table.name = properties.get("TableName").and_then(fixed_name).unwrap_or(label.clone());
                 table.key.partition.push(attribute.unwrap_or(Name::new("id", label.span.clone())));
                 table.lifetime = Lifetime::Forever;
-                self.tables.push(table);
+                self.tables.push(Declared::of(table));
                 Ok(())
             }
             Some(other) if other.contains("::") => Ok(()),
             // The time to live is set by another call.
-            _ if node.get("KeySchema").or(node.get("AttributeDefinitions")).is_some() => {
+            _ if ["KeySchema", "AttributeDefinitions", "KeyAttributes"].iter().any(|key| node.get(key).is_some()) => {
                 self.table(node, label, Lifetime::Unstated)
             }
             _ if node.is_list() => node.items().iter().try_for_each(|item| self.find(item, label)),
@@ -123,35 +128,52 @@ impl Reader<'_> {
     fn table(&mut self, definition: &Node, label: &Name, unset: Lifetime) -> Result<(), ModelError> {
         let mut table = NativeTable::default();
         table.name = definition.get("TableName").and_then(fixed_name).unwrap_or(label.clone());
-        table.key = self.key(definition)?;
+        (table.key, table.capacity) = (self.key(definition)?, capacity(definition));
+        let mut declared = Declared {
+            defined: definition.get("AttributeDefinitions").map(|_| Vec::new()),
+            ..Declared::of(NativeTable::default())
+        };
+        for (attribute, _) in definition.get("AttributeDefinitions").map(unconditional).unwrap_or_default() {
+            declared.defined.get_or_insert_default().push(self.name(attribute, "AttributeName")?.text);
+        }
+        note_types(definition, &mut table);
+        let facets = definition.get("TableFacets").map_or(&[][..], Node::items).iter();
+        let items = facets.chain([definition]).filter_map(|it| it.get("TableData")).flat_map(Node::items);
+        declared.items = items.map(super::items::sample).collect();
         let is_enabled =
             |ttl: &Node| ttl.get("Enabled").and_then(Node::text).is_none_or(|it| !it.eq_ignore_ascii_case("false"));
         table.lifetime =
             if definition.get("TimeToLiveSpecification").is_some_and(is_enabled) { Lifetime::PerRow } else { unset };
         for (list, is_local) in [("GlobalSecondaryIndexes", false), ("LocalSecondaryIndexes", true)] {
             for (index, is_conditional) in definition.get(list).map(unconditional).unwrap_or_default() {
-                let mut index = self.index(index)?;
-                let local = "this local index is planned as a global one, so no strong read uses it, and the 10 GB that \
-                             it lets one partition key hold is not checked";
-                let conditional = "it is planned as if the template's condition holds";
-                index.caveat = is_local.then_some(local).or(is_conditional.then_some(conditional)).map(str::to_owned);
+                let mut index = self.index(index, is_local)?;
+                index.caveat = is_conditional.then(|| "it is planned as if the template's condition holds".to_owned());
                 table.indexes.push(index);
             }
         }
-        self.tables.push(table);
+        self.tables.push(Declared { table, ..declared });
         Ok(())
     }
 
     fn key(&self, definition: &Node) -> Result<NativeKey, ModelError> {
+        if let Some(attributes) = definition.get("KeyAttributes") {
+            let mut key = NativeKey::default();
+            key.partition.push(self.name(self.required(attributes, "PartitionKey")?, "AttributeName")?);
+            key.sort.extend(
+                attributes
+                    .get("SortKey")
+                    .map(|it| self.name(it, "AttributeName"))
+                    .transpose()?
+                    .map(|name| (name, false)),
+            );
+            return Ok(key);
+        }
         let (mut key, schema) = (NativeKey::default(), self.required(definition, "KeySchema")?);
         for (element, _) in unconditional(schema) {
             let (attribute, kind) = (self.name(element, "AttributeName")?, self.required(element, "KeyType")?);
-            // By custom, an attribute named `status#date` joins those two.
-            let joined = attribute.text.split('#').filter(|piece| !piece.is_empty());
-            let names = joined.map(|piece| Name::new(piece, attribute.span.clone()));
             match kind.text().map(str::to_ascii_uppercase).as_deref() {
-                Some("HASH") => key.partition.extend(names),
-                Some("RANGE") => key.sort.extend(names.map(|name| (name, false))),
+                Some("HASH") => key.partition.push(attribute),
+                Some("RANGE") => key.sort.push((attribute, false)),
                 _ => return Err(self.invalid(kind, "a key type", "write `HASH` or `RANGE`")),
             }
         }
@@ -161,11 +183,11 @@ impl Reader<'_> {
         Ok(key)
     }
 
-    fn index(&self, definition: &Node) -> Result<NativeIndex, ModelError> {
-        let mut index = NativeIndex::default();
+    fn index(&self, definition: &Node, is_local: bool) -> Result<NativeIndex, ModelError> {
         let name = self.required(definition, "IndexName")?;
-        index.name = fixed_name(name).unwrap_or(Name::new("index", name.span()));
-        (index.key, index.sparse, index.resumes) = (self.key(definition)?, true, true);
+        let mut index =
+            index_of(fixed_name(name).unwrap_or(Name::new("index", name.span())), self.key(definition)?, is_local);
+        index.capacity = capacity(definition);
         let projection = self.required(definition, "Projection")?;
         let kind = self.required(projection, "ProjectionType")?;
         index.holds = match kind.text().map(str::to_ascii_uppercase).as_deref() {

@@ -250,7 +250,7 @@ fn review_reads_a_native_schema_as_windows_saves_it_and_shows_our_cost() {
 
     let design: Design =
         serde_json::from_value(folder.run(&format!("{review} --map orders.who=buyer --format json")).json(1)).unwrap();
-    assert_eq!((design.findings[0].rule.as_str(), design.findings[0].subject.as_str()), ("key-collision", "orders"));
+    assert!(design.findings.iter().any(|it| it.rule == "key-collision" && it.subject == "orders"));
     let own = folder.run("design shop.yaml -t cassandra --format json").json(0);
     assert_eq!(design.decisions[0].rejected[0].cost, own["totals"]["cost"].as_f64());
 
@@ -442,4 +442,14 @@ fn review_reads_back_whatever_design_writes() {
             );
         }
     }
+}
+
+#[test]
+fn import_takes_plain_records_and_names_the_line_of_a_broken_one() {
+    let folder = Folder::with(SHOP);
+    fs::write(folder.path().join("people.json"), "{\"id\": 1, \"name\": \"Ada\"}\n{\"id\": 2}\n").unwrap();
+    let fields = &folder.run("import people.json --format json").json(0)["entities"]["People"]["fields"];
+    assert_eq!((&fields["id"]["type"], &fields["name"]["optional"]), (&"int".into(), &"50%".into()));
+    fs::write(folder.path().join("people.json"), "{\"id\": NaN}").unwrap();
+    folder.run("import people.json").assert_refused(&["people.json:1", "not JSON"]);
 }

@@ -204,14 +204,16 @@ impl Database {
     pub(super) fn guess_references(&mut self, likely: fn(&Table, &Column) -> bool) {
         let letters =
             |name: &str| String::from_iter(name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase));
-        let keyed = self.tables.iter().filter_map(|table| {
-            let [key] = table.positions(&table.primary.as_ref()?.columns)?[..] else { return None };
-            Some((
-                letters(&names::entity(&table.name)) + "id",
-                (table.schema.clone(), table.name.clone(), table.columns[key].clone()),
-            ))
-        });
-        let keyed = BTreeMap::from_iter(keyed);
+        let mut keyed = BTreeMap::new();
+        for table in &self.tables {
+            let Some(&[key]) = table.primary.as_ref().and_then(|key| table.positions(&key.columns)).as_deref() else {
+                continue;
+            };
+            let (entity, key) = (letters(&names::entity(&table.name)), &table.columns[key]);
+            for ending in ["id".to_owned(), letters(&key.name)] {
+                keyed.insert(entity.clone() + &ending, (table.schema.clone(), table.name.clone(), key.clone()));
+            }
+        }
         for table in &mut self.tables {
             let is_declared = |column: &Column| {
                 table.foreign_keys.iter().any(|key| position(key.columns.iter(), &column.name).is_some())

@@ -197,6 +197,7 @@ impl<'d> Mapping<'d> {
             mapped.name = entities.claim(&Vec::from_iter([names::entity(name)].into_iter().chain(qualified)));
             for (at, column) in columns.iter().enumerate() {
                 let field = mapped.needs_field(at).then(|| members.claim(&[names::field(column)]));
+                members.reserve(field.as_ref().and_then(|name| Some(name.split_once('.')?.0)));
                 let loss = column.loss.iter().chain(&column.zero_dates).filter(|_| field.is_some());
                 notes.extend(
                     loss.map(|loss| self.database.file.note(column.line, format!("{name}.{} {loss}", column.name))),

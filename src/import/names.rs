@@ -77,6 +77,11 @@ pub(super) fn reference(column: &str) -> Option<String> {
 pub(super) struct Names(BTreeMap<String, usize>);
 
 impl Names {
+    /// Keeps the name of an object from others.
+    pub(super) fn reserve(&mut self, name: Option<&str>) {
+        name.into_iter().for_each(|name| _ = self.0.entry(name.to_owned()).or_insert(1));
+    }
+
     /// The first of `choices` that is free, or else the last with a number.
     pub(super) fn claim(&mut self, choices: &[String]) -> String {
         let last = choices.last().cloned().unwrap_or_default();

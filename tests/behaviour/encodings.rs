@@ -63,3 +63,16 @@ fn a_redesign_keeps_encoding_1_and_a_fresh_design_is_another_layout() {
     check::<Dynamo>();
     check::<Redis>();
 }
+
+#[test]
+fn an_object_is_a_map_on_dynamodb() {
+    let yaml = SHOP.replace(
+        "price: decimal, details: {type: json, size: 60, max_size: 400}",
+        "made: {type: object, fields: {city: string}}",
+    );
+    let call = Call::new().value("id", "00112233-4455-4677-8899-aabbccddeeff").value("made.city", "Oslo");
+    let deployment = Deployment::<Dynamo>::from_design(&design::<Dynamo>(&yaml)).unwrap();
+    let mut write = deployment.write("offer", &call, Timestamp::from_millis(0)).unwrap();
+    let Turn::Send(commands) = write.resume(Vec::new()).unwrap() else { panic!("nothing was sent") };
+    assert!(json!(commands).to_string().contains(r#""made":{"M":{"city":{"S":"Oslo"}}}"#), "{}", json!(commands));
+}

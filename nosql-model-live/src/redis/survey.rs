@@ -22,6 +22,13 @@ struct Key {
     kind: String,
 }
 
+impl Key {
+    /// Whether it holds one record, and not a member for each of many.
+    fn is_record(&self) -> bool {
+        ["hash", "string"].contains(&self.kind.as_str())
+    }
+}
+
 /// Up to [`MOST_KEYS`] of a node's keys, and how many of all each stands for.
 fn keys(connection: &mut Connection) -> RedisResult<(BTreeSet<Vec<u8>>, f64)> {
     let (mut cursor, mut found) = (0_u64, BTreeSet::new());
@@ -41,12 +48,14 @@ fn is_version(part: &str) -> bool {
 }
 
 /// Splits names that have the same first part and as many parts into the words that tell their kind, and their values.
-/// A place has words if it has only a few, each in many keys.
+/// A place has words if it has only a few, each in many keys, and no version such as `v1` comes before it.
 fn split(names: &[Vec<String>]) -> Vec<(String, Vec<String>)> {
     let has_words = |at: usize| {
         let all = BTreeSet::from_iter(names.iter().map(|name| name[at].as_str()));
-        let is_word = |part: &&str| is_version(part) || part.chars().all(|it| it.is_alphabetic() || "_-.".contains(it));
-        at == 0 || all.iter().all(is_word) && all.len().pow(2) <= names.len() && names[0].len() > 2
+        let is_word = |part: &&str| part.chars().all(|it| it.is_alphabetic() || "_-.".contains(it));
+        let is_few =
+            all.len().pow(2) <= names.len() && names[0].len() > 2 && !names[0][..at].iter().any(|it| is_version(it));
+        at == 0 || all.iter().all(|part| is_version(part)) || is_few && all.iter().all(is_word)
     };
     let words = Vec::from_iter((0..names[0].len()).map(has_words));
     let parts = |name: &[String], wanted: bool| {
@@ -75,7 +84,7 @@ fn records(connection: &mut Connection, key: &Key) -> RedisResult<(Vec<Map<Strin
     };
     let (count, read, first): (_, _, &[usize]) = match key.kind.as_str() {
         "hash" => {
-            let scanned: (u64, Vec<(Vec<u8>, Vec<u8>)>) =
+            let scanned: (u64, BTreeMap<Vec<u8>, Vec<u8>>) =
                 cmd("HSCAN").arg(&key.name).arg(0).arg("COUNT").arg(MOST_MEMBERS).query(connection)?;
             let fields = scanned.1.iter().map(|(name, text)| (String::from_utf8_lossy(name).into_owned(), value(text)));
             return Ok((vec![fields.filter(|(name, _)| !name.starts_with('@')).collect()], 1));
@@ -120,6 +129,10 @@ fn look(nodes: &mut [Connection], prefix: &str) -> RedisResult<Survey> {
         for (name, kind) in found.into_iter().zip(kinds) {
             let text = String::from_utf8_lossy(&name[prefix.len()..]).replace(['{', '}'], "");
             let parts = Vec::from_iter(text.trim_start_matches(':').split(':').map(str::to_owned));
+            // nosql-model keeps such a set beside another, with the same members in order of expiry.
+            if parts.iter().any(|part| is_version(part) && part.ends_with("-expiry")) {
+                continue;
+            }
             let (names, keys) = alike.entry((parts[0].clone(), parts.len(), kind.clone())).or_default();
             names.push(parts);
             keys.push(Key { name, node, kind });
@@ -127,8 +140,9 @@ fn look(nodes: &mut [Connection], prefix: &str) -> RedisResult<Survey> {
     }
     let mut tables = BTreeMap::<String, Vec<(Key, Vec<String>)>>::new();
     for (names, keys) in alike.into_values() {
-        // A key with no value in its name is a setting or a counter, and no kind of record.
-        for ((table, values), key) in split(&names).into_iter().zip(keys).filter(|((_, values), _)| !values.is_empty())
+        // A string or hash with no value in its name is a setting or a counter, and no kind of record.
+        for ((table, values), key) in
+            split(&names).into_iter().zip(keys).filter(|((_, values), key)| !values.is_empty() || !key.is_record())
         {
             let is_other =
                 tables.get(&table).is_some_and(|held| held[0].0.kind != key.kind || held[0].1.len() != values.len());
@@ -144,8 +158,8 @@ fn look(nodes: &mut [Connection], prefix: &str) -> RedisResult<Survey> {
         for (key, values) in keys.iter().step_by(keys.len().div_ceil(MOST_READ)) {
             let (records, count) = records(&mut nodes[key.node], key)?;
             (read, held) = (read + 1, held + count);
-            let is_alone = ["hash", "string"].contains(&key.kind.as_str());
-            records.into_iter().for_each(|record| sample.push(keyed(record, values, is_alone)));
+
+            records.into_iter().for_each(|record| sample.push(keyed(record, values, key.is_record())));
             if sample.fullness() >= 1.0 {
                 break;
             }
@@ -166,7 +180,7 @@ mod tests {
     #[test]
     fn words_name_a_kind_of_key_and_the_rest_are_its_values() {
         let names = ["ann", "bob", "cy"]
-            .map(|user| ["posts", "likes"].map(|list| ["user", "v2", user, list].map(String::from).to_vec()));
+            .map(|user| ["posts", "likes"].map(|list| ["user", user, list, "v2"].map(String::from).to_vec()));
         let split = super::split(names.as_flattened());
         assert_eq!(
             split[..2],

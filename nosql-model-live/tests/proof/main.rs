@@ -12,6 +12,8 @@ mod races;
 mod safety;
 #[cfg(feature = "data")]
 mod sources;
+#[cfg(feature = "data")]
+mod surveys;
 
 use std::ops::ControlFlow;
 
@@ -74,7 +76,8 @@ macro_rules! suite {
     (@keeping $driver:ty $(, $module:ident::$test:ident)*) => {
         suite!(@tests [#[cfg(feature = "data")] #[ignore = "needs an engine"]] $driver:
             moving::a_migration_resumes_and_spares_other_data,
-            moving::an_audit_finds_drift_and_mends_it
+            moving::an_audit_finds_drift_and_mends_it,
+            surveys::a_loaded_store_is_imported_back
             $(, $module::$test)*
         );
     };

@@ -27,7 +27,13 @@ fn is_copy(copy: &Table, home: &Table) -> bool {
         copy.columns.iter().map(|column| &column.name).filter(|name| has(home, name) || !is_spread(name)),
     );
     let shared = columns.iter().filter(|name| has(home, name)).count();
-    let is_named = names::snake(&copy.name).contains("_by_") && stem(copy) == stem(home);
+    let is_named = (names::snake(&copy.name).contains("_by_") || copy.name == home.name) && stem(copy) == stem(home);
+    if let [holder] = &copy.foreign_keys[..] {
+        // A list inside a record, of records that also have a table.
+        let listed = copy.name.rsplit(' ').next().map(names::entity).is_some_and(|name| name == stem(home));
+        let mut own = columns.iter().filter(|name| !holder.columns.contains(name));
+        return listed && home.foreign_keys.is_empty() && own.all(|name| has(home, name));
+    }
     // Any two tables may have an `id` and a `name`.
     let names_records =
         key(home).iter().all(|name| has(copy, name)) && key(home).iter().any(|name| !name.eq_ignore_ascii_case("id"));
@@ -43,13 +49,27 @@ fn is_copy(copy: &Table, home: &Table) -> bool {
 pub(super) fn fold(database: &mut Database) {
     // A home has the plainer name, the shorter key and the most columns.
     let rank = |table: &Table| {
-        (names::snake(&table.name).contains("_by_"), key(table).len(), usize::MAX - table.columns.len())
+        (
+            table.foreign_keys.len(),
+            names::snake(&table.name).contains("_by_"),
+            key(table).len(),
+            usize::MAX - table.columns.len(),
+        )
     };
     let mut order = Vec::from_iter(0..database.tables.len());
     order.sort_by_key(|at| rank(&database.tables[*at]));
     let (mut homes, mut is_kept) = (Vec::<usize>::new(), vec![true; order.len()]);
     for at in order {
         let copy = database.tables[at].clone();
+        // A list comes right after the table that it is in, and goes with that.
+        let holder = copy
+            .foreign_keys
+            .first()
+            .and_then(|key| database.tables[..at].iter().rposition(|it| it.name == key.target.name));
+        if holder.is_some_and(|holder| !is_kept[holder]) {
+            is_kept[at] = false;
+            continue;
+        }
         let Some(home) = homes.iter().copied().find(|home| is_copy(&copy, &database.tables[*home])) else {
             homes.push(at);
             continue;
@@ -59,7 +79,9 @@ pub(super) fn fold(database: &mut Database) {
             copy.name, database.tables[home].name
         );
         database.notes.push(database.file.note(copy.line, message));
-        absorb(&mut database.tables[home], copy);
+        if holder.is_none() {
+            absorb(&mut database.tables[home], copy);
+        }
         is_kept[at] = false;
     }
     let stems = Vec::from_iter(homes.iter().map(|at| stem(&database.tables[*at])));
@@ -100,4 +122,42 @@ fn absorb(home: &mut Table, copy: Table) {
     };
     home.columns.extend(Vec::from_iter(copy.columns.into_iter().filter(|column| is_own(&column.name))));
     home.accesses.extend(accesses.into_iter().filter(|access| !access.tests.is_empty() || !access.order.is_empty()));
+}
+
+/// Drops a field such as `author_name` beside `author_id`, since a design decides by itself what to copy.
+pub(super) fn drop_relatives_fields(database: &mut Database) {
+    for at in 0..database.tables.len() {
+        let (table, mut copies) = (&database.tables[at], Vec::new());
+        for reference in table.foreign_keys.iter().filter(|key| !key.cascades) {
+            let Some(target) = database.tables.iter().find(|it| it.name == reference.target.name) else { continue };
+            let lead = names::snake(&target.name);
+            let lead = [names::snake(&names::entity(&lead)), lead];
+            let is_copy = |name: &&String| {
+                let is_of = |own: &String| {
+                    lead.iter().any(|lead| names::snake(name) == format!("{lead}_{}", names::snake(own)))
+                };
+                !reference.columns.contains(name) && target.columns.iter().any(|it| is_of(&it.name))
+            };
+            let is_used = |name: &String| {
+                let accesses = table
+                    .accesses
+                    .iter()
+                    .flat_map(|it| it.tests.iter().map(|it| &it.0).chain(it.order.iter().map(|it| &it.0)));
+                accesses
+                    .chain(key(table))
+                    .chain(table.uniques.iter().flat_map(|it| &it.columns))
+                    .any(|used| used == name)
+            };
+            for name in table.columns.iter().map(|it| &it.name).filter(is_copy).filter(|name| !is_used(name)) {
+                copies.push((
+                    name.clone(),
+                    format!("{}.{name} is guessed to be a copy from {}, and is left out", table.name, target.name),
+                ));
+            }
+        }
+        for (name, message) in copies {
+            database.notes.push(database.file.note(database.tables[at].line, message));
+            database.tables[at].columns.retain(|column| column.name != name);
+        }
+    }
 }

@@ -27,6 +27,8 @@ impl Node {
 
 /// What nosql-model adds to each row.
 const OWN: [&str; 5] = ["_v", "_ttl", "_lock", "_expires_at", "schema_version"];
+/// The attribute of its ledger, which shares a DynamoDB table with the records.
+const LEDGER: &str = "nosql_model";
 const DYNAMO_TAGS: [&str; 10] = ["S", "N", "B", "BOOL", "NULL", "L", "M", "SS", "NS", "BS"];
 
 fn scalar(ty: Type, text: impl ToString) -> Node {
@@ -131,6 +133,9 @@ pub(super) fn records(file: &Sql, most: usize) -> Result<(Vec<Record>, u64), Imp
         for json in listed.map_or_else(|| vec![value.get("Item").filter(is_item).unwrap_or(&value)], Vec::from_iter) {
             let stray = || ImportError::Syntax(file.note(1, format!("record {} is not a JSON object", counted + 1)));
             let fields = json.as_object().ok_or_else(stray)?;
+            if fields.contains_key(LEDGER) {
+                continue;
+            }
             records.extend(
                 (counted % stride == 0).then(|| record(fields, if is_item(&json) { dynamo } else { extended })),
             );

@@ -58,10 +58,18 @@ impl Store {
     /// Adds a file by what it holds: a schema, or records of the table that it is named after. A folder has schemas.
     pub fn read(self, path: impl AsRef<Path>) -> Result<Self, ImportError> {
         let path = path.as_ref();
-        match path.is_dir().then_some(None).map_or_else(|| Sql::read(path).map(Some), Ok)?.filter(Self::is_sample) {
-            Some(file) => self.sample(&path.file_stem().unwrap_or_default().to_string_lossy(), &file, None),
-            None => Ok(self.schema(LayoutFile::read(path)?)),
+        if path.is_dir() {
+            return Ok(self.schema(LayoutFile::read(path)?));
         }
+        let file = Sql::read(path)?;
+        let is_json = path
+            .extension()
+            .is_some_and(|it| ["json", "jsonl", "ndjson"].iter().any(|ending| it.eq_ignore_ascii_case(ending)));
+        let is_unknown = || LayoutFile::read(path).ok().is_none_or(|schema| read_native(&schema).is_none());
+        if Self::is_sample(&file) || is_json && is_unknown() {
+            return self.sample(&path.file_stem().unwrap_or_default().to_string_lossy(), &file, None);
+        }
+        Ok(self.schema(LayoutFile::read(path)?))
     }
 
     /// Whether a file has records, as mongoexport's lines or a DynamoDB scan do, and no schema.
@@ -123,7 +131,7 @@ impl Store {
                 && native.tables.iter().all(|it| it.within.as_ref().map_or(&it.name.text, |(name, _)| name) == holder);
             let found = self.samples.iter().position(|sample| is_alone || sample.table == *holder);
             found.inspect(|at| used[*at] = true);
-            let sample = found.map(|at| self.samples[at].of_type(declared));
+            let sample = found.map(|at| self.samples[at].of_type(declared, &native.tables));
             let (at, share) = (database.tables.len(), sample.as_ref().map_or(1.0, |sample| sample.share));
             database.add(schema::table(declared, line, sample.is_some()), sample);
             if let ([name], true) = (&declared.key.partition[..], !declared.key.sort.is_empty() && share > 0.0) {
@@ -135,7 +143,7 @@ impl Store {
         }
         database
             .tables
-            .retain(|table| !table.columns.is_empty() && !table.name.to_lowercase().starts_with("nosql_model"));
+            .retain(|table| !table.columns.is_empty() && !super::names::snake(&table.name).starts_with("nosql_model"));
         if database.tables.is_empty() {
             return Err(ImportError::Empty(self.name));
         }
@@ -144,6 +152,7 @@ impl Store {
         }
         copies::fold(&mut database);
         database.guess_references(|_, _| true);
+        copies::drop_relatives_fields(&mut database);
         Ok(database)
     }
 
@@ -169,16 +178,7 @@ impl Store {
             file = Some(file.map_or_else(definition, Ok)?.and(LayoutFile::new(&self.name, &scan)?));
         }
         let Some(file) = file else { return Ok(Default::default()) };
-        let readers: &[fn(&LayoutFile) -> Option<Result<NativeSchema, crate::ModelError>>] = &[
-            #[cfg(feature = "cassandra")]
-            <crate::Cassandra as crate::backend::Backend>::read_native,
-            #[cfg(feature = "dynamo")]
-            <crate::Dynamo as crate::backend::Backend>::read_native,
-            #[cfg(feature = "mongo")]
-            <crate::Mongo as crate::backend::Backend>::read_native,
-        ];
-        let native =
-            readers.iter().find_map(|read| read(&file)).ok_or_else(|| ImportError::Empty(file.name().to_owned()))??;
+        let native = read_native(&file).ok_or_else(|| ImportError::Empty(file.name().to_owned()))??;
         let before = |table: &NativeTable| file.parts().nth(table.file)?.text().get(..table.name.span.start);
         let lines =
             native.tables.iter().map(|table| 1 + before(table).unwrap_or_default().matches('\n').count()).collect();
@@ -186,19 +186,38 @@ impl Store {
     }
 }
 
+/// By the first engine that knows its format.
+fn read_native(file: &LayoutFile) -> Option<Result<NativeSchema, crate::ModelError>> {
+    type Reader = fn(&LayoutFile) -> Option<Result<NativeSchema, crate::ModelError>>;
+    let readers: &[Reader] = &[
+        #[cfg(feature = "cassandra")]
+        <crate::Cassandra as crate::backend::Backend>::read_native,
+        #[cfg(feature = "dynamo")]
+        <crate::Dynamo as crate::backend::Backend>::read_native,
+        #[cfg(feature = "mongo")]
+        <crate::Mongo as crate::backend::Backend>::read_native,
+    ];
+    readers.iter().find_map(|read| read(file))
+}
+
 impl Sample {
     /// Those of one item type, with the values of its key in place of the attributes that join them.
-    fn of_type(&self, declared: &NativeTable) -> Sample {
-        let Some((_, leads)) = &declared.within else {
-            return self.clone();
+    fn of_type(&self, declared: &NativeTable, all: &[NativeTable]) -> Sample {
+        let Some((holder, leads)) = &declared.within else { return self.clone() };
+        let others = Vec::from_iter(all.iter().filter_map(|it| it.within.as_ref()).filter(|(name, _)| name == holder));
+        // Of the types whose keys start as a record's do, the one that says the most has it.
+        let fit = |record: &Record, leads: &[(String, String)]| {
+            let length = |(name, lead): &(String, String)| match record.get(name).and_then(json::Node::text) {
+                Some(text) if text == lead || text.starts_with(lead) && !lead.ends_with(char::is_alphanumeric) => {
+                    Some(lead.len())
+                }
+                text => text.is_none().then_some(0),
+            };
+            leads.iter().map(length).sum::<Option<usize>>()
         };
         let is_own = |record: &&Record| {
-            leads.iter().all(|(name, lead)| {
-                record
-                    .get(name)
-                    .and_then(json::Node::text)
-                    .is_none_or(|text| text == lead || text.starts_with(lead) && !lead.ends_with(char::is_alphanumeric))
-            })
+            let own = fit(record, leads);
+            own.is_some() && others.iter().all(|(_, leads)| fit(record, leads) <= own)
         };
         let bare = |record: &Record| {
             BTreeMap::from_iter(record.clone().into_iter().filter(|(name, _)| leads.iter().all(|(key, _)| key != name)))

@@ -76,7 +76,9 @@ fn add_columns(
             let names = std::collections::BTreeSet::from_iter(inner.iter().flat_map(|it| it.keys()));
             path.matches('.').count() < DEEPEST && (1..=MOST_FIELDS).contains(&names.len())
         };
-        if let Some(inner) = inner.filter(is_regular).filter(|_| table.column(&path).is_none()) {
+        if let Some(inner) =
+            inner.filter(is_regular).filter(|_| table.column(&path).is_none() && records_in(&nodes).is_none())
+        {
             add_columns(table, &inner, (&format!("{path}."), sampled), lists);
         } else if let Some(found) = records_in(&nodes) {
             table.columns.retain(|column| column.name != path);
@@ -87,11 +89,16 @@ fn add_columns(
     }
 }
 
-/// The records in each value, if all are lists of objects.
+/// The records in each value, if all are lists of objects, or maps to objects from keys that are no names of fields.
 fn records_in(nodes: &[&Node]) -> Option<Vec<Vec<Record>>> {
     let object = |node: &Node| if let Node::Object(record) = node { Some(record.clone()) } else { None };
-    let lists =
-        nodes.iter().map(|node| if let Node::List(items) = node { items.iter().map(object).collect() } else { None });
+    let is_name =
+        |key: &String| key.starts_with(char::is_alphabetic) && key.chars().all(|it| it.is_alphanumeric() || it == '_');
+    let lists = nodes.iter().map(|node| match node {
+        Node::List(items) => items.iter().map(object).collect(),
+        Node::Object(entries) if !entries.keys().any(is_name) => entries.values().map(object).collect(),
+        _ => None,
+    });
     lists.collect::<Option<Vec<Vec<Record>>>>().filter(|lists| lists.iter().any(|list| !list.is_empty()))
 }
 

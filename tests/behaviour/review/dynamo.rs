@@ -1,9 +1,9 @@
 //! CloudFormation and CreateTable.
 
 use nosql_model::Dynamo;
-use nosql_model::design::{Access, Severity};
+use nosql_model::design::Access;
 
-use super::{BLOG, BLOG_TEMPLATE, SHOP, assert_found, assert_refused, keyed, review, structure, subjects, try_review};
+use super::{BLOG, BLOG_TEMPLATE, SHOP, assert_refused, keyed, review, structure, subjects, try_review};
 use crate::pattern;
 
 #[test]

@@ -96,7 +96,8 @@ fn assert_sturdy<B: Backend>(text: &str) {
     let design = review::<B>(BLOG, text);
     let mut again = review::<B>(BLOG, &serde_json::to_string(&design).unwrap());
     again.structures.iter_mut().for_each(|structure| structure.native.clear());
-    assert_eq!((&again.structures, &again.reads, &again.totals), (&design.structures, &design.reads, &design.totals));
+    let [was, is] = [&design, &again].map(|it| (&it.structures, &it.reads, &it.totals));
+    assert_eq!(is, was);
     assert_eq!(review::<B>(BLOG, &format!("\u{feff}{}", text.replace('\n', "\r\n"))), design);
 
     let (blog, mut random) = (model(BLOG), ChaCha8Rng::seed_from_u64(1));

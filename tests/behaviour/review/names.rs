@@ -93,3 +93,12 @@ fn a_key_that_changes_makes_no_home_and_allow_silences_that() {
     let allowing = format!("{SHOP}targets: {{cassandra: {{allow: ['missing-home:assumed_order']}}}}");
     assert_eq!(subjects(&review::<Cassandra>(&allowing, table), "missing-home"), ["assumed_customer", "assumed_line"]);
 }
+
+#[test]
+fn a_price_never_rests_on_an_assumed_table_that_matters() {
+    let orders =
+        "CREATE TABLE orders (id uuid PRIMARY KEY, customer_id uuid, placed_at timestamp, status text, total decimal);";
+    let design = review::<Cassandra>(SHOP, orders);
+    assert_eq!((subjects(&design, "missing-home").len(), design.totals.monthly_usd), (2, None));
+    assert!(review::<Cassandra>(super::BLOG, super::BLOG_CQL).totals.monthly_usd.is_some());
+}

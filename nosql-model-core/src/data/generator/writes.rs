@@ -161,7 +161,9 @@ impl<S: Style> Generator<S> {
         parameters: &mut Parameters,
     ) -> Option<Vec<Call>> {
         let (model, entity) = (view.data.model(), action.entity);
-        let witness = self.style.witness(view, entity, &action.conditions, reached);
+        // A caller that names one record of those it reaches knows of that record.
+        let choosing = if S::IS_TRIED || model.completes_key(action).is_none() { &action.conditions[..] } else { &[] };
+        let witness = self.style.witness(view, entity, choosing, reached);
         self.bind_action(view, action, &witness, parameters);
         let mut named = Vec::new();
         while named.len() + 1 < count && self.style.varies(ENTRY_HAS_OWN_KEY) {

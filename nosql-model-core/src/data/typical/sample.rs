@@ -11,7 +11,7 @@ use crate::data::{Generator, Key, View};
 use crate::estimate::Hints;
 use crate::execute::call::Call;
 use crate::model::value::Timestamp;
-use crate::model::{Action, Change, Count, EntityId, Model, Rate, Read, Share, Traffic, Write};
+use crate::model::{Action, Change, Condition, Count, Disjunction, EntityId, Model, Rate, Read, Share, Traffic, Write};
 use crate::storage::structure::Schema;
 
 /// Data and calls for one layout. The same input gives the same ones.
@@ -47,14 +47,20 @@ impl Sample {
         let (mut model, mut calls) = (data.observed_model(), BTreeMap::new());
         for read in &mut model.reads {
             calls.insert(read.name.clone(), shared_out(generator.every_read(data.at(now), read), &mut read.traffic));
-            read.matches = None;
+            let query = &read.query;
+            let found =
+                || matched(data.at(now), query.entity, (&query.conditions, &query.disjunctions), &calls[&read.name]);
+            read.matches = read.matches.map(|_| found());
         }
         for write in &mut model.writes {
             calls
                 .insert(write.name.clone(), shared_out(generator.every_write(data.at(now), write), &mut write.traffic));
             let listed: Vec<_> = write.also.iter().map(|action| generator.style.listed(write, action)).collect();
             write.also.iter_mut().zip(listed).for_each(|(action, count)| action.count = count.map(Count::new));
-            write.action.count = None;
+            let action = &write.action;
+            let found = || matched(data.at(now), action.entity, action.clause(), &calls[&write.name]);
+            write.action.count =
+                action.count.filter(|_| action.limit.is_none() && !action.is_by_key()).map(|_| found());
         }
         Self { model, loads, calls }
     }
@@ -90,6 +96,15 @@ impl Generator<Typical<'_>> {
         };
         weighted.into_iter().filter_map(call).collect()
     }
+}
+
+/// The records that the average call finds, for a pattern that states such a figure.
+fn matched(view: View<'_>, entity: EntityId, clause: (&[Condition], &[Disjunction]), calls: &[WeightedCall]) -> Count {
+    const MOST_CALLS: usize = 200;
+    let (keys, calls) =
+        (view.keys(entity), Vec::from_iter(calls.iter().step_by(calls.len().div_ceil(MOST_CALLS).max(1))));
+    let found = |it: &&WeightedCall| keys.iter().filter(|key| view.admits(key, clause, &it.call.parameters)).count();
+    Count::new(calls.iter().map(found).sum::<usize>() as f64 / calls.len().max(1) as f64)
 }
 
 /// Every record, oldest first, in each of its ways.

@@ -20,13 +20,16 @@ use tables::Translation;
 use super::Designer;
 use crate::backend::Backend;
 use crate::backend::native::{Lifetime, Name, NativeKey, NativeSchema};
-use crate::design::rule::DifferenceKind;
+use crate::design::rule::{Difference, DifferenceKind};
 use crate::design::{Alternative, Decision, Design, DesignError, StructureReport};
 use crate::estimate::Statistics;
 use crate::model::Model;
 use crate::model::diagnostic::DiagnosticKind::{Conflict, MissingKey, Syntax};
 use crate::storage::layout::{Layout, LayoutFile};
 use crate::storage::structure::Role;
+
+/// An assumed table with up to this share of the calls and the bytes hardly changes a price. Our own judgement.
+const NEGLIGIBLE: f64 = 0.01;
 
 impl<B: Backend> Designer<B> {
     pub(super) fn review_file(&self, model: &Model, file: &LayoutFile) -> Result<Design, DesignError> {
@@ -115,8 +118,11 @@ impl<B: Backend> Designer<B> {
                 report.name.insert_str(0, "assumed_");
             }
         }
-        if remarks.differences.iter().any(|it| matches!(it.kind, DifferenceKind::MissingHome | DifferenceKind::Guessed))
-        {
+        let is_unsure = |it: &Difference| match it.kind {
+            DifferenceKind::MissingHome => design.weight_of(&it.subject) > NEGLIGIBLE,
+            _ => it.kind == DifferenceKind::Guessed,
+        };
+        if remarks.differences.iter().any(is_unsure) {
             design.forget_prices();
         }
         Ok(design)
@@ -163,6 +169,14 @@ impl<B: Backend> Designer<B> {
 }
 
 impl Design {
+    /// The greater of a structure's shares of the bytes and of the calls.
+    fn weight_of(&self, structure: &str) -> f64 {
+        let Some(report) = self.structure(structure) else { return 1.0 };
+        let using = self.patterns().filter(|pattern| pattern.uses.contains(&report.name));
+        let calls = using.map(|it| it.calls_per_s).sum::<f64>() / self.patterns().map(|it| it.calls_per_s).sum::<f64>();
+        calls.max(report.bytes / self.totals.bytes)
+    }
+
     /// A price would be of structures that the schema may not have.
     fn forget_prices(&mut self) {
         (self.totals.monthly_usd, self.totals.bill) = (None, None);

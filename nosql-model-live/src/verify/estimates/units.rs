@@ -63,9 +63,14 @@ impl<D: Driver> Till<'_, D> {
                 missing.push(format!("the units of `{name}`: no call of it was billed"));
                 continue;
             };
-            let reads = plan.read_units.unwrap_or(0.0);
-            let both =
-                [(Quantity::ReadUnits, reads, read), (Quantity::WriteUnits, plan.units.unwrap_or(0.0) - reads, write)];
+            // A call is billed together with the trims that follow it.
+            let model = self.executor.schema().model();
+            let trims =
+                model.writes().iter().filter(|write| write.name == name).flat_map(|write| model.trims_after(write));
+            let plans = Vec::from_iter(trims.filter_map(|trim| design.pattern(&trim.name)).chain([plan]));
+            let reads: f64 = plans.iter().filter_map(|plan| plan.read_units).sum();
+            let units: f64 = plans.iter().filter_map(|plan| plan.units).sum();
+            let both = [(Quantity::ReadUnits, reads, read), (Quantity::WriteUnits, units - reads, write)];
             for (quantity, estimated, sum) in both.into_iter().filter(|(_, estimated, sum)| estimated + sum > 0.0) {
                 estimates.push(Estimate::new(name, quantity, estimated, sum / weights));
             }

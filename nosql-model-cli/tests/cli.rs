@@ -420,7 +420,7 @@ fn bash_completes_commands_and_targets() {
 
 #[test]
 fn review_reads_back_whatever_design_writes() {
-    let folder = Folder::with(SHOP);
+    let folder = Folder::with(include_str!("../../examples/models/blog.yaml"));
     assert_eq!(folder.run("design shop.yaml --out out").status, 0);
     let plans = |json: &str| {
         let design: Design = serde_json::from_str(json).unwrap();

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::Modeler;
+use super::review::signed::sign;
 use crate::backend::{Backend, Bound};
 use crate::design::rule::{Rule, RuleInfo};
 use crate::design::{Decision, Design, DesignError, OptionError};
@@ -192,9 +193,10 @@ impl<B: Backend> Modeler for Designer<B> {
         let mut written = serde_json::to_value(deployment.layout())
             .map_err(|error| LayoutError::new("binding", error.to_string()))?;
         written.sort_all_objects();
-        let scripts =
-            codec.artifacts().into_iter().map(|script| super::review::signed::sign(script, &written)).collect();
-        Ok([scripts, B::sample_artifacts(codec, &deployment.samples())?, saved].concat())
+        let scripts = codec.artifacts().into_iter().map(|script| sign(script, &written)).collect();
+        let samples = B::sample_artifacts(codec, &deployment.samples())?.into_iter();
+        let samples = samples.map(|it| if it.name.ends_with(".json") { sign(it, &written) } else { it }).collect();
+        Ok([scripts, samples, saved].concat())
     }
 
     fn rules(&self) -> Vec<RuleInfo> {

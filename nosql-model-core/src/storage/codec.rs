@@ -36,6 +36,9 @@ pub struct Artifact {
 }
 
 impl Artifact {
+    /// Text that ends a string of a JSON artifact, and that the designer replaces by the layout, for `review` to read.
+    pub const LAYOUT_SLOT: &str = "<nosql-model layout>";
+
     /// A file of that name and text.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self { name: name.into(), text: text.into() }

@@ -1,6 +1,6 @@
 //! The tables and their sample items as a NoSQL Workbench model.
 
-use nosql_model_core::backend::CodecError;
+use nosql_model_core::backend::{Artifact, CodecError};
 use nosql_model_core::sample::Samples;
 use serde_json::{Map, Value as Json, json};
 
@@ -52,7 +52,8 @@ fn table(codec: &DynamoCodec, samples: &Samples, table: &TableDefinition) -> Res
 pub(crate) fn model(codec: &DynamoCodec, samples: &Samples) -> Result<String, CodecError> {
     let tables = codec.tables().iter().map(|it| table(codec, samples, it)).collect::<Result<Vec<_>, _>>()?;
     let (model, date) = (codec.schema.model(), samples.now().date_text());
-    let about = json!({"Author": "", "DateCreated": date, "DateLastModified": date, "Description": model.about().unwrap_or(""), "AWSService": "Amazon DynamoDB", "Version": "3.0"});
+    let description = format!("{}\n\n{}", model.about().unwrap_or(model.name()), Artifact::LAYOUT_SLOT);
+    let about = json!({"Author": "", "DateCreated": date, "DateLastModified": date, "Description": description, "AWSService": "Amazon DynamoDB", "Version": "3.0"});
     let mut document = json!({"ModelName": model.name(), "ModelMetadata": about, "DataModel": tables});
     document.sort_all_objects();
     Ok(format!("{document:#}\n"))

@@ -42,7 +42,7 @@ impl<B: Backend> Designer<B> {
             signed::layout(file.text()).filter(|_| file.parts().count() == 1 && file.meanings.is_empty())
         {
             // It may be of an earlier model, whose names the script can still be matched without.
-            if let Ok(design) = self.review_written(&backend, model, &LayoutFile::new(file.name(), layout)?) {
+            if let Ok(design) = self.review_written(&backend, model, &LayoutFile::new(file.name(), &layout)?) {
                 return Ok(design);
             }
         }

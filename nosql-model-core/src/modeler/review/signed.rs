@@ -23,8 +23,14 @@ fn inert(layout: &Json) -> String {
     layout.to_string().chars().map(escape).collect()
 }
 
-/// Adds the line, if the script's language has comments.
+/// Adds the line, if the script's language has comments or it has a slot.
 pub(crate) fn sign(script: Artifact, layout: &Json) -> Artifact {
+    if let Some((before, after)) =
+        script.text.rsplit_once(&format!("{}\"", Artifact::LAYOUT_SLOT)).filter(|_| script.name.ends_with(".json"))
+    {
+        let line = Json::from(format!("{MARK}{} {}", sum(&[before, after].concat()), inert(layout))).to_string();
+        return Artifact::new(&script.name, [before, &line[1..], after].concat());
+    }
     let lead = match script.name.rsplit('.').next() {
         Some("cql") => "--",
         Some("js") => "//",
@@ -39,10 +45,16 @@ pub(crate) fn sign(script: Artifact, layout: &Json) -> Artifact {
 }
 
 /// The layout of a script that is as it was written.
-pub(super) fn layout(text: &str) -> Option<&str> {
-    let (script, line) = text.rsplit_once(MARK)?;
-    let (written, layout) = line.trim().split_once(' ')?;
-    (written == sum(script) && !layout.contains('\n')).then_some(layout)
+pub(super) fn layout(text: &str) -> Option<String> {
+    let (script, rest) = text.rsplit_once(MARK)?;
+    let quoted = format!("\"{rest}");
+    let mut strings = serde_json::Deserializer::from_str(&quoted).into_iter::<String>();
+    let (line, after) = match text.trim_start().starts_with('{') {
+        true => (strings.next()?.ok()?, &quoted[strings.byte_offset()..]),
+        false => (rest.trim().to_owned(), ""),
+    };
+    let (written, layout) = line.split_once(' ')?;
+    (written == sum(&[script, after].concat()) && !layout.contains('\n')).then(|| layout.to_owned())
 }
 
 /// Whether a script has such a line, up to date or not.

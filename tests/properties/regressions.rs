@@ -282,3 +282,29 @@ writes: {tag: {link: Photo.tags, rate: 1}}";
     ]);
     assert_answers("dynamo", model, structures.into());
 }
+
+#[test]
+fn an_unlink_from_an_embedded_record_that_has_gone_still_does_the_rest() {
+    let model = "
+entities:
+  User: {count: 1k, fields: {id: int, unlinks: int}}
+  Card: {count: 500, key: [user, number], fields: {number: int}}
+relationships:
+  - {kind: one-to-one, from: User.card, to: Card.user, owned: true}
+  - {kind: many-to-many, from: User.shared, to: Card.sharers, avg: 2, inverse_max: 6}
+reads: {user: {from: User, where: [id = :id], select: [unlinks], rate: 1}}
+writes:
+  drop: {delete: Card, rate: 1}
+  leave: {unlink: User.shared, also: [{update: shared.user, increment: [unlinks]}], rate: 1}";
+    let mut structures = homes(&["User"]);
+    let sharers = json!([{"path": "sharers", "role": "home", "sort_key": ["id"]}]);
+    structures[0]["embeds"] = json!([{"path": "card", "role": "home", "embeds": sharers}]);
+    structures.push(
+        json!({"name": "shared", "entity": "Card", "partition_key": ["sharers.id"], "sort_key": ["user.id", "number"]}),
+    );
+    let (model, target) = (Model::from_yaml(model).unwrap(), target("dynamo"));
+    let mut design = Design::new(model.name(), "dynamo");
+    design.layout = json!({"version": 1, "journal": true, "structures": structures});
+    let simulation = target.simulate(&model, &design, 300);
+    assert!(simulation.faults.is_empty(), "{simulation}");
+}

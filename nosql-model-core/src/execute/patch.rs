@@ -135,13 +135,7 @@ impl<'a> Patcher<'a> {
             Difference::Edit { set, add, patches, record } => {
                 let columns = patches.iter().map(|(at, _)| at).chain(add).copied().collect();
                 let Some(stored) = self.stored(structure, change, columns).await? else {
-                    // Links go with the row that held them.
-                    let is_moot =
-                        |it: &RowChange| matches!(it.difference, Difference::Delete) && it.expect == Expect::Anything;
-                    let is_needed = change.is_essential
-                        && !(set.is_empty()
-                            && add.is_empty()
-                            && patches.iter().flat_map(|(_, changes)| changes).all(is_moot));
+                    let is_needed = change.is_essential && !only_removes(change);
                     return Ok(if is_needed { Err(Obstacle::Missing) } else { Ok(None) });
                 };
                 if add.iter().any(|at| stored[*at].checked_add(&row[*at]).is_none()) {
@@ -240,6 +234,7 @@ impl<'a> Patcher<'a> {
                 let key = change.row[..key_len].to_vec();
                 let held = rows.remove(&key);
                 match (&change.expect, &held) {
+                    (Expect::Anything, None) if only_removes(change) => continue,
                     (Expect::Vacancy(_), Some(held)) if !change.is_essential => {
                         rows.insert(key, held.clone());
                         continue;
@@ -367,6 +362,15 @@ impl<'a> Patcher<'a> {
             Err(self.session.busy(structure))
         })
     }
+}
+
+/// Whether all that a change does is to remove what a row embeds. Links go with the row that held them, so it needs none.
+fn only_removes(change: &RowChange) -> bool {
+    let Difference::Edit { set, add, patches, .. } = &change.difference else { return false };
+    let is_moot = |it: &RowChange| {
+        it.expect == Expect::Anything && (matches!(it.difference, Difference::Delete) || only_removes(it))
+    };
+    set.is_empty() && add.is_empty() && patches.iter().flat_map(|(_, changes)| changes).all(is_moot)
 }
 
 /// Whether two rows of an embed that has a row for each record are of the same one.

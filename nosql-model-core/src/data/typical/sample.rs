@@ -59,8 +59,10 @@ impl Sample {
             write.also.iter_mut().zip(listed).for_each(|(action, count)| action.count = count.map(Count::new));
             let action = &write.action;
             let found = || matched(data.at(now), action.entity, action.clause(), &calls[&write.name]);
-            write.action.count =
-                action.count.filter(|_| action.limit.is_none() && !action.is_by_key()).map(|_| found());
+            write.action.count = action
+                .count
+                .filter(|_| action.limit.is_none() && !action.is_by_key())
+                .map(|_| Count::new((found().get() - action.spared.unwrap_or(0) as f64).max(0.0)));
         }
         Self { model, loads, calls }
     }

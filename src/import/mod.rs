@@ -78,11 +78,6 @@ impl Sql {
         Ok(Self::new(&file, &text))
     }
 
-    /// Its text.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
     fn too_many(&self, line: usize, most: usize, what: &str) -> ImportError {
         ImportError::TooLarge(self.note(line, format!("there are more than {most} {what}")))
     }

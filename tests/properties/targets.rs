@@ -67,7 +67,11 @@ impl<B: Backend> Target for Designer<B> {
     fn samples(&self, model: &Model, design: &Design) -> Samples {
         let deployment = self.deploy(model, &design.layout().unwrap()).unwrap();
         let samples = deployment.samples();
-        assert!(B::sample_artifacts(&deployment.codec, &samples).unwrap().len() >= 3);
+        // DynamoDB also has a Workbench model.
+        assert_eq!(
+            B::sample_artifacts(&deployment.codec, &samples).unwrap().len(),
+            3 + usize::from(B::TARGET == "dynamo")
+        );
         samples
     }
 

@@ -65,11 +65,11 @@ impl Store {
         let is_json = path
             .extension()
             .is_some_and(|it| ["json", "jsonl", "ndjson"].iter().any(|ending| it.eq_ignore_ascii_case(ending)));
-        let is_unknown = || LayoutFile::read(path).ok().is_none_or(|schema| read_native(&schema).is_none());
-        if Self::is_sample(&file) || is_json && is_unknown() {
-            return self.sample(&path.file_stem().unwrap_or_default().to_string_lossy(), &file, None);
+        let schema = (!Self::is_sample(&file)).then(|| LayoutFile::read(path));
+        match schema.filter(|schema| !is_json || schema.as_ref().is_ok_and(|it| read_native(it).is_some())) {
+            Some(schema) => Ok(self.schema(schema?)),
+            None => self.sample(&path.file_stem().unwrap_or_default().to_string_lossy(), &file, None),
         }
-        Ok(self.schema(LayoutFile::read(path)?))
     }
 
     /// Whether a file has records, as mongoexport's lines or a DynamoDB scan do, and no schema.

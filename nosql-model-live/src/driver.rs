@@ -154,11 +154,17 @@ pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, LiveError> {
 /// Sends commands side by side. Every one runs to its end, so that none is still on its way after an error.
 #[cfg(feature = "driver")]
 pub(crate) async fn send_each<C, R, F: Future<Output = Result<R, LiveError>>>(
-    commands: Vec<C>,
+    mut commands: Vec<C>,
     most_at_once: usize,
-    send: impl FnMut(C) -> F,
+    mut send: impl FnMut(C) -> F,
 ) -> Result<Vec<R>, LiveError> {
     use futures_util::{StreamExt, stream};
 
+    // Most rounds have one command, which needs no queue.
+    if commands.len() == 1
+        && let Some(only) = commands.pop()
+    {
+        return Ok(vec![send(only).await?]);
+    }
     stream::iter(commands).map(send).buffered(most_at_once).collect::<Vec<_>>().await.into_iter().collect()
 }

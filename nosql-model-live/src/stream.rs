@@ -36,7 +36,9 @@ pub(crate) async fn changes(
     schema: &Schema,
     position: Option<&str>,
 ) -> Result<Changes, LiveError> {
-    let watched: Vec<_> = schema.structures().filter(|(id, _)| schema.is_watched(*id)).collect();
+    // A group whose records have all gone during a gap shows only among the totals.
+    let watched: Vec<_> =
+        schema.structures().filter(|(id, _)| schema.is_watched(*id)).chain(schema.recounted()).collect();
     let rescan = match position.and_then(|position| serde_json::from_str::<Rescan>(position).ok()) {
         Some(rescan) => rescan,
         None if watched.is_empty() => return Ok(Changes::default()),

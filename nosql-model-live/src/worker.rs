@@ -14,7 +14,7 @@ use crate::{Driver, LiveError};
 /// A stretch of a change stream.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Changes {
-    /// The rows that may have been updated, of which only the keys count. A row may come twice.
+    /// The rows that may have changed, of which only the keys count. A row may come twice.
     pub rows: Vec<(StructureId, Row)>,
     /// Where to go on from.
     pub position: String,
@@ -24,7 +24,7 @@ pub struct Changes {
 
 impl Changes {
     fn refreshes(&self, executor: &Executor) -> BTreeSet<Refresh> {
-        self.rows.iter().filter_map(|(structure, row)| executor.refresh_for(*structure, row)).collect()
+        self.rows.iter().flat_map(|(structure, row)| executor.refreshes_for(*structure, row)).collect()
     }
 }
 
@@ -38,7 +38,7 @@ pub trait ChangeStream<B: Backend>: AsyncStore<B> {
     ) -> impl Future<Output = Result<Changes, LiveError>> + Send;
 }
 
-/// Follows an engine's change stream, and refreshes the copies whose propagation is `stream`.
+/// Follows an engine's change stream, and refreshes the copies and totals whose propagation is `stream`.
 ///
 /// A refresh recomputes a record's copies from its home, so a change that comes twice does no harm. To survive a
 /// restart, save [`Worker::position`] after each [`Worker::drain`] and give it to [`Worker::resume`]. Run one worker

@@ -36,8 +36,9 @@ impl Engine for Mongo {
     }
 
     fn index(&self, model: &Model, index: &Structure, base: &Structure) -> Option<IndexAccess> {
-        indexes::IndexPlan::new(model, index, base)?;
+        let plan = indexes::IndexPlan::new(model, index, base)?;
         let mut access = IndexAccess::default();
+        access.covers = self.profile.capabilities.indexes_cover && plan.can_cover(&index.shape);
         access.fetches_base = true;
         // Only a column of the document itself is stored as text that sorts as its bytes do.
         access.bounds_elements = index.shape.sort_key().iter().all(|column| column.ty != Type::Bytes);

@@ -55,6 +55,8 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.indexes_hold_all = true;
     // Each shard checks only its own documents.
     can.unique_indexes = options.shards == 1;
+    // A shard fetches each document to see whether it still owns it.
+    can.indexes_cover = options.shards == 1;
     can.streams = true;
     can.increments = true;
     can.comparisons = true;

@@ -77,6 +77,13 @@ impl IndexPlan {
         Self { origins: (0..shape.columns.len()).map(Origin::Column).collect(), filter: Vec::new() }
     }
 
+    /// Whether its entries alone can answer a read. They tell neither an array's other elements nor whether a field exists.
+    pub(crate) fn can_cover(&self, shape: &Shape) -> bool {
+        !self.is_multikey()
+            && self.filter.is_empty()
+            && shape.columns[..shape.key_len()].iter().all(|column| !column.nullable)
+    }
+
     pub(crate) fn is_multikey(&self) -> bool {
         self.origins.iter().any(|origin| !matches!(origin, Origin::Column(_)))
     }

@@ -38,6 +38,12 @@ fn key_type(place: Place<'_>) -> Decision {
     let because = match place.binding.kind {
         Kind::String => "a row has one value besides its key, and a string is the smallest type that holds it",
         Kind::Hash => "a row is found by its whole key, and its fields can be read and changed one by one",
+        Kind::Set => {
+            "its rows are only keys and no read wants them in order, so a set holds them in less memory than a sorted one"
+        }
+        Kind::List => {
+            "a partition has few enough rows to lie side by side, which takes far less memory than a skiplist"
+        }
         Kind::Zset if place.is_scored() => {
             "a double holds its one value exactly, so as the score it gives the order and the ranks with no second key"
         }

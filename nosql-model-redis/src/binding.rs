@@ -1,7 +1,7 @@
 //! Which keys hold each structure, as a layout file keeps it.
 
 use nosql_model_core::layout::LayoutError;
-use nosql_model_core::structure::{Role, Schema, Shape, Structure};
+use nosql_model_core::structure::{Form, Role, Schema, Shape, Structure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,7 @@ pub struct KeyBinding {
     pub stem: String,
     /// Their type.
     pub kind: Kind,
-    /// The schema version that they were first stored with. A string or sorted set has it in its name.
+    /// The schema version that they were first stored with. Any but a hash has it in its name.
     #[serde(default = "first_version", skip_serializing_if = "is_first_version")]
     pub version: u32,
 }
@@ -62,6 +62,10 @@ pub enum Kind {
     Hash,
     /// A partition, with a member for each row.
     Zset,
+    /// Likewise, in no order.
+    Set,
+    /// Likewise, with the members side by side.
+    List,
 }
 
 impl Kind {
@@ -71,6 +75,8 @@ impl Kind {
             Kind::String => "string",
             Kind::Hash => "hash",
             Kind::Zset => "zset",
+            Kind::Set => "set",
+            Kind::List => "list",
         }
     }
 
@@ -79,8 +85,15 @@ impl Kind {
         match self {
             Kind::String => !sorted && matches!(&shape.columns[shape.key_len()..], [only] if !only.nullable),
             Kind::Hash => !sorted,
-            Kind::Zset => sorted,
+            Kind::Zset => sorted && !matches!(shape.form, Form::Set | Form::List),
+            Kind::Set => shape.form == Form::Set,
+            Kind::List => shape.form == Form::List,
         }
+    }
+
+    /// Whether a key is a partition, and not a row.
+    pub(crate) fn has_members(self) -> bool {
+        !matches!(self, Kind::String | Kind::Hash)
     }
 }
 
@@ -102,8 +115,10 @@ impl KeyBinding {
     }
 
     pub(crate) fn of(structure: &Structure) -> Self {
-        let kind = if Kind::Zset.holds(&structure.shape) {
-            Kind::Zset
+        let kind = if let Some(kind) =
+            [Kind::Zset, Kind::Set, Kind::List].into_iter().find(|kind| kind.holds(&structure.shape))
+        {
+            kind
         } else if structure.role == Role::Derived && Kind::String.holds(&structure.shape) {
             Kind::String
         } else {

@@ -47,11 +47,11 @@ pub(crate) fn profile(options: &Options) -> Profile {
     can.expiring_counters = true;
     can.journals = true;
     (can.modifications.by_key, can.modifications.creations) = (true, true);
-    can.scores = true;
+    (can.scores, can.sets, can.lists) = (true, true, true);
     if options.is_cluster() {
         (can.transactions, can.stamps) = (Transactions::SamePartition, Stamps::Receipts);
     } else {
-        (can.transactions, can.checks) = (Transactions::Anywhere, true);
+        (can.transactions, can.checks, can.intersections) = (Transactions::Anywhere, true, true);
         // A cluster's client sends a command again by itself, and the receipt that makes that safe holds no rows.
         (can.modifications.returning, can.modifications.trims) = (true, true);
         (can.modifications.picked_deletes, can.modifications.clears) = (PAGE_ROWS, Clears::Counting);
@@ -84,6 +84,8 @@ fn fitted() -> LatencyModel {
     latency.round_trip = LatencyModel::over_network(Duration::from_micros(97.0));
     latency.parallel_request = Duration::from_micros(0.0);
     latency.partition = Duration::from_micros(13.0);
+    // Timed apart, as the model of the fit has no intersection.
+    latency.joined_row = Duration::from_micros(0.1);
     latency.record_read = Duration::from_micros(6.4);
     latency.megabyte_read = Duration::from_micros(2200.0);
     latency.record_written = Duration::from_micros(48.0);

@@ -6,7 +6,7 @@ use std::ops::Bound;
 
 use nosql_model_core::request::Slice;
 use nosql_model_core::structure::{Expiry, Form, Shape};
-use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
+use nosql_model_core::value::{Decimal, Timestamp, Type, Uuid, Value};
 
 use crate::codec::values::hole;
 
@@ -75,12 +75,20 @@ impl Order {
     }
 
     /// A member's sort key, and its tail.
-    pub(crate) fn decode<'a>(&self, mut member: &'a [u8]) -> Option<(Vec<Value>, &'a [u8])> {
-        let values = self.parts.iter().enumerate().map(|(at, (ty, descends))| match self.is_bare_at(at) {
-            true => Value::from(std::str::from_utf8(std::mem::take(&mut member)).ok()?).fit(ty).ok(),
-            false => take_part(ty, *descends, &mut member),
-        });
-        Some((values.collect::<Option<_>>()?, member))
+    pub(crate) fn decode<'a>(&self, member: &'a [u8]) -> Option<(Vec<Value>, &'a [u8])> {
+        let mut key = Vec::new();
+        self.decode_into(member, &mut key).map(|tail| (key, tail))
+    }
+
+    /// Appends a member's sort key to a row, and gives its tail.
+    pub(crate) fn decode_into<'a>(&self, mut member: &'a [u8], row: &mut Vec<Value>) -> Option<&'a [u8]> {
+        for (at, (ty, descends)) in self.parts.iter().enumerate() {
+            row.push(match self.is_bare_at(at) {
+                true => take_bare(ty, std::mem::take(&mut member))?,
+                false => take_part(ty, *descends, &mut member)?,
+            });
+        }
+        Some(member)
     }
 
     /// The members of a slice that is read in that direction.
@@ -127,14 +135,15 @@ fn successor(mut prefix: Vec<u8>) -> Cut {
     Some(prefix)
 }
 
-/// Whether a column ends every member, and needs no mark there. A uuid can't start another, and a set by score looks for
-/// whole members only.
+/// Whether a column ends every member, and needs no mark there. A uuid can't start another, and a set, by score or in no
+/// order, looks for whole members only.
 pub(crate) fn can_be_bare(shape: &Shape, at: usize) -> bool {
     let column = &shape.columns[at];
     let is_last = at >= shape.partition_len && at + 1 == shape.key_len() && !column.nullable;
     is_last
         && match shape.form {
             Form::Scored => matches!(column.ty, Type::Uuid | Type::String | Type::Enum),
+            Form::Set => matches!(column.ty, Type::Uuid | Type::String | Type::Enum | Type::Int),
             _ => column.ty == Type::Uuid && shape.columns.len() == shape.key_len(),
         }
 }
@@ -143,8 +152,18 @@ fn bare(ty: &Type, value: &Value) -> Option<Vec<u8>> {
     match (value, ty) {
         (Value::Unbound(name), _) => Some(hole(name).into()),
         (Value::Text(text), Type::String | Type::Enum) => Some(text.clone().into()),
+        (Value::Int(number), Type::Int) => Some(number.to_string().into()),
         (Value::Uuid(_), Type::Uuid) => Some(value.to_json().as_str()?.into()),
         _ => None,
+    }
+}
+
+fn take_bare(ty: &Type, bytes: &[u8]) -> Option<Value> {
+    let text = std::str::from_utf8(bytes).ok()?;
+    match ty {
+        Type::Int => text.parse().ok().map(Value::Int),
+        Type::Uuid => text.parse().ok().map(|id: Uuid| Value::Uuid(id.into_bytes())),
+        _ => Some(text.into()),
     }
 }
 
@@ -201,9 +220,7 @@ fn take_part(ty: &Type, descends: bool, member: &mut &[u8]) -> Option<Value> {
             let value = f64::from_bits(if bits & SIGN_BIT == 0 { !bits } else { bits ^ SIGN_BIT });
             Value::Float(if descends { 0.0 - value } else { value })
         }
-        Type::Uuid => {
-            Value::Uuid(u128::from_str_radix(&text.replace('-', ""), 16).ok()?.to_be_bytes().map(|byte| byte ^ mask))
-        }
+        Type::Uuid => Value::Uuid(text.parse::<Uuid>().ok()?.into_bytes().map(|byte| byte ^ mask)),
         _ => return None,
     })
 }
@@ -247,9 +264,12 @@ fn mirror(byte: u8) -> u8 {
 
 fn parse_integer(bytes: &[u8]) -> Option<i128> {
     let negative = bytes.first()?.is_ascii_uppercase();
-    let digits = bytes.iter().skip_while(|byte| byte.is_ascii_alphabetic());
-    let digits: String = digits.map(|byte| char::from(if negative { mirror(*byte) } else { *byte })).collect();
-    let magnitude = i128::try_from(digits.parse::<u128>().ok()?).ok()?;
+    let mut digits = bytes.iter().skip_while(|byte| byte.is_ascii_alphabetic()).peekable();
+    digits.peek()?;
+    let magnitude = digits.try_fold(0_i128, |number, byte| {
+        let digit = char::from(if negative { mirror(*byte) } else { *byte }).to_digit(10)?;
+        number.checked_mul(10)?.checked_add(digit.into())
+    })?;
     Some(if negative { -magnitude } else { magnitude })
 }
 

@@ -22,7 +22,9 @@ pub(crate) fn name(binding: &KeyBinding, hash_tags: bool, partition: &[Value]) -
     match binding.kind {
         Kind::Hash => join(binding.stem.clone(), hash_tags, partition),
         // These have no field to carry the version in.
-        Kind::String | Kind::Zset => join(format!("{}:v{}", binding.stem, binding.version), hash_tags, partition),
+        Kind::String | Kind::Zset | Kind::Set | Kind::List => {
+            join(format!("{}:v{}", binding.stem, binding.version), hash_tags, partition)
+        }
     }
 }
 

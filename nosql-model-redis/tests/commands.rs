@@ -172,7 +172,7 @@ fn the_schema_script_is_pinned() {
     let (layout, library) = artifacts[0].text.split_once("FUNCTION LOAD REPLACE ").unwrap();
     let (library, entry) = library.split_once('\n').unwrap();
     assert_eq!(serde_json::from_str::<String>(library).unwrap(), artifacts[1].text);
-    assert!(artifacts[1].text.starts_with("#!lua name=nosql_model_v4\n"));
+    assert!(artifacts[1].text.starts_with("#!lua name=nosql_model_v5\n"));
     insta::assert_snapshot!([layout, entry].concat());
 }
 

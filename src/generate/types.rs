@@ -151,15 +151,20 @@ impl<'m> Types<'m> {
 
     /// Lets a struct be read from a row. A member of the kind `totals` is the one row of an include.
     pub(super) fn make_readable(&mut self, Declared { name, fields }: &Declared, members: &[Member]) {
-        let values = members.iter().map(|Member { name, kind, .. }| match *kind {
+        let values = Vec::from_iter(members.iter().map(|Member { name, kind, .. }| match *kind {
             "totals" => quote!(fields.take_only(#name)?),
             _ => quote!(fields.take(#name)?),
-        });
+        }));
         let binding = if members.is_empty() { quote!(_) } else { quote!(mut fields) };
         self.items.push(quote! {
             impl rt::FromValue for #name {
                 fn from_value(value: rt::Value) -> Result<Self, rt::ValueError> {
                     let #binding: rt::Fields = rt::FromValue::from_value(value)?;
+                    Ok(Self { #(#fields: #values,)* })
+                }
+
+                fn from_row(columns: &rt::Columns, row: Vec<rt::Value>) -> Result<Self, rt::ValueError> {
+                    let #binding = rt::Fields::of_row(columns, row);
                     Ok(Self { #(#fields: #values,)* })
                 }
             }

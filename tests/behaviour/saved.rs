@@ -53,7 +53,7 @@ fn stored_rows<B: Backend>(deployment: &Deployment<B>) -> Vec<(String, bool)> {
             for request in &requests {
                 let Request::Commit { mutations, .. } = request else { continue };
                 let commands = json!(deployment.codec.encode(request, NOW).unwrap()).to_string();
-                rows.push((commands.replace("_v4_commit", "_v1_commit"), !mutations[0].embedded.is_empty()));
+                rows.push((commands.replace("_v5_commit", "_v1_commit"), !mutations[0].embedded.is_empty()));
             }
             replies = store.answer(&requests, NOW).unwrap();
         };

@@ -29,7 +29,7 @@ fn enumerations(seeds: std::ops::Range<u64>, most: usize) -> Vec<(String, Enumer
 
 #[test]
 fn it_finds_the_optimum_and_no_layout_beats_the_lower_bound() {
-    let all = enumerations(0..62, 200);
+    let all = enumerations(0..90, 200);
     assert!(all.len() >= 20 && all.iter().any(|(_, found)| found.layouts > 100));
     for (case, found) in all {
         // The search takes no step that gains less than a billionth, and a few of those can add up.

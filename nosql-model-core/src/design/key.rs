@@ -50,6 +50,10 @@ pub enum ContainerKind<'a> {
     String,
     /// A sorted set for each partition.
     SortedSet,
+    /// A Redis set.
+    Set,
+    /// A Redis list.
+    List,
     /// Another, by its backend's word for it.
     Other(&'a str),
 }
@@ -107,6 +111,8 @@ impl StructureReport {
             "hash" => ContainerKind::Hash,
             "string" => ContainerKind::String,
             "zset" => ContainerKind::SortedSet,
+            "set" => ContainerKind::Set,
+            "list" => ContainerKind::List,
             other => ContainerKind::Other(other),
         }
     }

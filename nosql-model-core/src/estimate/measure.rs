@@ -174,6 +174,9 @@ impl Statistics<'_> {
             let period = [source, &[Term { truncate: Some(unit), ..time.clone() }]].concat();
             average[source.len()].packed = (rows / filled(&portions(&period), 1.0, rows).max(1.0)).max(1.0);
         }
+        if !shape.descending.is_empty() {
+            average[shape.partition_len].run = average_rows;
+        }
         let commonest = |factors: &[Portion]| factors.iter().map(|factor| factor.max).product::<f64>();
         let share = |factors: &[Portion], shards: f64| match tuples >= 1.0 && (shape.grouped || !has_one_row) {
             true => fullest(factors, shards, tuples) / tuples,

@@ -24,5 +24,4 @@ pub(crate) use statistics::Statistics;
 pub(crate) use variation::HotRecord;
 pub use variation::expected;
 #[cfg(feature = "design")]
-pub(crate) use work::TOMBSTONE_SHARE;
 pub use work::Work;

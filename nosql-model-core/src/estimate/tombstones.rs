@@ -1,7 +1,7 @@
 //! The deleted and expired rows that lie among a structure's live ones, on an engine that keeps their traces.
 
 use super::Statistics;
-use crate::model::{Change, Duration, FieldId};
+use crate::model::{Action, Change, Duration, FieldId};
 use crate::storage::structure::{Shape, Source, paths};
 
 impl Statistics<'_> {
@@ -20,10 +20,31 @@ impl Statistics<'_> {
         among.fold(0.0, f64::max)
     }
 
-    /// For each live row, those that deletes and moving keys have left behind.
-    pub(crate) fn deleted_among(&self, shape: &Shape, grace: Duration) -> f64 {
+    /// The records a second that come, go, or change in a way that moves a row of a ranking.
+    fn changes_to_totals(&self, shape: &Shape) -> f64 {
+        let moves = |action: &Action| match action.change {
+            Change::Update { .. } => {
+                shape.columns[..shape.key_len()].iter().flat_map(paths).any(|path| action.changes(path.first_part()))
+            }
+            _ => true,
+        };
+        let rates = self.model.writes().iter().flat_map(|write| {
+            let own = write
+                .actions()
+                .filter(|action| action.entity == shape.entity && (write.creation.is_some() || moves(action)));
+            own.map(|action| write.traffic.rate.get() * self.records_per_call(&write.action, action))
+        });
+        rates.sum()
+    }
+
+    /// For each of its live `rows`, those that deletes and moving keys have left behind.
+    pub(crate) fn deleted_among(&self, shape: &Shape, rows: f64, grace: Duration) -> f64 {
         if shape.grouped {
-            return 0.0;
+            return if shape.is_ranked() {
+                self.changes_to_totals(shape) * grace.seconds() / rows.max(1.0)
+            } else {
+                0.0
+            };
         }
         let deletes = self.model.writes().iter().flat_map(|write| {
             let own = write.actions().filter(|action| action.entity == shape.entity && action.change == Change::Delete);

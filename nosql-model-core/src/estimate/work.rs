@@ -3,7 +3,9 @@
 use crate::storage::profile::LatencyModel;
 
 /// What it takes to step over a tombstone, as a share of reading a row: it is not decoded or sent. Our own judgement.
-pub(crate) const TOMBSTONE_SHARE: f64 = 0.1;
+const TOMBSTONE_SHARE: f64 = 0.1;
+/// Likewise for a row that its index covers. It is measured on MongoDB; see docs/benchmarks.md.
+const COVERED_SHARE: f64 = 0.6;
 
 macro_rules! work {
     ($($(#[$doc:meta])* $field:ident,)*) => {
@@ -36,7 +38,9 @@ work! {
     joined_rows,
     /// Records examined.
     records_read,
-    /// Deleted and expired rows stepped over.
+    /// Of those, the ones that an index gives without their being fetched.
+covered_rows,
+/// Deleted and expired rows stepped over.
 tombstones,
 /// Bytes examined.
     bytes_read,
@@ -63,13 +67,18 @@ tombstones,
 }
 
 impl Work {
+    /// The rows that it examines, as so many that are fetched whole.
+    pub(crate) fn rows_fetched(&self) -> f64 {
+        self.records_read - self.covered_rows * (1.0 - COVERED_SHARE) + self.tombstones * TOMBSTONE_SHARE
+    }
+
     /// The seconds that one call of this much work takes.
     pub(crate) fn seconds(&self, latency: &LatencyModel) -> f64 {
         self.round_trips * latency.round_trip.seconds()
             + (self.requests + self.scattered - self.round_trips).max(0.0) * latency.parallel_request.seconds()
             + self.partitions * latency.partition.seconds()
             + self.joined_rows * latency.joined_row.seconds()
-            + (self.records_read + self.tombstones * TOMBSTONE_SHARE) * latency.record_read.seconds()
+            + self.rows_fetched() * latency.record_read.seconds()
             + self.bytes_read / 1e6 * latency.megabyte_read.seconds()
             + self.records_written * latency.record_written.seconds()
             + self.bytes_written / 1e6 * latency.megabyte_written.seconds()

@@ -75,12 +75,12 @@ impl Assessment {
     }
 
     fn find_used(&self) -> BTreeSet<StructureId> {
-        let written = self
-            .writes
-            .iter()
-            .flatten()
-            .flat_map(|plan| &plan.effects)
-            .filter(|effect| effect.entry.structure.unique || effect.entry.structure.counter);
+        let effects = || self.writes.iter().flatten().flat_map(|plan| &plan.effects);
+        let rankings = Vec::from_iter(effects().map(|it| &it.entry.structure).filter(|it| it.is_ranking()));
+        let is_ranked =
+            |totals: &crate::planner::Effect| rankings.iter().any(|it| it.shape.ranks(&totals.entry.structure.shape));
+        let written = effects()
+            .filter(|effect| effect.entry.structure.unique || effect.entry.structure.counter || is_ranked(effect));
         let read = self.estimates().flat_map(|estimate| &estimate.lookups).map(|lookup| lookup.entry.id);
         read.chain(written.map(|effect| effect.entry.id)).collect()
     }

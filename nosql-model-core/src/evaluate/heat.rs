@@ -283,6 +283,11 @@ impl Loads {
         let all_units = calls * lookup.partition_reads * usual.units;
         load.read_units += all_units;
         load.further_rows += calls * (lookup.rows - lookup.partition_reads).max(0.0);
+        if lookup.is_probe() {
+            let latency = &planner.engine.profile().latency;
+            load.further_rows += calls * lookup.probes() * latency.joined_row.seconds()
+                / latency.record_read.seconds().max(f64::EPSILON);
+        }
         load.strong_read_units += if lookup.plan.fetch.consistency == Consistency::Strong { all_units } else { 0.0 };
         load.scattered_read_units += if lookup.access >= Access::Scatter { all_units } else { 0.0 };
         let is_get = lookup.plan.method == Method::Get;

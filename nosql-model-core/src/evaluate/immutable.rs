@@ -18,7 +18,12 @@ pub(crate) fn immutable(schema: &Schema) -> Vec<Immutable> {
             KeyPart::Reference(hop) if model.holds(hop) && !model.owns(hop.reversed()) => Some(model.spell_hop(hop)),
             _ => None,
         };
-        for subject in shape.columns[..shape.key_len()].iter().flat_map(paths).filter_map(subject) {
+        for subject in shape.columns[..shape.key_len()]
+            .iter()
+            .filter(|column| !column.is_total())
+            .flat_map(paths)
+            .filter_map(subject)
+        {
             let structures = found.entry(subject).or_default();
             structures.extend((!structures.contains(&structure.name)).then(|| structure.name.clone()));
         }

@@ -76,7 +76,7 @@ pub(crate) fn read_report(
     (work.read_units, work.write_units) = loads.units();
     let base = PatternReport {
         access: estimate.access(),
-        records_examined: Some(rounded(work.records_read)),
+        records_examined: Some(rounded(estimate.lookups.iter().map(|lookup| lookup.rows + lookup.probes()).sum())),
         records_returned: Some(rounded(estimate.returned)),
         records_sorted: (estimate.sorted > 1.0).then(|| rounded(estimate.sorted)),
         ..unserved(&read.name, &read.traffic)

@@ -8,7 +8,7 @@ use crate::planner::{Catalog, Hazard, PlannedWrite, Planner};
 use crate::storage::structure::Schema;
 
 /// The least share of a write's time that a fact has to save to be worth a mention. Our own judgement.
-const WORTH_SAYING: f64 = 0.1;
+const WORTH_SAYING: f64 = 0.2;
 
 /// Why each journaled write is that, and what each fact that the model doesn't state would save in this layout.
 pub(crate) fn safety_decisions(
@@ -58,5 +58,5 @@ fn saving(planner: &Planner<'_>, write: &Write, plans: [&PlannedWrite; 2]) -> Op
     });
     let trips = if then.0 < now.0 { format!(", and from {} round trips to {}", now.0, then.0) } else { String::new() };
     (write.traffic.rate.get() > 0.0 && then.1 < now.1 * (1.0 - WORTH_SAYING))
-        .then(|| format!("bring a call from {:.2} ms to {:.2} ms{trips}", now.1, then.1))
+        .then(|| format!("bring a call from {:.1} ms to {:.1} ms{trips}", now.1, then.1))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::estimate::{HotRecord, SkewedRowCount, Statistics};
 use crate::model::{Hop, Term};
-use crate::planner::{JoinFlow, PlannedRead, RowFlow, StoredFlow};
+use crate::planner::{JoinFlow, LookupEstimate, PlannedRead, RowFlow, StoredFlow};
 
 /// How a lookup's traffic differs from what its usual run suggests.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +32,12 @@ pub(super) fn of_read(statistics: &Statistics<'_>, planned: &PlannedRead) -> Vec
     let (flow, mut all) = (&planned.flow, Vec::new());
     if let Some(stored) = &flow.stored {
         all.extend(stored.driver.iter().flat_map(|driver| repeated(statistics, driver, 1.0)));
-        all.extend(std::iter::repeat_n(of_own_lookup(statistics, flow, stored), stored.lookups));
+        let own = of_own_lookup(statistics, flow, stored);
+        let of = |lookup: &LookupEstimate| match lookup.is_probe() {
+            true => SkewAdjustment { partition_share: lookup.entry.measured.read_share, ..own },
+            false => own,
+        };
+        all.extend(planned.estimate.lookups.iter().skip(all.len()).take(stored.lookups).map(of));
     }
     let joins: Vec<&JoinFlow> = flow.joins.iter().filter(|join| !join.planned.estimate.lookups.is_empty()).collect();
     if !joins.is_empty() {

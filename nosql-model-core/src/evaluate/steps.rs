@@ -81,6 +81,11 @@ pub(super) fn read_step(estimate: &LookupEstimate) -> (String, Request) {
     let bounded = shape.columns.get(key.len());
     let prefix = key.split_off(shape.partition_len);
     let mut slice = Slice::new(key, prefix);
+    for (set, key) in &lookup.within {
+        let part =
+            |value: &KeyValue| if let KeyValue::One(operand) = value { hole(operand, "key") } else { Value::Null };
+        slice.within.push((*set, key.iter().map(part).collect()));
+    }
     for (condition, column) in lookup.range.iter().filter_map(|condition| Some((condition, bounded?))) {
         // A bound on a period becomes one on its first or last instant when the call is made.
         let edge = |operand: &Operand, side: &str| match (hole(operand, &column.name), condition.term.truncate) {

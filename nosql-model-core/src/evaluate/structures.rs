@@ -11,7 +11,7 @@ use crate::planner::{Catalog, CatalogEntry, EffectKind, Planner};
 use crate::storage::codec::Placement;
 use crate::storage::engine::{RunsRead, Usage};
 use crate::storage::request::Joined;
-use crate::storage::structure::{Column, Role, Shape, Source, copies, embeds};
+use crate::storage::structure::{Column, Form, Role, Shape, Source, copies, embeds};
 
 /// Whether its partition key says where its rows are.
 pub(super) fn is_partitioned(planner: &Planner<'_>, entry: &CatalogEntry) -> bool {
@@ -42,7 +42,11 @@ pub(crate) fn structure_report(
         let plans = assessment.writes_of(entry.id).filter(|(at, _)| model.writes().get(*at).is_some_and(chosen));
         let effects = plans.flat_map(|(_, plan)| &plan.effects).filter(|effect| effect.entry.id == entry.id);
         let kept = effects.map(|effect| if effect.is_in_commit() { Propagation::Atomic } else { Propagation::Inline });
-        if entry.index.is_some() { Propagation::Engine } else { kept.max().unwrap_or(Propagation::Inline) }
+        match () {
+            () if entry.index.is_some() => Propagation::Engine,
+            () if shape.form == Form::Recounted => Propagation::Stream,
+            () => kept.max().unwrap_or(Propagation::Inline),
+        }
     };
     let copy = |path: Path| {
         let changes = |write: &Write| write.actions().any(|action| action.changes(KeyPart::Field(path.field)));

@@ -15,7 +15,7 @@ use super::scheduler::all;
 use super::settle::{Pair, Settled, Settler, Subjects};
 use super::working_set::{Event, Identity, Time, WorkingSet};
 use super::write::Job;
-use super::{ExecutionError, Refresh, Result};
+use super::{ExecutionError, Refresh, Result, Stale};
 use crate::model::value::Value;
 use crate::model::{Action, Change, Clause, Condition, Disjunction, Hop, KeyPart, Path, Setting};
 use crate::plan::{PreRead, Subject};
@@ -149,16 +149,23 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// The records whose changed fields have streamed copies.
+    /// The records whose changed fields have streamed copies, and the groups that are to be counted again.
     pub(super) fn deferred(&self) -> Vec<Refresh> {
-        let streamed = self.job.session.executor.schema.streamed();
-        let changed = self.working_set.events.iter().filter_map(|event| match event {
-            Event::Field((entity, key), field) if streamed.contains(field) => {
-                Some(Refresh { entity: *entity, key: key.clone() })
+        let (executor, mut deferred) = (self.job.session.executor, Vec::new());
+        for event in self.working_set.events.iter().filter(|_| !self.job.write.action.is_loading) {
+            match event {
+                Event::Field((entity, key), field) => {
+                    let is_streamed = executor.schema.streamed().contains(field);
+                    deferred.extend(is_streamed.then(|| Refresh { stale: Stale::Copies(*entity), key: key.clone() }));
+                    deferred.extend(executor.recounts(*entity, key, Some(*field)));
+                }
+                Event::Existence((entity, key)) | Event::Reference((entity, key), _) => {
+                    deferred.extend(executor.recounts(*entity, key, None))
+                }
+                Event::Link(..) => {}
             }
-            _ => None,
-        });
-        changed.collect()
+        }
+        deferred
     }
 
     fn settler(&self) -> Settler<'_> {

@@ -26,7 +26,7 @@ impl Carried {
                 rows.collect::<Option<_>>().map(Reply::Found)
             }
             Request::Range { fetch, slices, reverse, .. } if *fetch == joined.fetch && *reverse == joined.reverse => {
-                let run = |Slice { partition, prefix, low, high, start }: &Slice| {
+                let run = |Slice { partition, prefix, low, high, start, .. }: &Slice| {
                     let is_whole = *low == Bound::Unbounded && *high == Bound::Unbounded && start.is_none();
                     runs.get(&[&partition[..], prefix].concat()).filter(|_| is_whole).cloned()
                 };

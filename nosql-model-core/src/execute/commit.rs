@@ -57,7 +57,8 @@ impl<'p> Patcher<'p> {
     /// What the working set does to the plan's structures. With `is_lenient`, rows that it can't work out are left out.
     pub(super) fn changes(self, copies: Copies<'_>, is_lenient: bool) -> Result<Changes> {
         let (executor, mut all) = (self.session.executor, Changes::new());
-        for (id, together) in &self.plan.structures {
+        // A ranking follows its totals as they are put.
+        for (id, together) in self.plan.structures.iter().filter(|(id, _)| !executor.schema[**id].is_ranking()) {
             let (structure, mode) = (
                 &executor.schema[*id],
                 Mode { copies, rewrites: !together || is_lenient || self.plan.settles(), is_lenient },
@@ -282,7 +283,8 @@ impl<'p> Patcher<'p> {
         for attempt in 0..ATTEMPTS {
             self.session.back_off(attempt);
             let Ok(Some(ready)) = self.ready(structure, change).await? else { return Ok(()) };
-            match self.session.send(&[ready]).await? {
+            match self.session.send(std::slice::from_ref(&ready)).await? {
+                None => return self.session.rerank(&ready.mutation).await,
                 Some(Obstacle::Unclear) => self = self.reading(),
                 Some(Obstacle::Stale) => {}
                 _ => return Ok(()),

@@ -29,8 +29,8 @@ impl Stored {
     /// The two rows, if they differ in a way that a read could tell.
     pub fn drift(self, shape: &Shape, now: Timestamp) -> Option<Self> {
         let is_emptied = |row: &Row| {
-            shape.grouped
-                && row[shape.key_len()..].iter().all(|total| total.as_f64().is_some_and(|total| total.abs() < ROUNDING))
+            let mut totals = shape.columns.iter().zip(row).filter(|(column, _)| column.is_total());
+            shape.grouped && totals.all(|(_, total)| total.as_f64().is_some_and(|total| total.abs() < ROUNDING))
         };
         let expected = self.expected.filter(|row| shape.is_live(row, now) && !shape.implies(row, now));
         // A list of groups may name one that has emptied, as totals may be left at zero.

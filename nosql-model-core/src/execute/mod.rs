@@ -7,6 +7,7 @@ pub mod call;
 mod calls;
 mod carried;
 mod claims;
+mod columns;
 mod commit;
 mod counter;
 mod cursor;
@@ -20,8 +21,10 @@ mod interval;
 mod journal;
 mod partition_reads;
 mod patch;
+mod ranking;
 mod read;
 mod reading;
+mod recount;
 mod rows;
 mod scheduler;
 mod settle;
@@ -35,6 +38,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 
 use call::{Call, Outcome, Page, Receipt};
+pub use columns::Columns;
 use cursor::CursorKey;
 #[doc(hidden)]
 pub use derive::{Fact, Records};
@@ -51,7 +55,7 @@ use crate::storage::ledger::LedgerError;
 use crate::storage::profile::Profile;
 use crate::storage::request::StoreError;
 use crate::storage::structure::journal::Journal;
-use crate::storage::structure::{Schema, StructureId};
+use crate::storage::structure::{Row, Schema, StructureId};
 
 /// Runs a layout's plans.
 #[derive(Debug)]
@@ -62,7 +66,11 @@ pub struct Executor {
     levels: Vec<NestingLevel>,
     /// For each structure, the bytes of a usual row, where a commit's limit counts whole rows.
     row_bytes: Vec<f64>,
+    /// Each ranking that writes keep, with the totals that it follows.
+    rankings: Vec<(StructureId, StructureId)>,
     plans: Plans,
+    /// Those of each of the model's reads.
+    columns: Vec<Columns>,
     /// The model's writes and its loaders, by name.
     writes: BTreeMap<String, Write>,
     /// The calls so far, so that those of one instant take different shards of a counter.
@@ -78,15 +86,21 @@ pub struct Written {
     pub outcome: Outcome,
     /// All that it tells its caller.
     pub receipt: Receipt,
-    /// The records whose copies are left to a stream's worker. A caller with no worker can refresh them itself.
+    /// What is left to a stream's worker. A caller with no worker can refresh that itself.
     pub deferred: Vec<Refresh>,
 }
 
-/// A record whose streamed copies may be out of date.
+/// A record whose streamed copies may be out of date, or a group whose recounted totals may be.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Refresh {
-    entity: EntityId,
+    stale: Stale,
     key: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Stale {
+    Copies(EntityId),
+    Group(StructureId),
 }
 
 /// Why a call has no result.
@@ -153,8 +167,10 @@ impl Executor {
         let writes = writes.map(|write| (write.name.clone(), write)).collect();
         let levels =
             schema.structures().map(|(_, structure)| NestingLevel::new(&schema.model, &structure.shape)).collect();
+        let rankings = schema.structures().filter_map(|(id, it)| Some((id, schema.ranked_by(it)?))).collect();
         let (turns, cursor_key) = Default::default();
-        Self { schema, profile, levels, row_bytes, plans, writes, turns, cursor_key }
+        let columns = schema.model.reads().iter().map(|read| Columns::of(&schema.model, &read.query)).collect();
+        Self { schema, profile, levels, row_bytes, rankings, columns, plans, writes, turns, cursor_key }
     }
 
     /// Whether a field lives in a counter.
@@ -196,16 +212,28 @@ impl Executor {
 
     /// Starts a read. Records that have expired by `now` are left out.
     pub fn read(&self, name: &str, call: &Call, now: Timestamp) -> Result<Execution<'_, Page>> {
+        self.start_read(name, call, now, |columns, page| Page {
+            records: page.records.into_iter().map(|row| columns.record(row)).collect(),
+            next: page.next,
+        })
+    }
+
+    /// Likewise, with the result that `finish` makes of a page of bare rows.
+    pub(crate) fn start_read<'e, T: 'e>(
+        &'e self,
+        name: &str,
+        call: &Call,
+        now: Timestamp,
+        finish: fn(&'e Columns, Page<Row>) -> T,
+    ) -> Result<Execution<'e, T>> {
         let reads = self.schema.model.reads();
-        let read = reads.binary_search_by(|read| read.name.as_str().cmp(name)).ok().map(|at| &reads[at]);
-        let (read, plan) = find(read, &self.plans.reads, name)?;
+        let at = reads.binary_search_by(|read| read.name.as_str().cmp(name)).ok();
+        let (read, plan) = find(at.map(|at| &reads[at]), &self.plans.reads, name)?;
         let parameters = inputs::read_parameters(self.schema.model(), read, call)?;
-        let cursor = call.cursor.clone();
-        Ok(Execution::start(
-            self,
-            now,
-            move |session| async move { session.page(read, plan, &parameters, cursor).await },
-        ))
+        let (cursor, columns) = (call.cursor.clone(), &self.columns[at.unwrap_or_default()]);
+        Ok(Execution::start(self, now, move |session| async move {
+            Ok(finish(columns, session.page(read, plan, &parameters, cursor).await?))
+        }))
     }
 
     /// Starts a write, or one of the model's [loaders](crate::Model::loaders).
@@ -255,19 +283,35 @@ impl Executor {
         })
     }
 
-    /// Starts to recompute a record's streamed copies from its home. Doing so twice is harmless.
+    /// Starts to recompute a record's streamed copies from its home, or a group's totals. Doing so twice is harmless.
     pub fn refresh(&self, refresh: &Refresh, now: Timestamp) -> Result<Execution<'_, ()>> {
-        let plan = self.plans.refreshes.get(&refresh.entity);
-        let plan = plan.ok_or_else(|| ExecutionError::Unserved("refresh".to_owned()))?;
-        let refresh = refresh.clone();
-        Ok(Execution::start(self, now, move |session| async move { session.refresh(plan, refresh).await }))
+        let (key, unserved) = (refresh.key.clone(), || ExecutionError::Unserved("refresh".to_owned()));
+        Ok(match refresh.stale {
+            Stale::Copies(entity) => {
+                let plan = self.plans.refreshes.get(&entity).ok_or_else(unserved)?;
+                Execution::start(self, now, move |session| async move { session.refresh(plan, (entity, key)).await })
+            }
+            Stale::Group(totals) => {
+                let plan = self.plans.recounts.get(&totals).ok_or_else(unserved)?;
+                Execution::start(self, now, move |session| async move { session.recount(totals, plan, &key).await })
+            }
+        })
     }
 
-    /// The refresh for a changed row of a [watched](Schema::is_watched) structure, of which only the key counts.
-    pub fn refresh_for(&self, structure: StructureId, row: &[Value]) -> Option<Refresh> {
-        let shape = &self.schema.structures.get(structure.index()).filter(|_| self.schema.is_watched(structure))?.shape;
+    /// The refreshes for a changed row of a [watched](Schema::is_watched) structure, or for a row of
+    /// [recounted](Schema::recounted) totals. Only its key counts.
+    pub fn refreshes_for(&self, structure: StructureId, row: &[Value]) -> Vec<Refresh> {
+        let Some(shape) = self.schema.structures.get(structure.index()).map(|it| &it.shape) else { return Vec::new() };
+        if let Some(key) = row.get(..shape.key_len()).filter(|_| self.plans.recounts.contains_key(&structure)) {
+            return vec![Refresh { stale: Stale::Group(structure), key: key.to_vec() }];
+        }
         let key = self.schema.model[shape.entity].key.iter().map(|path| row.get(shape.find(path)?).cloned());
-        Some(Refresh { entity: shape.entity, key: key.collect::<Option<_>>()? })
+        let Some(key) = self.schema.is_watched(structure).then(|| key.collect::<Option<Vec<_>>>()).flatten() else {
+            return Vec::new();
+        };
+        let has_copies = self.schema.streamed.iter().any(|field| self.schema.model[*field].entity == shape.entity);
+        let copies = has_copies.then(|| Refresh { stale: Stale::Copies(shape.entity), key: key.clone() });
+        self.recounts(shape.entity, &key, None).chain(copies).collect()
     }
 }
 

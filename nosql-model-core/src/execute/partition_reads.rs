@@ -5,16 +5,24 @@ use std::ops::{Bound, RangeBounds};
 
 use super::interval::{as_column, interval};
 use super::read::{Scope, compare};
-use super::scheduler::{Session, Task, all};
+use super::scheduler::{Session, Task, all, both};
 use super::{ExecutionError, Result};
 use crate::model::Condition;
 use crate::model::value::{Timestamp, Value};
 use crate::plan::{Cell, KeyValue, Lookup, Method, Stream};
 use crate::storage::request::{Fetch, Joined, Reply, Request, Slice, Start};
-use crate::storage::structure::{CLOCK_SKEW, Column, Form, Row, Shape, Source, shard_of};
+use crate::storage::structure::{CLOCK_SKEW, Column, Form, Row, Shape, Source, StructureId, shard_of};
 
 /// The most partition reads of one lookup. It stops a range of centuries from asking for every hour in it.
 pub const MOST_PARTITION_READS: usize = 100_000;
+
+/// Which of a lookup's time buckets are meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Buckets {
+    All,
+    /// Those that are known without reading their list.
+    Implied,
+}
 
 struct PartitionRead {
     slice: Slice,
@@ -33,6 +41,8 @@ pub(super) struct Reader<'a> {
     waiting: VecDeque<Vec<Slice>>,
     /// How many buckets to open next. It doubles, so that a sparse past takes few rounds.
     stride: usize,
+    /// The first batch, if it has been read already.
+    ready: Vec<Row>,
 }
 
 fn unexpected(reply: &Reply) -> ExecutionError {
@@ -51,8 +61,11 @@ impl<'e> Session<'e> {
 
     async fn get_with(&self, fetch: Fetch, keys: Vec<Vec<Value>>, joined: &[Joined]) -> Result<Vec<Option<Row>>> {
         let width = self.shape(&fetch).columns.len();
+        let asked = keys.len();
         match self.ask_with(Request::Get { fetch, keys }, joined).await {
-            Reply::Found(rows) if rows.iter().flatten().all(|row| row.len() == width) => Ok(rows),
+            Reply::Found(rows) if rows.len() == asked && rows.iter().flatten().all(|row| row.len() == width) => {
+                Ok(rows)
+            }
             other => Err(unexpected(&other)),
         }
     }
@@ -73,9 +86,11 @@ impl<'e> Session<'e> {
                 let keys = slices.into_iter().map(|slice| [slice.partition, slice.prefix].concat()).collect();
                 Ok(self.get_with(fetch, keys, &lookup.joined).await?.into_iter().flatten().collect())
             }
-            Method::Count => match self.ask(Request::Count { fetch, slices }).await {
-                Reply::Counts(counts) => Ok(counts.into_iter().map(|count| vec![Value::Int(count as i64)]).collect()),
-                other => Err(unexpected(&other)),
+            Method::Count => match (slices.len(), self.ask(Request::Count { fetch, slices }).await) {
+                (asked, Reply::Counts(counts)) if counts.len() == asked => {
+                    Ok(counts.into_iter().map(|count| vec![Value::Int(count as i64)]).collect())
+                }
+                (_, other) => Err(unexpected(&other)),
             },
             _ => self.read_out((&fetch, &lookup.joined), slices).await,
         }
@@ -105,7 +120,10 @@ impl<'e> Session<'e> {
         let (shape, slices) =
             (self.shape(fetch), partition_reads.iter().map(|partition_read| partition_read.slice.clone()).collect());
         let runs = match self.ask_with(Request::Range { fetch: fetch.clone(), slices, reverse, limit }, joined).await {
-            Reply::Runs(runs) if runs.iter().flat_map(|run| &run.rows).all(|row| row.len() == shape.columns.len()) => {
+            Reply::Runs(runs)
+                if runs.len() == partition_reads.len()
+                    && runs.iter().flat_map(|run| &run.rows).all(|row| row.len() == shape.columns.len()) =>
+            {
                 runs
             }
             other => return Err(unexpected(&other)),
@@ -122,16 +140,21 @@ impl<'e> Session<'e> {
 
     /// One slice for each partition read of a lookup.
     pub(super) async fn slices(&self, lookup: &Lookup, scope: &Scope<'_>) -> Result<Vec<Slice>> {
+        self.slices_in(lookup, scope, Buckets::All).await
+    }
+
+    async fn slices_in(&self, lookup: &Lookup, scope: &Scope<'_>, buckets: Buckets) -> Result<Vec<Slice>> {
         let shape = self.shape(&lookup.fetch);
-        let scopes = match &lookup.driver {
+        let keys: BTreeSet<Vec<Value>> = match &lookup.driver {
             Some((plan, numbers)) => {
                 let rows: BTreeSet<Row> = self.query(plan, scope.with(Vec::new()), None).await?.into_iter().collect();
-                rows.into_iter().map(|row| scope.and(numbers.iter().copied().zip(row))).collect()
+                let scopes = Vec::from_iter(rows.into_iter().map(|row| scope.and(numbers.iter().copied().zip(row))));
+                let keys =
+                    scopes.iter().map(|scope| Box::pin(self.keys(lookup, scope, buckets)) as Task<'_, _>).collect();
+                all(keys).await?.into_iter().flatten().collect()
             }
-            None => vec![scope.clone()],
+            None => self.keys(lookup, scope, buckets).await?.into_iter().collect(),
         };
-        let keys = scopes.iter().map(|scope| Box::pin(self.keys(lookup, scope)) as Task<'_, _>).collect();
-        let keys: BTreeSet<Vec<Value>> = all(keys).await?.into_iter().flatten().collect();
         let (low, high) = match shape.columns[..shape.key_len()].get(lookup.key.len()) {
             Some(column) => match interval(column, &lookup.range, |operand| scope.value(operand)) {
                 Some(interval) => interval,
@@ -139,15 +162,30 @@ impl<'e> Session<'e> {
             },
             None => (Bound::Unbounded, Bound::Unbounded),
         };
+        let Some(within) = self.sets(lookup, scope) else { return Ok(Vec::new()) };
         let slices = keys.into_iter().map(|mut partition| {
             let prefix = partition.split_off(shape.partition_len);
-            Slice { low: low.clone(), high: high.clone(), ..Slice::new(partition, prefix) }
+            Slice { low: low.clone(), high: high.clone(), within: within.clone(), ..Slice::new(partition, prefix) }
         });
         Ok(slices.filter(|slice| !slice.is_empty()).collect())
     }
 
+    /// The other sets of an intersection; `None` if an absent value names one, which is then empty.
+    fn sets(&self, lookup: &Lookup, scope: &Scope<'_>) -> Option<Vec<(StructureId, Vec<Value>)>> {
+        let part = |(value, column): (&KeyValue, &Column)| {
+            let KeyValue::One(operand) = value else { return None };
+            let value = scope.value(operand);
+            Some(if let Source::Term(term) = &column.source { term.apply(value) } else { value.clone() })
+                .filter(|it| !it.is_null())
+        };
+        let set = |(id, key): &(StructureId, Vec<KeyValue>)| {
+            Some((*id, key.iter().zip(&self.executor.schema[*id].shape.columns).map(part).collect::<Option<_>>()?))
+        };
+        lookup.within.iter().map(set).collect()
+    }
+
     /// Each combination of the values that a lookup gives its key columns.
-    async fn keys(&self, lookup: &Lookup, scope: &Scope<'_>) -> Result<Vec<Vec<Value>>> {
+    async fn keys(&self, lookup: &Lookup, scope: &Scope<'_>, buckets: Buckets) -> Result<Vec<Vec<Value>>> {
         let shape = self.shape(&lookup.fetch);
         let mut choices: Vec<Vec<Value>> = Vec::new();
         for (at, (value, column)) in lookup.key.iter().zip(&shape.columns).enumerate() {
@@ -175,7 +213,10 @@ impl<'e> Session<'e> {
                 .filter(|other| *other != at && !matches!(shape.columns[*other].source, Source::Shard { .. }));
             let rest: Vec<Vec<Value>> = rest.map(|other| choices[other].clone()).collect();
             choices[at] = match directory {
-                Some(directory) => self.listed_buckets(directory, combinations(&rest)?, range, scope).await?,
+                Some(directory) => {
+                    let partitions = if buckets == Buckets::All { combinations(&rest)? } else { Vec::new() };
+                    self.listed_buckets(directory, partitions, range, scope).await?
+                }
                 None => periods(&shape.columns[at], range, scope, self.oldest_live(shape, at)),
             };
         }
@@ -226,7 +267,7 @@ impl<'e> Session<'e> {
         shape.is_live(row, self.now)
     }
 
-    /// A reader of a lookup's rows in `order`, from `cursor` on or a little before it.
+    /// A reader of a lookup's rows in `order`, from `cursor` on or a little before it. It is first asked for `wanted`.
     pub(super) async fn reader<'a>(
         &'a self,
         lookup: &'a Lookup,
@@ -234,9 +275,29 @@ impl<'e> Session<'e> {
         stream: Stream,
         scope: &Scope<'_>,
         cursor: Option<&[Value]>,
+        wanted: Option<usize>,
+    ) -> Result<Reader<'a>> {
+        let open = |slices| self.reader_of(slices, lookup, order, stream, cursor);
+        let is_ahead = |value: &KeyValue| matches!(value, KeyValue::Buckets { directory: Some(list), .. } if self.shape(list).form == Form::Ahead);
+        if lookup.driver.is_some() || !lookup.key.iter().any(is_ahead) {
+            return open(self.slices(lookup, scope).await?);
+        }
+        // Such a list seldom has a row, so it is read beside the first rows and not before them.
+        let implied = self.slices_in(lookup, scope, Buckets::Implied).await?;
+        let mut reader = open(implied.clone())?;
+        let (ready, slices) = both(Box::pin(reader.next(self, wanted)), Box::pin(self.slices(lookup, scope))).await?;
+        if slices == implied { Ok(Reader { ready, ..reader }) } else { open(slices) }
+    }
+
+    fn reader_of<'a>(
+        &'a self,
+        mut slices: Vec<Slice>,
+        lookup: &'a Lookup,
+        order: &'a [(Cell, bool)],
+        stream: Stream,
+        cursor: Option<&[Value]>,
     ) -> Result<Reader<'a>> {
         let shape = self.shape(&lookup.fetch);
-        let mut slices = self.slices(lookup, scope).await?;
         let position = cursor.map(|cursor| &cursor[..stream.sort_parts]).filter(|position| !position.is_empty());
         if let Some(position) = position {
             let fits = |(value, column): (&Value, &Column)| {
@@ -270,7 +331,16 @@ impl<'e> Session<'e> {
             }
             None => waiting.push_back(slices),
         }
-        Ok(Reader { lookup, shape, order, reverse: stream.reverse, open: Vec::new(), waiting, stride: 1 })
+        Ok(Reader {
+            lookup,
+            shape,
+            order,
+            reverse: stream.reverse,
+            open: Vec::new(),
+            waiting,
+            stride: 1,
+            ready: Vec::new(),
+        })
     }
 }
 
@@ -283,7 +353,7 @@ impl PartitionRead {
 impl Reader<'_> {
     /// The next rows, no more than `wanted`; none at the end.
     pub(super) async fn next(&mut self, session: &Session<'_>, wanted: Option<usize>) -> Result<Vec<Row>> {
-        let mut batch = Vec::new();
+        let mut batch = std::mem::take(&mut self.ready);
         while batch.is_empty() {
             self.open.retain(|partition_read| !(partition_read.is_spent && partition_read.rows.is_empty()));
             if self.open.is_empty() {
@@ -298,6 +368,9 @@ impl Reader<'_> {
                 self.open.iter_mut().filter(|partition_read| partition_read.rows.is_empty()).collect();
             if !empty.is_empty() {
                 session.fill((&self.lookup.fetch, &self.lookup.joined), empty, self.reverse, wanted).await?;
+            }
+            if let [only] = &mut self.open[..] {
+                batch.extend(only.rows.drain(..wanted.unwrap_or(usize::MAX).min(only.rows.len())));
             }
             // A row is next only while every partition read that has more shows its own next row.
             while wanted.is_none_or(|wanted| batch.len() < wanted)
@@ -325,6 +398,9 @@ fn too_many() -> ExecutionError {
 fn combinations(choices: &[Vec<Value>]) -> Result<Vec<Vec<Value>>> {
     if choices.iter().map(|values| values.len() as f64).product::<f64>() > MOST_PARTITION_READS as f64 {
         return Err(too_many());
+    }
+    if choices.iter().all(|values| values.len() == 1) {
+        return Ok(vec![choices.concat()]);
     }
     Ok(choices.iter().fold(vec![Vec::new()], |keys, values| {
         keys.iter()

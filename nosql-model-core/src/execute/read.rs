@@ -3,13 +3,13 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 
-use super::call::{Cursor, Page, Record};
+use super::call::{Cursor, Page};
 use super::counter::summed;
 use super::group::group;
 use super::scheduler::{Session, Task, all, both};
 use super::{ExecutionError, Result};
 use crate::model::value::Value;
-use crate::model::{Aggregate, Include, Model, Operand, Query, Read, Test};
+use crate::model::{Operand, Read, Test};
 use crate::plan::{Cell, Choice, Edge, Input, Join, JoinKind, KeyValue, Lookup, Method, QueryPlan};
 use crate::storage::structure::{Row, Shape, band};
 
@@ -80,7 +80,7 @@ impl Session<'_> {
         plan: &QueryPlan,
         parameters: &Parameters,
         cursor: Option<Cursor>,
-    ) -> Result<Page> {
+    ) -> Result<Page<Row>> {
         let (scope, limit) = (Scope { parameters, outer: Vec::new() }, read.limit(parameters));
         let plan =
             plan.variants.iter().find(|(switches, _)| scope.gives(switches)).map_or(plan, |(_, variant)| variant);
@@ -92,9 +92,7 @@ impl Session<'_> {
         let last = tuples.last().filter(|_| read.paged && Some(tuples.len()) == limit);
         let unsealed = || ExecutionError::Internal("a cursor can't be sealed".to_owned());
         let next = last.map(|tuple| key().seal(&read.name, &plan.order, tuple).ok_or_else(unsealed)).transpose()?;
-        let rows = self.complete(plan, &scope, tuples).await?;
-        let model = self.executor.schema.model();
-        Ok(Page { records: records(model, &read.query, rows), next })
+        Ok(Page { records: self.complete(plan, &scope, tuples).await?, next })
     }
 
     /// A plan's output rows, under its own limit unless another is given.
@@ -186,13 +184,15 @@ impl Session<'_> {
                 tuples = self.merge(plan, branches, scope, limit, cursor).await?;
             }
             (Input::Stored { lookup, .. }, Some(stream), _) => {
-                let mut reader = self.reader(lookup, &plan.order, stream, scope, cursor).await?;
                 let mut overfetch = stream.overfetch;
+                let asked = |wanted: usize, overfetch: f64| {
+                    ((wanted as f64 * overfetch).ceil() as usize).min(LARGEST_BATCH.max(wanted))
+                };
+                let mut reader = self
+                    .reader(lookup, &plan.order, stream, scope, cursor, limit.map(|limit| asked(limit, overfetch)))
+                    .await?;
                 while limit.is_none_or(|limit| tuples.len() < limit) {
-                    let wanted = limit.map(|limit| limit - tuples.len());
-                    let asked = wanted
-                        .map(|wanted| ((wanted as f64 * overfetch).ceil() as usize).min(LARGEST_BATCH.max(wanted)));
-                    let rows = reader.next(self, asked).await?;
+                    let rows = reader.next(self, limit.map(|limit| asked(limit - tuples.len(), overfetch))).await?;
                     if rows.is_empty() {
                         break;
                     }
@@ -327,37 +327,4 @@ impl Session<'_> {
         });
         Ok(joined.collect())
     }
-}
-
-/// Names an output row's values.
-fn records(model: &Model, query: &Query, rows: Vec<Row>) -> Vec<Record> {
-    let names = (query.select.iter().map(|path| model.spell(path)))
-        .chain(query.group_by.iter().map(|term| model.spell_term(term)))
-        .chain(query.shown_aggregates().iter().map(|aggregate| aggregate.name.clone()));
-    let names = Vec::from_iter(names);
-    let record = |mut row: Row| {
-        let included =
-            row.split_off(if query.includes.is_empty() { row.len() } else { query.select.len().min(row.len()) });
-        let mut named = Record::new();
-        named.extend(names.iter().cloned().zip(row));
-        for (Include { route, query }, rows) in query.includes.iter().zip(included) {
-            let mut rows = Vec::from_iter(elements(rows).into_iter().map(elements));
-            // A missing relative on the way leaves no row even for a whole-set aggregate, which always has one.
-            if rows.is_empty() && query.group_by.is_empty() && !query.aggregates.is_empty() {
-                let of_nothing =
-                    |it: &Aggregate| if it.function.path().is_none() { Value::Int(0) } else { Value::Null };
-                rows.push(query.aggregates.iter().map(of_nothing).collect());
-            }
-            named.insert(
-                model.spell_route(route),
-                Value::List(records(model, query, rows).into_iter().map(Value::Map).collect()),
-            );
-        }
-        named
-    };
-    rows.into_iter().map(record).collect()
-}
-
-fn elements(list: Value) -> Vec<Value> {
-    if let Value::List(items) = list { items } else { Vec::new() }
 }

@@ -95,6 +95,8 @@ impl View<'_> {
                 Source::Shard { count, of } => {
                     vec![shard_of(&of.iter().map(|path| self.known(tuple, path)).collect::<Result<Vec<_>>>()?, *count)]
                 }
+                // The row has its share there.
+                Source::Total(_) => vec![Value::Null],
                 _ => Vec::new(),
             };
             values.sort();
@@ -110,8 +112,9 @@ impl View<'_> {
 
     /// The whole row of a tuple; in a group, the tuple's own share of the totals.
     pub(super) fn row(&self, tuple: &[Identity], key: &[Value]) -> Result<Row> {
-        let rest = self.shape.columns[key.len()..].iter().map(|column| {
+        let values = self.shape.columns.iter().enumerate().map(|(at, column)| {
             Ok(match &column.source {
+                _ if at < key.len() && !column.is_total() => key[at].clone(),
                 Source::Term(term) => term.apply(&self.known(tuple, &term.path)?),
                 Source::Total(Total::Present(path)) => Value::Int(i64::from(!self.known(tuple, path)?.is_null())),
                 Source::Total(Total::Sum(path)) => {
@@ -125,7 +128,7 @@ impl View<'_> {
                 Source::Element(_) | Source::Shard { .. } | Source::Journal | Source::WriteTime => Value::Null,
             })
         });
-        key.iter().cloned().map(Ok).chain(rest).collect()
+        values.collect()
     }
 
     /// The rows of an embed, for the relatives that are known.

@@ -2,7 +2,7 @@
 //!
 //! Plans run as futures that only this module polls, so they read as straight-line code and need no runtime.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::future::{Future, poll_fn};
 use std::hash::{BuildHasher, RandomState};
 use std::pin::Pin;
@@ -36,7 +36,7 @@ pub enum Progress<T> {
 pub(super) struct Mailbox {
     pub(super) carried: Carried,
     asked: Vec<(u64, Request)>,
-    answered: HashMap<u64, Reply>,
+    answered: BTreeMap<u64, Reply>,
     tickets: u64,
     pause: Duration,
     promised: Vec<Mutation>,
@@ -140,7 +140,7 @@ pub(super) async fn both<A: Send, B: Send>(a: Task<'_, A>, b: Task<'_, B>) -> Re
 struct Share {
     ticket: u64,
     request: usize,
-    /// `None` for a request that is never merged.
+    /// `None` for a request that was not merged.
     positions: Option<Vec<usize>>,
 }
 
@@ -170,10 +170,17 @@ impl<'e, T> Execution<'e, T> {
     }
 
     /// Goes on with a reply to each request of the last round; the first time, with none.
-    pub fn resume(&mut self, replies: Vec<Reply>) -> Result<Progress<T>> {
+    pub fn resume(&mut self, mut replies: Vec<Reply>) -> Result<Progress<T>> {
         let mut task = self.task.take().ok_or_else(|| ExecutionError::BadReply("the call has ended".to_owned()))?;
         if replies.len() != self.awaited {
             return Err(ExecutionError::BadReply(format!("{} replies to {} requests", replies.len(), self.awaited)));
+        }
+        if let [Share { ticket, positions: None, .. }] = self.shares[..]
+            && let Some(whole) = replies.pop()
+        {
+            // A lone request has its reply to itself, which spares the rows a copy.
+            self.session.mailbox().answered.insert(ticket, whole);
+            self.shares.clear();
         }
         for share in self.shares.drain(..) {
             let whole = &replies[share.request];
@@ -247,6 +254,17 @@ fn batch(asked: Vec<(u64, Request)>) -> (Vec<Request>, Vec<Share>) {
             })
         };
         more.into_iter().map(position).collect()
+    }
+    let is_one = |request: &Request| match request {
+        Request::Get { keys, .. } => keys.len() == 1,
+        Request::Range { slices, .. } | Request::Count { slices, .. } => slices.len() == 1,
+        _ => false,
+    };
+    if let [(ticket, request)] = &asked[..]
+        && is_one(request)
+    {
+        let share = Share { ticket: *ticket, request: 0, positions: None };
+        return (asked.into_iter().map(|(_, request)| request).collect(), vec![share]);
     }
     let (mut requests, mut shares) = (Vec::<Request>::new(), Vec::new());
     let (mut seen_keys, mut seen_slices, mut readers) =

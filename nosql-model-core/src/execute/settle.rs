@@ -12,7 +12,7 @@ use super::read::Parameters;
 use super::rows::Tuple;
 use super::scheduler::{Session, all};
 use super::working_set::{Event, Identity, Time, WorkingSet};
-use super::{ExecutionError, Refresh, Result};
+use super::{ExecutionError, Result};
 use crate::model::value::Value;
 use crate::model::{Action, Change, Hop, KeyPart, Model, Write};
 use crate::plan::{PreRead, Reread, Subject, WritePlan};
@@ -69,16 +69,16 @@ pub(super) struct Settler<'a> {
 }
 
 impl Session<'_> {
-    pub(super) async fn refresh(&self, plan: &WritePlan, refresh: Refresh) -> Result<()> {
+    pub(super) async fn refresh(&self, plan: &WritePlan, record: Identity) -> Result<()> {
         let (model, parameters) = (self.executor.schema.model(), Parameters::new());
         let reads: Vec<&PreRead> = plan.target.iter().chain(&plan.holders).collect();
-        let found = all(reads.iter().map(|read| self.pre_read(read, &parameters, &refresh.key)).collect()).await?;
+        let found = all(reads.iter().map(|read| self.pre_read(read, &parameters, &record.1)).collect()).await?;
         if found.iter().any(Vec::is_empty) {
             return Ok(());
         }
         let mut working_set = WorkingSet::new(model);
         reads.iter().zip(&found).for_each(|(read, rows)| _ = working_set.learn_rows(read, rows));
-        let record = (refresh.entity, refresh.key);
+
         for field in self.executor.schema.streamed().iter().filter(|field| model[**field].entity == record.0) {
             working_set.renew(&record, *field);
         }

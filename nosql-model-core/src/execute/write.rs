@@ -106,6 +106,14 @@ impl<'a> Job<'a> {
             Some(Stop::KeyTaken | Stop::ValueTaken) => Outcome::Duplicate,
             Some(Stop::NoParent) => Outcome::MissingParent,
         };
+        // An earlier sending of this call may be why it stops, and may have been cut off before its recounts.
+        if outcome != Outcome::Applied
+            && !self.write.action.is_loading
+            && !self.session.executor.plans.recounts.is_empty()
+            && let Ok(Some(key)) = self.key()
+        {
+            tally.deferred.extend(self.session.executor.recounts(self.write.action.entity, &key, None));
+        }
         Ok(Written {
             receipt: tally.receipt(self.write, outcome.clone()),
             outcome,

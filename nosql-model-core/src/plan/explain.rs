@@ -43,6 +43,15 @@ impl Plans {
                         printer.section(title, |printer| printer.write(plan));
                     }
                 }
+                for (id, plan) in self
+                    .recounts
+                    .iter()
+                    .filter(|(id, _)| write.actions().any(|it| it.entity == schema[**id].shape.entity))
+                {
+                    printer.section(format!("later, count a group of {}", schema[*id].name), |printer| {
+                        printer.query(plan, &Outer::new())
+                    });
+                }
             }
         }
         Some(Explain(printer.lines))
@@ -198,7 +207,8 @@ impl<'a> Printer<'a> {
         };
         let strong = if lookup.fetch.consistency == Consistency::Strong { ", strong" } else { "" };
         let walks = if lookup.walks_buckets { ", bucket by bucket" } else { "" };
-        let name = &self.schema[lookup.fetch.structure].name;
+        let sets = [lookup.fetch.structure].into_iter().chain(lookup.within.iter().map(|(set, _)| *set));
+        let name = Vec::from_iter(sets.map(|id| self.schema[id].name.as_str())).join(" ∩ ");
         self.line(format_args!("{verb} {name} [{bounds}]{strong}{walks}"));
     }
 

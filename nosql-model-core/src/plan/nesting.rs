@@ -36,10 +36,13 @@ pub(crate) struct EmbedLevel {
 
 impl NestingLevel {
     pub(crate) fn new(model: &Model, shape: &Shape) -> Self {
-        let placing: Vec<Path> = shape.columns[..shape.key_len()].iter().flat_map(paths).cloned().collect();
+        let is_placing = |at: usize| at < shape.key_len() && !shape.columns[at].is_total();
+        let placing = Vec::from_iter(
+            (0..shape.key_len()).filter(|at| is_placing(*at)).flat_map(|at| paths(&shape.columns[at])).cloned(),
+        );
         let (mut keys, mut values) = (placing.clone(), Vec::new());
         keys.extend(shape.filter.iter().map(|condition| condition.term.path.clone()));
-        for (at, column) in shape.columns.iter().enumerate().skip(shape.key_len()) {
+        for (at, column) in shape.columns.iter().enumerate().filter(|(at, _)| !is_placing(*at)) {
             let decides = shape.grouped || shape.expiry.iter().any(|expiry| expiry.column == at);
             if decides { &mut keys } else { &mut values }.extend_from_slice(paths(column));
         }
@@ -61,7 +64,7 @@ impl NestingLevel {
         let mut entities: BTreeSet<EntityId> = nodes.iter().map(|route| model.end(shape.entity, route)).collect();
         entities.extend(embeds.iter().flat_map(|embed| &embed.level.entities));
         let (expands, nodes) = (shape.expands.clone(), nodes.into_iter().collect());
-        let has_totals = shape.grouped && shape.columns.len() > shape.key_len();
+        let has_totals = shape.grouped && !shape.is_directory();
         Self { entity: shape.entity, has_totals, keys, values, placing, expands, nodes, embeds, entities }
     }
 

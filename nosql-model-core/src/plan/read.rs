@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::value::{TimeUnit, Value};
 use crate::model::{Condition, Operand, Test};
 use crate::storage::request::{Fetch, Joined};
+use crate::storage::structure::StructureId;
 
 /// One slot of a tuple, perhaps truncated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +154,9 @@ pub(crate) struct Lookup {
     /// What the plan's joins will ask for, and the engine brings along.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) joined: Vec<Joined>,
+    /// The other sets that a row has to be in, each with its partition key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) within: Vec<(StructureId, Vec<KeyValue>)>,
 }
 
 impl Lookup {

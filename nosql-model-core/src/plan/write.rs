@@ -12,7 +12,7 @@ use crate::storage::structure::{Shape, StructureId};
 
 /// The version of saved plans. Raise it when their shape or meaning changes, or when the planner made wrong ones:
 /// a saved layout is then planned again.
-pub(crate) const PLAN_VERSION: u32 = 6;
+pub(crate) const PLAN_VERSION: u32 = 7;
 
 /// How many of a write's records are under way at a time, where each has a commit of its own. Our own judgement.
 pub(crate) const RECORDS_AT_ONCE: usize = 16;
@@ -27,6 +27,9 @@ pub(crate) struct Plans {
     pub(crate) writes: BTreeMap<String, WritePlan>,
     /// For each entity with streamed fields, what brings their copies up to date.
     pub(crate) refreshes: BTreeMap<EntityId, WritePlan>,
+    /// For each structure of recounted totals, the read of those of one group. Its outer values are the group's key.
+    #[serde(default)]
+    pub(crate) recounts: BTreeMap<StructureId, Arc<QueryPlan>>,
 }
 
 /// What a write reads first, and what it may change. It lists no edits: the executor derives those from the rows.

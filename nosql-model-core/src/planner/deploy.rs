@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Catalog, Effect, EffectKind, PlanRequest, PlannedPreRead, PlannedWrite, Planner};
 use crate::model::Write;
 use crate::plan::{Plans, PreRead, Reread, WritePlan};
+use crate::storage::structure::Form;
 
 impl Planner<'_> {
     /// Plans the model's reads, writes and [loaders](crate::Model::loaders), and leaves out those that have no plan.
@@ -18,8 +19,12 @@ impl Planner<'_> {
         });
         let write = |write: Write| Some((write.name.clone(), self.plan_write(catalog, &write)?.bare()));
         let refresh = |entity| Some((entity, self.plan_refresh(catalog, entity)?.bare()));
+        let recounted = catalog.structures.iter().filter(|entry| entry.structure.shape.form == Form::Recounted);
+        let recounts = recounted
+            .filter_map(|entry| Some((entry.id, self.count_group(catalog, &entry.structure.shape)?.plan.clone())));
         Plans {
             reads: reads.collect(),
+            recounts: recounts.collect(),
             writes: model.writes().iter().cloned().chain(model.loaders()).filter_map(write).collect(),
             refreshes: catalog.streamed.iter().map(|field| model[*field].entity).filter_map(refresh).collect(),
         }

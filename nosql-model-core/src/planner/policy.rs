@@ -157,7 +157,7 @@ impl CostPolicy for DefaultPolicy {
             (work.round_trips, weights.round_trip),
             (work.partitions, weights.partition),
             (work.joined_rows, weights.joined_row),
-            (work.records_read + work.tombstones * crate::estimate::TOMBSTONE_SHARE, weights.record_read),
+            (work.rows_fetched(), weights.record_read),
             (work.bytes_read / 1e3, weights.kilobyte_read),
             (work.read_units, weights.read_unit),
             (work.records_written, weights.record_written),

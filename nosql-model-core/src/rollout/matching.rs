@@ -86,7 +86,8 @@ fn can_take_over((old_model, old): (&Model, &Shape), (model, new): (&Model, &Sha
         });
         column.path().is_some() && (is_own && is_new_field && is_derivable || is_new_reference)
     };
-    let holds_all = (!old.grouped && old.form == Form::Rows) || old.columns.len() == new.columns.len();
+    let holds_all =
+        (!old.grouped && matches!(old.form, Form::Rows | Form::List)) || old.columns.len() == new.columns.len();
     holds_all
         && new.columns.iter().all(|column| match old.find_name(&column.name) {
             Some(at) => describe(old_model, &old.columns[at]) == describe(model, column),

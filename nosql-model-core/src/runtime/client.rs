@@ -181,8 +181,9 @@ impl<B: Backend, S: AsyncStore<B>> Client<B, S> {
     /// One page of a read, as [`Record`](crate::call::Record)s or as a type of your own.
     pub async fn read<R: FromValue>(&self, name: &str, call: &Call) -> Result<Page<R>, ExecutionError> {
         let now = (self.clock)();
-        let Page { records, next } = self.run(self.deployment.executor.read(name, call, now)?, now).await?;
-        let records = records.into_iter().map(|record| R::from_value(Value::Map(record))).collect::<Result<_, _>>();
+        let reading = self.deployment.executor.start_read(name, call, now, |columns, page| (columns, page))?;
+        let (columns, Page { records, next }) = self.run(reading, now).await?;
+        let records = records.into_iter().map(|row| R::from_row(columns, row)).collect::<Result<_, _>>();
         let unexpected = |problem| ExecutionError::UnexpectedRow { read: name.to_owned(), problem };
         Ok(Page { records: records.map_err(|error| unexpected(error.to_string()))?, next })
     }

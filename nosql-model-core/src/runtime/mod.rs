@@ -22,6 +22,7 @@ pub use keys::StoredKey;
 pub use typed::{Fields, FromValue, ToValue};
 
 pub use crate::design::DesignError;
+pub use crate::execute::Columns;
 pub use crate::execute::ExecutionError;
 pub use crate::execute::call::{Call, Cursor, Outcome, Page, Receipt};
 pub use crate::model::value::{Date, Decimal, Timestamp, Uuid, Value, ValueError};

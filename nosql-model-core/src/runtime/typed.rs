@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::execute::Columns;
 use crate::execute::call::Record;
 use crate::model::value::{Date, Decimal, Timestamp, Uuid, Value, ValueError};
 
@@ -36,17 +37,58 @@ pub trait ToValue {
 pub trait FromValue: Sized {
     /// Converts nothing: a value of another type is an error.
     fn from_value(value: Value) -> Result<Self, ValueError>;
+
+    /// The same for a row of a result. By default that is made into a map first, which [`Fields::of_row`] spares.
+    fn from_row(columns: &Columns, row: Vec<Value>) -> Result<Self, ValueError> {
+        Self::from_value(Value::Map(columns.record(row)))
+    }
+
+    /// The same for each entry of a map.
+    #[doc(hidden)]
+    fn from_entries(entries: Record) -> Result<BTreeMap<String, Self>, ValueError> {
+        entries.into_iter().map(|(key, item)| Ok((key, Self::from_value(item)?))).collect()
+    }
+
+    /// The same for the rows of an include.
+    #[doc(hidden)]
+    fn from_rows(columns: &Columns, rows: Value) -> Result<Self, ValueError> {
+        Self::from_value(columns.records(rows))
+    }
 }
 
 /// The values of one row, to be taken by name.
 #[derive(Clone, Debug)]
-pub struct Fields(Record);
+pub struct Fields(Held);
+
+#[derive(Clone, Debug)]
+enum Held {
+    Named(Record),
+    /// Values are mostly taken in their order, so the search for a name starts at `next`.
+    Row {
+        columns: Columns,
+        values: Vec<Value>,
+        next: usize,
+    },
+}
 
 impl Fields {
-    /// The value of a selected path, term or aggregate, or the rows of an include.
+    /// The values of a row that [`FromValue::from_row`] is given.
+    pub fn of_row(columns: &Columns, values: Vec<Value>) -> Self {
+        Self(Held::Row { columns: columns.clone(), values, next: 0 })
+    }
+
+    /// The value of a selected path, term or aggregate, or the rows of an include. Each can be taken once.
     pub fn take<T: FromValue>(&mut self, name: &str) -> Result<T, ValueError> {
-        let value = self.0.remove(name).ok_or_else(|| ValueError::new("the row", format!("one with `{name}`")))?;
-        T::from_value(value).map_err(|error| ValueError::new(error.found, format!("{}, in `{name}`", error.expected)))
+        let taken = match &mut self.0 {
+            Held::Named(record) => record.remove(name).map(T::from_value),
+            Held::Row { columns, values, next } => columns.find(name, *next).and_then(|(at, included)| {
+                let value = std::mem::take(values.get_mut(at)?);
+                *next = at + 1;
+                Some(if let Some(columns) = included { T::from_rows(columns, value) } else { T::from_value(value) })
+            }),
+        };
+        let taken = taken.ok_or_else(|| ValueError::new("the row", format!("one with `{name}`")))?;
+        taken.map_err(|error| ValueError::new(error.found, format!("{}, in `{name}`", error.expected)))
     }
 
     /// The one row of an include that aggregates with no `group_by`.
@@ -59,7 +101,11 @@ impl Fields {
 
 impl FromValue for Fields {
     fn from_value(value: Value) -> Result<Self, ValueError> {
-        Record::from_value(value).map(Self)
+        Record::from_value(value).map(Held::Named).map(Self)
+    }
+
+    fn from_row(columns: &Columns, row: Vec<Value>) -> Result<Self, ValueError> {
+        Ok(Self::of_row(columns, row))
     }
 }
 
@@ -99,6 +145,10 @@ impl FromValue for Value {
     fn from_value(value: Value) -> Result<Self, ValueError> {
         Ok(value)
     }
+
+    fn from_entries(entries: Record) -> Result<Record, ValueError> {
+        Ok(entries)
+    }
 }
 
 impl ToValue for Value {
@@ -126,6 +176,10 @@ impl<T: FromValue> FromValue for Vec<T> {
             other => Err(ValueError::new(other, "a list")),
         }
     }
+
+    fn from_rows(columns: &Columns, rows: Value) -> Result<Self, ValueError> {
+        columns.rows(rows).map(|row| T::from_row(columns, row)).collect()
+    }
 }
 
 impl<T: ToValue> ToValue for Vec<T> {
@@ -137,7 +191,7 @@ impl<T: ToValue> ToValue for Vec<T> {
 impl<T: FromValue> FromValue for BTreeMap<String, T> {
     fn from_value(value: Value) -> Result<Self, ValueError> {
         match value {
-            Value::Map(entries) => entries.into_iter().map(|(key, item)| Ok((key, T::from_value(item)?))).collect(),
+            Value::Map(entries) => T::from_entries(entries),
             other => Err(ValueError::new(other, "a map")),
         }
     }

@@ -167,7 +167,14 @@ impl<'a> Assembler<'a> {
                 .iter()
                 .any(|(catalog_key, _)| matches!(catalog_key, CatalogKey::Field(field) if counted.contains(field)))
         };
+        let is_followed = |shape: &Shape| structures.clone().any(|it| it.structure.is_followable(shape.entity));
         structures.clone().all(|held| match held.structure.role {
+            _ if held.structure.is_ranking()
+                && !structures.clone().any(|it| held.structure.shape.ranks(&it.structure.shape)) =>
+            {
+                false
+            }
+            _ if held.structure.shape.form == Form::Recounted && !is_followed(&held.structure.shape) => false,
             Role::Home if indexes(held.id) as f64 > self.planner.engine.profile().limits.indexes.get() => false,
             _ => held.structure.counter || !holds_counted(held),
         })
@@ -206,7 +213,12 @@ impl<'a> Assembler<'a> {
             guarded: base.is_none() && (recipe.0.guarded || self.is_guarded(&recipe.0)),
             ..self.with_keyed_embeds(&recipe.0, base)
         };
-        let draft = self.repaired(&definition, base).map(Rc::new);
+        // A set or a list gives way to what it can't hold.
+        let in_rows = || {
+            matches!(definition.form, Form::Set | Form::List)
+                .then(|| Definition { form: Form::Rows, ..definition.clone() })
+        };
+        let draft = self.repaired(&definition, base).or_else(|| self.repaired(&in_rows()?, base)).map(Rc::new);
         self.built.borrow_mut().insert(recipe, draft.clone());
         draft
     }
@@ -221,6 +233,7 @@ impl<'a> Assembler<'a> {
             capabilities.accumulates(&shape) && (shape.outlasts().is_some() || writers.any(is_exact))
         };
         capabilities.stamps == Stamps::Clock
+            && !definition.key().any(|part| matches!(part, Part::Total(_)))
             && !definition.counter
             && definition.content.totals.as_ref().is_some_and(|totals| !totals.is_empty())
             && !model.has_approximate_totals(definition.entity)

@@ -101,7 +101,14 @@ fn describe(planner: &Planner<'_>, definition: &Definition, is_index: bool) -> S
     let what = match () {
         () if definition.role == Role::Home && definition.expands(model).is_empty() => "the home of",
         () if definition.role == Role::Home => "the links of",
-        () if definition.key().any(|part| matches!(part, Part::Total(_))) => "an index of the totals of",
+        () if definition.key().any(|part| matches!(part, Part::Total(_))) => {
+            if is_index {
+                "an index of the totals of"
+            } else {
+                "a ranking of the totals of"
+            }
+        }
+        () if definition.form == Form::Recounted => "totals, which a worker counts, of",
         () if definition.form.band_width() > 1 => &format!("totals by bands of {} of", definition.form.band_width()),
         () if content.totals.is_some() => "totals of",
         () if is_index => "an index of",
@@ -115,7 +122,12 @@ fn describe(planner: &Planner<'_>, definition: &Definition, is_index: bool) -> S
         !(is_index && planner.engine.profile().capabilities.indexes_hold_all) && definition.role != Role::Home;
     let extras = Some(extras(model, content)).filter(|extras| holds_values && !extras.is_empty());
     let with = extras.map_or(String::new(), |extras| format!(" with {}", extras.join(" and ")));
-    format!("{what} {} by {}{filter}{with}", model[definition.entity].name, key(planner, definition))
+    format!(
+        "{what} {} by {}{filter}{with}{}",
+        model[definition.entity].name,
+        key(planner, definition),
+        held_as(definition)
+    )
 }
 
 pub(super) fn change(planner: &Planner<'_>, change: &LayoutChange) -> String {
@@ -124,7 +136,9 @@ pub(super) fn change(planner: &Planner<'_>, change: &LayoutChange) -> String {
         LayoutChange::Home(definition @ Definition { form: Form::Packed(unit), .. }) => {
             format!("a home keyed by {}, with a record for each {}", key(planner, definition), unit.name())
         }
-        LayoutChange::Home(definition) => format!("a home of its own, keyed by {}", key(planner, definition)),
+        LayoutChange::Home(definition) => {
+            format!("a home of its own, keyed by {}{}", key(planner, definition), held_as(definition))
+        }
         LayoutChange::Inside(hop) if model.is_link(*hop) => {
             format!("references inside {}", model[model.source(*hop)].name)
         }
@@ -139,8 +153,18 @@ pub(super) fn change(planner: &Planner<'_>, change: &LayoutChange) -> String {
                 model[*entity].name
             )
         }
-        LayoutChange::Derived(definition, maintainer) => {
-            describe(planner, definition, *maintainer != Maintainer::Application)
-        }
+        LayoutChange::Derived(definition, maintainer) => describe(
+            planner,
+            definition,
+            !matches!(maintainer, Maintainer::Application | Maintainer::ApplicationFromTotals),
+        ),
+    }
+}
+
+fn held_as(definition: &Definition) -> &'static str {
+    match definition.form {
+        Form::Set => ", in sets",
+        Form::List => ", in lists",
+        _ => "",
     }
 }

@@ -149,6 +149,9 @@ impl State<'_> {
             Form::Packed(unit) => {
                 format!("the rows are only added, so those of one source and {} can share a record", unit.name())
             }
+            _ if home.partition.is_empty() && !self.assembler.planner.engine.profile().capabilities.unpartitioned => {
+                format!("there are few enough records for one partition{serves}")
+            }
             _ if is_unusual(model, home) => {
                 format!("no write changes these fields, so the records can live in this order{serves}")
             }

@@ -15,6 +15,7 @@ mod describe;
 pub(crate) mod enumerate;
 mod exhaust;
 mod explain;
+mod forms;
 mod groups;
 mod kept;
 pub(crate) mod names;
@@ -54,6 +55,8 @@ enum Maintainer {
     EngineFromLinks,
     /// The engine, as an index of the totals that it puts in order.
     EngineFromTotals,
+    /// The writes, from the totals that it puts in order.
+    ApplicationFromTotals,
 }
 
 /// One thing that an option puts in the layout.
@@ -117,5 +120,8 @@ fn descend<'a>(assembler: &'a Assembler<'a>, space: &'a Space<'a>) -> Option<Des
     }
     space.shuns_locks.set(true);
     let mut other = Descent::run(State::plainest(assembler, space)?);
-    Some(if other.state.total_with_locks().beats(&descent.state.total_with_locks()) { other } else { descent })
+    let shuns = other.state.total_with_locks().beats(&descent.state.total_with_locks());
+    // The winner's alternatives are judged as it was.
+    space.shuns_locks.set(shuns);
+    Some(if shuns { other } else { descent })
 }

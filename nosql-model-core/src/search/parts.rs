@@ -130,12 +130,10 @@ impl<'m> Parts<'m> {
             Maintainer::Application => None,
             Maintainer::EngineFromRecords => Some(*self.homes.get(&definition.entity)?),
             Maintainer::EngineFromLinks => Some(links?.0),
-            Maintainer::EngineFromTotals => {
-                let mut totals = definition.clone();
-                totals.content.sort.retain(|(part, _)| !matches!(part, Part::Total(_)));
-                totals.content.sort.iter_mut().for_each(|(_, descending)| *descending = false);
+            Maintainer::EngineFromTotals | Maintainer::ApplicationFromTotals => {
+                let totals = definition.unranked();
                 definition.guarded = false;
-                self.add(&totals, Maintainer::Application)
+                self.add(&totals, Maintainer::Application).filter(|_| maintainer == Maintainer::EngineFromTotals)
             }
         };
         let shares = |(held, held_base): &(Definition, Option<usize>)| {
@@ -149,6 +147,12 @@ impl<'m> Parts<'m> {
         held.content.absorb(&definition.content);
         held.unique |= definition.unique;
         held.guarded |= definition.guarded;
+        held.form = match (held.form, definition.form) {
+            // What two options share has to serve both.
+            (Form::Set | Form::Recounted, wanted) if held.role != Role::Home => wanted,
+            (Form::Rows, Form::List) if held.role != Role::Home => Form::List,
+            (form, _) => form,
+        };
         let base = *base;
         if let Some(base) = base.filter(|_| self.planner.engine.profile().capabilities.scores) {
             self.structures[base].0.form = Form::Scored;
@@ -187,6 +191,17 @@ impl<'m> Parts<'m> {
         Some(at)
     }
 
+    /// Gives a ranking all the totals that the structure which it follows has come to keep.
+    fn follow_totals(&mut self, at: usize) {
+        let (ranking, None) = &self.structures[at] else { return };
+        if ranking.key().any(|part| matches!(part, Part::Total(_))) {
+            let totals = ranking.unranked();
+            if let Some((held, _)) = self.structures.iter().find(|(held, _)| held.same_rows(&totals)) {
+                self.structures[at].0.content.totals = held.content.totals.clone();
+            }
+        }
+    }
+
     /// Nests the records that live inside others, and gives each index its base's embeds.
     pub(super) fn finish(&mut self, indexes_hold_all: bool) {
         fn nest(model: &Model, content: &mut Content, inside: &BTreeMap<EntityId, (Hop, Content)>) {
@@ -203,6 +218,7 @@ impl<'m> Parts<'m> {
             nest(self.model, &mut self.structures[*home].0.content, &self.inside);
         }
         for at in 0..self.structures.len() {
+            self.follow_totals(at);
             let Some(base) = self.structures[at].1 else { continue };
             let base = self.structures[base].0.clone();
             let index = &mut self.structures[at].0;
@@ -219,6 +235,14 @@ impl<'m> Parts<'m> {
 }
 
 impl Definition {
+    /// The totals that it puts in order, keyed by their groups.
+    fn unranked(&self) -> Definition {
+        let mut totals = self.clone();
+        totals.content.sort.retain(|(part, _)| !matches!(part, Part::Total(_)));
+        totals.content.sort.iter_mut().for_each(|(_, descending)| *descending = false);
+        totals
+    }
+
     /// The many-to-many hop whose links are its rows, if they are.
     pub(super) fn link(&self, model: &Model) -> Option<Hop> {
         self.expanded_hop(model).filter(|hop| model.is_link(*hop))

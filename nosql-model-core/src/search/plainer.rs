@@ -1,13 +1,13 @@
 //! Giving up what is unusual or extra, and saves too little for that.
 
-use super::LayoutChange;
 use super::descent::{DESCENT_STEPS, Descent};
 use super::outcome::Outcome;
 use super::state::{Entry, Score, State};
+use super::{LayoutChange, Maintainer};
 use crate::model::Model;
 use crate::storage::structure::Definition;
 
-/// The share of its own patterns' cost that an unusual key, or one more structure, has to save. Our own judgement: the
+/// The share of its own patterns' cost that an unusual key, a wider index or one more structure has to save. Our own judgement: the
 /// estimates are no better than this.
 pub(super) const MARGIN: f64 = 0.1;
 
@@ -16,6 +16,14 @@ pub(super) fn is_unusual(model: &Model, home: &Definition) -> bool {
     let key = &model[home.entity].key;
     let is_rekeyed = home.key().any(|part| part.plain().is_none_or(|path| !key.contains(path)));
     home.expands(model).is_empty() && is_rekeyed
+}
+
+/// Whether an option is the index that `wide` is, without the fields that end its key to cover a read.
+fn is_narrower(option: &[LayoutChange], wide: &Definition, by: Maintainer) -> bool {
+    let [LayoutChange::Derived(narrow, Maintainer::EngineFromRecords)] = option else { return false };
+    by == Maintainer::EngineFromRecords
+        && (&narrow.partition, &narrow.content.filter) == (&wide.partition, &wide.content.filter)
+        && wide.content.sort.strip_prefix(&narrow.content.sort[..]).is_some_and(|added| !added.is_empty())
 }
 
 impl Descent<'_> {
@@ -30,6 +38,11 @@ impl Descent<'_> {
                     self.rearrange(at, 0, |other| !other.is_home())
                         && self.state.structures() <= before
                         && !self.state.slows_a_read()
+                }
+                [LayoutChange::Derived(wide, by)] if variable.options.iter().any(|it| is_narrower(it, wide, *by)) => {
+                    let narrow = variable.options.iter().position(|it| is_narrower(it, wide, *by));
+                    narrow.is_some_and(|narrow| self.state.attempt(at, narrow).is_some())
+                        && self.state.structures() <= before
                 }
                 [LayoutChange::Derived(..) | LayoutChange::Counter(_), ..] if chosen > 0 => {
                     self.state.attempt(at, 0).is_some() && self.state.structures() < before

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::candidates::Keys;
 use super::cover::{Cover, Coverer};
+use super::forms;
 use super::groups::Groups;
 use super::{LayoutChange, Maintainer};
 use crate::design::Alternative;
@@ -63,7 +64,11 @@ impl<'a> Space<'a> {
         let coverer = Coverer { planner, policies, keys: &keys, vetoed: Default::default() };
         let variable = |subject: String, read: Option<(usize, EntityId)>, options: Vec<Vec<LayoutChange>>| {
             let mut distinct = Vec::new();
-            options.into_iter().for_each(|option| distinct.extend((!distinct.contains(&option)).then_some(option)));
+            let formed = Vec::from_iter(options.iter().flat_map(|option| forms::of_option(planner, option)));
+            options
+                .into_iter()
+                .chain(formed)
+                .for_each(|option| distinct.extend((!distinct.contains(&option)).then_some(option)));
             let (read, finds) = read.unzip();
             Variable { subject, read, finds, options: distinct, vetoed: coverer.vetoed.take() }
         };
@@ -332,6 +337,7 @@ fn serving(coverer: &Coverer<'_>, request: &PlanRequest) -> Vec<Vec<LayoutChange
         let ranking = coverer.keys.of_ranking(request).map(|index| Definition { guarded, ..index });
         options.extend(ranking.map(|index| vec![LayoutChange::Derived(index, Maintainer::EngineFromTotals)]));
     }
+    options.extend(forms::serving(coverer, request));
     if coverer.planner.engine.profile().capabilities.indexes_hold_all {
         let indexes = coverer.keys.of_embedded(request).into_iter();
         options.extend(indexes.map(|index| vec![LayoutChange::Derived(index, Maintainer::EngineFromRecords)]));

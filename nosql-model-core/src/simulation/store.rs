@@ -98,9 +98,9 @@ impl<'s> SteppedStore<'s> {
         let (requests, now) = (std::slice::from_ref(request), self.stage.now);
         let mutations = request.mutations();
         let stored = |rows: &MemoryStore, it: &Mutation| rows.row(it.structure, rows.key(it)).cloned();
-        let watched = mutations.iter().filter_map(|it| {
-            Some((it, self.stage.executor.refresh_for(it.structure, &it.row)?, stored(&self.rows, it)))
-        });
+        let watched = mutations.iter().filter(|it| self.stage.executor.schema().is_watched(it.structure));
+        let watched =
+            watched.map(|it| (it, self.stage.executor.refreshes_for(it.structure, &it.row), stored(&self.rows, it)));
         let watched = Vec::from_iter(watched);
         let reply = match request {
             Request::Range { fetch, .. } if self.lags && self.rows.access(fetch.structure).lags => {
@@ -114,7 +114,7 @@ impl<'s> SteppedStore<'s> {
         };
         // A stream says nothing of a write that changes nothing.
         let changed = watched.into_iter().filter(|(it, _, before)| stored(&self.rows, it) != *before);
-        self.stream.extend(changed.map(|(_, refresh, _)| refresh));
+        self.stream.extend(changed.flat_map(|(_, refreshes, _)| refreshes));
         Ok(reply?.pop().ok_or("the store gave no reply")?)
     }
 }

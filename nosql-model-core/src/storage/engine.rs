@@ -50,6 +50,8 @@ pub struct IndexAccess {
     pub scatters: bool,
     /// An entry holds only the key, and the engine fetches the base row for the rest.
     pub fetches_base: bool,
+    /// It doesn't for a read that wants nothing but the key.
+    pub covers: bool,
     /// The backend writes its key into the base row, so an update needs all the key's inputs.
     pub composed_key: bool,
     /// It is only the order in which its base is kept, so nothing is stored or written for it.
@@ -78,6 +80,8 @@ pub struct Extent {
     pub repeats: f64,
     /// For the time that ends the key of a [packed](crate::structure::Form::Packed) structure: the rows of one record.
     pub packed: f64,
+    /// For the first column of a sort key, on average: the rows of a partition.
+    pub run: f64,
     /// The columns of one embedded row.
     pub nested: Vec<Extent>,
 }

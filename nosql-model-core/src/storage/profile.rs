@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pricing::Pricing;
 use super::request::{Edit, Guard, Joins, Modifications, Mutation};
-use super::structure::{Embed, Shape, Source};
+use super::structure::{Embed, Form, Shape, Source};
 use crate::model::value::Type;
 use crate::model::{ByteSize, Count, Duration, Model, Share};
 
@@ -119,6 +119,8 @@ pub struct Capabilities {
     pub tombstones: Option<Tombstones>,
     /// An index gives every column of its base.
     pub indexes_hold_all: bool,
+    /// Some of those [cover](crate::backend::IndexAccess::covers) reads, so it can pay to end a key with what they select.
+    pub indexes_cover: bool,
     /// The kinds of index that a layout can choose between, if the engine has several.
     pub index_kinds: &'static [&'static str],
     /// A unique index refuses duplicates. Otherwise each value is claimed by a row of its own.
@@ -141,6 +143,12 @@ pub struct Capabilities {
     pub scores: bool,
     /// It can [pack](crate::structure::Form::Packed) the rows of a period into one record.
     pub packs: bool,
+    /// It can keep a structure as [sets](crate::structure::Form::Set).
+    pub sets: bool,
+    /// One request gives the rows that are in each of several such sets.
+    pub intersections: bool,
+    /// It can keep a structure as [lists](crate::structure::Form::List).
+    pub lists: bool,
     /// It can accumulate integer and decimal totals.
     pub counters: bool,
     /// It can accumulate floats, and increment them.
@@ -189,7 +197,7 @@ impl Capabilities {
                 && (column.ty != Type::Float || self.float_counters)
         });
         self.counters
-            && !shape.guarded
+            && !(shape.guarded || shape.is_ranked() || shape.form == Form::Recounted)
             && !totals.is_empty()
             && adds
             && (shape.expiry.is_empty() || self.expiring_counters || shape.outlasts().is_some())

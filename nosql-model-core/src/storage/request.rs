@@ -117,6 +117,9 @@ pub struct Slice {
     pub high: Bound<Value>,
     /// Where to resume, in the direction of travel.
     pub start: Option<Start>,
+    /// For a whole [set](crate::structure::Form::Set): the other sets that a row's sort key has to be in, each with its
+    /// partition key. Empty unless the engine has [intersections](crate::backend::Capabilities::intersections).
+    pub within: Vec<(StructureId, Vec<Value>)>,
 }
 
 /// A position within a [`Slice`].
@@ -139,7 +142,7 @@ impl Start {
 impl Slice {
     /// All rows of a partition whose sort keys begin with `prefix`.
     pub fn new(partition: Vec<Value>, prefix: Vec<Value>) -> Self {
-        Self { partition, prefix, low: Bound::Unbounded, high: Bound::Unbounded, start: None }
+        Self { partition, prefix, low: Bound::Unbounded, high: Bound::Unbounded, start: None, within: Vec::new() }
     }
 
     /// All rows whose keys begin with `values`, which hold the whole partition key.

@@ -69,7 +69,11 @@ impl<'a> Requests<'a> {
             return Request::Get { fetch, keys: self.rows.rng.some(keys.into_iter().collect(), count) };
         }
         let mut slices: Vec<Slice> = (0..count.min(12)).map(|_| self.slice(store, id)).collect();
-        if capabilities.counts && shape.expiry.is_empty() && shape.form == Form::Rows && self.rows.rng.chance(0.15) {
+        if capabilities.counts
+            && shape.expiry.is_empty()
+            && matches!(shape.form, Form::Rows | Form::Set | Form::List)
+            && self.rows.rng.chance(0.15)
+        {
             slices.iter_mut().for_each(|slice| slice.start = None);
             return Request::Count { fetch: Fetch { columns: Vec::new(), ..fetch }, slices };
         }
@@ -106,7 +110,11 @@ impl<'a> Requests<'a> {
         let (shape, row) = (self.shape(id), self.sample(store, id));
         let partition = row[..shape.partition_len].to_vec();
         if store.access(id).unordered {
-            return Slice::new(partition, Vec::new());
+            let intersects =
+                shape.form == Form::Set && self.profile.capabilities.intersections && self.rows.rng.chance(0.4);
+            let within =
+                Vec::from_iter(intersects.then(|| (id, self.sample(store, id)[..shape.partition_len].to_vec())));
+            return Slice { within, ..Slice::new(partition, Vec::new()) };
         }
         let deep = self.rows.rng.chance(0.5);
         let depth = if deep { self.rows.rng.below(shape.descending.len() + 1) } else { 0 };

@@ -56,6 +56,11 @@ impl DynamoCodec {
         &self.tables
     }
 
+    /// Whether the worker also has to hear of records that come and go.
+    pub fn has_recounts(&self) -> bool {
+        self.schema.recounted().next().is_some()
+    }
+
     /// The watched structure that a key from `table`'s stream belongs to, and a row that holds only that key.
     pub fn changed(&self, table: &str, key: &Item) -> Option<(StructureId, Row)> {
         let mut watched = self.all().filter(|found| found.table.name == table && self.schema.is_watched(found.id));

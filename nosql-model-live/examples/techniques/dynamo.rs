@@ -6,11 +6,11 @@ use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region};
 use aws_sdk_dynamodb::types::AttributeValue;
 use aws_sdk_dynamodb::types::AttributeValue::S;
 use futures_util::future::try_join;
-use nosql_model::runtime::{Call, Client};
+use nosql_model::runtime::Client;
 use nosql_model_live::dynamo::{DynamoDriver, DynamoTransport};
 
 use crate::{
-    Place, Result, block_on, compare, model, order, points, rank, read, scattered, user, uuid, with_included, write,
+    Place, Result, block_on, compare, model, order, points, rank, scattered, user, user_and_orders, uuid, write,
 };
 
 const USERS: usize = 20;
@@ -44,10 +44,9 @@ async fn collection(place: &Place<DynamoDriver>, sdk: &aws_sdk_dynamodb::Client)
             write(&client, "place", order(number, each)).await?;
         }
     }
-    let of = |n: usize| Call::new().parameter("user", uuid(n % USERS).to_string());
     compare(
         "a user and ten orders",
-        async |n| Ok(with_included(&read(&client, "user_and_orders", of(n)).await?, "orders")),
+        async |n| user_and_orders(&client, n % USERS).await,
         async |n| {
             let query = sdk
                 .query()

@@ -12,8 +12,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use nosql_model::backend::Backend;
-use nosql_model::call::Record;
-use nosql_model::runtime::{AsyncStore, Call, Client, Timestamp};
+
+use nosql_model::runtime::{
+    AsyncStore, Call, Client, Columns, Decimal, Fields, FromValue, Timestamp, Uuid, Value, ValueError,
+};
 use nosql_model::{Deployment, Designer, Model, Modeler};
 use nosql_model_live::{Driver, Sandbox};
 
@@ -31,6 +33,45 @@ macro_rules! model {
     };
 }
 use model;
+
+/// A row of a result, which is read as generated code reads one. The benchmark has no use for its values.
+macro_rules! row {
+    ($name:ident { $($field:ident: $ty:ty),* }) => {
+        struct $name { $($field: $ty,)* }
+
+        impl FromValue for $name {
+            fn from_value(value: Value) -> std::result::Result<Self, ValueError> {
+                Self::of(Fields::from_value(value)?)
+            }
+
+            fn from_row(columns: &Columns, row: Vec<Value>) -> std::result::Result<Self, ValueError> {
+                Self::of(Fields::of_row(columns, row))
+            }
+        }
+
+        impl $name {
+            fn of(mut fields: Fields) -> std::result::Result<Self, ValueError> {
+                let row = Self { $($field: fields.take(stringify!($field))?,)* };
+                std::hint::black_box(($(&row.$field,)*));
+                Ok(row)
+            }
+        }
+    };
+}
+
+row!(Author { id: i64, name: String, notes: i64 });
+row!(Note { book: i64, id: i64, title: String, stars: i64 });
+row!(Entry { board: String, player: i64, score: i64 });
+row!(Rank { ahead: i64 });
+row!(Reading { sensor: Uuid, at: Timestamp, value: f64 });
+row!(Order { id: Uuid, placed_at: Timestamp, status: String, total: Decimal });
+row!(User { id: Uuid, name: String, email: String, orders: Vec<Order> });
+row!(Photo { id: i64 });
+row!(Posted { post: i64 });
+row!(Favourite { product: i64, n: i64 });
+row!(Line { at: Timestamp, amount: Decimal });
+row!(Product { id: Uuid, name: String });
+row!(Lowest { lowest: Option<Decimal>, offers: i64 });
 
 /// A design's schema under a name of its own, which goes when this does.
 struct Place<D: Driver> {
@@ -91,8 +132,13 @@ async fn compare(
     Ok(())
 }
 
-async fn read<B: Backend, S: AsyncStore<B>>(client: &Client<B, S>, name: &str, call: Call) -> Result<Vec<Record>> {
-    Ok(client.read(name, &call).await?.records)
+/// How many rows a read gives.
+async fn count<R: FromValue, B: Backend, S: AsyncStore<B>>(
+    client: &Client<B, S>,
+    name: &str,
+    call: Call,
+) -> Result<usize> {
+    Ok(client.read::<R>(name, &call).await?.records.len())
 }
 
 async fn write<B: Backend, S: AsyncStore<B>>(client: &Client<B, S>, name: &str, call: Call) -> Result<usize> {
@@ -101,17 +147,18 @@ async fn write<B: Backend, S: AsyncStore<B>>(client: &Client<B, S>, name: &str, 
 
 /// The rank of a score on the board `main` of the model `scores`.
 async fn rank<B: Backend, S: AsyncStore<B>>(client: &Client<B, S>, score: i64) -> Result<usize> {
-    let records = read(client, "rank", Call::new().parameter("board", "main").parameter("score", score)).await?;
-    Ok(records[0]["ahead"].as_f64().unwrap_or_default() as usize)
+    Ok(client.get::<Rank>("rank", &Call::new().parameter("board", "main").parameter("score", score)).await?.ahead
+        as usize)
 }
 
 fn points(player: usize, score: i64) -> Call {
     Call::new().value("board", "main").value("player", player as i64).value("score", score)
 }
 
-/// The records that a read's first record includes, and that one.
-fn with_included(records: &[Record], include: &str) -> usize {
-    records.first().map_or(0, |record| 1 + record[include].elements().len())
+/// How many a user and their orders are.
+async fn user_and_orders<B: Backend, S: AsyncStore<B>>(client: &Client<B, S>, user: usize) -> Result<usize> {
+    let call = Call::new().parameter("user", uuid(user).to_string());
+    Ok(1 + client.get::<User>("user_and_orders", &call).await?.orders.len())
 }
 
 /// A number below `bound` that looks random.

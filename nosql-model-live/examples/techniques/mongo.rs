@@ -1,4 +1,4 @@
-//! Buckets, and a parent with its children in one command.
+//! Buckets, a parent with its children in one command, a covered read, a search among embeds, and totals by a worker.
 
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
@@ -9,8 +9,8 @@ use nosql_model::runtime::{Call, Client};
 use nosql_model_live::mongo::{MongoDriver, MongoTransport};
 
 use crate::{
-    Place, Result, block_on, compare, model, order, read, reading, reading_time, reading_value, user, uuid,
-    with_included, write,
+    Line, Lowest, Place, Product, Reading, Result, block_on, compare, count, model, order, reading, reading_time,
+    reading_value, scattered, user, user_and_orders, uuid, write,
 };
 
 const SENSORS: usize = 20;
@@ -27,10 +27,16 @@ fn id(number: usize) -> Binary {
 pub fn run(url: &str) -> Result {
     let readings = Place::<MongoDriver>::new(url, "readings", model!("readings"))?;
     let orders = Place::<MongoDriver>::new(url, "orders", model!("user-orders"))?;
+    let payments = Place::<MongoDriver>::new(url, "payments", model!("covered-index"))?;
+    let products = Place::<MongoDriver>::new(url, "products", model!("variant-price"))?;
+    let offers = Place::<MongoDriver>::new(url, "offers", model!("lowest-price"))?;
     block_on(async {
         let server = mongodb::Client::with_uri_str(url).await?;
         let majority = DatabaseOptions::builder().write_concern(WriteConcern::majority()).build();
-        series(&readings, &server.database_with_options(&readings.name, majority)).await?;
+        series(&readings, &server.database_with_options(&readings.name, majority.clone())).await?;
+        covered(&payments, &server.database(&payments.name)).await?;
+        embeds(&products, &server.database(&products.name)).await?;
+        recount(&offers, &server.database_with_options(&offers.name, majority)).await?;
         joins(&orders, &server.database(&orders.name)).await
     })
 }
@@ -67,7 +73,7 @@ async fn series(place: &Place<MongoDriver>, database: &Database) -> Result {
     let latest = |n: usize| Call::new().parameter("sensor", uuid(n % SENSORS).to_string());
     compare(
         "the latest sixty",
-        async |n| Ok(read(&client, "latest", latest(n)).await?.len()),
+        async |n| count::<Reading, _, _>(&client, "latest", latest(n)).await,
         async |n| {
             let found = buckets.find(doc! { "sensor": id(n % SENSORS) }).sort(doc! { "at": -1 }).limit(2).await?;
             let found: Vec<Document> = found.try_collect().await?;
@@ -106,8 +112,7 @@ async fn joins(place: &Place<MongoDriver>, database: &Database) -> Result {
         try_join_all((0..ORDERS).map(|each| write(&client, "place", order(number, each)))).await?;
     }
     let [users, orders] = ["user", "order"].map(|name| database.collection::<Document>(name));
-    let of = |n: usize| Call::new().parameter("user", uuid(n % USERS).to_string());
-    compare("a user and ten orders", async |n| Ok(with_included(&read(&client, "user_and_orders", of(n)).await?, "orders")), async |n| {
+    compare("a user and ten orders", async |n| user_and_orders(&client, n % USERS).await, async |n| {
         let join = doc! { "from": "order", "localField": "_id", "foreignField": "user.id", "pipeline": [{ "$sort": { "placed_at": -1 } }], "as": "orders" };
         let mut found = users.aggregate([doc! { "$match": { "_id": id(n % USERS) } }, doc! { "$lookup": join }]).await?;
         Ok(1 + found.try_next().await?.ok_or("no user")?.get_array("orders")?.len())
@@ -124,6 +129,101 @@ async fn joins(place: &Place<MongoDriver>, database: &Database) -> Result {
         "a hundred orders with a $lookup, and with none",
         async |_| hundred(&join).await,
         async |_| hundred(&[]).await,
+    )
+    .await
+}
+
+async fn found(find: mongodb::action::Find<'_, Document>) -> Result<usize> {
+    Ok(find.await?.try_collect::<Vec<_>>().await?.len())
+}
+
+async fn covered(place: &Place<MongoDriver>, database: &Database) -> Result {
+    let client = Client::new(place.deployment.clone(), MongoTransport::new(database.clone()));
+    let payment = |account: usize, n: usize| {
+        let call = Call::new().value("id", scattered(account * 100 + n, 1 << 40)).value("account", account as i64);
+        call.value("at", reading_time(n)).value("amount", "55.36").value("note", "n".repeat(1500))
+    };
+    for n in 0..100 {
+        try_join_all((0..USERS).map(|account| write(&client, "pay", payment(account, n)))).await?;
+    }
+    let payments = database.collection::<Document>("payment");
+    let statement = async |n: usize, fields: Document| {
+        found(
+            payments.find(doc! { "account": (n % USERS) as i64 }).sort(doc! { "at": -1 }).limit(100).projection(fields),
+        )
+        .await
+    };
+    compare(
+        "a hundred lines from an index",
+        async |n| count::<Line, _, _>(&client, "statement", Call::new().parameter("account", (n % USERS) as i64)).await,
+        async |n| statement(n, doc! { "_id": 0, "at": 1, "amount": 1 }).await,
+    )
+    .await?;
+    // Neither side is ours: this is the share that the planner gives a covered row. The index lacks `_v`.
+    compare(
+        "those lines from the index, and from their documents",
+        async |n| statement(n, doc! { "at": 1, "amount": 1 }).await,
+        async |n| statement(n, doc! { "at": 1, "amount": 1, "_v": 1 }).await,
+    )
+    .await
+}
+
+async fn embeds(place: &Place<MongoDriver>, database: &Database) -> Result {
+    let client = Client::new(place.deployment.clone(), MongoTransport::new(database.clone()));
+    let variant = |n: usize| {
+        Call::new()
+            .value("sku", format!("s{n}"))
+            .value("size", "M")
+            .value("color", "red")
+            .value("price", scattered(n, 200))
+            .value("stock", 5)
+    };
+    let product = |n: usize| {
+        Call::new()
+            .value("id", uuid(n).to_string())
+            .value("name", "A product")
+            .value("category", format!("c{}", n % 10))
+            .also_each("variants", (4 * n..4 * n + 4).map(variant))
+    };
+    for first in (0..2000).step_by(20) {
+        try_join_all((first..first + 20).map(|n| write(&client, "add", product(n)))).await?;
+    }
+    let products = database.collection::<Document>("product");
+    products.create_index(IndexModel::builder().keys(doc! { "category": 1, "variants.price": 1 }).build()).await?;
+    let browse = |n: usize| Call::new().parameter("c", format!("c{}", n % 10)).parameter("a", 20).parameter("b", 60);
+    compare("a page of products by their variants' prices", async |n| count::<Product, _, _>(&client, "browse", browse(n)).await,
+async |n| { let filter = doc! { "category": format!("c{}", n % 10), "variants": { "$elemMatch": { "price": { "$gte": 20, "$lte": 60 } } } };
+found(products.find(filter).sort(doc! { "_id": 1 }).limit(24).projection(doc! { "name": 1 })).await }).await
+}
+
+/// Both sides leave the totals to a worker.
+async fn recount(place: &Place<MongoDriver>, database: &Database) -> Result {
+    let client = Client::new(place.deployment.clone(), MongoTransport::new(database.clone()));
+    let offer = |seller: usize, n: usize| {
+        Call::new().value("product", 1).value("seller", (seller % 200) as i64).value("price", 1 + n as i64)
+    };
+    for seller in 0..200 {
+        write(&client, "offer", offer(seller, seller).value("note", "n")).await?;
+    }
+    let (client, [offers, totals]) =
+        (client.with_worker(), ["offer", "offer_totals_by_product"].map(|name| database.collection::<Document>(name)));
+    compare(
+        "a new price",
+        async |n| write(&client, "reprice", offer(n, n)).await,
+        async |n| {
+            let (key, price) = (
+                doc! { "product": 1_i64, "seller": (n % 200) as i64 },
+                format!("{n}.50").parse::<mongodb::bson::Decimal128>()?,
+            );
+            Ok(offers.update_one(doc! { "_id": key }, doc! { "$set": { "price": price } }).await?.matched_count
+                as usize)
+        },
+    )
+    .await?;
+    compare(
+        "the lowest price",
+        async |_| count::<Lowest, _, _>(&client, "from_price", Call::new().parameter("product", 1)).await,
+        async |_| Ok(totals.find_one(doc! { "_id": 1_i64 }).await?.iter().count()),
     )
     .await
 }

@@ -51,7 +51,7 @@ pub(super) fn derive<B: Backend>(
         done += 1;
         let refused = |problem: String| DataError::Record { record: locate(shape.entity, &record), problem };
         for mut row in deployment.executor.rows_of(id, &record, scratch).map_err(|error| refused(error.to_string()))? {
-            let key = row[..shape.key_len()].to_vec();
+            let key = shape.group_of(&row);
             if let Some(held) =
                 if shape.grouped { scratch.stored(id, &key)?.and_then(|held| held.expected) } else { None }
             {
@@ -65,7 +65,8 @@ pub(super) fn derive<B: Backend>(
             deployment.codec.encode(&request, now).map_err(|error| refused(error.to_string()))?;
         }
         Ok(())
-    })
+    })?;
+    if shape.is_ranked() { scratch.rekey(id, shape.key_len()) } else { Ok(()) }
 }
 
 /// Notes the stored rows of one structure, and hands each to `visit` once.

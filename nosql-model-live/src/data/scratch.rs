@@ -217,6 +217,17 @@ impl<'m> Scratch<'m> {
         self.run(statement, (structure.index() as i64, pack(key)?, pack(row)?, replaces))
     }
 
+    /// Moves each expected row under its own first values, once its totals are whole.
+    pub(super) fn rekey(&self, structure: StructureId, key_len: usize) -> Result<()> {
+        let (id, apart) = (structure.index() as i64, -1);
+        self.run("UPDATE stored SET structure = ?2 WHERE structure = ?1 AND expected IS NOT NULL", (id, apart))?;
+        self.each("SELECT expected FROM stored WHERE structure = ?", [apart], |found| {
+            let row = unpacked(found, 0)?;
+            self.expect(structure, &row[..key_len], &row, true).map(|_| ())
+        })?;
+        self.run("DELETE FROM stored WHERE structure = ?", [apart]).map(|_| ())
+    }
+
     /// Says whether no row had been found under that key.
     pub(super) fn find(&self, structure: StructureId, key: &[Value], row: &[Value], is_misfiled: bool) -> Result<bool> {
         let statement = "INSERT INTO stored VALUES (?1, ?2, NULL, ?3, ?4)

@@ -120,7 +120,7 @@ impl Watched<'_> {
                         (empty_rounds, backoff) = (0, self.connection.backoff());
                     }
                     probed_at = probed_at.or((key == probe).then_some(time));
-                    if record.event_name == Some(OperationType::Modify) {
+                    if record.event_name == Some(OperationType::Modify) || self.codec.has_recounts() {
                         followed.rows.extend(self.codec.changed(table, &key));
                     }
                 }

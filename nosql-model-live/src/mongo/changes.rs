@@ -49,7 +49,9 @@ impl Watched<'_> {
     /// The events after a position, or from now, up to and with that of a new probe.
     async fn events(&self, position: Option<&str>) -> Result<Vec<Document>, Error> {
         let (Self(server, codec), probe) = (self, ObjectId::new());
-        let updates = doc! { "ns.coll": { "$in": Vec::from_iter(codec.watched()) }, "operationType": { "$in": ["update", "replace"] } };
+        let comings = ["insert", "delete"].into_iter().filter(|_| codec.has_recounts());
+        let kinds = Vec::from_iter(["update", "replace"].into_iter().chain(comings));
+        let updates = doc! { "ns.coll": { "$in": Vec::from_iter(codec.watched()) }, "operationType": { "$in": kinds } };
         // Earlier probes pass too: a stream resumes only after an event that its pipeline would give.
         let probed = doc! { "$ifNull": ["$updateDescription.updatedFields.probe", "$fullDocument.probe"] };
         let pipeline = [

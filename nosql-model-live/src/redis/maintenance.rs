@@ -78,12 +78,12 @@ impl Maintenance for RedisDriver {
         let shape = self.walk.schema[structure].shape.clone();
         let (fetch, mut rows) = (fetch.clone(), Vec::new());
         let mut pending = std::mem::take(&mut position.pending);
-        if shape.form == Form::Scored {
+        if matches!(shape.form, Form::Scored | Form::Set) {
             for (partition, cursor) in pending.iter().cloned() {
                 let cursor = if let Some([Value::Text(cursor)]) = cursor.as_deref() { cursor.as_str() } else { "0" };
-                let command = self.codec.scan_scores(&fetch, &partition, cursor);
+                let command = self.codec.scan_members(&fetch, &partition, cursor);
                 let response = self.link.runtime.block_on(self.link.transport.send_one(&command))?;
-                let (found, next) = self.codec.scanned_scores(&fetch, &partition, response)?;
+                let (found, next) = self.codec.scanned_members(&fetch, &partition, response)?;
                 position.pending.extend(next.map(|next| (partition, Some(vec![Value::Text(next)]))));
                 rows.extend(found);
             }

@@ -284,7 +284,8 @@ impl<'a, D: Driver> Run<'a, D> {
         if !std::mem::take(&mut self.lags) || self.report.cut_short {
             return Ok(());
         }
-        if !self.executor.schema().streamed().is_empty() {
+        let schema = self.executor.schema();
+        if schema.structures().any(|(id, _)| schema.is_watched(id)) {
             match self.worker.drain(self.executor, self.store.driver, self.now) {
                 Ok(_) => {}
                 Err(WorkerError::Stream(error)) => return Err(error.into()),

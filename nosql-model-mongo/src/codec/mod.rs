@@ -239,6 +239,11 @@ impl MongoCodec {
         })
     }
 
+    /// Whether the worker also has to hear of records that come and go.
+    pub fn has_recounts(&self) -> bool {
+        self.schema.recounted().next().is_some()
+    }
+
     /// The collections whose change streams a worker follows.
     pub fn watched(&self) -> impl Iterator<Item = &str> {
         let watched = self.collections.iter().filter(|collection| self.schema.is_watched(collection.structure));

@@ -61,7 +61,7 @@ impl Clauses<'_> {
             return self.place.field(at, value);
         }
         let stored = |text: String| match self.place.binding.kind {
-            Kind::Zset => values::pack(Some(text.as_bytes())),
+            Kind::Zset | Kind::List => values::pack(Some(text.as_bytes())),
             _ => text.into_bytes(),
         };
         let column = self.column(at)?;

@@ -105,7 +105,7 @@ impl Place<'_> {
         self.shape.key_len()..self.shape.columns.len()
     }
 
-    fn member(&self, mutation: &Mutation) -> Result<Vec<u8>, CodecError> {
+    pub(super) fn member(&self, mutation: &Mutation) -> Result<Vec<u8>, CodecError> {
         self.order.encode(&mutation.row[self.shape.partition_len..]).map_err(|error| self.bad_part(error))
     }
 
@@ -120,7 +120,9 @@ impl Place<'_> {
         Ok(match self.binding.kind {
             Kind::Hash => (column.name.clone().into(), bytes),
             Kind::String => (b"1".to_vec(), bytes),
-            Kind::Zset => ((at + 1 - self.shape.key_len()).to_string().into(), Some(values::pack(bytes.as_deref()))),
+            Kind::Zset | Kind::Set | Kind::List => {
+                ((at + 1 - self.shape.key_len()).to_string().into(), Some(values::pack(bytes.as_deref())))
+            }
         })
     }
 
@@ -143,7 +145,7 @@ impl Place<'_> {
                 .flatten()
                 .collect(),
             Kind::String => present.map(|[_, bytes]| bytes).collect(),
-            Kind::Zset => {
+            Kind::Zset | Kind::Set | Kind::List => {
                 let tail = present.map(|[_, bytes]| bytes).collect::<Vec<_>>().join(&values::SEPARATOR);
                 let separator: &[u8] = if self.is_scored() { b" " } else { b"" };
                 vec![[&self.member(mutation)?, separator, &tail].concat()]
@@ -163,7 +165,9 @@ impl Place<'_> {
                 (Kind::String, Edit::Accumulate) => {
                     lasts && self.rest().all(|at| self.shape.columns[at].ty == Type::Int)
                 }
-                (Kind::Zset, Edit::Put { .. } | Edit::Delete) => lasts && (self.rest().is_empty() || self.is_scored()),
+                (Kind::Zset | Kind::Set, Edit::Put { .. } | Edit::Delete) => {
+                    lasts && (self.rest().is_empty() || self.is_scored())
+                }
                 _ => false,
             }
     }
@@ -172,6 +176,9 @@ impl Place<'_> {
         let on_key = |name| Command::new(name).arg(self.key(self.partition(mutation)));
         let only_value = || self.present_field(self.shape.key_len(), mutation).map(|[_, bytes]| bytes);
         Ok(match (self.binding.kind, &mutation.edit) {
+            (Kind::Set, Edit::Delete) => on_key("SREM").arg(self.member(mutation)?),
+            (Kind::Set, _) => on_key("SADD").arg(self.member(mutation)?),
+            (Kind::List, _) => return Err(self.unsupported("no plain command finds a row's place in a list")),
             (Kind::Zset, Edit::Delete) => on_key("ZREM").arg(self.member(mutation)?),
             (Kind::Zset, _) if self.is_scored() => on_key("ZADD").arg(only_value()?).arg(self.member(mutation)?),
             (Kind::Zset, _) => on_key("ZADD").arg("0").arg(self.member(mutation)?),
@@ -202,7 +209,7 @@ impl Place<'_> {
     pub(super) fn describe(&self, mutation: &Mutation, now: Timestamp, call: &mut Call) -> Result<(), CodecError> {
         call.keys.push(self.key(self.partition(mutation)));
         call.clause(verb(&mutation.edit)?, [if self.is_scored() { "scored" } else { self.binding.kind.name() }.into()]);
-        if self.binding.kind == Kind::Zset {
+        if self.binding.kind.has_members() {
             call.clause("member", [self.member(mutation)?]);
         }
         Clauses { place: self, shape: self.shape, is_embedded: false }.describe(mutation, call)?;

@@ -53,7 +53,9 @@ impl RedisCodec {
         let place = self.place(fetch.structure);
         let row = |(key, response): (&Vec<Value>, Response)| match (place.binding.kind, response) {
             (_, score) if place.is_scored() => place.scored_row(key, &score),
-            (Kind::Zset, response) => {
+            (Kind::Set, Response::Int(is_there)) => Ok((is_there == 1).then(|| key.clone())),
+            (Kind::Set, _) => Err(malformed("a number was expected")),
+            (Kind::Zset | Kind::List, response) => {
                 let member = array(response)?.into_iter().next();
                 member.map(|member| place.member_row(fetch, key, member)).transpose()
             }
@@ -68,13 +70,17 @@ impl RedisCodec {
         &self,
         fetch: &Fetch,
         slices: &[Slice],
-        limit: Option<usize>,
+        (reverse, limit): (bool, Option<usize>),
         responses: Vec<Response>,
     ) -> Result<Reply, CodecError> {
         let place = self.place(fetch.structure);
         let run = |(slice, response): (&Slice, Response)| {
-            let rows = place.listed_rows(fetch, &slice.partition, array(response)?)?;
-            Ok(Run { more: rows.len() >= page(limit), rows })
+            let mut rows = place.listed_rows(fetch, &slice.partition, array(response)?)?;
+            // A list gives its members from the least on, whichever end they are from.
+            if place.binding.kind == Kind::List && reverse != place.order.flipped {
+                rows.reverse();
+            }
+            Ok(Run { more: rows.len() >= page(limit) && place.binding.kind != Kind::Set, rows })
         };
         self.unbatch(slices, responses)?.map(run).collect::<Result<_, _>>().map(Reply::Runs)
     }
@@ -133,7 +139,7 @@ impl Place<'_> {
         let column = &self.shape.columns[at];
         let value = match response {
             Response::Nil => Some(Value::Null),
-            Response::Bytes(bytes) => values::decode(column, bytes),
+            Response::Bytes(bytes) => values::decode(column, bytes.into()),
             _ => None,
         };
         value.ok_or_else(|| self.misshapen(&format!("`{}`", column.name)))
@@ -170,8 +176,9 @@ impl Place<'_> {
     /// The row of a member, in the partition that `key` starts with.
     fn member_row(&self, fetch: &Fetch, key: &[Value], member: Response) -> Result<Row, CodecError> {
         let Response::Bytes(member) = member else { return Err(malformed("a member was expected")) };
-        let (sort_key, tail) = self.order.decode(&member).ok_or_else(|| self.misshapen("a member's key"))?;
-        let mut row: Row = key.iter().take(self.shape.partition_len).cloned().chain(sort_key).collect();
+        let mut row = Row::with_capacity(self.shape.columns.len());
+        row.extend(key.iter().take(self.shape.partition_len).cloned());
+        let tail = self.order.decode_into(&member, &mut row).ok_or_else(|| self.misshapen("a member's key"))?;
         let mut packed = tail.split(|byte| *byte == SEPARATOR);
         for (at, column) in self.shape.columns.iter().enumerate().skip(self.shape.key_len()) {
             let read =

@@ -38,10 +38,70 @@ local function is_longer_or_greater(a, b)
 end
 
 -- Arguments: a member for each key.
-local function scores(keys, members)
+local function scores(keys, asked)
   local found = {}
-  for i, key in ipairs(keys) do found[i] = redis.call('ZSCORE', key, members[i]) end
+  for i, key in ipairs(keys) do found[i] = redis.call('ZSCORE', key, asked[i]) end
   return found
+end
+
+-- Arguments: a member for each key.
+local function members(keys, asked)
+  local found = {}
+  for i, key in ipairs(keys) do found[i] = redis.call('SISMEMBER', key, asked[i]) end
+  return found
+end
+
+-- Arguments: 'count' or 'list', and then how many of the keys each intersection takes.
+local function sets(keys, args)
+  local answers, first = {}, 1
+  for i = 2, #args do
+    local last = first + args[i] - 1
+    if args[1] == 'list' then
+      answers[i - 1] = redis.call('SINTER', unpack(keys, first, last))
+    elseif first == last then
+      answers[i - 1] = redis.call('SCARD', keys[first])
+    else
+      answers[i - 1] = redis.call('SINTERCARD', args[i], unpack(keys, first, last))
+    end
+    first = last + 1
+  end
+  return answers
+end
+
+-- How many members of a list come before a place: - or + for its ends, or a mark and some bytes.
+local function place_in_list(key, place)
+  local low, high, bytes = 0, place == '-' and 0 or redis.call('LLEN', key), place:sub(2)
+  -- Most rows come last.
+  if place == '+' or high == 0 or is_greater(bytes, redis.call('LINDEX', key, -1)) then return high end
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if is_greater(bytes, redis.call('LINDEX', key, middle)) then low = middle + 1 else high = middle end
+  end
+  return low
+end
+
+-- The ranks of so many members at the 'least' or the 'greatest' end of a run.
+local function at_end(low, high, side, count)
+  if side == 'least' then return low, low + count - 1 end
+  return high - count, high - 1
+end
+
+-- Arguments: both ends for each key. Then 'count', or the end to begin at and the most members. It gives the least first.
+local function lists(keys, args)
+  local answers, side, most = {}, args[2 * #keys + 1], tonumber(args[2 * #keys + 2])
+  for i, key in ipairs(keys) do
+    local low, high = place_in_list(key, args[2 * i - 1]), place_in_list(key, args[2 * i])
+    if side == 'count' then
+      answers[i] = math.max(high - low, 0)
+    else
+      answers[i] = high <= low and {} or redis.call('LRANGE', key, at_end(low, high, side, math.min(most, high - low)))
+    end
+  end
+  return #keys == 1 and answers[1] or answers
+end
+
+local function is_list(key)
+  return redis.call('TYPE', key).ok == 'list'
 end
 
 -- How many members come before a place: a score, and then - or + for either side of it, or a mark and a member.
@@ -59,6 +119,7 @@ end
 -- The ranks from one end of a run up to its other. A set by score has two words for each end, and any other has one.
 local function ranks_between(key, a, b, c, d)
   if c then return rank_at(key, a, b), rank_at(key, c, d) end
+  if is_list(key) then return place_in_list(key, a), place_in_list(key, b) end
   local count = redis.call('ZLEXCOUNT', key, a, b)
   local low = redis.call('ZCARD', key) - redis.call('ZLEXCOUNT', key, a, '+')
   return low, low + count
@@ -67,6 +128,11 @@ end
 -- So many members from the 'least' or the 'greatest' end of a run.
 local function from_end(key, low, high, side, count, ...)
   if count <= 0 then return {} end
+  if is_list(key) then
+    local found, turned = redis.call('LRANGE', key, at_end(low, high, side, count)), {}
+    for i = 1, #found do turned[i] = found[side == 'least' and i or #found + 1 - i] end
+    return turned
+  end
   if side == 'least' then return redis.call('ZRANGE', key, low, low + count - 1, ...) end
   return redis.call('ZRANGE', key, -high, count - high - 1, 'REV', ...)
 end
@@ -248,6 +314,13 @@ local function find_member(key, sort_key)
   return member and member:sub(1, #sort_key) == sort_key and member
 end
 
+-- The member of a list that starts with a sort key, if any, and its rank or the one that it would have.
+local function find_in_list(key, sort_key)
+  local rank = place_in_list(key, '[' .. sort_key)
+  local member = redis.call('LINDEX', key, rank)
+  return member and member:sub(1, #sort_key) == sort_key and member, rank
+end
+
 -- Reading every key first also means that one of the wrong type fails the call before any write.
 local function load_row(m)
   if m.kind == 'hash' then
@@ -255,12 +328,14 @@ local function load_row(m)
   elseif m.kind == 'string' then
     m.stored = redis.call('GET', m.key)
     m.values = { m.stored }
+  elseif m.kind == 'set' then
+    m.stored, m.values = redis.call('SISMEMBER', m.key, m.member) == 1, {}
   elseif m.kind == 'scored' then
     m.stored = redis.call('ZSCORE', m.key, m.member)
     -- The server may print a whole number with an exponent.
     m.values = { m.stored and (m.stored % 1 == 0 and string.format('%.0f', m.stored) or m.stored) }
   else
-    m.stored, m.values = find_member(m.key, m.member), {}
+    m.stored, m.values = (m.kind == 'list' and find_in_list or find_member)(m.key, m.member), {}
     if m.tracker then m.tracked = redis.call('ZSCORE', m.tracker, m.member) end
     if m.stored then
       for value in (m.stored:sub(#m.member + 1) .. '|'):gmatch('([^|]*)|') do table.insert(m.values, value) end
@@ -398,6 +473,26 @@ local function write_member(m)
   if m.tracker and not member then redis.call('ZREM', m.tracker, m.member) end
 end
 
+local function write_in_set(m)
+  redis.call(m.edit == 'delete' and 'SREM' or 'SADD', m.key, m.member)
+end
+
+-- An earlier mutation may have moved it, so its rank is found again.
+local function write_in_list(m)
+  local stored, rank = find_in_list(m.key, m.member)
+  if m.edit == 'delete' then return stored and redis.call('LREM', m.key, 1, stored) end
+  local member, following = m.member .. table.concat(new_values(m), '|'), redis.call('LINDEX', m.key, rank)
+  if stored then
+    redis.call('LSET', m.key, rank, member)
+  elseif following then
+    redis.call('LINSERT', m.key, 'BEFORE', following, member)
+  else
+    redis.call('RPUSH', m.key, member)
+  end
+end
+
+local WRITE = { zset = write_member, scored = write_score, set = write_in_set, list = write_in_list }
+
 local function prune(m)
   if m.trim then
     local expired = redis.call('ZRANGE', m.key, m.trim[1], m.trim[2], 'BYLEX', 'LIMIT', 0, PRUNED)
@@ -440,12 +535,26 @@ local function commit(keys, args)
   end
   local answer = given(mutations[1])
   for _, m in ipairs(mutations) do
-    if m.applies and m.kind == 'zset' then write_member(m)
-    elseif m.applies and m.kind == 'scored' then write_score(m)
-    elseif m.applies then write_key(m) end
+    if m.applies then (WRITE[m.kind] or write_key)(m) end
   end
   for _, m in ipairs(mutations) do prune(m) end
   return answer or redis.status_reply('OK')
+end
+
+-- Arguments: an integer to add to a score, and the member. It answers as `commit` does.
+local function increment(keys, args)
+  -- Each term is exact, so a sum that is rounded is beyond the limit too.
+  local total = (redis.call('ZSCORE', keys[1], args[2]) or 0) + args[1]
+  if math.abs(total) > tonumber(EXACT_IN_A_DOUBLE) then return { 'overflow', 1 } end
+  redis.call('ZINCRBY', keys[1], args[1], args[2])
+  return redis.status_reply('OK')
+end
+
+local function remove_ranks(key, first, last)
+  if not is_list(key) then return redis.call('ZREMRANGEBYRANK', key, first, last) end
+  if first == 0 then return redis.call('LTRIM', key, last + 1, -1) end
+  if last + 1 == redis.call('LLEN', key) then return redis.call('LTRIM', key, 0, first - 1) end
+  for _, member in ipairs(redis.call('LRANGE', key, first, last)) do redis.call('LREM', key, 1, member) end
 end
 
 -- Removes and returns members of a run. Arguments: the end to begin at, the most to take, how many to leave, and the
@@ -454,18 +563,17 @@ local function take(keys, args)
   local key, side = keys[1], args[1]
   local low, high = ranks_between(key, unpack(args, 4))
   local count = math.min(tonumber(args[2]), high - low - tonumber(args[3]))
-  local members = from_end(key, low, high, side, count, unpack(args[6] and { 'WITHSCORES' } or {}))
-  local first = side == 'least' and low or high - count
-  if count > 0 then redis.call('ZREMRANGEBYRANK', key, first, first + count - 1) end
-  return members
+  local taken = from_end(key, low, high, side, count, unpack(args[6] and { 'WITHSCORES' } or {}))
+  if count > 0 then remove_ranks(key, at_end(low, high, side, count)) end
+  return taken
 end
 
 -- Removes a run, and counts it. Arguments: its ends. A whole key is freed in the background.
 local function clear(keys, args)
   local low, high = ranks_between(keys[1], unpack(args))
   if high <= low then return 0 end
-  if high - low == redis.call('ZCARD', keys[1]) then redis.call('UNLINK', keys[1])
-  else redis.call('ZREMRANGEBYRANK', keys[1], low, high - 1) end
+  if high - low == redis.call(is_list(keys[1]) and 'LLEN' or 'ZCARD', keys[1]) then redis.call('UNLINK', keys[1])
+  else remove_ranks(keys[1], low, high - 1) end
   return high - low
 end
 

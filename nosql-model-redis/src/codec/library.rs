@@ -3,13 +3,14 @@
 use super::command::Command;
 
 /// It changes with the clauses, so that clients of two versions can share a server.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 const CODE: &str = include_str!("library.lua");
 
 /// Each function, and its flag.
-const FUNCTIONS: [(&str, Option<&str>); 10] = [
+const FUNCTIONS: [(&str, Option<&str>); 14] = [
     ("commit", None),
     ("once", None),
+    ("increment", None),
     ("free", Some("allow-oom")),
     ("take", Some("allow-oom")),
     ("clear", Some("allow-oom")),
@@ -18,6 +19,9 @@ const FUNCTIONS: [(&str, Option<&str>); 10] = [
     ("count", Some("no-writes")),
     ("scores", Some("no-writes")),
     ("ranks", Some("no-writes")),
+    ("members", Some("no-writes")),
+    ("sets", Some("no-writes")),
+    ("lists", Some("no-writes")),
 ];
 
 pub(crate) fn name(namespace: &str) -> String {

@@ -1,6 +1,7 @@
 //! Logical requests as Redis commands, and back.
 
 mod clauses;
+mod collections;
 pub(crate) mod command;
 mod commit;
 mod decode;
@@ -192,7 +193,7 @@ impl Codec for RedisCodec {
     fn decode(&self, request: &Request, responses: Vec<Response>) -> Result<Reply, CodecError> {
         match request {
             Request::Get { fetch, keys } => self.found(fetch, keys, responses),
-            Request::Range { fetch, slices, limit, .. } => self.runs(fetch, slices, *limit, responses),
+            Request::Range { fetch, slices, reverse, limit } => self.runs(fetch, slices, (*reverse, *limit), responses),
             Request::Count { slices, .. } => self.counts(slices, responses),
             Request::Scan(fetch) => Err(self.place(fetch.structure).unsupported("Redis can't scan a structure")),
             Request::Commit { mutations, atomic } => self.outcome(mutations, *atomic, responses),
@@ -215,7 +216,7 @@ impl Codec for RedisCodec {
             Kind::Zset if place.is_ranking || place.is_scored() => {
                 format!("member {}; score {}", names(sort), names(rest))
             }
-            Kind::Zset => format!("member {}", names(&shape.columns[shape.partition_len..])),
+            Kind::Zset | Kind::Set | Kind::List => format!("member {}", names(&shape.columns[shape.partition_len..])),
             _ => names(&shape.columns[shape.partition_len..]),
         };
         let key = format!("{} {}", place.binding.kind.name().to_uppercase(), place.template());

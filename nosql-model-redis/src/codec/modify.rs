@@ -3,7 +3,7 @@
 use nosql_model_core::backend::CodecError;
 use nosql_model_core::model::Consistency;
 use nosql_model_core::request::{Edit, Fetch, Guard, Modification, Mutation, Pick, Picked, Reply};
-use nosql_model_core::value::{Timestamp, Value};
+use nosql_model_core::value::{Timestamp, Type, Value};
 
 use super::clauses::Call;
 use super::command::{Command, Response};
@@ -26,6 +26,9 @@ impl RedisCodec {
             // The function's own flag lets a full server take it.
             return Ok(Command { effect: Some(Effect { frees: false, ..effect }), ..self.take(pick)? });
         }
+        if let Some(command) = self.add_to_score(modification)? {
+            return Ok(Command { effect: Some(Effect { frees: false, ..effect }), ..command });
+        }
         place.describe(mutation, now, &mut call)?;
         if place.shape.expiry.iter().any(|expiry| expiry.column >= place.shape.key_len()) {
             call.clause("if-live", [place.clock(mutation, now)]);
@@ -45,6 +48,26 @@ impl RedisCodec {
             call.clause("otherwise", []);
         }
         Ok(Command { effect: Some(effect), ..self.call("FCALL", "commit", call.keys).args(call.words) })
+    }
+
+    /// `ZINCRBY` with a test for overflow, if that is all that an upsert does. A cluster's receipt takes the commit function.
+    fn add_to_score(
+        &self,
+        Modification { mutation, creation, returning, .. }: &Modification,
+    ) -> Result<Option<Command>, CodecError> {
+        let place = self.place(mutation.structure);
+        let score = place.shape.key_len();
+        let only_adds = matches!(&mutation.edit, Edit::Update { set, add } if set.is_empty() && add[..] == [score])
+            && matches!(&mutation.guard, Guard::Matches(values) if values.is_empty())
+            && mutation.compared.is_empty()
+            && creation.as_ref() == Some(&mutation.row)
+            && !returning.contains(&score);
+        if !(place.is_scored() && only_adds && place.shape.columns[score].ty == Type::Int) || self.cluster {
+            return Ok(None);
+        }
+        let (key, amount) =
+            (place.key(&mutation.row[..place.shape.partition_len]), place.field(score, &mutation.row[score])?.1);
+        Ok(Some(self.call("FCALL", "increment", vec![key]).args(amount).arg(place.member(mutation)?)))
     }
 
     fn take(&self, Pick { structure, slice, reverse, share, .. }: &Pick) -> Result<Command, CodecError> {
@@ -102,7 +125,7 @@ impl RedisCodec {
                 (_, score) if place.is_scored() => {
                     place.scored_row(&row[..at], &score)?.and_then(|mut row| row.pop()).unwrap_or_default()
                 }
-                (Kind::Zset, Response::Bytes(packed)) => {
+                (Kind::Zset | Kind::List, Response::Bytes(packed)) => {
                     values::unpack(&place.shape.columns[at], &packed).ok_or_else(|| place.misshapen("a member"))?
                 }
                 (_, value) => place.value(at, value)?,

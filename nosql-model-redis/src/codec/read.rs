@@ -28,7 +28,13 @@ impl RedisCodec {
                 .map(|keys| Ok(self.get_scores(place, keys)?.reading(fetch.consistency)))
                 .collect();
         }
-        if place.binding.kind == Kind::Zset {
+        if place.binding.kind == Kind::Set {
+            return keys
+                .chunks(self.batch())
+                .map(|keys| Ok(self.get_members(place, keys)?.reading(fetch.consistency)))
+                .collect();
+        }
+        if place.binding.kind.has_members() {
             let halves = keys.iter().map(|key| key.split_at(place.shape.partition_len));
             let slices: Vec<_> =
                 halves.map(|(partition, sort)| Slice::new(partition.to_vec(), sort.to_vec())).collect();
@@ -66,6 +72,15 @@ impl RedisCodec {
             if place.is_ranking {
                 return Ok(self.rank(place, slices, reverse, Some(self::page(limit)))?.reading(fetch.consistency));
             }
+            match place.binding.kind {
+                Kind::Set => return Ok(self.read_sets(place, slices, false)?.reading(fetch.consistency)),
+                Kind::List => {
+                    return Ok(self
+                        .read_lists(place, slices, reverse, Some(self::page(limit)))?
+                        .reading(fetch.consistency));
+                }
+                _ => {}
+            }
             let (keys, spans) = place.spans(slices, reverse)?;
             let command =
                 if keys.len() == 1 { Command::new("ZRANGE").args(keys) } else { self.call("FCALL_RO", "range", keys) };
@@ -79,6 +94,11 @@ impl RedisCodec {
             let place = self.place(fetch.structure);
             if place.is_ranking {
                 return Ok(self.rank(place, slices, false, None)?.reading(fetch.consistency));
+            }
+            match place.binding.kind {
+                Kind::Set => return Ok(self.read_sets(place, slices, true)?.reading(fetch.consistency)),
+                Kind::List => return Ok(self.read_lists(place, slices, false, None)?.reading(fetch.consistency)),
+                _ => {}
             }
             let (keys, spans) = place.spans(slices, false)?;
             let command = if keys.len() == 1 {
@@ -98,8 +118,8 @@ impl Place<'_> {
         (self.shape.key_len()..self.shape.columns.len()).filter(|at| fetch.columns.contains(at))
     }
 
-    fn spans(&self, slices: &[Slice], reverse: bool) -> Result<(Vec<String>, Vec<Span>), CodecError> {
-        if self.binding.kind != Kind::Zset || self.is_scored() {
+    pub(super) fn spans(&self, slices: &[Slice], reverse: bool) -> Result<(Vec<String>, Vec<Span>), CodecError> {
+        if !matches!(self.binding.kind, Kind::Zset | Kind::List) || self.is_scored() {
             return Err(self.unsupported("only a structure in the order of a sort key has ranges"));
         }
         let span = |slice: &Slice| {

@@ -121,12 +121,10 @@ fn by_score([low, high]: &[Cut; 2]) -> Option<[Vec<u8>; 2]> {
 
 impl RedisCodec {
     pub(super) fn get_scores(&self, place: Place<'_>, keys: &[Vec<Value>]) -> Result<Command, CodecError> {
-        let keys = keys.iter().map(|key| key.split_at(place.shape.partition_len));
-        let names = Vec::from_iter(keys.clone().map(|(partition, _)| place.key(partition)));
-        let members = keys.map(|(_, sort_key)| place.order.encode(sort_key).map_err(|error| place.bad_part(error)));
+        let (names, members) = place.members(keys)?;
         let command =
             if names.len() == 1 { Command::new("ZSCORE").args(names) } else { self.call("FCALL_RO", "scores", names) };
-        Ok(command.args(members.collect::<Result<Vec<_>, _>>()?))
+        Ok(command.args(members))
     }
 
     /// Reads a `page` of each slice of the index, or with none counts them.
@@ -151,11 +149,12 @@ impl RedisCodec {
         Ok(command.arg("BYSCORE").args(backward.then_some("REV")).args(["LIMIT", "0", &page.to_string(), "WITHSCORES"]))
     }
 
-    /// One step of a walk through a partition of a scored structure, which misses no row whose score changes meanwhile.
+    /// One step of a walk through a set, or a sorted set by score, which misses no row that stays meanwhile.
     /// The first has the cursor `0`.
     #[doc(hidden)]
-    pub fn scan_scores(&self, fetch: &Fetch, partition: &[Value], cursor: &str) -> Command {
-        Command::new("ZSCAN").arg(self.place(fetch.structure).key(partition)).args([
+    pub fn scan_members(&self, fetch: &Fetch, partition: &[Value], cursor: &str) -> Command {
+        let place = self.place(fetch.structure);
+        Command::new(if place.is_scored() { "ZSCAN" } else { "SSCAN" }).arg(place.key(partition)).args([
             cursor,
             "COUNT",
             &SCANNED.to_string(),
@@ -164,7 +163,7 @@ impl RedisCodec {
 
     /// The rows of that step, and the next one's cursor unless it was the last.
     #[doc(hidden)]
-    pub fn scanned_scores(
+    pub fn scanned_members(
         &self,
         fetch: &Fetch,
         partition: &[Value],
@@ -179,7 +178,10 @@ impl RedisCodec {
             let (key, _) = place.order.decode(member).ok_or_else(|| place.misshapen("a member's key"))?;
             place.scored_row(&[partition, &key].concat(), score)
         };
-        let rows = found.chunks(2).filter_map(|pair| row(pair).transpose()).collect::<Result<_, _>>()?;
+        let rows = match place.is_scored() {
+            true => found.chunks(2).filter_map(|pair| row(pair).transpose()).collect::<Result<_, _>>()?,
+            false => place.listed_rows(fetch, partition, found.clone())?,
+        };
         Ok((rows, (cursor != b"0").then(|| String::from_utf8_lossy(cursor).into_owned())))
     }
 }

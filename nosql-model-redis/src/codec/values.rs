@@ -3,6 +3,8 @@
 //! Equal values get equal bytes, which is how a guard compares them. Only edits in place can leave an embed's rows,
 //! and their fields, in another order.
 
+use std::borrow::Cow;
+
 use nosql_model_core::structure::{Column, Embed, Shape};
 use nosql_model_core::value::{Decimal, Timestamp, Type, Value};
 use serde_json::Value as Json;
@@ -42,24 +44,22 @@ pub(crate) fn encode(column: &Column, value: &Value) -> Result<Option<Vec<u8>>, 
 }
 
 /// The value that [`encode`] gave these bytes; `None` if there is none.
-pub(crate) fn decode(column: &Column, bytes: Vec<u8>) -> Option<Value> {
-    if column.ty == Type::Bytes {
-        return Some(Value::Bytes(bytes));
-    }
-    let text = String::from_utf8(bytes).ok()?;
+pub(crate) fn decode(column: &Column, bytes: Cow<'_, [u8]>) -> Option<Value> {
     if let Some(embed) = column.embed() {
-        return embed_rows(embed, &serde_json::from_str(&text).ok()?);
+        return embed_rows(embed, &serde_json::from_slice(&bytes).ok()?);
     }
+    let text = || str::from_utf8(&bytes).ok();
     let value = match &column.ty {
-        Type::String | Type::Enum | Type::Json => return Some(Value::Text(text)),
-        Type::Bool => Value::Bool(["0", "1"].iter().position(|digit| *digit == text)? == 1),
-        Type::Int => Value::Int(text.parse().ok()?),
-        Type::Float => Value::Float(text.parse().ok()?),
-        Type::Decimal { .. } if column.is_legible => Value::Text(text),
-        Type::Decimal { scale } => Value::Decimal(Decimal::new(text.parse().ok()?, *scale)?),
-        Type::Timestamp => Value::Timestamp(Timestamp::from_millis(text.parse().ok()?)),
-        Type::Bytes | Type::Uuid | Type::Date => Value::Text(text),
-        Type::List(_) | Type::Set(_) | Type::Map(_) => Value::from_json(&serde_json::from_str(&text).ok()?),
+        Type::Bytes => return Some(Value::Bytes(bytes.into_owned())),
+        Type::String | Type::Enum | Type::Json => return String::from_utf8(bytes.into_owned()).ok().map(Value::Text),
+        Type::Int => return text()?.parse().ok().map(Value::Int),
+        Type::Bool => Value::Bool([b"0", b"1"].iter().position(|digit| **digit == *bytes)? == 1),
+        Type::Float => Value::Float(text()?.parse().ok()?),
+        Type::Decimal { .. } if column.is_legible => text()?.into(),
+        Type::Decimal { scale } => Value::Decimal(Decimal::new(text()?.parse().ok()?, *scale)?),
+        Type::Timestamp => Value::Timestamp(Timestamp::from_millis(text()?.parse().ok()?)),
+        Type::Uuid | Type::Date => text()?.into(),
+        Type::List(_) | Type::Set(_) | Type::Map(_) => Value::from_json(&serde_json::from_slice(&bytes).ok()?),
     };
     value.fit(&column.ty).ok()
 }
@@ -134,10 +134,13 @@ pub(crate) fn unpack(column: &Column, mut packed: &[u8]) -> Option<Value> {
     if packed == ABSENT {
         return Some(Value::Null);
     }
+    if !packed.contains(&b'%') {
+        return decode(column, packed.into());
+    }
     let mut bytes = Vec::with_capacity(packed.len());
     loop {
         let (byte, rest) = match packed {
-            [] => return decode(column, bytes),
+            [] => return decode(column, bytes.into()),
             [b'%', b'2', b'5', rest @ ..] => (b'%', rest),
             [b'%', b'7', b'C', rest @ ..] => (SEPARATOR, rest),
             [b'%', ..] => return None,

@@ -63,7 +63,7 @@ struct Key {
     value: Content,
 }
 
-/// A string's value, a hash's names and values in turn, or a sorted set's members.
+/// A string's value, a hash's names and values in turn, or any other key's members.
 struct Content {
     kind: Kind,
     parts: Vec<Vec<u8>>,
@@ -76,7 +76,7 @@ impl Serialize for Content {
             Kind::Hash => {
                 serializer.collect_map(self.parts.chunks_exact(2).map(|pair| (text(&pair[0]), text(&pair[1]))))
             }
-            Kind::Zset => {
+            Kind::Zset | Kind::Set | Kind::List => {
                 let mut members: Vec<&Vec<u8>> = self.parts.iter().collect();
                 members.sort();
                 serializer.collect_seq(members.into_iter().map(|member| text(member)))

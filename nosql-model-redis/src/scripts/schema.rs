@@ -3,7 +3,6 @@
 
 use nosql_model_core::backend::Artifact;
 
-use crate::binding::Kind;
 use crate::codec::command::Command;
 use crate::codec::{Place, RedisCodec, library};
 use crate::indexes::Forgetting;
@@ -27,7 +26,7 @@ pub(crate) fn artifacts(codec: &RedisCodec) -> Vec<Artifact> {
 fn describe(place: Place<'_>) -> String {
     let shape = place.shape;
     let mut text = format!("{} is a {}", place.template(), place.binding.kind.name());
-    if place.binding.kind == Kind::Zset {
+    if place.binding.kind.has_members() {
         let parts = shape.sort_key().iter().zip(&shape.descending);
         let parts = parts.map(|(column, descends)| format!("{}{}", column.name, if *descends { " desc" } else { "" }));
         text += &format!(" by ({})", parts.collect::<Vec<_>>().join(", "));

@@ -8,6 +8,13 @@ pub(crate) const LISTPACK_VALUE: f64 = 64.0;
 pub(crate) const LISTPACK_MEMBERS: f64 = 128.0;
 /// `hash-max-listpack-entries`.
 const LISTPACK_FIELDS: f64 = 512.0;
+/// `set-max-intset-entries`.
+const INTSET_MEMBERS: f64 = 512.0;
+const INTSET_HEADER: f64 = 8.0;
+/// The most bytes of one listpack in a list, by the default `list-max-listpack-size`.
+const LIST_NODE: f64 = 8192.0;
+/// A longer list is a chain of those, and it and each of its links have a header.
+const LIST_HEADER: f64 = 40.0;
 const LISTPACK_HEADER: f64 = 7.0;
 /// A score of 0 in a listpack.
 pub(crate) const ZERO_SCORE: f64 = 2.0;
@@ -148,6 +155,43 @@ impl Key {
     pub(crate) fn packed_set(self, members: f64, member: Stored, score: f64) -> f64 {
         let bytes = LISTPACK_HEADER + members * (listpack_entry(member) + score);
         self.alone() + mean_allocated(bytes, members.sqrt() * member.deviation)
+    }
+
+    pub(crate) fn set(self, members: f64, member: Stored) -> f64 {
+        if member.integer && members <= INTSET_MEMBERS {
+            // The widest member decides, and one of nine digits fits 32 bits.
+            let width = if member.length <= 4.0 {
+                2.0
+            } else if member.length <= 9.0 {
+                4.0
+            } else {
+                8.0
+            };
+            return self.alone() + allocated(INTSET_HEADER + members * width);
+        }
+        let packed = f64::from(members <= LISTPACK_MEMBERS) * member.short().0.powf(members.max(1.0));
+        let table = TABLE_HEADER + members * (TABLE_ELEMENT + mean_allocated(sds(member.length), member.deviation));
+        packed * self.packed_set(members, member, 0.0) + (1.0 - packed) * (self.alone() + table)
+    }
+
+    pub(crate) fn list(self, members: f64, member: Stored) -> f64 {
+        let entry = member.length
+            + if member.length < LISTPACK_VALUE {
+                2.0
+            } else if member.length < 126.0 {
+                3.0
+            } else {
+                4.0
+            };
+        let bytes = LISTPACK_HEADER + members * entry;
+        let in_node = (LIST_NODE / entry).floor().max(1.0);
+        let node = LIST_HEADER + allocated(LISTPACK_HEADER + in_node * entry);
+        self.alone()
+            + if bytes <= LIST_NODE {
+                mean_allocated(bytes, members.sqrt() * member.deviation)
+            } else {
+                LIST_HEADER + members / in_node * node
+            }
     }
 
     /// A sorted set as a skiplist.

@@ -34,6 +34,8 @@ const ABSENT: f64 = 2.0;
 pub(crate) struct Footprint {
     key: Key,
     content: Content,
+    /// The rows of an average partition.
+    run: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +44,10 @@ enum Content {
     Hash(Vec<Field>),
     /// The partition's sorted set, and the one that tracks its expiry if there is one.
     Sets(Vec<Set>),
+    /// The member of a set.
+    Members(Stored),
+    /// That of a list.
+    List(Stored),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +81,7 @@ impl Footprint {
                     Stored { length, deviation: deviation(shape.partition_len..shape.key_len()), integer: false };
                 Content::Sets(vec![Set { member, score: memory::listpack_entry(stored(column, extent)) }])
             }
-            (Kind::Zset, _) => {
+            (Kind::Zset | Kind::Set | Kind::List, _) => {
                 let sort_key = columns().take(shape.key_len()).skip(shape.partition_len);
                 let head: f64 = sort_key.map(|(c, e)| mean(e, in_member(c, e), ABSENT)).sum();
                 let tail: f64 = rest().map(|(c, e)| mean(e, stored(c, e).length, ABSENT) + 1.0).sum();
@@ -88,7 +94,12 @@ impl Footprint {
                 if Forgetting::of(shape) == Forgetting::Tracked {
                     sets.push(Set { member: text(head, shape.key_len()), score: memory::WIDE_INTEGER });
                 }
-                Content::Sets(sets)
+                let integer = matches!(shape.sort_key(), [only] if only.ty == Type::Int && only.is_legible);
+                match binding.kind {
+                    Kind::Set => Content::Members(Stored { integer, ..sets[0].member }),
+                    Kind::List => Content::List(sets[0].member),
+                    _ => Content::Sets(sets),
+                }
             }
             _ => {
                 let field = |name: &str, value, present| Field { name: name.len() as f64, value, present };
@@ -96,10 +107,10 @@ impl Footprint {
                 Content::Hash(rest().map(|(c, e)| field(&c.name, stored(c, e), e.present)).chain([version]).collect())
             }
         };
-        Self { key, content }
+        Self { key, content, run: extents.get(shape.partition_len).map_or(0.0, |extent| extent.run) }
     }
 
-    /// A member is priced as in a skiplist, since the size of its partition is not known here.
+    /// A member is priced by the encoding that an average partition has.
     pub(crate) fn row_size(&self) -> RowSize {
         match &self.content {
             Content::String(value) => {
@@ -110,24 +121,35 @@ impl Footprint {
                 stored: self.key.hash(fields),
                 per_partition: 0.0,
             },
-            Content::Sets(sets) => RowSize {
-                record: sets.first().map_or(0.0, |set| set.member.length),
-                stored: sets.iter().map(|set| memory::skiplist_member(set.member)).sum(),
-                per_partition: sets.iter().map(|set| self.set_bytes(set, 0.0, 1.0)).sum(),
-            },
+            Content::Sets(sets) => self.member_size(sets.first().map_or(0.0, |set| set.member.length)),
+            Content::Members(member) | Content::List(member) => self.member_size(member.length),
+        }
+    }
+
+    fn member_size(&self, record: f64) -> RowSize {
+        // Extents that say nothing of a partition are those of a large one.
+        let run = if self.run > 0.0 { self.run } else { f64::from(u16::MAX) };
+        let all = self.key_bytes(run);
+        let stored = (all - self.key_bytes(0.0)).max(0.0) / run;
+        RowSize { record, stored, per_partition: all - stored * run }
+    }
+
+    /// One key that has so many rows.
+    fn key_bytes(&self, members: f64) -> f64 {
+        match &self.content {
+            Content::Sets(sets) => sets.iter().map(|set| self.set_bytes(set, members)).sum(),
+            Content::Members(member) => self.key.set(members, *member),
+            Content::List(member) => self.key.list(members, *member),
+            Content::String(_) | Content::Hash(_) => members.max(1.0) * self.row_size().stored,
         }
     }
 
     /// The bytes of the average and the biggest key, given the rows in each and in all.
     pub(crate) fn partition_bytes(&self, members: Spread, rows: f64) -> Spread {
-        let Content::Sets(sets) = &self.content else {
-            let bytes = members.avg.max(1.0) * self.row_size().stored;
-            return Spread { avg: bytes, max: bytes };
-        };
-        let bytes = |members: f64| {
-            let small = f64::from(members <= LISTPACK_MEMBERS);
-            sets.iter().map(|set| self.set_bytes(set, members, small)).sum::<f64>()
-        };
+        let bytes = |members: f64| self.key_bytes(members);
+        if matches!(self.content, Content::String(_) | Content::Hash(_)) {
+            return Spread { avg: bytes(members.avg), max: bytes(members.avg) };
+        }
         let (max, others) = (bytes(members.max), rows / members.avg.max(1.0) - 1.0);
         if others < 1.0 {
             return Spread { avg: bytes(members.avg), max };
@@ -138,10 +160,9 @@ impl Footprint {
         Spread { avg: (max + others * usual) / (1.0 + others), max }
     }
 
-    /// One set, where the share `small` of such sets have few enough members for a listpack.
-    fn set_bytes(&self, set: &Set, members: f64, small: f64) -> f64 {
+    fn set_bytes(&self, set: &Set, members: f64) -> f64 {
         // One long member converts the whole set.
-        let packed = small * set.member.short().0.powf(members.max(1.0));
+        let packed = f64::from(members <= LISTPACK_MEMBERS) * set.member.short().0.powf(members.max(1.0));
         packed * self.key.packed_set(members, set.member, set.score)
             + (1.0 - packed) * self.key.skiplist(members, set.member)
     }

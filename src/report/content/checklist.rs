@@ -147,6 +147,8 @@ impl<'a> Checklist<'a> {
         let copies = design.structures.iter().flat_map(|structure| &structure.copies);
         let streamed = copies.filter(|copy| copy.propagation == Propagation::Stream).map(|copy| &copy.owner);
         self.task("Run a stream worker to refresh copies", names(streamed));
+        let recounted = self.structures(|structure| structure.propagation == Some(Propagation::Stream));
+        self.task("Run a stream worker to count totals", names(recounted));
         let apart = self.structures(|structure| structure.propagation == Some(Propagation::Inline));
         self.task("Plan to repair what a half-done write can leave stale", names(apart));
         self.task("Don't retry blindly after a timeout", names(self.plans(|plan| plan.retry_safe == Some(false))));

@@ -42,6 +42,9 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     for structure in &context.design.structures {
         let streamed = structure.copies.iter().filter(|copy| copy.propagation == Propagation::Stream);
         streamed.for_each(|copy| holders.entry(&copy.owner).or_default().push(&structure.name));
+        if structure.propagation == Some(Propagation::Stream) {
+            holders.entry("the totals").or_default().push(&structure.name);
+        }
     }
     let findings = holders.into_iter().map(|(owner, mut holders)| {
         holders.dedup();

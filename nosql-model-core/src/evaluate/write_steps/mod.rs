@@ -117,6 +117,15 @@ impl Shown<'_> {
     }
 
     fn alone(&self, effect: &Effect) -> Steps {
+        let structure = &effect.entry.structure;
+        if let Some(totals) = self.plan.effects.iter().find(|it| structure.shape.ranks(&it.entry.structure.shape)) {
+            let moved = Request::Commit { mutations: self.mutations(effect), atomic: true };
+            let (name, columns) = (&totals.entry.structure.name, 0..structure.shape.columns.len());
+            return vec![
+                (format!("move the row in {}", structure.name), moved),
+                (format!("to check, get the row of {name}"), get(totals, columns)),
+            ];
+        }
         let rows =
             Some(effect.rows.round()).filter(|rows| *rows > 1.0).map(|rows| format!(", {} rows", super::rounded(rows)));
         let commits = self.mutations(effect).into_iter().map(|mutation| {

@@ -166,7 +166,18 @@ impl Attempt<'_> {
     async fn ready(&self, changes: &Changes) -> Result<Result<Vec<Ready>, Obstacle>> {
         let patcher = self.patcher();
         let tasks = changes.iter().map(|(id, change)| Box::pin(patcher.ready(*id, change)) as Task<'_, _>);
-        Ok(all(tasks.collect()).await?.into_iter().filter_map(Result::transpose).collect())
+        let ready: Result<Vec<Ready>, Obstacle> =
+            all(tasks.collect()).await?.into_iter().filter_map(Result::transpose).collect();
+        Ok(ready.map(|mut ready| {
+            // The lock on a row of totals covers its rankings.
+            let moves = Vec::from_iter(ready.iter().flat_map(|it| self.job.session.moves_after(&it.mutation)));
+            ready.extend(moves.into_iter().map(|mutation| Ready {
+                mutation,
+                refusal: Obstacle::Stale,
+                is_essential: false,
+            }));
+            ready
+        }))
     }
 
     /// How the call ends, unless it has to start again.

@@ -8,7 +8,7 @@ use crate::estimate::{Measured, Statistics, Work};
 use crate::model::{Condition, EntityId, Hop, Model, Path};
 use crate::plan::NestingLevel;
 use crate::storage::engine::{Engine, IndexAccess};
-use crate::storage::structure::{Column, Part, Role, Source, Structure, StructureId, paths};
+use crate::storage::structure::{Column, Form, Part, Role, Source, Structure, StructureId, paths};
 
 /// Decides between plans of equal cost. Ids can't: they differ between the search and the layout that it gives.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,8 +101,9 @@ impl CatalogEntry {
         };
         views.retain(|view| must_bind == 0 || view.is_direct);
         let tombstones = engine.profile().capabilities.tombstones.filter(|_| fetched.is_none());
-        let tombstones = tombstones
-            .map_or(0.0, |it| statistics.expired_among(shape, it.grace) + statistics.deleted_among(shape, it.grace));
+        let tombstones = tombstones.map_or(0.0, |it| {
+            statistics.expired_among(shape, it.grace) + statistics.deleted_among(shape, measured.rows, it.grace)
+        });
         let mut entry = Self {
             id,
             tombstones,
@@ -142,6 +143,16 @@ impl CatalogEntry {
     pub(crate) fn keeping(&self) -> Work {
         let kept_by_application = f64::from(self.structure.role == Role::Derived && self.index.is_none());
         Work { bytes_stored: self.measured.bytes(), structures: 1.0, kept_by_application, ..Work::default() }
+    }
+
+    /// Whether it is an index that gives these columns without its base.
+    pub(crate) fn covers(&self, columns: &[usize]) -> bool {
+        self.index.is_some_and(|index| index.covers) && columns.iter().all(|at| *at < self.structure.shape.key_len())
+    }
+
+    /// Whether a range of it is a whole partition, in no order.
+    pub(crate) fn is_unordered(&self) -> bool {
+        self.index.is_some_and(|index| index.unordered) || self.structure.shape.form == Form::Set
     }
 
     /// Whether it only lists which groups have had records.

@@ -21,6 +21,8 @@ pub(crate) enum Carried {
     Child,
     /// For each of the root's rows.
     Parent,
+    /// As a set that the root's rows have to be in too. It gives none of its own.
+    Probe,
 }
 
 impl Candidate<'_> {

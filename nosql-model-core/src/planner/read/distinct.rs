@@ -52,6 +52,7 @@ impl Planner<'_> {
             range: key.range,
             walks_buckets: false,
             joined: Vec::new(),
+            within: Vec::new(),
         });
         let outer = outer.into_iter().zip(slots.iter().copied()).collect();
         let plan = QueryPlan {

@@ -100,6 +100,15 @@ impl LookupEstimate {
         self.taken * if reads <= 1.0 { reads } else { (reads.round() / batch.max(1) as f64).ceil() }
     }
 
+    pub(crate) fn is_probe(&self) -> bool {
+        self.carried == Some(Carried::Probe)
+    }
+
+    /// The members that an intersection looks for in it. It reads no row for those.
+    pub(crate) fn probes(&self) -> f64 {
+        if self.is_probe() { self.partition_reads * self.per_read.offered } else { 0.0 }
+    }
+
     /// The deleted and expired rows that it steps over.
     pub(crate) fn tombstones(&self) -> f64 {
         if self.plan.method == Method::Get { 0.0 } else { self.rows * self.entry.tombstones }
@@ -128,14 +137,24 @@ impl LookupEstimate {
     }
 
     pub(crate) fn work(&self, engine: &dyn Engine) -> Work {
+        let is_covered = self.plan.method == Method::Range && self.entry.covers(&self.plan.fetch.columns);
+        if self.is_probe() {
+            return Work { partitions: self.partition_reads, joined_rows: self.probes(), ..Work::default() };
+        }
         Work {
             requests: self.requests(engine),
             scattered: self.partition_reads * (self.fanned - 1.0),
             partitions: self.partition_reads * self.fanned,
             joined_rows: if self.carried == Some(Carried::Parent) { self.partition_reads } else { 0.0 },
             records_read: self.rows,
+            covered_rows: if is_covered { self.rows } else { 0.0 },
             tombstones: self.tombstones(),
-            bytes_read: self.rows * self.entry.read_bytes * self.entry.share_read(&self.plan.fetch.columns),
+            bytes_read: self.rows
+                * if is_covered {
+                    self.entry.measured.size.record
+                } else {
+                    self.entry.read_bytes * self.entry.share_read(&self.plan.fetch.columns)
+                },
             read_units: self.partition_reads * self.units_per_partition_read(engine),
             ..Work::default()
         }
@@ -186,7 +205,7 @@ impl RowFlow {
 pub(crate) struct StoredFlow {
     pub(crate) entry: Arc<CatalogEntry>,
     pub(crate) driver: Option<Arc<PlannedRead>>,
-    /// Two if it lists its buckets first.
+    /// More than one if it lists its buckets first, or is an intersection.
     pub(crate) lookups: usize,
     /// The key columns that it gives values to.
     pub(crate) given_columns: usize,

@@ -30,6 +30,8 @@ pub(super) struct KeyMatch {
     /// The bucket column that takes a run of periods, with its unit.
     pub(super) bucket: Option<(usize, TimeUnit)>,
     pub(super) directory: Option<Arc<CatalogEntry>>,
+    /// The other sets that a row has to be in, each with its partition key.
+    pub(super) within: Vec<(Arc<CatalogEntry>, Vec<KeyValue>)>,
 }
 
 impl KeyMatch {
@@ -47,6 +49,7 @@ impl KeyMatch {
             shards: 1.0,
             bucket: None,
             directory: None,
+            within: Vec::new(),
         }
     }
 }
@@ -64,15 +67,31 @@ pub(super) fn match_key(
     entry: &CatalogEntry,
     view: &EntityView,
 ) -> Option<KeyMatch> {
+    let shape = &entry.structure.shape;
+    let of = |columns| match_columns(planner, catalog, request, entry, view, columns);
+    if shape.form == Form::Set {
+        return of(shape.key_len()).filter(|key| key.method == Method::Get).or_else(|| of(shape.partition_len));
+    }
+    of(if entry.is_unordered() { shape.partition_len } else { shape.key_len() })
+}
+
+/// Gives values to no more than the first `usable` columns.
+fn match_columns(
+    planner: &Planner<'_>,
+    catalog: &Catalog,
+    request: &PlanRequest,
+    entry: &CatalogEntry,
+    view: &EntityView,
+    usable: usize,
+) -> Option<KeyMatch> {
     let (shape, conditions) = (&entry.structure.shape, &request.query.conditions);
-    let unordered = entry.index.is_some_and(|index| index.unordered);
     let is_counter = entry.structure.counter;
     let sums = entry.structure.counted().any(|field| request.query.select.contains(&crate::model::Path::own(field)));
     if request.counter.map_or(is_counter && !sums, |counter| counter != entry.id) {
         return None;
     }
     // Columns take values from left to right. The first that gets none can take a range, and ends the match.
-    let usable = if unordered { shape.partition_len } else { shape.key_len() };
+
     let mut found = KeyMatch { method: Method::Range, ..KeyMatch::scan(conditions.len()) };
     for (at, column) in view.columns[..usable].iter().enumerate() {
         let in_partition = at < shape.partition_len;

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use super::carried::Carried;
 use super::estimate::{LookupEstimate, PlanEstimate, RowsPerRead};
 use super::stages::{Candidate, Stored};
 use crate::design::Access;
 use crate::model::{Condition, Term};
 use crate::plan::{KeyValue, Lookup, Method};
+use crate::planner::CatalogEntry;
+use crate::storage::request::Fetch;
 use crate::storage::structure::Form;
 
 impl Stored<'_> {
@@ -40,6 +43,7 @@ impl Candidate<'_> {
         let is_one_range = access == Access::Range && lookup.method == Method::Range && shards * buckets <= 1.0;
         let nodes = self.planner.engine.profile().capabilities.nodes.max(1);
         let (is_scan, is_avoidable) = self.scans(stored);
+        estimate.lookups.extend(probes(stored, lookup));
         estimate.lookups.push(LookupEstimate {
             access: if is_scan { Access::Scan } else { access },
             spread: shards * buckets,
@@ -70,6 +74,8 @@ impl Candidate<'_> {
         match method {
             Method::Get => (Access::Key, reads),
             Method::Scan => (Access::Scan, entry.measured.rows),
+            // A set knows its size.
+            Method::Count if entry.structure.shape.form == Form::Set => (Access::Range, reads),
             // A count by rank descends a tree, where any other walks the rows.
             Method::Count if self.planner.engine.profile().capabilities.counts_by_rank => {
                 (Access::Range, reads * (examined / reads.max(1.0) + 2.0).log2())
@@ -132,10 +138,28 @@ impl Candidate<'_> {
             // The executor doubles the buckets that it reads in each round.
             estimate.round_trips += (buckets + 1.0).log2().ceil() - 1.0;
         }
-        estimate.round_trips += f64::from(directory.is_some());
+        // A list of the buckets that are ahead is read beside the first rows.
+        let is_beside = !is_listed && self.order.is_some() && stored.driver.is_none();
+        estimate.round_trips += f64::from(directory.is_some() && !is_beside);
         estimate.lookups.extend(directory);
         buckets
     }
+}
+
+/// The other sets of an intersection, in each of which the engine looks for the members of the smallest.
+fn probes(Stored { entry, key, .. }: &Stored<'_>, lookup: &Lookup) -> Vec<LookupEstimate> {
+    let sets = key.within.iter().map(|(other, _)| other).chain([*entry]);
+    let least = sets.map(|set| set.measured.partition_rows.avg).fold(f64::INFINITY, f64::min);
+    let probe = |(set, key): &(Arc<CatalogEntry>, Vec<KeyValue>)| {
+        let fetch = Fetch::new(set.id, Vec::new(), lookup.fetch.consistency);
+        let plan = Arc::new(Lookup { fetch, key: key.clone(), within: Vec::new(), ..lookup.clone() });
+        LookupEstimate {
+            carried: Some(Carried::Probe),
+            rows: 0.0,
+            ..LookupEstimate::new(plan, set.clone(), 1.0, least)
+        }
+    };
+    key.within.iter().map(probe).collect()
 }
 
 /// The read of the list of buckets for the key column `at`, if the lookup has one.
@@ -153,6 +177,7 @@ fn directory_lookup(stored: &Stored<'_>, at: usize, listed: f64) -> Option<Looku
         range: range.clone(),
         walks_buckets: false,
         joined: Vec::new(),
+        within: Vec::new(),
     };
     let (directory, picks) = (stored.key.directory.clone()?, stored.picks());
     Some(LookupEstimate {

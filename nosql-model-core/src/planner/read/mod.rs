@@ -5,6 +5,7 @@ mod carried;
 mod combined;
 mod distinct;
 mod estimate;
+mod intersection;
 mod joins;
 mod key;
 mod leftover;
@@ -22,7 +23,7 @@ use super::cache::PlanCache;
 use super::catalog::ViewRef;
 use super::{Catalog, CatalogKey, Planner};
 use crate::model::{Condition, Hop, Query, Test};
-use crate::storage::structure::Role;
+use crate::storage::structure::{Form, Role};
 pub(crate) use bands::ranked;
 pub(crate) use estimate::{JoinFlow, LookupEstimate, PlanEstimate, PlannedRead, RowFlow, RowsPerRead, StoredFlow};
 use key::{KeyMatch, match_key};
@@ -46,7 +47,10 @@ impl Planner<'_> {
         }
         let best = self.or_union(catalog, request, self.whole(catalog, request, cache));
         self.cheapest(
-            best.into_iter().chain(self.by_directory(catalog, request)).chain(self.by_bands(catalog, request)),
+            best.into_iter()
+                .chain(self.by_directory(catalog, request))
+                .chain(self.by_bands(catalog, request))
+                .chain(self.by_intersection(catalog, request)),
         )
     }
 
@@ -97,6 +101,7 @@ impl Planner<'_> {
                 let is_home = entry.structure.role == Role::Home && !entry.structure.counter;
                 (is_home || !request.at_home)
                     && (request.raw || !entry.structure.unread)
+                    && (request.bears_worker || entry.structure.shape.form != Form::Recounted)
                     && entry.views[*view].has_all(self.model, request)
             })
             .collect();

@@ -66,8 +66,7 @@ pub(super) fn stored_order(
     key: &KeyMatch,
 ) -> Option<StoredOrder> {
     let (model, shape) = (pinned.model, &entry.structure.shape);
-    let ordered =
-        key.method == Method::Range && view.unnest.is_empty() && !entry.index.is_some_and(|index| index.unordered);
+    let ordered = key.method == Method::Range && view.unnest.is_empty() && !entry.is_unordered();
     if !ordered || key.values.len() < entry.must_bind {
         return None;
     }

@@ -46,6 +46,8 @@ pub(crate) struct PlanRequest {
     pub(crate) is_take: bool,
     /// Whether the engine may make its joins. Those of a nested request are batched over all its runs instead.
     pub(crate) may_carry: bool,
+    /// Whether its read states a `staleness` that totals from a stream's worker meet.
+    pub(crate) bears_worker: bool,
     /// If set, only totals by bands of this width serve it, and its range takes whole bands.
     pub(crate) band_width: Option<u64>,
 }
@@ -73,6 +75,7 @@ impl PlanRequest {
             is_branch: false,
             is_take: false,
             may_carry: false,
+            bears_worker: false,
             band_width: None,
         }
     }
@@ -83,6 +86,7 @@ impl PlanRequest {
         Self {
             paged: read.paged,
             may_carry: true,
+            bears_worker: eventual && read.staleness.is_some(),
             has_variants: read.query.disjunctions.iter().any(|either| either.is_optional),
             hints: Hints::of(read),
             matches: read.matches.map(|count| count.get().ceil() as u64),
@@ -115,7 +119,7 @@ impl PlanRequest {
 
     /// A request for `query` under the same demands.
     pub(crate) fn nested(&self, query: Query) -> Self {
-        Self { raw: self.raw, hints: self.hints, ..Self::new(query, self.freshness) }
+        Self { raw: self.raw, bears_worker: self.bears_worker, hints: self.hints, ..Self::new(query, self.freshness) }
     }
 
     /// Makes each of `paths` equal an outer value, and returns those values' numbers.

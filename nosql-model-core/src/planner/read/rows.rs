@@ -76,7 +76,9 @@ impl Candidate<'_> {
         let shares = self.leftover.relatives.iter().map(|(route, conditions)| {
             let entity = self.planner.model.end(request.query.entity, route);
             let meeting = statistics.matches(entity, conditions, &request.hints) / statistics.records(entity).max(1.0);
-            (statistics.fan_along(route) * meeting).min(1.0)
+            // Each relative has its own chance to meet them.
+            let fan = statistics.fan_along(route);
+            if fan > 1.0 { 1.0 - (1.0 - meeting.min(1.0)).powf(fan) } else { (fan * meeting).min(1.0) }
         });
         shares.product::<f64>()
             * statistics.share_of_any(request.query.entity, &request.query.disjunctions, &request.hints)

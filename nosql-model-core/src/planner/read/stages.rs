@@ -87,11 +87,12 @@ impl Planner<'_> {
         // Records that have expired are in no other structure.
         (model.outlasts(query) == stored.and_then(|stored| stored.entry.structure.shape.outlasts())).then_some(())?;
         (!view.grouped || candidate.totals_suffice()).then_some(())?;
+        (!candidate.stalls()).then_some(())?;
 
         let mut filter = Vec::from_iter(view.witness.map(|at| (tuple.column(at), Test::IsNotNull)));
         filter.extend(candidate.tests(&candidate.leftover, &mut tuple));
         let choices = candidate.choices(&mut tuple);
-        let distinct = if candidate.repeats { candidate.identity(&mut tuple) } else { Vec::new() };
+        let distinct = candidate.distinct(&mut tuple);
         let Projection { grouping, order, output } = match query.aggregates[..] {
             [] => candidate.records(&mut tuple),
             _ => candidate.groups(&mut tuple)?,
@@ -169,8 +170,20 @@ impl Candidate<'_> {
             && self.view.is_direct
             && !self.view.grouped
             // The engine would count rows that have expired and are not removed yet.
-            && entry.structure.shape.expiry.is_empty() && entry.structure.shape.form == Form::Rows
+            && entry.structure.shape.expiry.is_empty() && matches!(entry.structure.shape.form, Form::Rows | Form::Set | Form::List)
             && !entry.index.is_some_and(|index| index.unordered)
+    }
+
+    /// Whether it can ask for too large a set. That is read in one step, during which its node does nothing else.
+    fn stalls(&self) -> bool {
+        let Some(Stored { entry, key, .. }) = self.stored.filter(|it| it.entry.structure.shape.form == Form::Set)
+        else {
+            return false;
+        };
+        let sets = key.within.iter().map(|(other, _)| other).chain([*entry]);
+        let least = sets.map(|set| set.measured.partition_rows.max).fold(f64::INFINITY, f64::min);
+        let is_walked = key.method == Method::Range && !(self.counts() && key.within.is_empty());
+        is_walked && least > self.planner.engine.profile().limits.atomic_rows.get()
     }
 
     /// The limit, if reading can stop there.
@@ -201,6 +214,17 @@ impl Candidate<'_> {
             filter.push((Cell::of(tuple.want(Want::Rows(route.clone(), query), true)), some));
         }
         filter
+    }
+
+    /// What tells tuples apart, if one can come twice. A group is in two places of a ranking while its row moves.
+    fn distinct(&self, tuple: &mut Tuple<'_>) -> Vec<Cell> {
+        match self.stored.map(|stored| &stored.entry.structure).filter(|it| it.is_ranking()).map(|it| &it.shape) {
+            Some(shape) => {
+                (0..shape.key_len()).filter(|at| !shape.columns[*at].is_total()).map(|at| tuple.column(at)).collect()
+            }
+            None if self.repeats => self.identity(tuple),
+            None => Vec::new(),
+        }
     }
 
     fn identity(&self, tuple: &mut Tuple<'_>) -> Vec<Cell> {
@@ -286,6 +310,7 @@ impl Candidate<'_> {
             range: key.range.clone(),
             walks_buckets: self.stops_at().is_some() && self.order.as_ref().is_some_and(|order| order.walks_buckets),
             joined: Vec::new(),
+            within: key.within.iter().map(|(set, key)| (set.id, key.clone())).collect(),
         };
         Input::Stored { lookup: Arc::new(lookup), unnest: self.view.unnest.clone() }
     }

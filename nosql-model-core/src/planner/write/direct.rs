@@ -59,6 +59,7 @@ impl Guards<'_> {
             && !(gathered.is_journaled || home.structure.counter || main.is_loading)
             && home.structure.shape.expands.is_empty()
             && gathered.leftovers.is_empty()
+            && gathered.recounts.is_empty()
             && model.overfilled(self.write).is_empty()
             && !model[main.entity].fields.iter().any(is_streamed)
             && !gathered.seeds.iter().any(|((index, hop), required)| gathered.reads_seed(*index, *hop, required));

@@ -223,7 +223,11 @@ impl Effect {
             _ if entry.is_directory() => EffectKind::Put,
             kind if shape.grouped => {
                 rows *= if kind == EffectKind::Move { 2.0 } else { 1.0 };
-                if accumulates { EffectKind::Add } else { EffectKind::Patch }
+                match () {
+                    () if accumulates => EffectKind::Add,
+                    () if shape.is_ranked() => EffectKind::Move,
+                    () => EffectKind::Patch,
+                }
             }
             kind => kind,
         };

@@ -11,7 +11,7 @@ use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path,
 use crate::plan::RequiredFields;
 use crate::planner::{Catalog, CatalogEntry, CatalogKey, Effect, EffectKind, Planner, Timing};
 use crate::storage::profile::Transactions;
-use crate::storage::structure::{Role, StructureId, expiry_sources, paths};
+use crate::storage::structure::{Column, Form, Role, StructureId, expiry_sources, paths};
 
 /// One place that an action reaches.
 pub(super) struct Reached {
@@ -58,6 +58,8 @@ pub(super) struct Gathered<'a> {
     pub(super) structures: BTreeSet<StructureId>,
     pub(super) effects: Vec<Effect>,
     pub(super) reached: Vec<Reached>,
+    /// The effects on totals that a worker counts, which are not among the others.
+    pub(super) recounts: BTreeMap<StructureId, Effect>,
     /// The parents that must be there, by action and the hop that leads to them.
     pub(super) parents: BTreeSet<(usize, Hop)>,
     /// The owners that the commit itself checks, by the hop that leads to them, each with its home.
@@ -82,6 +84,7 @@ impl<'a> Gathered<'a> {
             actions,
             is_journaled: false,
             checked_owners: BTreeMap::new(),
+            recounts: BTreeMap::new(),
             reached,
             parents,
             leftovers,
@@ -391,6 +394,24 @@ impl<'a> Gathered<'a> {
         let ChangedRecords { action, link, is_direct, .. } = *changed_records;
         let owner = if let Trigger::Delete(owner) = trigger { owner } else { None };
         for (entry, rows) in self.affected_rows(entity, trigger) {
+            // A loader only adds, and adds to them itself. To count each group again for each of its records would take long.
+            if entry.structure.shape.form == Form::Recounted
+                && self.actions.first().is_some_and(|main| !main.is_loading)
+            {
+                let mut effect = Effect::at(self.planner.statistics, entry, &rows, changed_records, false);
+                let is_named = |column: &Column| {
+                    column
+                        .path()
+                        .is_some_and(|path| self.actions[0].conditions.iter().any(|it| it.equates(path).is_some()))
+                };
+                if changed_records.route.is_empty()
+                    && entry.structure.shape.columns[..entry.structure.shape.key_len()].iter().all(is_named)
+                {
+                    effect.rows = effect.rows.min(1.0);
+                }
+                self.recounts.entry(entry.id).or_insert(effect);
+                continue;
+            }
             let reached = Reached { action, entry: entry.clone(), entity, link, is_direct, owner, rows };
             self.note(&reached, trigger, changed_records);
             self.reached.push(reached);

@@ -10,6 +10,7 @@ mod maintenance;
 mod native;
 mod needs;
 mod pre_read;
+mod recount;
 mod rereads;
 mod schedule;
 
@@ -212,6 +213,9 @@ impl Planner<'_> {
                 let runs = self.statistics.records_per_call(&write.action, action);
                 plan.deferred.push((self.plan_refresh(catalog, action.entity)?, runs));
             }
+        }
+        for effect in gathered.recounts.values() {
+            plan.deferred.push(self.plan_recount(catalog, effect)?);
         }
         plan.schedule(self, &mut gathered);
         for (index, required) in std::mem::take(&mut gathered.keyed) {

@@ -8,7 +8,7 @@ use crate::planner::{Catalog, Effect, EffectKind, PlannedWrite, Timing};
 use crate::storage::engine::Engine;
 use crate::storage::profile::Profile;
 use crate::storage::profile::Transactions;
-use crate::storage::structure::Role;
+use crate::storage::structure::{Form, Role};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct CommitSchedule {
@@ -97,7 +97,9 @@ impl<'a> Homes<'a> {
             Transactions::SamePartition => {
                 effect.partition.is_none() || effect.partition != self.partition || effect.kind == EffectKind::Move
             }
-            Transactions::Unguarded => effect.needs_guard() || effect.kind == EffectKind::Add,
+            Transactions::Unguarded => {
+                effect.needs_guard() || effect.kind == EffectKind::Add || effect.entry.structure.is_ranking()
+            }
         }
     }
 
@@ -159,6 +161,8 @@ struct Rounds {
     lead: bool,
     read_for_rest: bool,
     rest: bool,
+    /// The moves in a ranking, and then a second look at its totals.
+    rerank: bool,
 }
 
 /// The work of the commits, and of the reads of rows that are patched.
@@ -182,7 +186,14 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, plan: &Planned
         }
         if effect.kind == EffectKind::Patch {
             *(if is_late { &mut rounds.read_for_rest } else { &mut rounds.read_for_commit }) = true;
-            add_reread(&mut work, engine, effect);
+            add_reread(&mut work, engine, effect, effect.mutations() * effect.readings());
+        }
+        if effect.entry.structure.is_ranking() {
+            rounds.rerank = true;
+            add_reread(&mut work, engine, effect, effect.rows);
+            (work.commits, work.transactions) = (work.commits + effect.rows, work.transactions + effect.rows);
+            add_rows(&mut work, engine, catalog, effect, 0.0);
+            continue;
         }
         rounds.commit |= effect.is_in_commit();
         rounds.rest |= is_late && !effect.is_beside;
@@ -211,8 +222,8 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, plan: &Planned
     work.commits += (batched / capabilities.mutations_per_batch.max(1) as f64).ceil();
     work.requests += work.commits;
     work.add(&note_work(engine, effects), 1.0);
-    let Rounds { read_for_commit, note, cascade, cascade_lists, commit, lead, read_for_rest, rest } = rounds;
-    let rounds = [read_for_commit, note, cascade, cascade_lists, commit, lead, read_for_rest, rest];
+    let Rounds { read_for_commit, note, cascade, cascade_lists, commit, lead, read_for_rest, rest, rerank } = rounds;
+    let rounds = [read_for_commit, note, cascade, cascade_lists, commit, lead, read_for_rest, rest, rerank, rerank];
     work.round_trips += rounds.map(f64::from).iter().sum::<f64>();
     work
 }
@@ -242,7 +253,7 @@ pub(super) fn journaled_work(engine: &dyn Engine, catalog: &Catalog, effects: &[
     let (mut work, is_transacted) = (Work::default(), capabilities.transactions == Transactions::Anywhere);
     for effect in effects {
         if effect.kind == EffectKind::Patch {
-            add_reread(&mut work, engine, effect);
+            add_reread(&mut work, engine, effect, effect.mutations() * effect.readings());
         }
         add_rows(&mut work, engine, catalog, effect, f64::from(is_transacted));
     }
@@ -262,9 +273,9 @@ pub(super) fn journaled_work(engine: &dyn Engine, catalog: &Catalog, effects: &[
     work
 }
 
-/// Adds the reads of the rows that an effect patches.
-fn add_reread(work: &mut Work, engine: &dyn Engine, effect: &Effect) {
-    let (rows, size) = (effect.mutations() * effect.readings(), effect.entry.measured.size.record);
+/// Adds the reads of so many of an effect's rows.
+fn add_reread(work: &mut Work, engine: &dyn Engine, effect: &Effect, rows: f64) {
+    let size = effect.entry.measured.size.record;
     work.requests += (rows / engine.profile().capabilities.keys_per_get.max(1) as f64).ceil();
     work.records_read += rows;
     work.bytes_read += rows * size;
@@ -276,6 +287,9 @@ fn add_rows(work: &mut Work, engine: &dyn Engine, catalog: &Catalog, effect: &Ef
     let (rows, measured) = (effect.mutations(), &effect.entry.measured);
     let units = |in_transaction| measured.write_units(engine, measured.size.record, effect.fill, in_transaction);
     work.partitions += rows;
+    // A row's place in a list is found by halving it.
+    let is_listed = effect.entry.structure.shape.form == Form::List;
+    work.records_read += if is_listed { rows * measured.partition_rows.avg.log2() } else { 0.0 };
     work.records_written += rows;
     work.bytes_written +=
         rows * if effect.kind == EffectKind::Delete { 0.0 } else { measured.size.record * effect.fill };

@@ -4,6 +4,7 @@ use super::LayoutError;
 use crate::model::value::Type;
 use crate::model::{Cardinality, FieldId, Hop, Model, Path, Test};
 use crate::storage::engine::Engine;
+use crate::storage::profile::Transactions;
 use crate::storage::structure::{
     Column, Embed, Form, Role, Schema, Shape, Source, Structure, Total, identity_paths, is_perishable, paths,
 };
@@ -25,13 +26,18 @@ pub(crate) fn structure(
         Form::Rows | Form::Ahead | Form::Banded(_) => true,
         Form::Scored => capabilities.scores,
         Form::Packed(_) => capabilities.packs,
+        Form::Set => capabilities.sets,
+        Form::List => capabilities.lists,
+        Form::Recounted => capabilities.streams,
     };
     demand(is_known && (shape.form == Form::Rows || (base.is_none() && !unique && !structure.counter)), || {
         "this engine can't hold it in that `form`".into()
     })?;
     shape.form_problem(model).map_or(Ok(()), |problem| Err(problem.to_owned()))?;
     let is_total = |column: &Column| matches!(column.source, Source::Total(_));
-    let may_rank = base.is_some() && shape.grouped && !shape.partition_key().iter().any(is_total);
+    // Where a commit can hold guards, no write has a step in which to move a row.
+    let has_steps = capabilities.transactions == Transactions::Unguarded && shape.form == Form::Rows && !shape.guarded;
+    let may_rank = (base.is_some() || has_steps) && shape.grouped && !shape.partition_key().iter().any(is_total);
     demand(may_rank || !shape.columns[..shape.key_len()].iter().any(is_total), || {
         "a total can only be in the sort key of an index of totals".into()
     })?;
@@ -209,7 +215,7 @@ fn totals(model: &Model, shape: &Shape, parent: Option<Hop>) -> Result<(), Strin
                 || grouping().chain([path]).any(|path| model.is_mutable(path))
                 || grouping().flat_map(|path| &path.hops).any(|hop| model.is_many(*hop) && model.is_unlinked(*hop))
         };
-        demand(total.is_additive() || !shrinks(), || {
+        demand(total.is_additive() || shape.form == Form::Recounted || !shrinks(), || {
             format!("`{}` can't be kept, as values leave its groups", total.spell(model))
         })?;
     }
@@ -283,6 +289,19 @@ pub(super) fn schema(schema: &Schema, engine: &dyn Engine) -> Result<(), LayoutE
     if let Some((field, other)) = counted_elsewhere(&structures) {
         let problem = format!("`{}` lives in a counter, so nothing else can hold it", model.spell_field(field));
         return Err(LayoutError::new(&other.name, problem));
+    }
+    for structure in structures {
+        let (shape, fail) = (&structure.shape, |problem| LayoutError::new(&structure.name, problem));
+        demand(!structure.is_ranking() || schema.ranked_by(structure).is_some(), || {
+            "a ranking needs the same totals in a `guarded` structure that is keyed by their groups".into()
+        })
+        .map_err(fail)?;
+        let is_followed =
+            || schema.structures().any(|(id, home)| schema.is_watched(id) && home.shape.entity == shape.entity);
+        demand(shape.form != Form::Recounted || is_followed(), || {
+            "`recounted` takes records that have a home of their own".into()
+        })
+        .map_err(fail)?;
     }
     for field in schema.streamed() {
         let watched =

@@ -146,7 +146,15 @@ impl MemoryStore {
         demand(!slices.is_empty(), "there is no slice")?;
         slices.iter().try_for_each(|slice| {
             check_slice(shape, slice)?;
-            let whole = *slice == Slice::new(slice.partition.clone(), Vec::new());
+            for (set, partition) in &slice.within {
+                let other = &self.structure(*set)?.shape;
+                let are_sets =
+                    shape.form == Form::Set && other.form == Form::Set && other.descending == shape.descending;
+                demand(self.profile.capabilities.intersections && are_sets, "the engine makes no such intersection")?;
+                check_values(other.partition_key(), partition)?;
+            }
+            let whole =
+                *slice == Slice { within: slice.within.clone(), ..Slice::new(slice.partition.clone(), Vec::new()) };
             demand(whole || !self.access(id).unordered, "an unordered index is asked for part of a partition")?;
             let is_bounded = self.access(id).bounds_elements && !whole && slice.start.is_none();
             let given =

@@ -65,6 +65,8 @@ pub struct MemoryStore {
     longest_run: usize,
     forgets_expired: bool,
     overwrites: bool,
+    /// Since [`begin`](Self::begin), each row as it was before it changed.
+    undo: Option<Vec<(StructureId, Vec<Value>, Option<Row>)>>,
 }
 
 impl MemoryStore {
@@ -80,13 +82,18 @@ impl MemoryStore {
             longest_run: usize::MAX,
             forgets_expired: false,
             overwrites: false,
+            undo: None,
         }
     }
 
     /// An empty store that also holds requests to what [`Engine::index`] says of each index.
     pub fn for_engine(schema: &Schema, engine: &dyn Engine) -> Self {
         let access = schema.stored().map(|(_, structure)| {
-            structure.base.and_then(|base| engine.index(schema.model(), structure, &schema[base])).unwrap_or_default()
+            let access = structure.base.and_then(|base| engine.index(schema.model(), structure, &schema[base]));
+            access.unwrap_or(IndexAccess {
+                unordered: structure.shape.form == crate::storage::structure::Form::Set,
+                ..IndexAccess::default()
+            })
         });
         Self { access: access.collect(), ..Self::new(schema, engine.profile()) }
     }
@@ -104,6 +111,20 @@ impl MemoryStore {
     /// Lets any put overwrite a row, as engines do, where that would otherwise break the contract.
     pub(crate) fn overwriting(self) -> Self {
         Self { overwrites: true, ..self }
+    }
+
+    /// Starts to remember changes, so that they can be [taken back](Self::roll_back).
+    #[doc(hidden)]
+    pub fn begin(&mut self) {
+        self.undo = Some(Vec::new());
+    }
+
+    #[doc(hidden)]
+    pub fn roll_back(&mut self) {
+        for (structure, key, row) in self.undo.take().into_iter().flatten().rev() {
+            self.replace(structure, &key, row);
+        }
+        self.stamped.clear();
     }
 
     /// The rows or index entries of a structure, in ascending order of their keys.
@@ -131,6 +152,9 @@ impl MemoryStore {
         let prefix = [&slice.partition[..], &slice.prefix].concat();
         let mut rows: Vec<&Row> = self.starting_with(fetch.structure, &prefix).collect();
         rows.retain(|row| slice.admits(shape, &row[sort_key.clone()], reverse));
+        for (set, partition) in &slice.within {
+            rows.retain(|row| self.starting_with(*set, &[partition, &row[sort_key.clone()]].concat()).next().is_some());
+        }
         rows.sort_by(|a, b| shape.compare_sort_keys(&a[sort_key.clone()], &b[sort_key.clone()]));
         if reverse != self.access(fetch.structure).unordered {
             rows.reverse();
@@ -266,6 +290,9 @@ impl MemoryStore {
     /// Stores or removes a row, with its index entries, and gives back the one that was there.
     fn replace(&mut self, structure: StructureId, key: &[Value], row: Option<Row>) -> Option<Row> {
         let old = self.tables[structure.index()].remove(key);
+        if let Some(undo) = &mut self.undo {
+            undo.push((structure, key.to_vec(), old.clone()));
+        }
         let base = &self.schema[structure].shape;
         for (id, index) in self.schema.indexes(structure) {
             let entries = |row: &Row| {

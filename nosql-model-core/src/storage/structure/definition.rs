@@ -11,7 +11,7 @@ pub(crate) enum Part {
     Term(Term),
     Element(Path),
     Shard(u32),
-    /// Only in an index of totals.
+    /// Only in an index or a ranking of totals.
     Total(Total),
 }
 

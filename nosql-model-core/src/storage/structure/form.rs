@@ -31,6 +31,12 @@ pub enum Form {
     /// It has totals by an `int`, and a row for each band of so many values, under the least of them. The width is a power
     /// of two.
     Banded(u64),
+    /// In no order. They are only keys, and are got one by one, or a whole partition at a time.
+    Set,
+    /// Those of a partition side by side, in the order of the sort key. That takes less room, and suits few rows.
+    List,
+    /// It has totals that writes leave alone. A stream's worker counts a group's records again when one of them changes.
+    Recounted,
 }
 
 impl Form {
@@ -46,6 +52,9 @@ impl Form {
             Form::Packed(unit) => format!("one record holds the rows of each {}", unit.name()),
             Form::Ahead => "lists only the buckets that are written before they begin".to_owned(),
             Form::Banded(width) => format!("by bands of {width} values"),
+            Form::Set => "in no order".to_owned(),
+            Form::List => "a partition's rows lie side by side".to_owned(),
+            Form::Recounted => "a worker counts each group again when it changes".to_owned(),
         })
     }
 
@@ -111,6 +120,16 @@ impl Shape {
                 "`scored` takes rows that don't expire, a sort key with one direction, and one more column: \
                  a count, a float, a timestamp, or an int with a `range` within 2^53",
             ),
+            Form::Set => (
+                self.is_lasting_run() && self.columns.len() == self.key_len(),
+                "`set` takes rows that don't expire, a sort key, and nothing outside the key",
+            ),
+            Form::List => (self.is_lasting_run(), "`list` takes rows that don't expire, a sort key, and no totals"),
+            Form::Recounted => (
+                self.can_recount(model),
+                "`recounted` takes totals of a record's own fields, by parts of its key, of records that don't expire. \
+ A field that is summed can't be optional",
+            ),
             Form::Packed(_) => (
                 self.can_pack(model),
                 "`packed` takes a key that ends in a timestamp, by which alone rows expire, and records that writes \
@@ -134,6 +153,10 @@ impl Shape {
             ),
         };
         (!holds).then_some(problem)
+    }
+
+    fn is_lasting_run(&self) -> bool {
+        !self.descending.is_empty() && !self.grouped && self.expiry.is_empty()
     }
 
     fn can_pack(&self, model: &Model) -> bool {

@@ -8,6 +8,8 @@ mod edits;
 mod form;
 pub(crate) mod journal;
 mod pins;
+mod ranking;
+mod recount;
 mod rows;
 
 use std::sync::Arc;
@@ -110,7 +112,7 @@ pub enum Source {
         /// What is hashed; nothing in a counter.
         of: Vec<Path>,
     },
-    /// A total of the group. Only an index has one in its key.
+    /// A total of the group. Only an index or a ranking has one in its key.
     Total(Total),
     /// Relatives, stored inside the row. Never in a key, and never absent.
     Embed(Box<Embed>),
@@ -301,10 +303,15 @@ impl Schema {
 
     /// Whether a worker follows the changes to `structure`.
     pub fn is_watched(&self, structure: StructureId) -> bool {
-        let Structure { role, shape, .. } = &self[structure];
-        *role == Role::Home
-            && shape.expands.is_empty()
-            && self.streamed.iter().any(|field| self.model[*field].entity == shape.entity)
+        let entity = self[structure].shape.entity;
+        self[structure].is_followable(entity)
+            && (self.streamed.iter().any(|field| self.model[*field].entity == entity)
+                || self.recounted().any(|(_, it)| it.shape.entity == entity))
+    }
+
+    /// The totals that a worker counts. It has to hear of records that come and go for those, and not only of updates.
+    pub fn recounted(&self) -> impl Iterator<Item = (StructureId, &Structure)> {
+        self.structures().filter(|(_, structure)| structure.shape.form == Form::Recounted)
     }
 }
 

@@ -8,7 +8,7 @@ use nosql_model_core::data::Sample;
 use nosql_model_core::execute::Executor;
 use nosql_model_core::memory::MemoryStore;
 use nosql_model_core::model::Consistency;
-use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Picked, Reply, Request, Store, StoreError};
+use nosql_model_core::request::{Edit, Fetch, Guard, Mutation, Reply, Request, Store, StoreError};
 use nosql_model_core::structure::{Column, Row, Schema, Shape, Source, StructureId};
 use nosql_model_core::value::{Timestamp, Value};
 use nosql_model_core::{Deployment, Design};
@@ -29,7 +29,7 @@ pub(super) type Bulks<'s> = Vec<(&'s str, Vec<(usize, &'s Call)>)>;
 /// A structure, and the partition or row that was asked for; `None` for what falls on no key in particular.
 type Hit = (StructureId, Option<Vec<Value>>);
 
-/// A store that notes each request, and applies no commit, so that every call meets the data as it was loaded.
+/// A store that notes each request, and takes each call back, so that every call meets the data as it was loaded.
 pub(super) struct Replay<'e> {
     executor: &'e Executor,
     memory: MemoryStore,
@@ -93,7 +93,9 @@ impl<'e> Replay<'e> {
                 // Each repeat of a call takes another shard.
                 while repeats == 0.0 || self.takes_turns && repeats < aimed.share * TURNS {
                     (self.bulk, self.takes_turns) = (0, false);
+                    self.memory.begin();
                     let worked = super::call(self.executor, self, (name, &aimed.call), now).is_ok_and(|worked| worked);
+                    self.memory.roll_back();
                     if !worked {
                         self.hits.clear();
                         break;
@@ -172,6 +174,7 @@ impl<'e> Replay<'e> {
             Request::Get { fetch, keys } => keys.iter().for_each(|key| self.hit(fetch.structure, key)),
             Request::Range { fetch, slices, .. } | Request::Count { fetch, slices } => {
                 slices.iter().for_each(|slice| self.hit(fetch.structure, &slice.partition));
+                slices.iter().flat_map(|slice| &slice.within).for_each(|(set, partition)| self.hit(*set, partition));
             }
             Request::Scan(fetch) => self.hits.push((fetch.structure, None)),
             Request::Join(join) => self.note_read(&join.root)?,
@@ -237,22 +240,19 @@ impl Store for Replay<'_> {
             match request {
                 Request::Commit { mutations, .. } => {
                     mutations.iter().try_for_each(|mutation| self.note_mutation(mutation, now))?;
-                    replies.push(Reply::Committed);
+                    replies.extend(self.memory.answer(std::slice::from_ref(request), now)?);
                     continue;
                 }
                 Request::Modify(modification) => {
-                    let mut rows = Vec::new();
                     for (before, after) in self.memory.modified(modification, now)? {
                         let edit = if after.is_some() { Edit::Put { replaces: true } } else { Edit::Delete };
                         let row = after.or(before).unwrap_or_default();
                         self.note_mutation(
-                            &Mutation::new(modification.mutation.structure, row.clone(), edit, Guard::None),
+                            &Mutation::new(modification.mutation.structure, row, edit, Guard::None),
                             now,
                         )?;
-                        rows.push(row);
                     }
-                    let clears = modification.pick.as_ref().is_some_and(|pick| pick.share == Picked::All);
-                    replies.push(if clears { Reply::Counts(vec![rows.len() as u64]) } else { Reply::Rows(rows) });
+                    replies.extend(self.memory.answer(std::slice::from_ref(request), now)?);
                     continue;
                 }
                 _ => self.note_read(request)?,

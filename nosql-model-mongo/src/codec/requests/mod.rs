@@ -88,10 +88,28 @@ impl<'a> Reader<'a> {
         column < self.view.shape.key_len() || self.fetch.columns.contains(&column)
     }
 
+    /// The fields of an index, if nothing else is wanted. The server then fetches no document.
+    fn covered(&self) -> Option<Document> {
+        let View { shape, plan, collection, .. } = self.view;
+        let is_index = collection.structure != self.fetch.structure;
+        (is_index && plan.can_cover(shape) && self.fetch.columns.iter().all(|at| *at < shape.key_len()))
+            .then_some(())?;
+        let paths = Vec::from_iter(plan.origins[..shape.key_len()].iter().map(|origin| collection.locate(*origin).1));
+        let has_id = paths.iter().any(|path| path.split('.').next() == Some(ID));
+        let mut projection: Document = paths.iter().map(|path| (path.as_str(), 1.into())).collect();
+        if !has_id {
+            projection.push(ID, 0);
+        }
+        Some(projection)
+    }
+
     /// Empty if the whole document is wanted.
     fn projection(&self) -> Document {
         if self.view.buckets().is_some() {
             return Document::default();
+        }
+        if let Some(covered) = self.covered() {
+            return covered;
         }
         let fields = &self.view.collection.fields;
         let origins = self.view.plan.origins.iter().enumerate().filter(|(at, _)| self.wants(*at));

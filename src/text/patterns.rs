@@ -47,7 +47,10 @@ fn write(
         let tombstones =
             pattern.tombstones.filter(|tombstones| tombstones.max >= NOTABLE_TOMBSTONES).map(|tombstones| {
                 let [usual, most] = [tombstones.avg, tombstones.max].map(|crossed| count(crossed.round()));
-                format!("steps over {usual} tombstones, and at worst {most}")
+                match tombstones.avg.round() > 0.0 {
+                    true => format!("steps over {usual} tombstones, and at worst {most}"),
+                    false => format!("steps over {most} tombstones at worst"),
+                }
             });
         table.row(cells, tombstones.unwrap_or_default());
     }

@@ -1,6 +1,9 @@
 //! What holds of every design.
 
+use std::collections::BTreeSet;
+
 use nosql_model_core::Model;
+use nosql_model_core::design::{Design, StructureReport};
 use nosql_model_core::testing::{AnswerOptions, model_yaml};
 
 use crate::cases::{CASES, Case, many};
@@ -33,40 +36,53 @@ fn the_design_does_not_depend_on_declaration_order() {
     CASES.iter().take(4).for_each(ignores_declaration_order);
 }
 
-/// Names of the same lengths, which weigh the same in a row, in the opposite order.
-const RENAMED: [(&str, &str); 11] = [
-    ("body", "zody"),
-    ("code", "yode"),
-    ("price", "xrice"),
-    ("score", "ccore"),
-    ("state", "btate"),
-    ("title", "aitle"),
-    ("Event", "Zvent"),
-    ("Group", "Yroup"),
-    ("Order", "Crder"),
-    ("Table", "Bable"),
-    ("User", "Aser"),
+/// Names that the model format or an engine has a meaning for.
+const RESERVED: [&str; 16] = [
+    "name", "Name", "size", "kind", "key", "from", "select", "limit", "count", "day", "_id", "PK", "ttl", "v", "item",
+    "Item",
 ];
 
-fn ignores_names(case: &Case) {
-    let rename = |text: &str| RENAMED.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
-    let shapes = |design: &nosql_model_core::Design| {
-        let shapes = design.structures.iter().map(|it| {
-            let [mut partition, sort] =
-                [&it.partition_key, &it.sort_key].map(|key| Vec::from_iter(key.iter().map(|part| rename(part))));
-            partition.sort();
-            format!("{} {} {partition:?} {sort:?} {} {}", rename(&it.entity), it.kind, it.embeds.len(), it.copies.len())
-        });
-        std::collections::BTreeSet::from_iter(shapes)
+/// Mirrors the first letter of each name in the alphabet. That reverses their order, and keeps the lengths, which weigh in a row.
+fn mirrored(text: &str, names: &BTreeSet<&str>) -> String {
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let letters = Vec::from_iter(text.chars());
+    let words = letters.chunk_by(|a, b| is_word(*a) && is_word(*b)).map(String::from_iter);
+    let mirror = |word: String| {
+        let first = if word.starts_with(char::is_uppercase) { b'A' } else { b'a' };
+        format!("{}{}", char::from(first + 25 - (word.as_bytes()[0] - first)), &word[1..])
     };
-    let renamed = target(case.name).design(&Model::from_yaml(&rename(&model_yaml(case.seed))).unwrap());
-    let (before, after) = (shapes(&case.design), shapes(&renamed));
+    words.map(|word| if names.contains(&*word) { mirror(word) } else { word }).collect()
+}
+
+/// Each structure, and what each pattern uses, with no name but those of the model.
+fn choices(design: &Design) -> Vec<String> {
+    let shape = |it: &StructureReport| {
+        let mut held =
+            [it.filter.len(), it.embeds.len(), it.copies.len(), it.aggregates.len()].map(|it| it.to_string()).to_vec();
+        held.extend([it.kind.clone(), format!("{:?}", it.form)]);
+        format!("{} {:?} {:?} {held:?}", it.entity, it.partition_key, it.sort_key)
+    };
+    let uses = design.patterns().filter(|it| !it.name.starts_with("trim ")).flat_map(|pattern| {
+        pattern.uses.iter().map(|name| format!("{} uses {}", pattern.name, shape(design.structure(name).unwrap())))
+    });
+    design.structures.iter().map(shape).chain(uses).collect()
+}
+
+fn ignores_names(case: &Case) {
+    let model = &case.model;
+    let sides = model.relationships().flat_map(|(_, it)| [&it.from.name, &it.to.name]);
+    let names = model.entities().map(|(_, it)| &it.name).chain(model.fields().map(|(_, it)| &it.name)).chain(sides);
+    let names = names.chain(model.reads().iter().map(|it| &it.name)).chain(model.writes().iter().map(|it| &it.name));
+    let names = names.map(String::as_str).filter(|name| !RESERVED.contains(name)).collect();
+    let renamed = target(case.name).design(&Model::from_yaml(&mirrored(&model_yaml(case.seed), &names)).unwrap());
+    let before = BTreeSet::from_iter(choices(&case.design).iter().map(|choice| mirrored(choice, &names)));
+    let after = BTreeSet::from_iter(choices(&renamed));
     assert!(before == after, "{case}: {:#?}", Vec::from_iter(before.symmetric_difference(&after)));
 }
 
 #[test]
 fn renaming_changes_no_choice() {
-    CASES.iter().take(8).for_each(ignores_names);
+    CASES.iter().step_by(3).for_each(ignores_names);
 }
 
 fn grows_with_its_records(case: &Case) {
@@ -92,6 +108,7 @@ fn many_random_designs_have_every_property() {
     for case in many() {
         conforms(&case);
         ignores_declaration_order(&case);
+        ignores_names(&case);
         grows_with_its_records(&case);
     }
 }

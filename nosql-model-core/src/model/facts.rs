@@ -1,6 +1,7 @@
 //! The facts that spare a write a check, as they would be if a model stated them.
 
 use super::change::Changes;
+use super::value::Type;
 use super::{Action, Change, FieldId, Hop, KeyPart, Model, Write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +61,22 @@ impl Model {
         names
     }
 
-    /// The last field of each key that the write checks, though it doesn't ask to.
+    /// The last field of each key that the write checks, though it doesn't ask to. A name or a date is no such field.
     fn ungenerated<'m>(&'m self, write: &'m Write) -> impl Iterator<Item = FieldId> {
         let is_checked =
             |action: &&Action| action.change == Change::Insert { if_absent: false } && self.checks_key(action);
         let last = |action: &Action| self[action.entity].key_parts.iter().copied().rev().find_map(KeyPart::field);
-        write.actions().filter(is_checked).filter(|action| !self.is_under_new(write, action)).filter_map(last)
+        let can_be_generated = |id: &FieldId| match self[*id].ty {
+            Type::Int | Type::Uuid | Type::Timestamp => true,
+            Type::String | Type::Bytes => self[*id].monotonic,
+            _ => false,
+        };
+        write
+            .actions()
+            .filter(is_checked)
+            .filter(|action| !self.is_under_new(write, action))
+            .filter_map(last)
+            .filter(can_be_generated)
     }
 
     /// The hops to the parents that the write checks, or from the children that it has to look for again.

@@ -11,7 +11,7 @@ use crate::design::{Decision, Design, DesignError, OptionError};
 use crate::estimate::Statistics;
 use crate::evaluate::rules::BUILT_IN;
 use crate::model::Model;
-use crate::planner::Planner;
+
 use crate::planner::policy::{CostPolicy, DenormalizationPolicy, EmbeddingPolicy, Policies};
 use crate::runtime::Deployment;
 use crate::search::Kept;
@@ -105,9 +105,7 @@ impl<B: Backend> Designer<B> {
         model: &Model,
         kept: &Kept,
     ) -> Result<(Layout<B::Binding>, Vec<Decision>), DesignError> {
-        let (backend, statistics) = (self.backend(model)?, Statistics::new(model));
-        let planner = Planner::new(&statistics, &backend, &*self.policies.cost).allowing_scans();
-        let found = crate::search::search(&planner, &self.policies, kept);
+        let found = crate::search::search(model, &self.backend(model)?, &self.policies, kept);
         found.ok_or_else(|| {
             LayoutError::new(model.name(), "the engine can't hold even a plain home for each entity").into()
         })

@@ -221,16 +221,11 @@ impl<'a> Keys<'a> {
         self.kept.in_deployed_order(parts.into_iter().map(|(_, part)| part).collect())
     }
 
-    /// A query has its conditions in the order of their fields' names, which should decide nothing.
+    /// Conditions in the order that a key would have their paths in.
     fn ranked<'c>(&self, conditions: impl IntoIterator<Item = &'c Condition>) -> Vec<&'c Condition> {
         let mut conditions = Vec::from_iter(conditions);
         conditions.sort_by_cached_key(|condition| self.rank(&condition.term.path));
         conditions
-    }
-
-    /// What orders queries that differ only in their conditions.
-    pub(super) fn ranks(&self, query: &Query) -> impl Iterator<Item = impl Ord + use<>> {
-        self.ranked(&query.conditions).into_iter().map(|condition| self.rank(&condition.term.path))
     }
 
     /// Orders paths as the keys along their way list them, and others by their number of values, the most first.

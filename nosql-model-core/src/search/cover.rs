@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 
 use super::candidates::Keys;
+use super::numbering::Renumbered;
 use crate::design::Alternative;
 use crate::model::{Count, EntityId, FieldId, Hop, Include, Path, Pin, Query, Rate, SortBy};
-use crate::planner::policy::{CopyCandidate, EmbedCandidate, Policies, Verdict};
+use crate::planner::policy::Verdict;
 use crate::planner::{Planner, totals_for};
 use crate::storage::structure::{Content, EmbedDefinition, Part, Role, expires_apart, is_perishable};
 
@@ -20,7 +21,7 @@ pub(super) enum Cover {
 
 pub(super) struct Coverer<'a> {
     pub(super) planner: &'a Planner<'a>,
-    pub(super) policies: &'a Policies,
+    pub(super) renumbered: &'a Renumbered<'a>,
     pub(super) keys: &'a Keys<'a>,
     /// What has been ruled out since this was last emptied.
     pub(super) vetoed: RefCell<Vec<Alternative>>,
@@ -46,7 +47,7 @@ impl Coverer<'_> {
             () if model.pins().contains(&Pin::NeverCopy(field)) => Verdict::Veto("a pin forbids it".to_owned()),
             () => {
                 let changes = Rate::per_second(self.planner.statistics.change_rate(field));
-                self.policies.denormalization.judge(&CopyCandidate { model, field, into, changes })
+                self.renumbered.judge_copy(field, into, changes)
             }
         };
         self.allows(|| format!("copy {} into {}", model.spell_field(field), model[into].name), verdict)
@@ -66,7 +67,7 @@ impl Coverer<'_> {
             }
             Some(most) => {
                 let limits = &self.planner.engine.profile().limits;
-                self.policies.embedding.judge(&EmbedCandidate { model, limits, hop, most: Count::new(most), is_home })
+                self.renumbered.judge_embed(limits, hop, Count::new(most), is_home)
             }
         };
         let share = limit.map_or("all".to_owned(), |limit| limit.to_string());

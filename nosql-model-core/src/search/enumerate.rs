@@ -2,6 +2,7 @@
 
 use super::assemble::Assembler;
 use super::descent::Descent;
+use super::numbering::Renumbered;
 use super::outcome::Breach;
 use super::state::{Score, State};
 use super::variables::Space;
@@ -32,10 +33,12 @@ pub struct Enumeration {
 
 /// Searches for a layout, and then tries all others. `None` if there are more than `most`.
 pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enumeration> {
-    let (statistics, policies) = (Statistics::new(model), Policies::default());
+    let policies = Policies::default();
+    let renumbered = Renumbered::new(model, &policies);
+    let statistics = Statistics::new(&renumbered.model);
     let planner = Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
     let kept = super::Kept::default();
-    let (assembler, space) = (Assembler::new(&planner, &kept), Space::new(&planner, &policies, &kept));
+    let (assembler, space) = (Assembler::new(&planner, &kept), Space::new(&planner, &renumbered, &kept));
     let (mut state, mut cheapest) = (State::plainest(&assembler, &space)?, f64::INFINITY);
     let layouts = state.layouts().filter(|layouts| *layouts <= most)?;
 
@@ -63,9 +66,11 @@ pub fn enumerate(model: &Model, engine: &dyn Engine, most: usize) -> Option<Enum
 
 /// Makes a model's candidates, and counts them. For benchmarks.
 pub fn count_candidates(model: &Model, engine: &dyn Engine) -> usize {
-    let (statistics, policies) = (Statistics::new(model), Policies::default());
+    let policies = Policies::default();
+    let renumbered = Renumbered::new(model, &policies);
+    let statistics = Statistics::new(&renumbered.model);
     let planner = Planner::new(&statistics, engine, &*policies.cost);
-    Space::new(&planner, &policies, &super::Kept::default())
+    Space::new(&planner, &renumbered, &super::Kept::default())
         .variables
         .iter()
         .map(|variable| variable.options.len())
@@ -74,7 +79,6 @@ pub fn count_candidates(model: &Model, engine: &dyn Engine) -> usize {
 
 /// Searches for a layout without evaluating it, and counts its structures. For benchmarks.
 pub fn count_chosen(model: &Model, engine: &dyn Engine) -> usize {
-    let (statistics, policies) = (Statistics::new(model), Policies::default());
-    let planner = Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
-    super::search::<()>(&planner, &policies, &super::Kept::default()).map_or(0, |(layout, _)| layout.structures.len())
+    super::search::<()>(model, engine, &Policies::default(), &super::Kept::default())
+        .map_or(0, |(layout, _)| layout.structures.len())
 }

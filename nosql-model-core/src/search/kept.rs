@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::numbering::Renumbered;
 use crate::model::{FieldId, Model, Path};
 use crate::storage::layout::NEWEST_ENCODING;
 use crate::storage::layout::{StructureLayout, definition};
@@ -31,6 +32,18 @@ impl Kept {
         let new_fields = model.fields().map(|(id, _)| id).filter(|id| !known.contains(&model.spell_field(*id)));
         let (structures, encodings) = resolved.unzip();
         Self { structures, encodings, new_fields: new_fields.collect() }
+    }
+
+    pub(super) fn renumbered(&self, by: &Renumbered<'_>) -> Self {
+        Self {
+            structures: self
+                .structures
+                .iter()
+                .map(|(held, is_index)| (by.definition(held.clone()), *is_index))
+                .collect(),
+            encodings: self.encodings.clone(),
+            new_fields: self.new_fields.iter().map(|field| by.field(*field)).collect(),
+        }
     }
 
     /// The encoding of the deployed structure with these rows, or else the newest that is deployed.

@@ -19,6 +19,7 @@ mod forms;
 mod groups;
 mod kept;
 pub(crate) mod names;
+mod numbering;
 mod outcome;
 mod outcomes;
 mod parts;
@@ -36,12 +37,15 @@ use std::cell::OnceCell;
 use self::assemble::Assembler;
 use self::descent::Descent;
 pub(crate) use self::kept::Kept;
+use self::numbering::Renumbered;
 use self::state::State;
 use self::variables::Space;
 use crate::design::Decision;
-use crate::model::{EntityId, FieldId, Hop};
+use crate::estimate::Statistics;
+use crate::model::{EntityId, FieldId, Hop, Model};
 use crate::planner::Planner;
 use crate::planner::policy::Policies;
+use crate::storage::engine::Engine;
 use crate::storage::layout::{Layout, StructureLayout, spell_structure};
 use crate::storage::structure::{Content, Definition};
 
@@ -76,17 +80,22 @@ enum LayoutChange {
 
 /// A layout without its binding, and the reasons for it. `None` only if not even the plainest layout is valid.
 pub(crate) fn search<Binding>(
-    planner: &Planner<'_>,
+    stated: &Model,
+    engine: &dyn Engine,
     policies: &Policies,
     kept: &Kept,
 ) -> Option<(Layout<Binding>, Vec<Decision>)> {
-    let (model, assembler) = (planner.model, Assembler::new(planner, kept));
-    let (space, without_counters) = (Space::new(planner, policies, kept), OnceCell::new());
+    let renumbered = &Renumbered::new(stated, policies);
+    let (model, kept) = (&renumbered.model, &kept.renumbered(renumbered));
+    let statistics = Statistics::new(model);
+    let planner = &Planner::new(&statistics, engine, &*policies.cost).allowing_scans();
+    let assembler = Assembler::new(planner, kept);
+    let (space, without_counters) = (Space::new(planner, renumbered, kept), OnceCell::new());
     let mut descent = descend(&assembler, &space)?;
     if descent.state.loses_counts() {
         descent = descend(
             &assembler,
-            without_counters.get_or_init(|| Space::new(planner, policies, kept).without_counters()),
+            without_counters.get_or_init(|| Space::new(planner, renumbered, kept).without_counters()),
         )?;
     }
 
@@ -100,11 +109,13 @@ pub(crate) fn search<Binding>(
             (definition.content.stores, definition.content.embeds) = Default::default();
         }
         let encoding = if base.is_some() { 1 } else { kept.encoding(&definition) };
-        StructureLayout { encoding, ..spell_structure(model, named.name(draft.entry.id).to_owned(), &definition, base) }
+        let name = named.name(draft.entry.id).to_owned();
+        StructureLayout { encoding, ..spell_structure(stated, name, &renumbered.as_stated(definition), base) }
     });
-    let streamed = descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field));
+    let mut streamed = Vec::from_iter(descent.state.catalog.streamed.iter().map(|field| model.spell_field(*field)));
+    streamed.sort();
     let journal = planner.needs_journal(&descent.state.catalog);
-    let layout = Layout { journal, ..Layout::unbound(structures.collect(), streamed.collect()) };
+    let layout = Layout { journal, ..Layout::unbound(structures.collect(), streamed) };
     decisions.extend(explain::of_structures(&descent.state, &named, &decisions));
     if decisions.is_empty() {
         decisions.push(explain::plainness(model));

@@ -43,7 +43,7 @@ impl<'s> Named<'s> {
             drafts.iter().map(|(draft, _)| (draft.entry.id, &draft.definition)).collect();
         drafts.sort_by_key(|(draft, lists)| {
             let (definition, is_index) = (definitions[&lists.unwrap_or(draft.entry.id)], draft.entry.index.is_some());
-            (definition.role, definition, lists.is_some(), is_index)
+            (definition.role, &model[definition.entity].name, definition, lists.is_some(), is_index)
         });
         Self { names: names(model, &drafts), drafts }
     }

@@ -74,7 +74,8 @@ impl Assembler<'_> {
         }
         if heat > 1.0 {
             reasons.push(format!(
-                "its busiest partition would take {:.0}% of the writes that one bears, which only shards divide",
+                "its busiest {} would take {:.0}% of the writes that one bears, which only shards divide",
+                if plain.entry.structure.shape.grouped { "total" } else { "partition" },
                 heat * USABLE * 100.0
             ));
         }

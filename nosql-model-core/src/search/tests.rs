@@ -1,8 +1,7 @@
 use super::{Kept, search};
-use crate::estimate::Statistics;
+
 use crate::model::{ByteSize, Model};
-use crate::planner::Planner;
-use crate::planner::policy::{DefaultPolicy, Policies};
+use crate::planner::policy::{CopyCandidate, DenormalizationPolicy, Policies, Verdict};
 use crate::planner::tests::PlainEngine;
 
 /// The partition key of each structure of readings.
@@ -16,9 +15,7 @@ writes: {{record: {{insert: Reading, rate: 3/s}}}}
 reads: {{{reads}}}"
     ))
     .unwrap();
-    let statistics = Statistics::new(&model);
-    let planner = Planner::new(&statistics, engine, &DefaultPolicy).allowing_scans();
-    let (layout, _) = search::<()>(&planner, &Policies::default(), &Kept::default()).unwrap();
+    let (layout, _) = search::<()>(&model, engine, &Policies::default(), &Kept::default()).unwrap();
     layout
         .structures
         .into_iter()
@@ -44,4 +41,30 @@ fn a_partition_that_would_pass_its_limit_gets_the_widest_bucket_that_fits() {
         engine.0.limits.partition_bytes = ByteSize::from_bytes(limit);
         assert_eq!(keys(&engine, RECENT), [["sensor.id", bucket]]);
     }
+}
+
+#[test]
+fn a_policy_is_asked_in_the_ids_of_the_model_that_it_knows() {
+    struct Keeping(Model, std::sync::Mutex<Vec<String>>);
+    impl DenormalizationPolicy for Keeping {
+        fn judge(&self, CopyCandidate { field, into, .. }: &CopyCandidate<'_>) -> Verdict {
+            self.1.lock().unwrap().push(format!("{} into {}", self.0.spell_field(*field), self.0[*into].name));
+            Verdict::Allow
+        }
+    }
+    // By size, these entities are in the opposite order to their names.
+    let model = Model::from_yaml(
+        "entities:
+  Author: {count: 100, fields: {id: int, name: string}}
+  Post: {count: 1M, fields: {id: uuid, body: string}}
+relationships: [{kind: one-to-many, from: Author.posts, to: Post.author}]
+reads: {post: {from: Post, where: id = :id, select: [body, author.name], rate: 100}}",
+    )
+    .unwrap();
+    let policy = std::sync::Arc::new(Keeping(model.clone(), Default::default()));
+    let policies = Policies { denormalization: policy.clone(), ..Policies::default() };
+    search::<()>(&model, &PlainEngine::default(), &policies, &Kept::default()).unwrap();
+    let mut asked = policy.1.lock().unwrap().clone();
+    asked.dedup();
+    assert_eq!(asked, ["Author.name into Post"]);
 }

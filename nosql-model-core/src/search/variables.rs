@@ -10,11 +10,12 @@ use super::candidates::Keys;
 use super::cover::{Cover, Coverer};
 use super::forms;
 use super::groups::Groups;
+use super::numbering::Renumbered;
 use super::{LayoutChange, Maintainer};
 use crate::design::Alternative;
 use crate::model::value::TimeUnit;
 use crate::model::{Action, Cardinality, EntityId, Hop, Include, Model, Path, Pin, Query, Term, Test, Write};
-use crate::planner::policy::Policies;
+
 use crate::planner::{Freshness, PlanRequest, Planner, beyond};
 use crate::storage::structure::{Content, Definition, EmbedDefinition, Form, Part, Role, expires_apart, may_be_absent};
 
@@ -59,9 +60,9 @@ pub(super) struct Space<'a> {
 pub(super) type Offer = Rc<[Rc<LayoutChange>]>;
 
 impl<'a> Space<'a> {
-    pub(super) fn new(planner: &'a Planner<'a>, policies: &Policies, kept: &'a super::Kept) -> Self {
+    pub(super) fn new(planner: &'a Planner<'a>, renumbered: &Renumbered<'_>, kept: &'a super::Kept) -> Self {
         let (model, profile, keys) = (planner.model, planner.engine.profile(), Keys::new(planner, kept));
-        let coverer = Coverer { planner, policies, keys: &keys, vetoed: Default::default() };
+        let coverer = Coverer { planner, renumbered, keys: &keys, vetoed: Default::default() };
         let variable = |subject: String, read: Option<(usize, EntityId)>, options: Vec<Vec<LayoutChange>>| {
             let mut distinct = Vec::new();
             let formed = Vec::from_iter(options.iter().flat_map(|option| forms::of_option(planner, option)));
@@ -89,28 +90,15 @@ impl<'a> Space<'a> {
                 (write, request)
             }));
         let mut variables = Vec::new();
-        // The order of the variables can decide between local optima, so it follows from the figures and not from the names.
-        let size = |id: EntityId| (planner.statistics.records(id) as u64, model[id].fields.len(), model[id].hops.len());
-        let mut entities = Vec::from_iter(model.entities());
-        entities.sort_by_key(|(id, _)| std::cmp::Reverse(size(*id)));
-        for (id, entity) in entities {
+        for (id, entity) in model.entities() {
             variables.push(variable(entity.name.clone(), None, record_homes(&coverer, id, &keyed[id.index()])));
         }
         for (relationship, _) in model.relationships().filter(|(_, found)| found.kind == Cardinality::ManyToMany) {
             let hop = Hop { relationship, forward: true };
             variables.push(variable(model.spell_hop(hop), None, link_homes(&coverer, hop, &keyed)));
         }
-        let mut busiest: Vec<usize> = (0..requests.len()).collect();
-        busiest.sort_by_key(|at| {
-            let query = &model.reads()[*at].query;
-            (size(query.entity), query.conditions.len(), query.order.len(), query.select.len(), query.limit)
-        });
-        busiest.sort_by(|a, b| model.reads()[*b].traffic.rate.get().total_cmp(&model.reads()[*a].traffic.rate.get()));
-        for read in busiest {
-            let (name, whole) = (&model.reads()[read].name, &requests[read]);
-            let mut variants = whole.variants();
-            variants.sort_by_cached_key(|(_, it)| Vec::from_iter(keys.ranks(&it.query)));
-            let variants = variants.into_iter().rev();
+        for (read, whole) in requests.iter().enumerate() {
+            let (name, variants) = (&model.reads()[read].name, whole.variants().into_iter().rev());
             let mut pending = Vec::from_iter(
                 variants.map(|(given, it)| (format!("{name} with :{}", given.join(" and :")), it, None)),
             );

@@ -171,7 +171,11 @@ impl Codec for DynamoCodec {
         let Ok(found) = self.locate(structure) else { return String::new() };
         let mut held: Vec<&str> = match found.index.map(|index| &index.projection) {
             Some(Projection::All) => vec!["all attributes"],
-            Some(projection) => projection.included().iter().map(String::as_str).collect(),
+            // Item types that share an index share its projection.
+            Some(projection) => {
+                let is_own = |name: &&str| found.item_type().attributes.iter().any(|it| it.name == *name);
+                projection.included().iter().map(String::as_str).filter(is_own).collect()
+            }
             None => found.attributes[found.structure.shape.key_len()..].iter().map(|it| it.name.as_str()).collect(),
         };
         held.dedup();

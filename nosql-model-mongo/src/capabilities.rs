@@ -105,7 +105,7 @@ fn fitted() -> LatencyModel {
     latency.round_trip = LatencyModel::over_network(Duration::from_micros(810.0));
     latency.parallel_request = Duration::from_micros(84.0);
     latency.partition = Duration::from_micros(10.0);
-    // Our own judgement. The example `techniques` measures 18 µs, on a faster machine than the fit's.
+    // Our own judgement. The example `techniques` measures 8 µs, on a faster machine than the fit's.
     latency.joined_row = Duration::from_micros(40.0);
     latency.record_read = Duration::from_micros(18.0);
     latency.megabyte_read = Duration::from_micros(1300.0);

@@ -22,6 +22,8 @@ relationships:
 const SHOP: &str = "\n  - {name: shop, entity: Shop, role: home, partition_key: [id]}";
 const ORDER: &str = "\n  - {name: order, entity: Order, role: home, partition_key: [id]}";
 
+const BY_SHOP: &str = "\n  - {name: by_shop, entity: Order, partition_key: [shop.id], sort_key: [id]}";
+
 fn write_units(design: &Design, name: &str) -> f64 {
     pattern(design, name).units.unwrap() - pattern(design, name).read_units.unwrap()
 }
@@ -181,4 +183,67 @@ fn a_sparse_index_is_sized_by_the_items_that_are_in_it() {
     let design = evaluate::<Dynamo>(&model, &format!("{SHOP}{ORDER}{index}")).unwrap();
     assert!(structure(&design, "order").record_bytes.avg < 500.0);
     assert!(structure(&design, "open").record_bytes.avg > 2000.0);
+}
+
+#[test]
+fn an_upsert_that_overwrites_heats_its_record_unless_it_makes_new_ones() {
+    let hottest = |growth: &str| {
+        let model = format!(
+            "entities: {{Device: {{count: 1M, growth: {growth}, fields: {{id: int, seen: timestamp}}}}}}
+reads: {{device: {{from: Device, where: [id = :id], rate: 1}}}}
+writes: {{beat: {{upsert: Device, set: [seen], rate: 1000, hottest: 10%}}}}"
+        );
+        let home = "\n  - {name: device, entity: Device, role: home, partition_key: [id]}";
+        structure(&evaluate::<Dynamo>(&model, home).unwrap(), "device").hottest_record.writes_per_s
+    };
+    assert_near(hottest("0"), 100.0);
+    assert_eq!(hottest("1000/s"), 0.0);
+}
+
+const PHOTOS: &str = "
+horizon: 0
+entities:
+  Photo: {count: 1M, fields: {id: int, tags: {type: set<string>, size: 8, items: 6, max_items: 10, distinct: 20k}}}
+";
+const BY_TAG: &str = "
+  - {name: photo, entity: Photo, role: home, partition_key: [id]}
+  - {name: by_tag, entity: Photo, partition_key: [each(tags)], sort_key: [id]}";
+
+#[test]
+fn adding_an_element_writes_the_row_of_that_element_alone() {
+    let model = format!(
+        "{PHOTOS}reads: {{photo: {{from: Photo, where: [id = :id], rate: 1}}}}\nwrites: {{tag: {{update: Photo, add: [tags], rate: 1}}}}"
+    );
+    let design = evaluate::<Dynamo>(&model, BY_TAG).unwrap();
+    assert_near(pattern(&design, "tag").records_written.unwrap(), 2.0);
+}
+
+#[test]
+fn a_stated_count_is_billed_as_so_many_rows_however_many_keys_are_empty() {
+    let photos = PHOTOS.replace("distinct: 20k", "distinct: 1B");
+    let model = format!(
+        "{photos}reads: {{tagged: {{from: Photo, where: [tags contains :t], select: [id], matches: 20, rate: 1}}}}"
+    );
+    assert_near(pattern(&evaluate::<Dynamo>(&model, BY_TAG).unwrap(), "tagged").units.unwrap(), 0.5);
+}
+
+#[test]
+fn a_way_to_children_and_back_reaches_one_record() {
+    let written = |route: &str| {
+        let model = format!(
+            "{SHOPS}reads: {{order: {{from: Order, where: [id = :id], rate: 1}}}}\nwrites: {{note: {{update: Order, set: [note], also: [{{update: {route}, set: [paid]}}], rate: 1}}}}"
+        );
+        pattern(&evaluate::<Dynamo>(&model, &format!("{SHOP}{ORDER}{BY_SHOP}")).unwrap(), "note")
+            .records_written
+            .unwrap()
+    };
+    assert_near(written("shop.orders.shop.orders"), written("shop.orders"));
+}
+
+#[test]
+fn relatives_that_only_decide_a_filter_are_not_returned() {
+    let model =
+        format!("{SHOPS}reads: {{shops: {{from: Shop, where: [id in :ids, orders.paid = true], limit: 4, rate: 1}}}}");
+    let design = evaluate::<Dynamo>(&model, &format!("{SHOP}{ORDER}{BY_SHOP}")).unwrap();
+    assert!(pattern(&design, "shops").records_returned.unwrap() <= 4.0);
 }

@@ -221,6 +221,10 @@ impl Bills<'_> {
         let (classes, is_stated) = (classes(&factors, 1.0), is_stated(&factors, 1.0));
         let keys: f64 = classes.iter().map(|class| class.keys).sum();
         let kept = offered * keys / measured.rows.max(f64::MIN_POSITIVE);
+        // A stated count can be above an even share of the rows. It is then of the keys that calls ask for.
+        if kept > 1.1 {
+            return vec![(offered.max(1.0), 1.0)];
+        }
         // Where the range keeps nearly all of a key's rows, their number varies only as the key's own does.
         let is_whole = (0.9..=1.1).contains(&kept);
         let (per_parent, most) = (self.rows_per_parent(&terms), offered * keys * classes[0].share);

@@ -20,7 +20,7 @@ pub(crate) use bills::{Bills, Visit};
 pub(crate) use measure::Measured;
 pub(crate) use selectivity::{CLOSED_RANGE_SHARE, Hints, OPEN_RANGE_SHARE, OPTIONAL_SHARE};
 pub(crate) use skewed_rows::SkewedRowCount;
-pub(crate) use statistics::Statistics;
+pub(crate) use statistics::{LEAST_CREATED, Statistics};
 pub(crate) use variation::HotRecord;
 pub use variation::expected;
 #[cfg(feature = "design")]

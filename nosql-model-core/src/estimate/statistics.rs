@@ -21,6 +21,9 @@ const RECORDS_PER_VALUE: f64 = 10.0;
 const ABSENT_SHARE: f64 = 0.5;
 /// How far the values of a time field spread, when nothing else says.
 const TIME_SPAN_SECONDS: f64 = 365.0 * DAY_SECONDS;
+/// The least share of an upsert's calls that is taken to create its record, where the entity's growth says less.
+/// Our own judgement.
+pub(crate) const LEAST_CREATED: f64 = 0.01;
 pub(super) const DAY_SECONDS: f64 = 86_400.0;
 
 #[derive(Clone)]
@@ -158,7 +161,12 @@ impl<'m> Statistics<'m> {
             let parents = self.fan_along(&action.route[..action.route.len() - 1]);
             return self.records_per_call(main, main) * parents * self.fan(hop).min(1.0);
         }
-        let reached = self.records_per_call(main, main) * self.fan_along(&action.route);
+        let route = if matches!(action.change, Change::Insert { .. }) {
+            action.route.clone()
+        } else {
+            self.model.shortened(&action.route)
+        };
+        let reached = self.records_per_call(main, main) * self.fan_along(&route);
         match action.change {
             Change::Link(hop) | Change::Unlink(hop) => reached * self.fan(hop),
             Change::Insert { .. } if !action.route.iter().any(|hop| self.model.is_many(*hop)) => 1.0,

@@ -5,7 +5,7 @@ use crate::storage::profile::LatencyModel;
 /// What it takes to step over a tombstone, as a share of reading a row: it is not decoded or sent. Our own judgement.
 const TOMBSTONE_SHARE: f64 = 0.1;
 /// Likewise for a row that its index covers. It is measured on MongoDB; see docs/benchmarks.md.
-const COVERED_SHARE: f64 = 0.6;
+const COVERED_SHARE: f64 = 0.7;
 
 macro_rules! work {
     ($($(#[$doc:meta])* $field:ident,)*) => {

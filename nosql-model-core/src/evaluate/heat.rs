@@ -386,7 +386,7 @@ fn busiest_partition_reads(traffic: &Traffic, lookup: &LookupEstimate, skew: &Sk
 fn busiest_rows(traffic: &Traffic, effect: &Effect, entry: &CatalogEntry, rows: f64) -> ([f64; 3], f64) {
     let (measured, is_grouped) = (&entry.measured, entry.structure.shape.grouped);
     // A new record, or one that goes, is written once however popular its call is.
-    let recurs = is_grouped || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
+    let recurs = is_grouped || effect.is_repeated || !matches!(effect.kind, EffectKind::Put | EffectKind::Delete);
     let popular = traffic.hottest.map_or(0.0, |share| share.get() * rows.min(1.0));
     let row_share =
         if effect.regroups { f64::midpoint(measured.row_share, measured.arrival_share) } else { measured.row_share };

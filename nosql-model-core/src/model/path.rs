@@ -108,6 +108,19 @@ impl Model {
         route.last().map_or(entity, |hop| self.target(*hop))
     }
 
+    /// `route` without its steps to a child and straight back.
+    #[cfg(feature = "design")]
+    pub(crate) fn shortened(&self, route: &[Hop]) -> Vec<Hop> {
+        route.iter().fold(Vec::new(), |mut kept, hop| {
+            if kept.last() == Some(&hop.reversed()) && self.holds(*hop) {
+                kept.pop();
+            } else {
+                kept.push(*hop);
+            }
+            kept
+        })
+    }
+
     /// Whether `hop` can lead to several records.
     pub fn is_many(&self, hop: Hop) -> bool {
         match self[hop.relationship].kind {

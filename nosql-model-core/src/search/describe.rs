@@ -37,9 +37,10 @@ impl State<'_> {
         let placed = groups
             .flat_map(|group| &self.assemblies[*group].placed)
             .filter(|(cause, _)| *cause == Cause::Variable(number));
-        let mut own =
-            Vec::from_iter(placed.filter_map(|(_, id)| self.draft(*id)).map(|draft| structure(planner, draft)));
-        own.dedup();
+        let mut own: Vec<String> = Vec::new();
+        for text in placed.filter_map(|(_, id)| self.draft(*id)).map(|draft| structure(planner, draft)) {
+            own.extend((!own.contains(&text)).then_some(text));
+        }
         let is_counter = variable.options.iter().flatten().any(|change| matches!(change, LayoutChange::Counter(_)));
         match &variable.options[option][..] {
             _ if !own.is_empty() => own.join(", and "),

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assemble::{Assembly, Draft};
 use crate::model::{Model, Path};
-use crate::storage::structure::{Part, Role, StructureId};
+use crate::storage::structure::{Definition, Part, Role, StructureId};
 
 /// `SecurityEvent` as `security_event`.
 pub(crate) fn snake(name: &str) -> String {
@@ -55,7 +55,14 @@ impl<'s> Named<'s> {
 
 fn names(model: &Model, drafts: &[(&Draft, Option<StructureId>)]) -> FxHashMap<StructureId, String> {
     let (mut names, mut taken) = (FxHashMap::default(), FxHashSet::default());
-    for (draft, lists) in drafts {
+    // The first gets the shortest name, which suits a sorted list better than one that only finds records.
+    let mut drafts = drafts.to_vec();
+    drafts.sort_by_key(|(draft, lists)| {
+        let Definition { entity, role, content, .. } = &draft.definition;
+        let is_key = |(part, _): &(Part, bool)| part.path().is_some_and(|path| model[*entity].key.contains(path));
+        (lists.is_some(), *role, content.totals.is_none() && content.sort.iter().all(is_key))
+    });
+    for (draft, lists) in &drafts {
         let definition = &draft.definition;
         let entity = snake(&model[definition.entity].name);
         let mut words: Vec<String> = Vec::new();

@@ -62,6 +62,13 @@ impl<S: Style> Generator<S> {
         Some(call)
     }
 
+    /// The call of an upsert that makes a new record.
+    pub(in crate::data) fn creating(&mut self, view: View<'_>, write: &Write, record: Stored) -> Option<Call> {
+        let mut call = self.untried(view, write.creation.as_deref()?, &Target::New(record))?;
+        self.for_update(view, write, &mut call);
+        Some(call)
+    }
+
     /// Adds what an upsert's update takes to a call that was made for its insert.
     fn for_update(&mut self, view: View<'_>, write: &Write, call: &mut Call) {
         let (model, action) = (view.data.model(), &write.action);

@@ -8,7 +8,7 @@ use crate::data::dataset::references;
 use crate::data::generator::{Purpose, Witness};
 use crate::data::view::Parameters;
 use crate::data::{Generator, Key, View};
-use crate::estimate::Hints;
+use crate::estimate::{Hints, LEAST_CREATED};
 use crate::execute::call::Call;
 use crate::model::value::Timestamp;
 use crate::model::{Action, Change, Condition, Count, Disjunction, EntityId, Model, Rate, Read, Share, Traffic, Write};
@@ -82,6 +82,12 @@ impl Generator<Typical<'_>> {
         if write.traffic.hottest.is_some() {
             reserve_hottest(view, action, &mut witnesses);
         }
+        let created = write.creation.as_ref().map_or(0, |_| (witnesses.len() as f64 * LEAST_CREATED).round() as usize);
+        let creating = |like: &Witness| {
+            let record = self.style.imitation(view, action.entity, like.key.as_ref(), None)?;
+            Some((self.creating(view, write, record)?, 1.0))
+        };
+        let creations = Vec::from_iter(witnesses.iter().rev().take(created).filter_map(creating));
         let weighted = if action.is_by_key() {
             witnesses.into_iter().map(|witness| (witness, 1.0)).collect()
         } else {
@@ -96,7 +102,7 @@ impl Generator<Typical<'_>> {
             let target = self.style.target(view, action, witness, &mut linked)?;
             Some((self.untried(view, write, &target)?, weight))
         };
-        weighted.into_iter().filter_map(call).collect()
+        weighted.into_iter().filter_map(call).chain(creations).collect()
     }
 }
 

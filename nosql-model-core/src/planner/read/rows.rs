@@ -187,7 +187,10 @@ impl Estimated {
             estimate.note_hot_record(first, joined.starts.map_or(0.0, |starts| HotRecord::found(starts.share, picks)));
             // A to-one join fills in the tuple's own row, which has been counted.
             let own_row = if join.kind == JoinKind::Many { 0.0 } else { inner.flow.rows };
-            estimate.returned += (inner.estimate.returned - own_row) * flow.rows;
+            // Relatives that the filter looks at go no further.
+            if !(joined.early && join.kind == JoinKind::Many) {
+                estimate.returned += (inner.estimate.returned - own_row) * flow.rows;
+            }
             // The joins of one stage run side by side.
             let is_beside = !join.outer.is_empty() && join.outer.iter().all(|(_, slot)| given.contains(slot));
             let stage = if joined.early {

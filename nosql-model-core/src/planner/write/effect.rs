@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::maintenance::AffectedRows;
 use super::native::Amendment;
 use crate::estimate::{Hints, Statistics};
-use crate::model::{EntityId, Hop, Model, Path, Term, Test, reversed};
+use crate::model::{Action, EntityId, Hop, KeyPart, Model, Path, Setting, Term, Test, reversed};
 use crate::planner::CatalogEntry;
 use crate::storage::structure::{Form, Shape, Source, paths};
 
@@ -84,6 +84,8 @@ pub(crate) struct Effect {
     pub(crate) fill: f64,
     /// Whether its rows are those of the write's new record.
     pub(crate) is_new: bool,
+    /// Whether an upsert puts them over those of a stored record, as a rule.
+    pub(crate) is_repeated: bool,
     /// Whether half of its rows are groups that a record leaves, and half groups that it enters.
     pub(crate) regroups: bool,
     pub(crate) embed: Option<EmbedChange>,
@@ -239,7 +241,7 @@ impl Effect {
         let is_claim = entry.structure.unique && !is_nested && kind != EffectKind::Update;
         let partition = shape.partition_key().iter().map(|column| match &column.source {
             Source::Term(term) => {
-                let hops = cancelled(model, [&to_row[..], &term.path.hops].concat());
+                let hops = model.shortened(&[&to_row[..], &term.path.hops].concat());
                 let term = Term { path: Path { hops, field: term.path.field }, truncate: term.truncate };
                 term.path.hops.iter().all(|hop| !model.is_many(*hop)).then_some(term)
             }
@@ -269,6 +271,7 @@ impl Effect {
             opens_partition: false,
             fill: 1.0,
             is_new: false,
+            is_repeated: false,
             regroups: shape.grouped && affected.kind == EffectKind::Move,
             embed: EmbedChange::at(statistics, entry, affected),
             entering: entering(statistics, shape, affected),
@@ -368,20 +371,23 @@ fn entering(statistics: &Statistics<'_>, shape: &Shape, affected: &AffectedRows)
     if affected.kind == EffectKind::Move { (1.0 + gain) / 2.0 } else { gain }
 }
 
+/// The share of a record's rows that an action moves, where they are keyed by the elements of a collection. A call is
+/// taken to add one element or remove one, and the two together come to a move.
+pub(super) fn moved_share(statistics: &Statistics<'_>, action: &Action, shape: &Shape, affected: &AffectedRows) -> f64 {
+    let [path] = &affected.changed[..] else { return 1.0 };
+    let is_keyed = shape.columns.iter().any(|column| matches!(&column.source, Source::Element(of) if of == path));
+    match action.setting(KeyPart::Field(path.field)) {
+        Setting::Elements { adds, removes }
+            if is_keyed && affected.kind == EffectKind::Move && affected.chain.is_empty() =>
+        {
+            (f64::midpoint(f64::from(*adds), f64::from(*removes)) / statistics.items(path.field).0).min(1.0)
+        }
+        _ => 1.0,
+    }
+}
+
 /// The way from the written record to the record whose rows an affected rows is in.
 pub(super) fn way_to_row(model: &Model, affected: &AffectedRows, changed_records: &ChangedRecords) -> Vec<Hop> {
     let upper = if affected.from_above { &affected.route[..affected.route.len() - 1] } else { &affected.route[..] };
-    cancelled(model, [&changed_records.route[..], &reversed(upper)].concat())
-}
-
-/// `route` without its steps to a child and straight back.
-fn cancelled(model: &Model, route: Vec<Hop>) -> Vec<Hop> {
-    route.into_iter().fold(Vec::new(), |mut kept, hop| {
-        if kept.last() == Some(&hop.reversed()) && model.holds(hop) {
-            kept.pop();
-        } else {
-            kept.push(hop);
-        }
-        kept
-    })
+    model.shortened(&[&changed_records.route[..], &reversed(upper)].concat())
 }

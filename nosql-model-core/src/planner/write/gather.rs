@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::effect::{ChangedRecords, way_to_row};
+use super::effect::{ChangedRecords, moved_share, way_to_row};
 use super::maintenance::{AffectedRows, Setting, Trigger};
 use super::needs::own_needs;
 use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Path, Term, Write};
@@ -486,6 +486,9 @@ impl<'a> Gathered<'a> {
             changed_records,
             accumulates,
         );
+        if let Some(action) = self.actions.get(reached.action).filter(|_| reached.is_direct) {
+            effect.rows *= moved_share(self.planner.statistics, action, &entry.structure.shape, affected);
+        }
         if let Some(amendment) =
             reached.amendment(model, capabilities, changed_records.count).filter(|_| !self.is_journaled)
         {

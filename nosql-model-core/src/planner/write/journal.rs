@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::gather::Gathered;
 use super::{Effect, EffectKind, Hazard, PlannedWrite, Timing};
 use crate::estimate::Work;
-use crate::model::{Change, EntityId, FieldId, Hop, KeyPart, Model, Write};
+use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Model, Write};
 use crate::plan::RequiredFields;
 use crate::planner::{Catalog, Planner};
 use crate::storage::profile::{Stamps, Transactions};
@@ -251,7 +251,10 @@ impl JournalPlan {
     fn count_locks(&mut self, planner: &Planner<'_>, gathered: &Gathered<'_>, effects: &[Effect]) -> f64 {
         let (model, statistics, main) = (planner.model, planner.statistics, gathered.actions[0]);
         let mut routes: BTreeSet<Vec<Hop>> = gathered.actions.iter().map(|action| action.route.clone()).collect();
-        let changed = routes.clone();
+        // A link changes neither of its ends.
+        let is_changing = |action: &&&Action| action.change.link().is_none_or(|hop| !model.is_link(hop));
+        let changed = BTreeSet::from_iter(gathered.actions.iter().filter(is_changing).map(|action| &action.route));
+        routes.extend(main.change.link().map(|hop| vec![hop]));
         let mut pending: Vec<(Vec<Hop>, &RequiredFields)> =
             gathered.required().map(|(_, route, it)| (route, it)).collect();
         while let Some((route, required)) = pending.pop() {

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Catalog, CatalogKey, Freshness, PlanEstimate, PlanRequest, PlannedRead, Planner};
-use crate::estimate::Work;
+use crate::estimate::{LEAST_CREATED, Work};
 use crate::model::{Action, Change, EntityId, FieldId, Hop, KeyPart, Write};
 use crate::plan::{DirectPlan, RequiredFields, Subject};
 use crate::storage::engine::Engine;
@@ -36,10 +36,6 @@ use pre_read::PreReads;
 use rereads::{PlannedReread, Rereads};
 pub(crate) use schedule::note_work;
 use schedule::{CommitSchedule, commit_work, journaled_work};
-
-/// The least share of an upsert's calls that is taken to create its record, where the entity's growth says less.
-/// Our own judgement.
-const LEAST_CREATED: f64 = 0.01;
 
 /// A write's plan with its estimates. The fields that a [`WritePlan`](crate::plan::WritePlan) has are described there.
 #[derive(Clone, Debug, Default)]
@@ -147,7 +143,10 @@ impl Planner<'_> {
         let has_copies = gathered.reached.iter().any(|reached| !reached.rows.route.is_empty())
             || self.model[write.action.entity].fields.iter().any(is_streamed);
         if !has_copies && (Guards { planner: self, catalog, write, gathered: &inserted }).can_overwrite() {
-            return self.plan_gathered(catalog, insert, inserted, true);
+            let mut plan = self.plan_gathered(catalog, insert, inserted, true)?;
+            let is_repeated = self.created_share(write) < 0.5;
+            plan.effects.iter_mut().for_each(|effect| effect.is_repeated = is_repeated && effect.is_new);
+            return Some(plan);
         }
         let (mut plan, mut creation) = (
             self.plan_gathered(catalog, write, gathered, false)?,
@@ -158,15 +157,20 @@ impl Planner<'_> {
         {
             plan.absorb(&mut creation);
         }
+        // An update can't tell a stored record from one whose insert was cut off, so it writes that one's rows as well.
+        let share = if creation.is_split { 1.0 } else { self.created_share(write) };
+        Some(PlannedWrite { creation: Some((Box::new(creation), share)), ..plan })
+    }
+
+    /// The share of an upsert's calls that make a record, going by its entity's growth.
+    fn created_share(&self, write: &Write) -> f64 {
         let creates = |other: &&Write| {
             let main = &other.creation.as_deref().unwrap_or(other).action;
             main.entity == write.action.entity && matches!(main.change, Change::Insert { .. })
         };
         let creating: f64 = self.model.writes().iter().filter(creates).map(|other| other.traffic.rate.get()).sum();
         let growth = self.model[write.action.entity].growth.map_or(0.0, |rate| rate.get() / creating);
-        // An update can't tell a stored record from one whose insert was cut off, so it writes that one's rows as well.
-        let share = if creation.is_split || growth.is_nan() { 1.0 } else { growth.clamp(LEAST_CREATED, 1.0) };
-        Some(PlannedWrite { creation: Some((Box::new(creation), share)), ..plan })
+        if growth.is_nan() { 1.0 } else { growth.clamp(LEAST_CREATED, 1.0) }
     }
 
     fn plan_gathered(

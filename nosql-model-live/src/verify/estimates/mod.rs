@@ -15,6 +15,7 @@ use nosql_model_core::call::{Call, Outcome};
 use nosql_model_core::data::Sample;
 use nosql_model_core::execute::{ExecutionError, Executor};
 use nosql_model_core::layout::Layout;
+use nosql_model_core::model::Write;
 
 use nosql_model_core::request::Store;
 use nosql_model_core::value::Timestamp;
@@ -104,6 +105,7 @@ pub(super) fn measure<D: Driver>(
         return Ok((Vec::new(), vec![format!("anything: the sample can't be loaded: {problem}")]));
     };
 
+    let idle = Vec::from_iter(bulks.iter().filter(|(_, calls)| calls.is_empty()).map(|(name, _)| *name));
     let Deployment { backend, executor, codec, .. } = &deployment;
     sandbox_run.remove()?;
     sandbox_run.driver = D::connect(&sandbox_run.sandbox, executor.schema(), codec)?;
@@ -113,6 +115,7 @@ pub(super) fn measure<D: Driver>(
             Err(LiveError::Engine(why)) => (Measurements::missing(format!("sizes: {why}")), false),
             measured => (measured?, true),
         };
+    missing.extend(idle.iter().map(|name| format!("the hottest keys that `{name}` uses: no call of it did its work")));
     let mut estimates: Vec<Estimate> = figures.into_iter().filter_map(|figure| sized(design, figure)).collect();
     if is_loaded && sandbox_run.driver.units().is_some() {
         sandbox_run.driver.settle()?;
@@ -160,7 +163,10 @@ fn call(
     }
     let written = executor.write(pattern, call, now)?.run(store)?;
     written.deferred.iter().try_for_each(|refresh| executor.refresh(refresh, now)?.run(store))?;
-    Ok(written.outcome == Outcome::Applied)
+    // How many records a condition picks is an average, which counts the calls that pick none.
+    let is_picking = |write: &Write| write.name == pattern && !write.action.is_by_key();
+    Ok(written.outcome == Outcome::Applied
+        || written.outcome == Outcome::NoMatch && executor.schema().model().writes().iter().any(is_picking))
 }
 
 pub(super) fn tabulate(f: &mut fmt::Formatter<'_>, estimates: &[Estimate], unmeasured: &[String]) -> fmt::Result {

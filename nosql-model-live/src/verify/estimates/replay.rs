@@ -118,12 +118,16 @@ impl<'e> Replay<'e> {
     }
 
     /// For each structure, the design's and the replay's rate on its busiest key, as shares of the replay's on all.
-    pub(super) fn shares(&self, design: &Design) -> Vec<Estimate> {
+    /// A structure is left out if a pattern that uses it had no call that did its work.
+    pub(super) fn shares(&self, design: &Design, bulks: &Bulks<'_>) -> Vec<Estimate> {
+        let idle = bulks.iter().filter(|(_, calls)| calls.is_empty()).filter_map(|(name, _)| design.pattern(name));
+        let unknown = Vec::from_iter(idle.flat_map(|pattern| &pattern.uses));
         let share = |id: &StructureId| {
             let rates = || self.rates.iter().filter(|((structure, _), _)| structure == id);
             let all: f64 = rates().map(|(_, rate)| rate).sum();
             let hottest = rates().filter(|((_, key), _)| key.is_some()).map(|(_, rate)| *rate).fold(0.0, f64::max);
-            let report = design.structures.get(id.index()).filter(|_| hottest > 0.0)?;
+            let report =
+                design.structures.get(id.index()).filter(|it| hottest > 0.0 && !unknown.contains(&&it.name))?;
             let heat = if self.has_partitions { report.hottest } else { report.hottest_record };
             let (estimated, measured) = ((heat.reads_per_s + heat.writes_per_s) / all, hottest / all);
             Some(Estimate::new(&report.name, Quantity::HottestShare, estimated, measured))

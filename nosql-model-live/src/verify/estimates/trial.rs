@@ -80,7 +80,7 @@ impl<'s, B: Backend> Trial<'s, B> {
         }
         let mut replay = Replay::new(&deployment, memory);
         let bulks = replay.run(sample, now, step)?;
-        let (shares, fullest, memory) = (replay.shares(design), replay.fullest(), replay.into_memory());
+        let (shares, fullest, memory) = (replay.shares(design, &bulks), replay.fullest(), replay.into_memory());
         Ok(Ok(Self { deployment, design, memory, bulks, shares, fullest }))
     }
 }

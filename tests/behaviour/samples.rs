@@ -167,3 +167,13 @@ targets: {{cassandra: {{dialect: {dialect}}}}}"
         assert!(cassandra.contains(feature) && !scylla.contains(feature), "{feature}");
     }
 }
+
+#[test]
+fn a_script_says_which_writes_need_the_journal() {
+    let users = "
+entities: {User: {count: 1M, fields: {id: int, email: {type: string, unique: true}}}}
+reads: {user: {from: User, where: [id = :id], rate: 1}}
+writes: {readdress: {update: User, set: [email], rate: 1/h}}";
+    assert_eq!(file::<Cassandra>(users, "queries").matches("also uses the journal").count(), 1);
+    assert!(!file::<Mongo>(users, "queries").contains("journal"));
+}

@@ -23,6 +23,13 @@ pub(super) const ATTEMPTS: usize = 100;
 #[error("it timed out among other writes to the record, and can't tell whether this one took effect")]
 struct Uncertain;
 
+impl ExecutionError {
+    /// Whether a guarded commit timed out and was refused when it was sent again, perhaps by its own effect.
+    pub(super) fn is_uncertain(&self) -> bool {
+        matches!(self, ExecutionError::Store(cause) if cause.is::<Uncertain>())
+    }
+}
+
 /// What a commit has to know of its call.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Terms<'a> {
@@ -344,8 +351,7 @@ impl Session<'_> {
             let mut obstacle = match self.send(step).await {
                 Ok(obstacle) => obstacle,
                 Err(error) => {
-                    let is_uncertain = matches!(&error, ExecutionError::Store(cause) if cause.is::<Uncertain>());
-                    if is_uncertain && !done.is_empty() && self.left_no_trace(step).await? {
+                    if error.is_uncertain() && !done.is_empty() && self.left_no_trace(step).await? {
                         self.undo(&done, steps).await?;
                     }
                     return Err(error);

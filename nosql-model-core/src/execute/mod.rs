@@ -200,6 +200,12 @@ impl Executor {
         self.plans.reads.contains_key(pattern) || self.plans.writes.contains_key(pattern)
     }
 
+    /// Whether the write of that name takes locks or leaves notes in the journal.
+    pub(crate) fn uses_journal(&self, write: &str) -> bool {
+        Journal::of(&self.schema).is_some()
+            && self.plans.writes.get(write).is_some_and(|plan| plan.notes() || plan.locked.is_some())
+    }
+
     /// The plan of the read or write of that name, to print; `None` if it has none.
     pub fn explain(&self, pattern: &str) -> Option<Explain> {
         self.plans.explain(&self.schema, pattern, self.writes.get(pattern))

@@ -34,6 +34,8 @@ struct Cue {
     texts: Vec<&'static str>,
     is_applied: bool,
     meanwhile: Box<dyn FnOnce() + Send>,
+    /// The timeout that follows it.
+    then: Option<Box<Cue>>,
 }
 
 fn frame(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
@@ -57,7 +59,12 @@ fn proxy(cue: Arc<Mutex<Option<Cue>>>) -> String {
             let is_cued = |cue: &mut Cue| {
                 request[4] == 0x0a && cue.texts.iter().all(|text| String::from_utf8_lossy(&request).contains(text))
             };
-            let cue = cue.lock().unwrap().take_if(is_cued);
+            let mut waiting = cue.lock().unwrap();
+            let mut cue = waiting.take_if(is_cued);
+            if let Some(cue) = &mut cue {
+                *waiting = cue.then.take().map(|next| *next);
+            }
+            drop(waiting);
             let mut response = Vec::new();
             if cue.as_ref().is_none_or(|cue| cue.is_applied) {
                 server.write_all(&request)?;
@@ -71,53 +78,101 @@ fn proxy(cue: Arc<Mutex<Option<Cue>>>) -> String {
     })
 }
 
+fn cue(texts: &[&'static str], is_applied: bool) -> Cue {
+    Cue { texts: texts.to_vec(), is_applied, meanwhile: Box::new(|| ()), then: None }
+}
+
+/// A client whose commands time out on cue.
+struct Flaky {
+    client: Client<Cassandra, Mutex<CassandraDriver>>,
+    cue: Arc<Mutex<Option<Cue>>>,
+    place: Place<CassandraDriver>,
+}
+
+impl Flaky {
+    fn new(has_journal: bool) -> Self {
+        let mut layout: nosql_model_core::layout::Layout<_> = design::<Cassandra>(USERS).layout().unwrap();
+        layout.journal = has_journal;
+        let deployment = Designer::<Cassandra>::new().deploy(&Model::from_yaml(USERS).unwrap(), &layout).unwrap();
+        let (place, cue) =
+            (Place::<CassandraDriver>::new(&url("cassandra"), Arc::new(deployment)), Arc::new(Mutex::new(None)));
+        let driver: CassandraDriver =
+            connect(&Sandbox::new(proxy(cue.clone()), &place.sandbox.name), &place.deployment);
+        Self { client: Client::new(place.deployment.clone(), Mutex::new(driver)), cue, place }
+    }
+
+    fn write(&self, cue: Cue, write: &str, call: Call) -> Result<Outcome, ExecutionError> {
+        *self.cue.lock().unwrap() = Some(cue);
+        let outcome = block_on(self.client.write(write, &call));
+        assert!(self.cue.lock().unwrap().is_none(), "nothing timed out in {call}");
+        outcome
+    }
+
+    fn stored(&self, id: i64) -> Record {
+        block_on(self.client.get::<Record>("user", &Call::new().parameter("id", id))).unwrap()
+    }
+}
+
+/// Only a field that never changes, as `initial`, tells whose insert a row is.
+fn user(id: i64, name: &str, email: &str) -> Call {
+    let initial = i64::from(name.as_bytes()[0]);
+    Call::new().value("id", id).value("initial", initial).value("name", name).value("email", email)
+}
+
+fn moved(id: i64, name: &str, email: &str) -> Call {
+    Call::new().value("id", id).value("email", email).parameter("name", name)
+}
+
 #[test]
 #[ignore = "needs an engine"]
 fn a_guarded_write_that_times_out_is_settled_or_gives_up_its_claims() {
-    let (place, cue) = (Place::<CassandraDriver>::new(&url("cassandra"), deploy(USERS)), Arc::new(Mutex::new(None)));
-    let driver: CassandraDriver = connect(&Sandbox::new(proxy(cue.clone()), &place.sandbox.name), &place.deployment);
-    let client = Client::new(place.deployment.clone(), Mutex::new(driver));
-    let timed_out = |texts: &[&'static str], is_applied, meanwhile: Option<&'static str>, write, call: Call| {
-        let (url, keyspace) = (url("cassandra"), place.sandbox.name.clone());
-        // Another process's write. One of this process would wait for its turn.
-        let meanwhile = Box::new(move || {
-            crate::place::block_on(async {
-                let Some(cql) = meanwhile else { return };
-                let builder =
-                    scylla::client::session_builder::SessionBuilder::new().known_node(&url["cassandra://".len()..]);
-                builder.use_keyspace(keyspace, true).build().await.unwrap().query_unpaged(cql, ()).await.unwrap();
-            });
+    // A layout of the first release has no journal.
+    let flaky = Flaky::new(false);
+    let join = |text, is_applied, call| flaky.write(cue(&[text], is_applied), "join", call);
+    assert_eq!(join("a@x", true, user(1, "Ann", "a@x")).unwrap(), Outcome::Applied);
+    assert_eq!(join("Bob", true, user(2, "Bob", "b@x")).unwrap(), Outcome::Applied);
+    assert_eq!(join("Cat", false, user(3, "Cat", "c@x")).unwrap(), Outcome::Applied);
+    assert_eq!(join("a@x", false, user(4, "Dan", "a@x")).unwrap(), Outcome::Duplicate);
+    assert_eq!(join("Eve", false, user(1, "Eve", "e@x")).unwrap(), Outcome::Duplicate);
+    assert_eq!(flaky.write(cue(&["f@x", "Ann"], false), "move", moved(1, "Ann", "f@x")).unwrap(), Outcome::Applied);
+
+    // Another process's write. One of this process would wait for its turn.
+    let (url, keyspace) = (url("cassandra"), flaky.place.sandbox.name.clone());
+    let meanwhile = Box::new(move || {
+        crate::place::block_on(async {
+            let builder =
+                scylla::client::session_builder::SessionBuilder::new().known_node(&url["cassandra://".len()..]);
+            let session = builder.use_keyspace(keyspace, true).build().await.unwrap();
+            session.query_unpaged("UPDATE user SET name = 'Rob' WHERE id = 2 IF EXISTS", ()).await.unwrap();
         });
-        *cue.lock().unwrap() = Some(Cue { texts: texts.to_vec(), is_applied, meanwhile });
-        let outcome = block_on(client.write(write, &call));
-        assert!(cue.lock().unwrap().is_none(), "nothing with {texts:?} timed out");
-        outcome
-    };
-    // Only a field that never changes tells whose insert a row is.
-    let user = |id: i64, name: &str, email: &str| {
-        let initial = i64::from(name.as_bytes()[0]);
-        Call::new().value("id", id).value("initial", initial).value("name", name).value("email", email)
-    };
-    let moved =
-        |id: i64, name: &str, email: &str| Call::new().value("id", id).value("email", email).parameter("name", name);
-
-    assert_eq!(timed_out(&["a@x"], true, None, "join", user(1, "Ann", "a@x")).unwrap(), Outcome::Applied);
-    assert_eq!(timed_out(&["Bob"], true, None, "join", user(2, "Bob", "b@x")).unwrap(), Outcome::Applied);
-    assert_eq!(timed_out(&["Cat"], false, None, "join", user(3, "Cat", "c@x")).unwrap(), Outcome::Applied);
-    assert_eq!(timed_out(&["a@x"], false, None, "join", user(4, "Dan", "a@x")).unwrap(), Outcome::Duplicate);
-    assert_eq!(timed_out(&["Eve"], false, None, "join", user(1, "Eve", "e@x")).unwrap(), Outcome::Duplicate);
-    assert_eq!(timed_out(&["f@x", "Ann"], false, None, "move", moved(1, "Ann", "f@x")).unwrap(), Outcome::Applied);
-
-    let rival = Some("UPDATE user SET name = 'Rob' WHERE id = 2 IF EXISTS");
-    let outcome = timed_out(&["g@x", "Bob"], false, rival, "move", moved(2, "Bob", "g@x"));
+    });
+    let outcome = flaky.write(Cue { meanwhile, ..cue(&["g@x", "Bob"], false) }, "move", moved(2, "Bob", "g@x"));
     assert!(
         matches!(&outcome, Err(ExecutionError::Store(cause)) if cause.to_string().contains("can't tell")),
         "{outcome:?}"
     );
     for (id, email) in [(5, "e@x"), (6, "g@x")] {
-        block_on(apply(&client, "join", user(id, "Free", email)));
+        block_on(apply(&flaky.client, "join", user(id, "Free", email)));
     }
-    assert_eq!(block_on(client.get::<Record>("user", &Call::new().parameter("id", 1))).unwrap()["email"], "f@x".into());
+    assert_eq!(flaky.stored(1)["email"], "f@x".into());
+}
+
+#[test]
+#[ignore = "needs an engine"]
+fn a_journaled_write_goes_on_after_its_commit_or_a_release_times_out() {
+    let flaky = Flaky::new(true);
+    block_on(apply(&flaky.client, "join", user(1, "Ann", "a@x")));
+    for (email, is_applied) in [("b@x", true), ("c@x", false)] {
+        // The byte is the length of a lock's name, which tells its release from a commit that lists it.
+        let commit = Cue {
+            then: is_applied.then(|| Box::new(cue(&["\x14row-"], true))),
+            ..cue(&[email, "structure"], is_applied)
+        };
+
+        assert_eq!(flaky.write(commit, "move", moved(1, "Ann", email)).unwrap(), Outcome::Applied);
+        assert_eq!(flaky.stored(1)["email"], email.into());
+    }
+    block_on(apply(&flaky.client, "join", user(2, "Bob", "b@x")));
 }
 
 #[test]

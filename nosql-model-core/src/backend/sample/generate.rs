@@ -57,7 +57,7 @@ impl Samples {
 impl Example {
     fn new(name: &str, about: &Option<String>, call: Call, run: Result<(Vec<Step>, Ending), String>) -> Self {
         let (steps, ending) = run.unwrap_or_else(|problem| (Vec::new(), Ending::Skipped(problem)));
-        Self { name: name.to_owned(), about: about.clone(), call, steps, ending }
+        Self { name: name.to_owned(), about: about.clone(), call, steps, uses_journal: false, ending }
     }
 }
 
@@ -87,5 +87,8 @@ fn example_of<C: Codec>(
     if run.is_ok() {
         *data = after;
     }
-    Example::new(&write.name, &write.about, call, run)
+    Example {
+        uses_journal: recorder.executor.uses_journal(&write.name),
+        ..Example::new(&write.name, &write.about, call, run)
+    }
 }

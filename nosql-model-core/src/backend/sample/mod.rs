@@ -42,6 +42,8 @@ pub struct Example {
     pub call: Call,
     /// The requests, in order.
     pub steps: Vec<Step>,
+    /// Whether a client also sends requests to the journal, which the steps leave out.
+    pub uses_journal: bool,
     /// What comes of it.
     pub ending: Ending,
 }

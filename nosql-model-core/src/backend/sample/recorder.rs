@@ -12,7 +12,7 @@ use crate::storage::request::{Edit, Guard, Mutation, Reply, Request, Store, Stor
 const WIDEST_WHOLE_REQUEST: usize = 3;
 
 pub(super) struct Recorder<'a, C> {
-    executor: &'a Executor,
+    pub executor: &'a Executor,
     codec: &'a C,
     pub store: MemoryStore,
     now: Timestamp,

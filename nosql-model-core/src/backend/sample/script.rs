@@ -98,6 +98,9 @@ fn introduction(example: &Example) -> Vec<String> {
             let json = |record| serde_json::to_string(&Plain::fields(record)).unwrap_or_default();
             lines.extend(records.iter().map(|record| format!("  {}", json(record))));
         }
+        Ending::Applied if example.uses_journal => {
+            lines.push("A client also uses the journal. Without it, these steps are only right for one call at a time that is never cut off.".to_owned());
+        }
         Ending::Applied => {}
         Ending::Skipped(reason) => lines.push(format!("There is no example: {reason}.")),
     }

@@ -17,10 +17,10 @@ use values::{Place, Supply};
 
 use super::generator::{Birth, Slot, Style, Target, Witness};
 use super::{Dataset, Generator, Key, Rng, Stored, View};
-use crate::estimate::{OPTIONAL_SHARE, Statistics};
+use crate::estimate::{CLOSED_RANGE_SHARE, OPTIONAL_SHARE, Statistics};
 use crate::execute::call::Call;
 use crate::model::value::{Timestamp, Value};
-use crate::model::{Action, Change, Condition, EntityId, FieldId, Hop, Model, Read, Term, Traffic, Write};
+use crate::model::{Action, Change, Condition, EntityId, Field, FieldId, Hop, Model, Read, Term, Traffic, Write};
 
 /// How often values are drawn again before a record is given up for want of a free key.
 const TRIES: usize = 12;
@@ -52,7 +52,7 @@ impl<'m> Generator<Typical<'m>> {
 
     fn at_scale(model: &'m Model, scale: Scale<'m>, seed: u64, now: Timestamp) -> Self {
         let (statistics, mut rng) = (Statistics::new(model), Rng::new(seed));
-        let supply = |(id, field): (FieldId, &crate::model::Field)| {
+        let supply = |(id, field): (FieldId, &Field)| {
             Supply::new(&statistics, scale, &mut rng, (id, scale.records(&statistics, field.entity)), now)
         };
         let supplies = model.fields().map(supply).collect();
@@ -201,7 +201,14 @@ impl Style for Typical<'_> {
         drawn.find(|new| Some(new) != old).or(old.cloned()).unwrap_or_default()
     }
 
-    /// Another record's parent, so that the common ones stay common.
+    /// In a sample it is large enough to take a value out of its band, as estimates take it to.
+fn amount(&mut self, field: &Field) -> Value {
+let width = field.range.as_ref().and_then(|(low, high)| Some(high.as_f64()? - low.as_f64()?));
+let amount = width.filter(|_| self.scale.compact_for.is_some()).map_or(1, |width| (width * CLOSED_RANGE_SHARE) as i64);
+Value::Int(amount.max(1)).fit(&field.ty).unwrap_or_default()
+}
+
+/// Another record's parent, so that the common ones stay common.
     fn parent(&mut self, view: View<'_>, hop: Hop, _: Option<&Key>) -> Option<Key> {
         let others = self.any(view, self.model.source(hop)).and_then(|other| view.data.tied(hop, other).first());
         Some(others.or_else(|| self.any(view, self.model.target(hop))).cloned().unwrap_or_default())

@@ -122,8 +122,15 @@ impl Entry<'_> {
     }
 
     pub(super) async fn release(&self, locks: impl IntoIterator<Item = &Value>) -> Result<()> {
-        let releases = Vec::from_iter(locks.into_iter().map(|lock| self.journal.release(lock, &self.holder)));
-        self.session.each(releases.into_iter()).await.map(drop)
+        let release = async |mutation| match self.session.applies(mutation).await {
+            // Either way, the lock is no longer this holder's.
+            Err(error) if error.is_uncertain() => Ok(false),
+            released => released,
+        };
+        let releases =
+            locks.into_iter().map(|lock| Box::pin(release(self.journal.release(lock, &self.holder))) as Task<'_, bool>);
+        let releases = Vec::from_iter(releases);
+        all(releases).await.map(drop)
     }
 
     pub(super) fn part_ids(&self) -> Vec<Value> {

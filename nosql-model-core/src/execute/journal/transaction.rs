@@ -131,6 +131,14 @@ impl Locker<'_> {
         let done = if is_transacted { body.together } else { 0 };
         let values = vec![(DONE, Value::Int(done as i64)), (BODY, parts[0].into())];
         let mutations = [&[journal.advance(id, holder, Value::Null, values)], &body.mutations[..done]].concat();
-        Ok(session.commit(mutations, |_| Obstacle::Stale).await?.map_or(Ok(done), Err))
+        match session.commit(mutations, |_| Obstacle::Stale).await {
+            // Only this call commits its entry.
+            Err(error)
+                if error.is_uncertain() && self.entry.stored().await?.is_some_and(|row| !row[DONE].is_null()) =>
+            {
+                Ok(Ok(done))
+            }
+            obstacle => Ok(obstacle?.map_or(Ok(done), Err)),
+        }
     }
 }

@@ -247,3 +247,22 @@ fn relatives_that_only_decide_a_filter_are_not_returned() {
     let design = evaluate::<Dynamo>(&model, &format!("{SHOP}{ORDER}{BY_SHOP}")).unwrap();
     assert!(pattern(&design, "shops").records_returned.unwrap() <= 4.0);
 }
+
+#[test]
+fn a_list_has_no_more_values_than_its_field() {
+    let photos = PHOTOS.replace("items: 6, max_items: 10, distinct: 20k", "items: 1, max_items: 2, distinct: 3");
+    let model = format!(
+        "{photos}reads: {{tagged: {{from: Photo, where: [tags contains any :t], select: [id], limit: 5, rate: 1}}}}"
+    );
+    assert_eq!(pattern(&evaluate::<Dynamo>(&model, BY_TAG).unwrap(), "tagged").requests, 3);
+}
+
+#[test]
+fn a_write_by_a_condition_finds_a_record_however_sparse_the_values_are() {
+    let photos = PHOTOS.replace("distinct: 20k", "distinct: 1B");
+    let model = format!(
+        "{photos}reads: {{photo: {{from: Photo, where: [id = :id], rate: 1}}}}
+writes: {{ban: {{delete: Photo, where: [tags contains :t], rate: 1}}}}"
+    );
+    assert_near(pattern(&evaluate::<Dynamo>(&model, BY_TAG).unwrap(), "ban").records_written.unwrap(), 7.0);
+}

@@ -239,7 +239,9 @@ impl Statistics<'_> {
         match (operand, hints.list_size) {
             (Operand::Literal(list), _) => list.elements().len() as f64,
             (_, Some(size)) => size as f64,
-            (_, None) => self.assume_of(term.path.field, "list_size", Count::new(LIST_SIZE)).get(),
+            (_, None) => self
+                .assume_of(term.path.field, "list_size", Count::new(LIST_SIZE.min(self.distinct(term).ceil())))
+                .get(),
         }
     }
 

@@ -154,7 +154,8 @@ impl<'m> Statistics<'m> {
         }
         let passing = self.share_of_any(action.entity, &action.disjunctions, &Hints::default());
         if std::ptr::eq(main, action) {
-            let matches = || self.matches(action.entity, &action.conditions, &Hints::default()) * passing;
+            // A caller names values that some record has.
+            let matches = || (self.matches(action.entity, &action.conditions, &Hints::default()) * passing).max(1.0);
             return if action.is_by_key() { 1.0 } else { action.limit.map_or_else(matches, |limit| limit as f64) };
         }
         if let Some(hop) = self.model.completes_key(action) {

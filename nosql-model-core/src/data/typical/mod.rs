@@ -202,13 +202,14 @@ impl Style for Typical<'_> {
     }
 
     /// In a sample it is large enough to take a value out of its band, as estimates take it to.
-fn amount(&mut self, field: &Field) -> Value {
-let width = field.range.as_ref().and_then(|(low, high)| Some(high.as_f64()? - low.as_f64()?));
-let amount = width.filter(|_| self.scale.compact_for.is_some()).map_or(1, |width| (width * CLOSED_RANGE_SHARE) as i64);
-Value::Int(amount.max(1)).fit(&field.ty).unwrap_or_default()
-}
+    fn amount(&mut self, field: &Field) -> Value {
+        let width = field.range.as_ref().and_then(|(low, high)| Some(high.as_f64()? - low.as_f64()?));
+        let amount =
+            width.filter(|_| self.scale.compact_for.is_some()).map_or(1, |width| (width * CLOSED_RANGE_SHARE) as i64);
+        Value::Int(amount.max(1)).fit(&field.ty).unwrap_or_default()
+    }
 
-/// Another record's parent, so that the common ones stay common.
+    /// Another record's parent, so that the common ones stay common.
     fn parent(&mut self, view: View<'_>, hop: Hop, _: Option<&Key>) -> Option<Key> {
         let others = self.any(view, self.model.source(hop)).and_then(|other| view.data.tied(hop, other).first());
         Some(others.or_else(|| self.any(view, self.model.target(hop))).cloned().unwrap_or_default())

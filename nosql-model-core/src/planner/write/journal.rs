@@ -273,7 +273,12 @@ impl JournalPlan {
         let (written, mut locks) = (statistics.records_per_call(main, main), 0.0);
         for route in routes {
             let (entity, is_named) = (model.end(main.entity, &route), main.change.link() == route.first().copied());
-            let records = written * statistics.fan_along(&route[usize::from(is_named).min(route.len())..]);
+            let is_here = |action: &&&Action| action.route == route && action.change.link().is_none();
+            let records =
+                match gathered.actions.iter().find(is_here).filter(|_| !self.locked.contains(&entity) || is_new) {
+                    Some(action) => statistics.records_per_call(main, action),
+                    None => written * statistics.fan_along(&route[usize::from(is_named).min(route.len())..]),
+                };
             let share = match route.iter().all(|hop| model.holds(*hop)) {
                 true if is_new && route.is_empty() => 0.0,
                 true => written * statistics.hot_record(main.entity, &route).share,

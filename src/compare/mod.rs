@@ -33,6 +33,7 @@ pub use advice::{Advice, AdviceKind};
 pub use recommend::{Recommendation, Rejection};
 pub use replay::{Break, Replay, ReplayStep};
 pub use summary::Summary;
+pub(crate) use summary::risks;
 
 use crate::design::FORMAT_VERSION;
 use crate::modeler::DynModeler;
@@ -112,8 +113,9 @@ pub struct Comparison {
     pub replays: Vec<Replay>,
 }
 
-/// Compares `designs` of `model`. Each needs the modeler of its target among `modelers`, to replay it. One
-/// that needs more nodes than its default is designed again for so many, unless the model states their number.
+/// Compares `designs` of `model`. Each needs the modeler of its target among `modelers`, to replay it. Among
+/// several, one that needs more nodes than its default is designed again for so many, unless the model states their
+/// number.
 pub fn compare(
     model: &Model,
     modelers: &[Box<dyn DynModeler>],
@@ -126,14 +128,15 @@ pub fn compare(
     let (mut replays, mut sized) = (Vec::new(), Vec::new());
     for design in designs {
         let modeler = modeler_of(modelers, design)?;
-        let (model, design) = sizing::sized(model, modeler, design)?;
+        let (model, design) =
+            if designs.len() > 1 { sizing::sized(model, modeler, design)? } else { (model.clone(), design.clone()) };
         if !options.factors.is_empty() {
             replays.push(replay::replay(&model, modeler, &design, &options.factors)?);
         }
         sized.push(design);
     }
+    let summaries: Vec<Summary> = sized.iter().zip(designs).map(Summary::of).collect();
     let designs = &sized[..];
-    let summaries: Vec<Summary> = designs.iter().map(Summary::of).collect();
     let (chosen, recommendation) = recommend::recommend(designs, &summaries).ok_or(CompareError::NoDesigns)?;
     Ok(Comparison {
         version: FORMAT_VERSION,

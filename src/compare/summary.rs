@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::design::{Access, Design, Finding, PatternReport, Severity, rounded};
+use crate::design::{Access, Design, Finding, PatternReport, Severity, UNIT_CORES, rounded};
 
 /// One design in a few figures. An average is over the patterns that are served, weighted by their rates.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,12 +26,17 @@ pub struct Summary {
     pub monthly_usd: Option<f64>,
     /// The servers that it needs, replicas included, where you run the engine yourself.
     pub servers: Option<u64>,
+    /// The nodes that it was designed again for, where its default cluster is too small.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resized_to: Option<u32>,
     /// Its errors and warnings, worst first.
     pub risks: Vec<Finding>,
 }
 
 impl Summary {
-    pub(super) fn of(design: &Design) -> Self {
+    /// Of the `design` that stands for a `given` one.
+    pub(super) fn of((design, given): (&Design, &Design)) -> Self {
+        let nodes = |design: &Design| design.totals.cluster.as_ref().map(|cluster| cluster.nodes);
         let round_trips = |pattern: &PatternReport| pattern.round_trips as f64;
         Self {
             target: design.target.clone(),
@@ -43,6 +48,7 @@ impl Summary {
             bytes: design.totals.bytes,
             monthly_usd: monthly_usd(design),
             servers: servers(design),
+            resized_to: nodes(design).filter(|_| nodes(design) != nodes(given)),
             risks: risks(design),
         }
     }
@@ -66,13 +72,14 @@ pub(super) fn monthly_usd(design: &Design) -> Option<f64> {
     let Some((cluster, rental)) = design.totals.cluster.as_ref().and_then(|it| Some((it, it.rental.as_ref()?))) else {
         return design.totals.monthly_usd;
     };
-    Some(rounded(
-        rental.servers_usd * (cluster.servers_needed as f64 / rental.servers as f64).max(1.0) + rental.disk_usd,
-    ))
+    let more = cluster.servers_needed as f64 / rental.servers as f64;
+    // Servers that keep the data in memory are already large enough for all of it. More of them would be smaller.
+    let growth = if cluster.disk_bytes.is_some() { more } else { more * UNIT_CORES / rental.cores };
+    Some(rounded(rental.servers_usd * growth.max(1.0) + rental.disk_usd))
 }
 
 /// Within a severity, what gives no answer or a wrong one comes before what is slow.
-pub(super) fn risks(design: &Design) -> Vec<Finding> {
+pub(crate) fn risks(design: &Design) -> Vec<Finding> {
     const GRAVEST: [&str; 10] = [
         "unserved",
         "key-collision",

@@ -1,6 +1,6 @@
 //! A comparison's figures in words, the same in a terminal and in the report.
 
-use super::{Break, Replay, ReplayStep, Summary};
+use super::{Break, Comparison, Replay, ReplayStep, Summary};
 use crate::design::{Finding, Severity};
 use crate::text::words::{count, counted, dollars};
 
@@ -81,5 +81,15 @@ impl Replay {
     /// What to say when nothing breaks.
     pub(crate) fn holds(&self) -> String {
         format!("nothing new up to {} times", count(self.steps.last().map_or(1.0, |step| step.factor)))
+    }
+}
+
+impl Comparison {
+    /// What tells that some figures are of another cluster and layout than `design` gives.
+    pub(crate) fn resizing(&self) -> Option<String> {
+        let resized =
+            self.designs.iter().filter_map(|it| Some(format!("{} for {} nodes", engine(&it.target), it.resized_to?)));
+        let resized = listed(resized);
+        (!resized.is_empty()).then(|| format!("These figures are of designs for a cluster that is large enough: {resized}. To get such a design, state that number in the model's `targets`."))
     }
 }

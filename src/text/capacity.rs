@@ -113,7 +113,7 @@ pub(super) fn write_growth(page: &mut Page, design: &Design) {
         Figure("limit"),
     ]);
     let mut shown = Vec::new();
-    for forecast in design.forecasts.iter().filter(|forecast| forecast.days_left.is_some()) {
+    for forecast in design.forecasts.iter().filter(|forecast| super::words::is_in_sight(forecast)) {
         let (what, spell): (_, fn(f64) -> String) = match forecast.quantity {
             Quantity::RecordBytes => ("largest record", bytes),
             Quantity::PartitionBytes => ("largest partition", bytes),

@@ -58,6 +58,7 @@ fn write_figures(page: &mut Page, comparison: &Comparison) {
         table.row(cells, String::new());
     }
     table.write(page, "Side by side, at the horizon");
+    comparison.resizing().iter().for_each(|note| page.paragraph("  ", note));
 }
 
 fn spell(finding: &Finding) -> String {

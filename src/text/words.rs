@@ -1,7 +1,7 @@
 //! How figures and lists are spelled.
 
 use crate::backend::BILLED_GIGABYTE;
-use crate::design::Rental;
+use crate::design::{Forecast, Rental};
 use crate::model::{ByteSize, Count, Dollars, Duration, Rate, Share};
 
 /// `1 error`, `2 errors`.
@@ -58,7 +58,13 @@ pub(crate) fn share(part: f64) -> String {
 }
 
 pub(crate) fn dollars(usd: f64) -> String {
-    Dollars::new(usd).to_string()
+    if usd > 0.0 && usd < 0.005 { "under $0.01".to_owned() } else { Dollars::new(usd).to_string() }
+}
+
+/// Whether a limit is reached within the horizon or ten years. Nobody plans for one that comes later.
+pub(crate) fn is_in_sight(forecast: &Forecast) -> bool {
+    const DAYS: f64 = 3653.0;
+    forecast.days_left.is_some_and(|days| days <= DAYS || forecast.at_horizon > forecast.limit)
 }
 
 /// `3 servers of 2 cores and 8 GiB, with 40 GB of disk in all`.

@@ -40,7 +40,7 @@ writes: {{bid: {{update: Lot, set: [price], rate: {bids}, hottest: 50%}}}}
 #[test]
 fn an_engine_that_bears_the_load_beats_those_that_do_not() {
     // 2,000 writes a second to one record: DynamoDB throttles at 1,000, which is also MongoDB's guideline.
-    let comparison = on_all(&lots("4000/s"));
+    let comparison = on_all(&lots("4000/s, blind: true"));
     let recommendation = &comparison.recommendation;
     let order: Vec<_> = recommendation.rejected.iter().map(|other| (other.target.as_str(), other.close)).collect();
     assert_eq!(recommendation.target, "cassandra");

@@ -1,9 +1,10 @@
+use nosql_model::design::Severity;
 use nosql_model::{Cassandra, Design, Dynamo, Mongo, Redis};
 
 use super::{design, evaluate};
 
 fn is_contended(design: &Design) -> bool {
-    design.findings.iter().any(|finding| finding.rule == "contention")
+    design.findings.iter().any(|finding| finding.message.contains("take turns"))
 }
 
 /// Whether MongoDB, DynamoDB, Cassandra and Redis report contention for these writes.
@@ -61,4 +62,34 @@ fn a_total_whose_transactions_would_conflict_is_sharded() {
   - {name: vote, entity: Vote, role: home, partition_key: [id]}
   - {name: tally, entity: Vote, partition_key: [poll], totals: [count(*)]}";
     assert!(is_contended(&evaluate::<Dynamo>(VOTES, unsharded).unwrap()));
+}
+
+#[test]
+fn writes_that_no_server_could_keep_up_with_are_an_error() {
+    let severity = |rate: u32| {
+        let model = format!(
+            "
+entities: {{Product: {{count: 10k, fields: {{id: uuid, stock: float}}}}}}
+reads: {{product: {{from: Product, where: [id = :id], rate: 10/s}}}}
+writes: {{{}}}",
+            selling("sell", rate)
+        );
+        design::<Cassandra>(&model).findings.iter().find(|it| it.message.contains("take turns")).unwrap().severity
+    };
+    assert_eq!([severity(400), severity(4000)], [Severity::Warning, Severity::Error]);
+}
+
+#[test]
+fn a_take_from_a_queue_crosses_every_tombstone_of_its_partition() {
+    let model = "
+entities: {Job: {count: 100k, growth: 0, fields: {id: {type: int, generated: true}}}}
+reads: {}
+writes:
+  push: {insert: Job, rate: 1/s}
+  take: {delete: Job, order_by: [id], limit: 1, rate: 1/s}";
+    let design = evaluate::<Cassandra>(model, "  - {name: job, entity: Job, role: home, sort_key: [id]}").unwrap();
+    let finding = design.findings.iter().find(|finding| finding.rule == "tombstones").unwrap();
+    assert_eq!(finding.severity, Severity::Error);
+    // Ten days of takes.
+    assert_eq!(super::pattern(&design, "take").tombstones.unwrap().avg, 864_000.0);
 }

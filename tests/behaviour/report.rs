@@ -135,7 +135,7 @@ fn each_engine_is_drawn_in_its_own_terms() {
                 "| `rename` |",
             ],
         ),
-        ("DynamoDB", &["| PK | SK | Attributes |", "| `CUSTOMER#", "| On demand in use |", "limit 410 KB"]),
+        ("DynamoDB", &["| PK | SK | Attributes |", "| `CUSTOMER#", "| On demand in use |", "advised 205 KB"]),
         ("Cassandra", &["<b>K</b> customer_id", "<b>C↓</b> placed_at", "([\"history\"])", "advised 100 MB"]),
         ("Redis", &["customer#58;#60;id#62; hash", "such as customer#58;", "| Runner-up |", "`Line.sku.size`"]),
     ];
@@ -169,4 +169,34 @@ fn a_silenced_rule_does_not_make_the_checklist_pass() {
 fn a_design_needs_its_modeler() {
     let error = Report::new(&model(HOT), &nosql_model::modelers(), &[Design::new("lots", "files")]).unwrap_err();
     assert_eq!(error.to_string(), "there is a design for `files`, but no modeler");
+}
+
+const LEDGER: &str = "
+entities: {Entry: {count: 10B, fields: {id: uuid, text: {type: string, size: 500, max_size: 600}}}}
+reads: {entry: {from: Entry, where: [id = :id], rate: 100/s}}";
+
+#[test]
+fn the_worst_risk_is_of_the_designs_that_are_shown() {
+    let (model, modelers) = (model(LEDGER), nosql_model::modelers());
+    let designs: Vec<Design> = modelers.iter().map(|modeler| modeler.design(&model).unwrap()).collect();
+    let mongo = designs.iter().position(|design| design.target == "mongo").unwrap();
+    let alone = Report::new(&model, &modelers, &designs[mongo..=mongo]).unwrap();
+    assert_eq!(alone.comparison().designs[0].risks[0].rule, "out-of-disk");
+    assert!(!alone.markdown().contains("large enough"));
+
+    let all = Report::new(&model, &modelers, &designs).unwrap();
+    let resized = &all.comparison().designs[mongo];
+    assert!(resized.risks.is_empty() && resized.resized_to > Some(1));
+    assert!(all.markdown().contains("large enough") && !all.markdown().contains("No errors or warnings"));
+}
+
+#[test]
+fn ten_times_the_data_in_memory_costs_about_ten_times_as_much() {
+    let text = LEDGER.replace("count: 10B", "count: 1k") + "\nwrites: {add: {insert: Entry, rate: 20/s}}";
+    let (model, modelers) = (model(&text), nosql_model::modelers());
+    let designs: Vec<Design> = modelers.iter().map(|modeler| modeler.design(&model).unwrap()).collect();
+    let report = Report::new(&model, &modelers, &designs).unwrap();
+    let redis = report.comparison().replays.iter().find(|replay| replay.target == "redis").unwrap();
+    let ratio = redis.steps[1].monthly_usd.unwrap() / redis.steps[0].monthly_usd.unwrap();
+    assert!((5.0..=20.0).contains(&ratio), "{ratio}");
 }

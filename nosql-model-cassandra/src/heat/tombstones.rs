@@ -1,5 +1,6 @@
 //! The deleted and expired rows that stay in a table until `gc_grace_seconds` have passed.
 
+use nosql_model_core::backend::RunsRead;
 use nosql_model_core::design::{PatternReport, Spread, rounded};
 use nosql_model_core::structure::Source;
 
@@ -37,6 +38,11 @@ impl Tombstones {
         let expired = rows * grace * share_per_s;
         Some(Self { per_row, deleted: per_row * rows.min(all), expired })
     }
+
+    /// Those that a run steps over in a partition of so many rows. A queue's all lie before its first row.
+    pub(crate) fn crossed(&self, run: &RunsRead, partition_rows: f64) -> f64 {
+        self.per_row * if run.takes_first { run.rows.max(partition_rows) } else { run.rows }
+    }
 }
 
 /// The tombstones that a usual call steps over, and the most that one of its queries can; `None` if it meets none.
@@ -44,7 +50,7 @@ pub(crate) fn crossed_by(pattern: &PatternReport, tables: &[BoundTable<'_>]) -> 
     let (mut avg, mut max) = (0.0, 0.0_f64);
     for (bound, tombstones) in tables.iter().filter_map(|bound| Some((bound, Tombstones::of(bound)?))) {
         for run in bound.usage.runs.iter().filter(|run| run.pattern == pattern.name) {
-            avg += run.rows * tombstones.per_row;
+            avg += tombstones.crossed(run, bound.report.partition_records.avg);
             max = max.max(tombstones.deleted + tombstones.expired);
         }
     }

@@ -11,7 +11,8 @@ pub(super) const RULE: RuleInfo = RuleInfo::new(
     "tombstones",
     "A partition that is read by range gathers many deleted or expired rows",
     "Each stays as a tombstone for ten days. A read that crosses 1,000 is logged, and one that crosses 100,000 \
-     fails. It is an error where a usual call crosses that many. Expired rows that are in the order of their time lie together at one end, so they are only a note.",
+     fails. It is an error where a usual call crosses that many, and a take from a queue crosses all of its \
+     partition's. Expired rows that are in the order of their time lie together at one end, so they are only a note.",
     "Keep what changes often out of the key, add a time bucket, or lower `gc_grace` and repair more often.",
 )
 .options(&["tombstone_warn", "tombstone_failure"])
@@ -46,6 +47,14 @@ pub(super) fn check(bound: &BoundTable<'_>) -> Option<Finding> {
     let limits = format!("Cassandra warns of a read that crosses {warned}, and fails it at {failed}");
     let [deleted, expired, rows] =
         [tombstones.deleted, tombstones.expired, report.partition_records.max].map(|rows| Count::new(rows.round()));
+    if let Some(take) = usage.runs.iter().find(|run| run.takes_first && deleted > failed) {
+        let message = format!(
+            "{} leaves up to {deleted} tombstones before the first row of a partition, and crosses them all; {limits}",
+            take.pattern
+        );
+        let fix = "Keep the queue on another engine, or lower `gc_grace` and repair more often.";
+        return Some(RULE.finding(Severity::Error, &report.name, message).with_fix(fix));
+    }
     let longest = usage.runs.iter().max_by(|a, b| a.rows.total_cmp(&b.rows));
     let usual = longest.map(|run| (&run.pattern, Count::new((run.rows * tombstones.per_row).round())));
     let is_met = tombstones.per_row > DENSE || usual.is_some_and(|(_, crossed)| crossed > warned);

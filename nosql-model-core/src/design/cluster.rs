@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{USABLE, rounded};
 use crate::storage::pricing::{BILLED_GIGABYTE, SECONDS_PER_MONTH, ServerPrices};
 
-/// The server that [`ServerPrices::server_hour`] is for.
-const UNIT_CORES: f64 = 2.0;
+/// The cores of the smallest server, which [`ServerPrices::server_hour`] is for.
+pub const UNIT_CORES: f64 = 2.0;
 const UNIT_BYTES: f64 = 8.0 * BILLED_GIGABYTE;
 /// A node that bears its limits on disk is so many of those. Our own guideline.
 const UNITS_PER_NODE: f64 = 4.0;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 pub use bill::{Bill, MonthlyCost, Throughput};
-pub use cluster::{Cluster, NodeLoad, Rental, Resource};
+pub use cluster::{Cluster, NodeLoad, Rental, Resource, UNIT_CORES};
 pub use error::{DesignError, OptionError};
 pub use forecast::{Forecast, Quantity};
 

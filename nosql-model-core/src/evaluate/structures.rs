@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Assessment, Loads, rounded};
 use crate::design::{CopyReport, EmbedReport, Propagation, Spread, StructureReport};
 use crate::model::value::Type;
-use crate::model::{KeyPart, Model, Path, Term, Write};
+use crate::model::{Action, Change, KeyPart, Model, Path, Term, Write};
 use crate::plan::Method;
 use crate::planner::{Catalog, CatalogEntry, EffectKind, Planner};
 use crate::storage::codec::Placement;
@@ -122,12 +122,16 @@ fn runs_read(model: &Model, assessment: &Assessment, entry: &CatalogEntry) -> Ve
     let reads = assessment.reads_of(entry.id).map(|(at, planned)| (&model.reads()[at].name, &planned.estimate));
     let writes =
         assessment.writes_of(entry.id).filter_map(|(at, plan)| Some((&model.writes().get(at)?.name, &plan.estimate)));
+    let takes_first = |main: &Action| {
+        main.change == Change::Delete && main.limit.is_some() && main.entity == entry.structure.shape.entity
+    };
     let runs = reads.chain(writes).flat_map(|(name, estimate)| {
         let lookups = estimate.lookups.iter().filter(|lookup| lookup.entry.id == entry.id);
         lookups.filter(|lookup| lookup.plan.method != Method::Get).map(|lookup| RunsRead {
             pattern: name.clone(),
             partition_reads: lookup.partition_reads,
             rows: lookup.rows,
+            takes_first: model.writes().iter().any(|write| write.name == *name && takes_first(&write.action)),
         })
     });
     runs.collect()

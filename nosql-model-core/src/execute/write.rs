@@ -28,7 +28,7 @@ pub(super) const DOUBTS: usize = 2;
 
 /// How many records of a queue a call sees others take before it gives up. A worker that does nothing between its takes
 /// wins nearly every race, so this is far more than the attempts on one record. Our own judgement.
-const LOSSES: usize = 10_000;
+pub(super) const LOSSES: usize = 10_000;
 
 /// A call of one write.
 #[derive(Clone, Copy)]

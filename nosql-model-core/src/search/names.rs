@@ -53,20 +53,22 @@ impl<'s> Named<'s> {
     }
 }
 
+/// Whether its rows are records, in no order but that of their keys.
+fn only_finds(model: &Model, Definition { entity, content, .. }: &Definition) -> bool {
+    let is_key = |(part, _): &(Part, bool)| part.path().is_some_and(|path| model[*entity].key.contains(path));
+    content.totals.is_none() && content.sort.iter().all(is_key)
+}
+
 fn names(model: &Model, drafts: &[(&Draft, Option<StructureId>)]) -> FxHashMap<StructureId, String> {
     let (mut names, mut taken) = (FxHashMap::default(), FxHashSet::default());
     // The first gets the shortest name, which suits a sorted list better than one that only finds records.
     let mut drafts = drafts.to_vec();
-    drafts.sort_by_key(|(draft, lists)| {
-        let Definition { entity, role, content, .. } = &draft.definition;
-        let is_key = |(part, _): &(Part, bool)| part.path().is_some_and(|path| model[*entity].key.contains(path));
-        (lists.is_some(), *role, content.totals.is_none() && content.sort.iter().all(is_key))
-    });
+    drafts.sort_by_key(|(draft, lists)| (lists.is_some(), draft.definition.role, only_finds(model, &draft.definition)));
     for (draft, lists) in &drafts {
         let definition = &draft.definition;
         let entity = snake(&model[definition.entity].name);
         let mut words: Vec<String> = Vec::new();
-        let mut looked_up = 0;
+        let (mut looked_up, mut periods) = (0, Vec::new());
         for (at, part) in definition.key().enumerate() {
             let named = match part {
                 Part::Term(term) if definition.content.totals.is_some() && draft.repair.is_none() => {
@@ -74,6 +76,7 @@ fn names(model: &Model, drafts: &[(&Draft, Option<StructureId>)]) -> FxHashMap<S
                 }
                 _ => None,
             };
+            periods.extend(named.clone());
             let named = named.or_else(|| part.path().map(|path| word(model, path)));
             words.extend(named.filter(|named| !words.contains(named)));
             if at < definition.partition.len() && part.plain().is_some() {
@@ -94,7 +97,16 @@ fn names(model: &Model, drafts: &[(&Draft, Option<StructureId>)]) -> FxHashMap<S
         let keyed = (looked_up.max(1)..=words.len().min(looked_up + 2))
             .filter(|_| is_keyed)
             .map(|end| format!("{stem}_by_{}", words[..end].join("_")));
-        let mut choices: Vec<String> = keyed.collect();
+        // Totals by hour and by day would otherwise differ only in how much of their key the name has.
+        let period = words.iter().skip(looked_up.max(1)).find(|word| periods.contains(word));
+        let by_period = period
+            .filter(|_| is_keyed)
+            .map(|period| format!("{stem}_by_{}_{period}", words[..looked_up.max(1)].join("_")));
+        // One list of some records, in the order of their keys, is known by what picks them.
+        let picked =
+            definition.content.filter.first().filter(|_| is_keyed && looked_up == 0 && only_finds(model, definition));
+        let picked = picked.map(|condition| format!("{stem}_with_{}", word(model, &condition.term.path)));
+        let mut choices: Vec<String> = by_period.into_iter().chain(picked).chain(keyed).collect();
         if choices.is_empty() {
             choices.push(stem);
         }

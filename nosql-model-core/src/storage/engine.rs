@@ -191,4 +191,6 @@ pub struct RunsRead {
     pub partition_reads: f64,
     /// The rows that it examines in a usual call.
     pub rows: f64,
+    /// Whether its write deletes the first rows that it finds, as a take from a queue does.
+    pub takes_first: bool,
 }

@@ -71,9 +71,17 @@ fn of_structures(design: &Design, limits: &Limits, past_heat: Tone) -> Vec<Chart
         }
         _ => ("Busiest partition", of_partition),
     };
+    // The advised size is the nearer one, until a record is refused.
+    let advised = limits.advised_record_bytes.bytes();
+    let (kind, most, past) = if advised.is_finite()
+        && design.structures.iter().all(|it| it.record_bytes.max <= limits.record_bytes.bytes())
+    {
+        ("advised", advised, Tone::Warning)
+    } else {
+        ("limit", limits.record_bytes.bytes(), Tone::Error)
+    };
     let charts = [
-        size("Largest record", "limit", limits.record_bytes.bytes(), Tone::Error, |of| of.record_bytes.max),
-        size("Largest record", "advised", limits.advised_record_bytes.bytes(), Tone::Warning, |of| of.record_bytes.max),
+        size("Largest record", kind, most, past, |of| of.record_bytes.max),
         size("Largest partition", "advised", limits.partition_bytes.bytes(), Tone::Warning, |of| {
             of.partition_bytes.max
         }),

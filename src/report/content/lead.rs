@@ -3,7 +3,8 @@
 use super::{comparison, fault, sentence};
 use crate::Model;
 use crate::compare::wording::{engine, severity};
-use crate::compare::{Comparison, Summary};
+use crate::compare::{Comparison, risks};
+use crate::report::ReportedDesign;
 use crate::report::document::{Block, Panel, Text, Tone};
 use crate::text::words::counted;
 
@@ -26,26 +27,28 @@ pub fn subtitle(model: &Model) -> Text {
     Text::about(model.about().filter(is_short)).below(Text::quiet(facts))
 }
 
-pub fn blocks(model: &Model, comparison: &Comparison) -> Vec<Block> {
-    let mut panels = vec![worst_risk(comparison)];
+pub fn blocks(model: &Model, comparison: &Comparison, subjects: &[ReportedDesign<'_>]) -> Vec<Block> {
+    let mut panels = vec![worst_risk(comparison, subjects)];
     panels.extend((comparison.designs.len() > 1).then(|| recommendation(comparison)));
     let mut blocks = vec![Block::Panels(panels), comparison::side_by_side(comparison).into()];
+    blocks.extend(comparison.resizing().map(|note| Block::caption(&note)));
     blocks
         .extend(model.about().filter(|about| !is_short(about)).map(|about| Block::Paragraph(Text::about(Some(about)))));
     blocks
 }
 
-/// The gravest finding of any design, the recommended one's first. With none, what more traffic would break.
-fn worst_risk(comparison: &Comparison) -> Panel {
-    let chosen = &comparison.recommendation.target;
-    let worst = comparison.designs.iter().filter_map(|design| Some((design, design.risks.first()?)));
-    let Some((design, risk)) = worst.min_by_key(|(design, risk)| (risk.severity, design.target != *chosen)) else {
+/// The gravest finding of any design that the report shows, the recommended one's first. With none, what more traffic
+/// would break.
+fn worst_risk(comparison: &Comparison, subjects: &[ReportedDesign<'_>]) -> Panel {
+    let worst = subjects.iter().filter_map(|it| Some((it, risks(it.design).into_iter().next()?)));
+    let Some((subject, risk)) = worst.min_by_key(|(it, risk)| (risk.severity, !it.is_recommended)) else {
         return headroom(comparison);
     };
+    let (design, risk) = (subject.design, &risk);
     let mut paragraphs = vec![sentence(&risk.message), Text::strong("Fix").then(": ").then(sentence(&risk.fix))];
-    let is_chosen = |other: &&Summary| other.target == *chosen && other.target != design.target;
-    paragraphs.extend(comparison.designs.iter().find(is_chosen).map(|chosen| {
-        match chosen.risks.first() {
+    let chosen = subjects.iter().find(|other| other.is_recommended && !subject.is_recommended);
+    paragraphs.extend(chosen.map(|ReportedDesign { design: chosen, .. }| {
+        match risks(chosen).first() {
             Some(own) => {
                 Text::from(format!("On {}, the worst is a {}: ", engine(&chosen.target), severity(own.severity)))
                     .then(fault(own))
@@ -71,7 +74,7 @@ fn headroom(comparison: &Comparison) -> Panel {
                 Text::from(format!("As traffic grows, {name} first gives way {} today's: ", first.when()))
                     .then(fault(&first.finding))
                     .then("."),
-                sentence(&first.finding.message),
+                Text::from("By then, ").then(Text::prose(&format!("{}.", first.finding.message))),
             ],
             None => vec![format!("As traffic grows, {name} shows {} today's.", replay.holds()).into()],
         }

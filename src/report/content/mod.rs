@@ -28,7 +28,7 @@ pub(super) fn document(model: &Model, comparison: &Comparison, subjects: &[Repor
     Document {
         title: model.name().to_owned(),
         subtitle: lead::subtitle(model),
-        lead: lead::blocks(model, comparison),
+        lead: lead::blocks(model, comparison, subjects),
         sections,
         footnote: footnote.into(),
     }
@@ -54,8 +54,10 @@ fn fault(finding: &Finding) -> Text {
 /// A message as a sentence.
 fn sentence(message: &str) -> Text {
     // Only a plain word can be told from a name, whose case must stay.
-    const OPENERS: [&str; 15] =
-        ["if", "it", "its", "at", "the", "a", "an", "each", "one", "no", "what", "nothing", "all", "they", "every"];
+    const OPENERS: [&str; 17] = [
+        "deletes", "expiry", "if", "it", "its", "at", "the", "a", "an", "each", "one", "no", "what", "nothing", "all",
+        "they", "every",
+    ];
     let mut words = message.to_owned();
     if message.split(' ').next().is_some_and(|first| OPENERS.contains(&first)) {
         words[..1].make_ascii_uppercase();

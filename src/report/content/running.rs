@@ -1,9 +1,8 @@
 //! What a design takes to run: money or servers, and how long until something outgrows its limit.
 
-use crate::compare::wording::listed;
 use crate::design::{Bill, Cluster, Design, Forecast, Quantity, Resource};
 use crate::report::document::{Block, Table, Text, Tone, figure, words};
-use crate::text::words::{bytes, count, counted, dollars, servers};
+use crate::text::words::{bytes, count, counted, dollars, is_in_sight, servers};
 
 /// The soonest forecasts are the ones that matter.
 const FORECASTS: usize = 5;
@@ -11,8 +10,7 @@ const FORECASTS: usize = 5;
 pub fn blocks(design: &Design) -> Vec<Block> {
     let mut blocks = design.totals.bill.as_ref().map_or(Vec::new(), bill);
     blocks.extend(design.totals.cluster.as_ref().map(cluster));
-    let dated: Vec<_> =
-        design.forecasts.iter().filter(|forecast| forecast.days_left.is_some()).take(FORECASTS).collect();
+    let dated: Vec<_> = design.forecasts.iter().filter(|forecast| is_in_sight(forecast)).take(FORECASTS).collect();
     if !dated.is_empty() {
         let columns =
             [words("What grows"), figure("Today"), figure("At the horizon"), figure("Limit"), words("Reached")];
@@ -48,16 +46,23 @@ fn cluster(cluster: &Cluster) -> Block {
         Some(Resource::Writes) => ", for its writes",
         _ => "",
     };
-    let room = [(cluster.disk_bytes, "disk"), (cluster.memory_bytes, "memory")];
-    let room = listed(room.into_iter().filter_map(|(size, kind)| Some(format!("{} of {kind}", bytes(size?)))));
-    let mut words = format!(
-        "It needs {}{cause}, and is judged on {}. With a replication of {}, that is {}",
-        counted(cluster.nodes_needed as usize, "node"),
-        cluster.nodes,
-        cluster.replication,
-        counted(cluster.servers_needed as usize, "server"),
-    );
-    words += &if room.is_empty() { ".".to_owned() } else { format!(", holding {room} in all.") };
+    let mut words = format!("It needs {}{cause}", counted(cluster.nodes_needed as usize, "node"));
+    if cluster.servers_needed > cluster.nodes_needed {
+        words += &format!(", which is {} servers with their replicas", cluster.servers_needed);
+    }
+    words += ".";
+    if u64::from(cluster.nodes) != cluster.nodes_needed {
+        let source = if cluster.is_fixed { "that the model states" } else { "of the default cluster" };
+        words += &format!(" The findings are for the {} {source}.", counted(cluster.nodes as usize, "node"));
+    }
+    let room = match (cluster.disk_bytes.map(bytes), cluster.memory_bytes.map(bytes)) {
+        (Some(disk), Some(indexes)) => {
+            Some(format!("{disk} before compression, and its indexes would fill {indexes} of memory"))
+        }
+        (Some(disk), None) => Some(format!("{disk} before compression")),
+        (None, memory) => memory.map(|memory| format!("{memory} of memory")),
+    };
+    words.extend(room.map(|room| format!(" At a replication of {}, the data takes {room}.", cluster.replication)));
     if let Some(rental) = &cluster.rental {
         let usd = dollars(rental.servers_usd + rental.disk_usd);
         words += &format!(" A month costs {usd} for {}, at {}.", servers(rental), rental.prices);

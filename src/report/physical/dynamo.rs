@@ -96,14 +96,16 @@ fn entries<'a>(schema: &'a Schema, table: &TableBinding, index: &IndexBinding) -
 fn collections(subject: &ReportedDesign<'_>, types: &[ItemType<'_>]) -> Vec<Branch> {
     // Item types spell one key in their own terms, so it is the prefix that tells a collection.
     let groups = grouped(types, |of| of.templates[0].split('#').next().map(str::to_owned));
-    let collection = |(_, types): (_, Vec<&ItemType<'_>>)| {
+    let collection = |(_, mut types): (_, Vec<&ItemType<'_>>)| {
+        let partition = Text::code(&types.first()?.templates[0]);
+        types.sort_by_key(|of| &of.templates[1]);
         let leaves = types.iter().map(|of| {
             let readers = Text::codes(subject.readers(&of.structure.name));
             let read_by = if readers.is_empty() { readers } else { Text::quiet(", read by ").then(readers) };
             let holds = Text::quiet(format!(" {}", of.structure.name));
             Branch { label: Text::code(&of.templates[1]).then(holds).then(read_by), branches: Vec::new() }
         });
-        Some(Branch { label: Text::code(&types.first()?.templates[0]), branches: leaves.collect() })
+        Some(Branch { label: partition, branches: leaves.collect() })
     };
     groups.into_iter().filter_map(collection).collect()
 }

@@ -1,5 +1,7 @@
 //! Redis: the keys of each entity, with what each holds.
 
+use std::collections::BTreeSet;
+
 use super::samples::{Samples, shortened};
 use super::{find, is_derived};
 use crate::design::StructureReport;
@@ -15,9 +17,10 @@ pub fn draw(subject: &ReportedDesign<'_>, schema: &Schema) -> Option<Vec<Block>>
     let entities =
         grouped(&subject.design.structures, |structure| &structure.entity).into_iter().map(|(entity, keys)| {
             let size = bytes(keys.iter().map(|key| key.bytes).sum());
-            let branches = keys
-                .into_iter()
-                .map(|key| Branch { label: describe(subject, schema, &samples, key), branches: Vec::new() });
+            // A sorted set by score is two structures: its members, and their order.
+            let branches = grouped(keys, |key| &key.container).into_iter().filter_map(|(_, parts)| {
+                Some(Branch { label: describe(subject, schema, &samples, &parts)?, branches: Vec::new() })
+            });
             Branch { label: Text::strong(entity).then(Text::quiet(format!(" {size}"))), branches: branches.collect() }
         });
     Some(vec![
@@ -26,7 +29,13 @@ pub fn draw(subject: &ReportedDesign<'_>, schema: &Schema) -> Option<Vec<Block>>
     ])
 }
 
-fn describe(subject: &ReportedDesign<'_>, schema: &Schema, samples: &Samples, key: &StructureReport) -> Text {
+fn describe(
+    subject: &ReportedDesign<'_>,
+    schema: &Schema,
+    samples: &Samples,
+    parts: &[&StructureReport],
+) -> Option<Text> {
+    let (key, order) = (parts.first()?, parts.last()?);
     let structure = find(schema, &key.name);
     let keys = (key.records / key.partition_records.avg.max(1.0)).round();
     let mut facts = vec![format!("{} key{}", count(keys), if keys == 1.0 { "" } else { "s" }), bytes(key.bytes)];
@@ -38,12 +47,12 @@ fn describe(subject: &ReportedDesign<'_>, schema: &Schema, samples: &Samples, ke
     let values = shape.iter().flat_map(|shape| &shape.columns[shape.key_len()..]).map(|column| &column.name);
     let example = samples.records(&key.name).first().and_then(|record| record["key"].as_str());
     let details = [
-        ("ordered by", Text::codes(&key.sort_key)),
+        ("ordered by", Text::codes(&order.sort_key)),
         ("holds", Text::codes(values)),
-        ("read by", Text::codes(subject.readers(&key.name))),
+        ("read by", Text::codes(parts.iter().flat_map(|part| subject.readers(&part.name)).collect::<BTreeSet<_>>())),
         ("such as", Text::codes(example.filter(|name| *name != key.container).map(|name| shortened(name, KEY_SHOWN)))),
     ];
     let details = details.into_iter().filter(|(_, text)| !text.is_empty());
     let details = details.map(|(lead, text)| Text::quiet(format!("{lead} ")).then(text));
-    head.then(Text::quiet(format!(" {}", facts.join(", ")))).below(Text::stacked(details))
+    Some(head.then(Text::quiet(format!(" {}", facts.join(", ")))).below(Text::stacked(details)))
 }

@@ -2,13 +2,14 @@
 
 use crate::design::rule::{RuleContext, RuleInfo};
 use crate::design::{Finding, Severity};
+use crate::storage::engine::Contention;
 use crate::storage::profile::Transactions;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "contention",
     "Writes that take turns on one record come too fast",
     "A compare-and-set, a lightweight transaction and a transaction that conflicts each succeed one at a time. The \
-     others wait and try again, and some end in an error.",
+     others wait and try again, and some end in an error. Past five times the limit, it is a `hot-record` error.",
     "Gather the writes before sending them, or record each change as a new entity. On Cassandra, state the facts that \
      spare a lightweight transaction, such as `blind` and `generated`.",
 )
@@ -30,19 +31,23 @@ structures:
   - {name: product, entity: Product, role: home, partition_key: [id]}
 ";
 
+/// No server bore much more than so many times its estimated limit; see docs/benchmarks.md.
+pub(super) const SURELY_BEHIND: f64 = 5.0;
+
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
+    let contended = context
+        .structures()
+        .filter(|(_, usage, _)| usage.contention.utilization > 1.0 && usage.contention.utilization <= SURELY_BEHIND);
+    contended
+        .map(|(_, usage, report)| RULE.finding(Severity::Warning, &report.name, message(context, usage.contention)))
+        .collect()
+}
+
+pub(super) fn message(context: &RuleContext<'_>, contention: Contention) -> String {
     let unit = match context.profile.capabilities.transactions {
         Transactions::Unguarded => "partition",
         _ => "record",
     };
-    let contended = context.structures().filter(|(_, usage, _)| usage.contention.utilization > 1.0);
-    let findings = contended.map(|(_, usage, report)| {
-        let writes = usage.contention.writes_per_s;
-        let most = writes / usage.contention.utilization;
-        let message = format!(
-            "at peak {writes:.0} writes a second take turns on its busiest {unit}, which bears about {most:.0}"
-        );
-        RULE.finding(Severity::Warning, &report.name, message)
-    });
-    findings.collect()
+    let (writes, most) = (contention.writes_per_s, contention.writes_per_s / contention.utilization);
+    format!("at peak {writes:.0} writes a second take turns on its busiest {unit}, which bears about {most:.0}")
 }

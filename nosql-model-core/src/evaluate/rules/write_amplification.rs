@@ -2,7 +2,7 @@
 
 use crate::design::rule::{RuleContext, RuleInfo};
 use crate::design::{Finding, Severity};
-use crate::model::Count;
+use crate::model::{Action, Change, Count, FieldId, KeyPart};
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
     "write-amplification",
@@ -39,7 +39,25 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let findings = context.design.writes.iter().filter_map(|write| {
         let rows = Count::new(write.records_written.filter(|rows| *rows > most.get())?.round());
         let message = format!("a usual call changes {rows} rows and index entries, and the guideline is {most}");
-        Some(RULE.finding(Severity::Warning, &write.name, message))
+        let mut finding = RULE.finding(Severity::Warning, &write.name, message);
+        let action = &context.model.writes().iter().find(|it| it.name == write.name)?.action;
+        if let Some(fix) = fix(context, action) {
+            finding.fix = fix.to_owned();
+        }
+        Some(finding)
     });
     findings.collect()
+}
+
+/// The fix where the rows are not copies that the call itself keeps up.
+fn fix(context: &RuleContext<'_>, action: &Action) -> Option<&'static str> {
+    let is_streamed = |field: &FieldId| action.changes(KeyPart::Field(*field));
+    match action.change {
+        Change::Delete => Some("Run it in the background, or let the records expire by a retention."),
+        Change::Update { .. } if !action.is_by_key() => Some("Run it in the background, or give it a `limit`."),
+        Change::Update { .. } if context.schema.streamed().iter().any(is_streamed) => {
+            Some("Give the stream's worker time for so many rows, or pin `never_copy` on what it changes.")
+        }
+        _ => None,
+    }
 }

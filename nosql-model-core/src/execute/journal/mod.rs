@@ -21,7 +21,7 @@ use super::patch::{Obstacle, Ready};
 use super::reading::Reading;
 use super::scheduler::{Session, Task, all, both};
 use super::working_set::{Event, Identity};
-use super::write::{DOUBTS, Job, Tally};
+use super::write::{DOUBTS, Job, LOSSES, Tally};
 use super::{ExecutionError, Result};
 use crate::model::EntityId;
 use crate::model::value::Value;
@@ -43,8 +43,8 @@ impl<'a> Job<'a> {
     /// `None` if it applied. `call` tells the call from others, so that one which is sent again meets its own entry.
     pub(super) async fn journaled(self, journal: Journal, call: &str, tally: &mut Tally) -> Result<Option<Stop>> {
         let entry = name_of("call", &(&self.write.name, call));
-        for conflicts in 0..ATTEMPTS {
-            self.session.back_off(conflicts);
+        for conflicts in 0..self.tries() {
+            self.session.back_off(conflicts.min(ATTEMPTS));
             let mut locker = Locker::new(self.session, journal, entry.clone());
             let ((), draft) = both(Box::pin(locker.open()), Box::pin(self.draft())).await?;
             let ending = match self.under_locks(&mut locker, draft, conflicts < DOUBTS).await {
@@ -59,7 +59,12 @@ impl<'a> Job<'a> {
                 _ => {}
             }
         }
-        Err(ExecutionError::Contended(ATTEMPTS))
+        Err(ExecutionError::Contended(self.tries()))
+    }
+
+    /// A take from a queue starts again whenever another gets its record, which is no sign of being stuck.
+    fn tries(self) -> usize {
+        if self.write.action.limit.is_some() { LOSSES } else { ATTEMPTS }
     }
 
     async fn under_locks(
@@ -68,7 +73,7 @@ impl<'a> Job<'a> {
         mut draft: Draft<'a>,
         doubts: bool,
     ) -> Result<(Attempt<'a>, Ending)> {
-        for _ in 0..ATTEMPTS {
+        for _ in 0..self.tries() {
             locker.lock(&draft.locks).await?;
             draft = self.draft().await?;
             if !draft.locks.is_subset(&locker.held) {
@@ -88,7 +93,7 @@ impl<'a> Job<'a> {
             };
             return Ok((draft.attempt, ending));
         }
-        Err(ExecutionError::Contended(ATTEMPTS))
+        Err(ExecutionError::Contended(self.tries()))
     }
 
     async fn draft(self) -> Result<Draft<'a>> {

@@ -45,6 +45,37 @@ fn so_do_those_that_use_an_engine_s_techniques() {
 }
 
 #[test]
+fn a_timeline_keeps_no_post_of_a_cut_call_that_another_has_overtaken() {
+    let model = Model::from_yaml(
+        "
+entities:
+  User: {count: 1M, fields: {id: int}}
+  Post: {count: 10M, fields: {id: {type: int, generated: true}, at: {type: timestamp, monotonic: true}}}
+relationships:
+  - {kind: many-to-many, from: User.following, to: User.followers, avg: 200, max: 5k, inverse_max: 8k}
+  - {kind: one-to-many, from: User.posts, to: Post.author, max: 1000}
+reads:
+  timeline: {from: Post, where: [author.followers.id = :me], order_by: [at desc], limit: 20, select: [id], rate: 5k/s}
+writes:
+  publish: {insert: Post, rate: 1/min}
+  remove: {delete: Post, rate: 1/min}
+  follow: {link: User.following, rate: 1/min}
+  unfollow: {unlink: User.following, rate: 1/min}
+",
+    )
+    .unwrap();
+    for name in ["dynamo", "cassandra"] {
+        let design = target(name).design(&model);
+        assert!(
+            design.writes.iter().all(|write| write.steps.iter().any(|step| step.summary.contains("note"))),
+            "{name}"
+        );
+        let simulation = target(name).simulate(&model, &design, 1000);
+        assert!(simulation.faults.is_empty() && simulation.uncalled.is_empty(), "{name}: {simulation}");
+    }
+}
+
+#[test]
 fn so_they_do_where_a_transaction_holds_few_rows() {
     for (file, model) in models("races") {
         let target = with_small_commits();

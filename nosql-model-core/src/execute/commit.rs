@@ -103,9 +103,13 @@ impl<'p> Patcher<'p> {
         Ok(())
     }
 
-    /// The removals that a call notes before its commit.
-    pub(super) fn noted(self, changes: &Changes) -> Vec<Mutation> {
-        let is_noted = |(id, it): &&Change| self.plan.noted.contains(id) && matches!(it.difference, Difference::Delete);
+    /// The removals that a call notes before its commit: its own, and if it `adds`, those that take back what it puts.
+    pub(super) fn noted(self, changes: &Changes, adds: bool) -> Vec<Mutation> {
+        let is_noted = |(id, it): &&Change| {
+            self.plan.noted.contains(id)
+                && (matches!(it.difference, Difference::Delete)
+                    || (adds && matches!(it.difference, Difference::Put { .. })))
+        };
         let removal = |(id, change): &Change| {
             let (mut key, shape) = (change.row.clone(), self.shape(*id));
             key[shape.key_len()..].fill(Value::Null);

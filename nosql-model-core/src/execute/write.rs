@@ -281,14 +281,18 @@ impl<'a> Job<'a> {
             return Ok(Tried::Doubted);
         }
         let (changes, changed) = (changes?, attempt.results()?);
-        let noted = match self.note.zip(Some(patcher.noted(&changes)).filter(|rows| !rows.is_empty())) {
+        let adds = matches!(self.write.action.change, Change::Insert { .. } | Change::Link(_));
+        let noted = match self.note.zip(Some(patcher.noted(&changes, adds)).filter(|rows| !rows.is_empty())) {
             Some((note, rows)) => Some(note.write(self.session, rows, attempt.old_values()).await?),
             None => None,
         };
         let obstacle = patcher.commit(&changes, attempt.terms()).await?;
         match obstacle {
             None => {
-                let (settled, ()) = both(Box::pin(attempt.settle(&changes)), Box::pin(self.clear_note(noted))).await?;
+                // A row that it has put is in doubt until the second look.
+                let (early, late) = if adds { (None, noted) } else { (noted, None) };
+                let (settled, ()) = both(Box::pin(attempt.settle(&changes)), Box::pin(self.clear_note(early))).await?;
+                self.clear_note(late).await?;
                 if settled.was_orphaned && self.write.also.is_empty() {
                     return Ok(Tried::Stopped(Stop::NoParent));
                 }

@@ -97,11 +97,10 @@ fn names(model: &Model, drafts: &[(&Draft, Option<StructureId>)]) -> FxHashMap<S
         let keyed = (looked_up.max(1)..=words.len().min(looked_up + 2))
             .filter(|_| is_keyed)
             .map(|end| format!("{stem}_by_{}", words[..end].join("_")));
-        // Totals by hour and by day would otherwise differ only in how much of their key the name has.
-        let period = words.iter().skip(looked_up.max(1)).find(|word| periods.contains(word));
-        let by_period = period
-            .filter(|_| is_keyed)
-            .map(|period| format!("{stem}_by_{}_{period}", words[..looked_up.max(1)].join("_")));
+        // It is the period that tells totals by hour from those by day.
+        let period =
+            words.iter().rposition(|word| periods.contains(word)).filter(|at| is_keyed && *at <= looked_up + 2);
+        let by_period = period.map(|at| format!("{stem}_by_{}", words[..=at].join("_")));
         // One list of some records, in the order of their keys, is known by what picks them.
         let picked =
             definition.content.filter.first().filter(|_| is_keyed && looked_up == 0 && only_finds(model, definition));

@@ -18,6 +18,7 @@ enum Phase<'e> {
     #[default]
     Start,
     Listing,
+    Pausing(Vec<Row>),
     Recovering(Option<Execution<'e, ()>>, Vec<Row>),
     Scanning,
     Mending(Vec<Key>),
@@ -47,7 +48,7 @@ fn rows_in(reply: &Reply) -> &[Row] {
 impl<'e> Audit<'e> {
     /// Whether its last round stands for a wait, which is long enough for each call that is under way to end.
     pub fn waits(&self) -> bool {
-        matches!(self.phase, Phase::Watching(_))
+        matches!(self.phase, Phase::Pausing(_) | Phase::Watching(_))
     }
 
     /// Its next round, given the replies to the last; `None` at its end.
@@ -64,7 +65,15 @@ impl<'e> Audit<'e> {
                     requests.extend(schema.journal().map(|id| Request::Scan(whole(stage, id))));
                     Phase::Listing
                 }
-                Phase::Listing => Phase::Recovering(None, replies.iter().flat_map(rows_in).cloned().collect()),
+                Phase::Listing => {
+                    let rows = Vec::from_iter(replies.iter().flat_map(rows_in).cloned());
+                    // A wait is a round, so it needs a request.
+                    requests.extend(
+                        schema.journal().filter(|_| !rows.is_empty()).map(|id| Request::Scan(whole(stage, id))),
+                    );
+                    Phase::Pausing(rows)
+                }
+                Phase::Pausing(rows) => Phase::Recovering(None, rows),
                 Phase::Recovering(Some(mut recovery), rest) => match recovery.resume(replies)? {
                     Progress::Requests(round) => {
                         *requests = round;

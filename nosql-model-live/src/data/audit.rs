@@ -146,7 +146,7 @@ pub(super) fn reconcile<D: Maintenance>(
     loop {
         report.passes += 1;
         if options.repair {
-            recover(driver, deployment, options.now, observe)?;
+            recover(driver, deployment, options, observe)?;
         }
         let began = Instant::now();
         let (scratch, counts) = pass(driver, deployment, &checked, options.now, observe)?;
@@ -206,7 +206,7 @@ pub(super) fn reconcile<D: Maintenance>(
 fn recover<D: Maintenance>(
     driver: &mut D,
     deployment: &Deployment<D::Backend>,
-    now: Timestamp,
+    options: &Options,
     observe: Observer<'_>,
 ) -> Result<(), DataError> {
     let (executor, mut rows) = (&deployment.executor, Vec::new());
@@ -215,8 +215,12 @@ fn recover<D: Maintenance>(
         rows.push(row.to_vec());
         Ok(())
     })?;
+    // A call that lost its note before its commit could leave rows that this pass finds right.
+    if !rows.is_empty() {
+        std::thread::sleep(options.patience);
+    }
     for row in rows {
-        executor.recover(&row, now).run(driver).map_err(|error| LiveError::Engine(error.to_string()))?;
+        executor.recover(&row, options.now).run(driver).map_err(|error| LiveError::Engine(error.to_string()))?;
     }
     Ok(())
 }

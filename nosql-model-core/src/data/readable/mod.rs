@@ -102,7 +102,10 @@ impl Style for Readable<'_> {
         let held = view.data.records(loader.entity).len();
         match (&loader.change, pass) {
             (Change::Link(_), 1) => 0,
-            (Change::Link(_), _) => held * LINKS_EACH,
+            // Among a few records of one entity, a pair has to be left for a write to link.
+            (Change::Link(hop), _) => {
+                (held * LINKS_EACH).saturating_sub(usize::from(self.model.target(*hop) == loader.entity))
+            }
             (_, 1) => self.count(loader.entity),
             _ => held + records::spares(self.model, loader.entity),
         }

@@ -2,7 +2,7 @@
 
 use crate::design::rule::{RuleContext, RuleInfo};
 use crate::design::{Finding, Severity};
-use crate::storage::engine::Contention;
+
 use crate::storage::profile::Transactions;
 
 pub(super) const RULE: RuleInfo = RuleInfo::new(
@@ -39,15 +39,21 @@ pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
         .structures()
         .filter(|(_, usage, _)| usage.contention.utilization > 1.0 && usage.contention.utilization <= SURELY_BEHIND);
     contended
-        .map(|(_, usage, report)| RULE.finding(Severity::Warning, &report.name, message(context, usage.contention)))
+        .map(|(_, usage, report)| {
+            RULE.finding(
+                Severity::Warning,
+                &report.name,
+                message(context, usage.contention.writes_per_s, usage.contention.utilization),
+            )
+        })
         .collect()
 }
 
-pub(super) fn message(context: &RuleContext<'_>, contention: Contention) -> String {
+pub(super) fn message(context: &RuleContext<'_>, writes: f64, utilization: f64) -> String {
     let unit = match context.profile.capabilities.transactions {
         Transactions::Unguarded => "partition",
         _ => "record",
     };
-    let (writes, most) = (contention.writes_per_s, contention.writes_per_s / contention.utilization);
+    let most = writes / utilization;
     format!("at peak {writes:.0} writes a second take turns on its busiest {unit}, which bears about {most:.0}")
 }

@@ -34,7 +34,7 @@ structures:
 pub(super) fn check(context: &RuleContext<'_>) -> Vec<Finding> {
     let findings = context.structures().filter_map(|(_, usage, report)| {
         if usage.contention.utilization > contention::SURELY_BEHIND {
-            let message = contention::message(context, usage.contention);
+            let message = contention::message(context, usage.contention.writes_per_s, usage.contention.utilization);
             return Some(RULE.finding(Severity::Error, &report.name, message).with_fix(contention::RULE.fix));
         }
         (report.hottest_record.utilization > 1.0).then(|| overheated(context, report))

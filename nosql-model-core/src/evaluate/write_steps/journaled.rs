@@ -18,7 +18,7 @@ pub(super) fn of_note(journal: Journal) -> (Steps, Steps) {
     let mut note = journal.part(&call, &call, Some(""));
     note.row[BODY] = Value::Unbound("old rows".to_owned());
     let opening =
-        vec![("look for a note from an earlier sending".to_owned(), look), commit("note the old rows", vec![note])];
+        vec![("look for a note from an earlier sending".to_owned(), look), commit("note the rows", vec![note])];
     (opening, vec![commit("remove the note", vec![journal.part(&call, &call, None)])])
 }
 

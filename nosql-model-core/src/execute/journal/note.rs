@@ -1,4 +1,4 @@
-//! A call's note of the rows that it removes after its commit, and could not work out again if it were cut off.
+//! A call's note of the rows that it puts or removes after its commit, and could not work out again if it were cut off.
 //!
 //! A note locks nothing, and doesn't say whether its commit was made. Whoever finds one removes its rows, and then
 //! writes the record's rows as they should be.

@@ -58,6 +58,9 @@ pub(crate) struct Effect {
     pub(crate) total_of: Option<EntityId>,
     /// Whether it removes rows that can't be found once the record has changed.
     pub(crate) rests_on_record: bool,
+    /// Whether it puts or removes a row for each of some relatives, and another write can take one of those away. A call that
+    /// is sent again would then not know of that row.
+    pub(crate) rests_on_list: bool,
     /// Whether it therefore notes them in the journal before the commit.
     pub(crate) is_noted: bool,
     /// Whether it is sent at the same time as the commit, which nothing can refuse.
@@ -260,6 +263,7 @@ impl Effect {
             action: changed_records.action,
             total_of: affected.total_of,
             rests_on_record: false,
+            rests_on_list: false,
             is_noted: false,
             is_beside: false,
             is_leading: false,
@@ -289,6 +293,7 @@ impl Effect {
         (self.rows, self.most) = (self.rows.max(other.rows), self.most.max(other.most));
         self.is_demanded |= other.is_demanded;
         self.rests_on_record |= other.rests_on_record;
+        self.rests_on_list |= other.rests_on_list;
         self.total_of = self.total_of.or(other.total_of);
         self.embed = self.embed.zip(other.embed).map(|(a, b)| if a.held >= b.held { a } else { b });
     }

@@ -510,6 +510,13 @@ impl<'a> Gathered<'a> {
                 Trigger::Link { hop, .. } => !model.is_link(hop),
                 _ => true,
             };
+        let is_tie =
+            matches!(trigger, Trigger::Insert) || matches!(trigger, Trigger::Link { hop, .. } if model.is_link(hop));
+        effect.rests_on_list = is_tie
+            && matches!(effect.kind, EffectKind::Put | EffectKind::Delete)
+            && !entry.is_directory()
+            && !entry.structure.shape.expands.is_empty()
+            && (affected.near.can_shrink(model) || affected.far.can_shrink(model));
         if let Some(main) = self.actions.first().filter(|main| matches!(main.change, Change::Insert { .. })) {
             let identifies = |terms: &Vec<Term>| {
                 self.model().identifies(main.entity, |path| {

@@ -137,7 +137,8 @@ impl Hazards<'_> {
             () if effect.timing == Timing::Essential || effect.entry.is_directory() => None,
             () => {
                 let is_listed = self.plan.sources.len() > 1 && self.plan.sources.contains(&id);
-                let is_lost = effect.rests_on_record && !effect.is_noted && !self.is_found_in(id);
+                let is_lost =
+                    !effect.is_noted && (effect.rests_on_list || (effect.rests_on_record && !self.is_found_in(id)));
                 let is_unfound = loses_records() || is_listed || is_lost || self.loses_place();
                 is_unfound.then_some(Hazard::Unfound(id))
             }

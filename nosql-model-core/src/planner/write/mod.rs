@@ -373,6 +373,13 @@ impl PlannedWrite {
     /// of several records, the rows by which the record is found, and those of records that only go with it.
     fn note_removals(&mut self, write: &Write, gathered: &Gathered<'_>) {
         let main = &write.action;
+        let only_adds = write.actions().all(|action| matches!(action.change, Change::Insert { .. } | Change::Link(_)));
+        if only_adds || (write.also.is_empty() && matches!(main.change, Change::Unlink(_))) {
+            return self
+                .effects
+                .iter_mut()
+                .for_each(|it| it.is_noted = it.rests_on_list && it.timing > Timing::Together);
+        }
         let is_one = write.also.is_empty() && (main.is_by_key() || gathered.model().names_key(main));
         if !is_one || !matches!(main.change, Change::Update { .. } | Change::Delete) {
             return;

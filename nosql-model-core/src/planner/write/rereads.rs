@@ -340,6 +340,11 @@ impl RequiredFields {
         comes_and_goes || self.can_change(model)
     }
 
+    /// Whether it lists relatives that some write can take away.
+    pub(super) fn can_shrink(&self, model: &Model) -> bool {
+        self.hops.iter().any(|(hop, far)| (model.is_many(*hop) && model.is_unlinked(*hop)) || far.can_shrink(model))
+    }
+
     /// Whether it has a value of the record itself that is not in its key.
     pub(super) fn outlives_key(&self, model: &Model, entity: EntityId) -> bool {
         let in_key = |part| model[entity].key_parts.contains(&part);

@@ -228,7 +228,8 @@ pub(super) fn commit_work(engine: &dyn Engine, catalog: &Catalog, plan: &Planned
     work
 }
 
-/// The work of looking for a note, storing it and removing it. Only storing it takes a round of its own.
+/// The work of looking for a note, storing it and removing it. Storing it takes a round of its own, and so
+/// does removing one of rows that are put.
 pub(crate) fn note_work(engine: &dyn Engine, effects: &[Effect]) -> Work {
     let rows: f64 = effects.iter().filter(|effect| effect.is_noted).map(|effect| effect.rows).sum();
     if !effects.iter().any(|effect| effect.is_noted) {
@@ -236,6 +237,7 @@ pub(crate) fn note_work(engine: &dyn Engine, effects: &[Effect]) -> Work {
     }
     let bytes = (rows + 1.0) * JOURNAL_ROW_BYTES;
     Work {
+        round_trips: f64::from(effects.iter().any(|effect| effect.is_noted && effect.kind == EffectKind::Put)),
         requests: 3.0,
         partitions: 3.0,
         read_units: engine.read_units(1.0, 0.0, true),

@@ -76,6 +76,14 @@ writes:
 }
 
 #[test]
+fn a_follow_that_is_counted_and_sent_again_fills_the_timeline() {
+    let model =
+        Model::from_file(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/social-network/model.yaml")).unwrap();
+    let simulation = target("redis").simulate(&model, &target("redis").design(&model), 200);
+    assert!(simulation.faults.is_empty() && simulation.uncalled.is_empty(), "{simulation}");
+}
+
+#[test]
 fn so_they_do_where_a_transaction_holds_few_rows() {
     for (file, model) in models("races") {
         let target = with_small_commits();

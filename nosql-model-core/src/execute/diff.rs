@@ -269,8 +269,17 @@ impl<'a> Place<'a> {
 
     /// Whether an event is one that could have made the tuple's row.
     fn may_be_missing(&self, tuple: &Tuple) -> bool {
-        let (shape, is_in) =
-            (self.shape, |record| tuple.contains(record) || self.parent.is_some_and(|(it, _)| it == record));
+        let shape = self.shape;
+        // A tuple leaves out a to-one relative on its way, as a timeline's row does the post's author.
+        let is_passed = |record: &Identity| {
+            let mut ways = shape.expands.iter().flat_map(|route| (1..route.len()).map(|end| &route[..end]));
+            ways.any(|way| {
+                let (from, rest) = self.view(Time::After).nearest(tuple, way);
+                self.working_set.along(Time::After, [from.clone()], rest).contains(record)
+            })
+        };
+        let is_in =
+            |record| tuple.contains(record) || self.parent.is_some_and(|(it, _)| it == record) || is_passed(record);
         let times = shape.expiry.iter().map(|expiry| &shape.columns[expiry.column]);
         let placing = shape.columns[..shape.key_len()].iter().chain(times).flat_map(paths);
         placing.chain(shape.filter.iter().map(|condition| &condition.term.path)).any(|path| self.touches(tuple, path))

@@ -207,9 +207,11 @@ impl Hazards<'_> {
             child.is_some() && effects.any(|effect| !effect.is_in_commit())
         };
         // An unlink knows such a row only by its old key, and a link's home would come back.
-        let is_linked = || level.expands.iter().flatten().any(|hop| model.is_link(*hop) && model.is_unlinked(*hop));
+        let can_part = |hop: &Hop| model.is_link(*hop) && model.is_unlinked(*hop);
+        let is_linked = || level.expands.iter().flatten().any(can_part);
         let is_anew = rows.kind == EffectKind::Move || (is_put_again && reached.entry.structure.role == Role::Home);
         (is_anew && is_linked())
+            || (is_put_again && reached.link.is_none() && rows.route.iter().any(can_part))
             || (reached.is_copy() && is_put_again)
             || reached.can_stray(model)
             || (is_put_again && rows.chain.is_empty() && holds_more())

@@ -131,3 +131,43 @@ fn a_bad_call_names_its_input_and_changes_nothing() {
     let misused = executor.read("item", &first.after(cursor), NOW).unwrap().run(&mut shop.store).unwrap_err();
     assert_eq!(misused.to_string(), "`cursor`: it was changed, or belongs to another read or design");
 }
+
+#[test]
+fn children_are_found_through_a_parent_whose_key_names_an_expired_record() {
+    let model = model(
+        "
+entities:
+  Visit: {count: 1k, retention: {field: at, keep: 1h}, fields: {id: int, at: timestamp}}
+  Cart: {count: 1k, key: [visit, number], fields: {number: int, code: int}}
+  Line: {count: 1k, key: [cart, sku], fields: {sku: int}}
+relationships:
+  - {kind: one-to-many, from: Visit.carts, to: Cart.visit}
+  - {kind: one-to-many, from: Cart.lines, to: Line.cart}
+reads:
+  lines: {from: Line, where: [cart.code = :code], select: [sku], rate: 1}
+writes:
+  visit: {insert: Visit, rate: 1/h}
+  open: {insert: Cart, rate: 1/h}
+  add: {insert: Line, rate: 1/h}",
+    );
+    let layout = "
+version: 1
+structures:
+  - {name: visit, entity: Visit, role: home, partition_key: [id]}
+  - {name: cart, entity: Cart, role: home, partition_key: [visit.id, number]}
+  - {name: line, entity: Line, role: home, partition_key: [cart.visit.id, cart.number], sort_key: [sku]}
+  - {name: by_code, entity: Cart, partition_key: [code], sort_key: [visit.id, number]}";
+    let Deployment { executor, backend, .. } =
+        Designer::<Cassandra>::new().deploy(&model, &serde_saphyr::from_str(layout).unwrap()).unwrap();
+    let mut store = MemoryStore::for_engine(executor.schema(), &backend);
+    for (write, call) in [
+        ("visit", Call::new().value("id", 1).value("at", NOW)),
+        ("open", Call::new().value("visit.id", 1).value("number", 2).value("code", 3)),
+        ("add", Call::new().value("cart.visit.id", 1).value("cart.number", 2).value("sku", 4)),
+    ] {
+        executor.write(write, &call, NOW).unwrap().run(&mut store).unwrap();
+    }
+    let next_day = Timestamp::from_millis(NOW.millis() + 86_400_000);
+    let page = executor.read("lines", &Call::new().parameter("code", 3), next_day).unwrap().run(&mut store).unwrap();
+    assert_eq!(Vec::from_iter(page.records.iter().map(|line| &line["sku"])), [&Value::Int(4)]);
+}

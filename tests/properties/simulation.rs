@@ -138,9 +138,15 @@ fn random_models_have_no_fault() {
 
 #[test]
 fn nor_have_those_that_once_had_one() {
-    for (seed, name) in
-        [(1, "redis"), (59, "dynamo"), (71, "mongo"), (139, "dynamo"), (139, "redis"), (230, "cassandra")]
-    {
+    for (seed, name) in [
+        (1, "redis"),
+        (59, "dynamo"),
+        (71, "mongo"),
+        (139, "dynamo"),
+        (139, "redis"),
+        (230, "cassandra"),
+        (1045, "redis"),
+    ] {
         has_no_fault(&Case::new(seed, name), 150);
     }
     let rich =

@@ -168,7 +168,8 @@ impl Planner<'_> {
         } else {
             (model.reference(hop.reversed()), outer.bind(model[request.query.entity].key.clone()))
         };
-        let planned = self.plan(catalog, &request.nested(Query { conditions, select, ..Query::of(target) }))?;
+        let keys = request.nested(Query { conditions, select, ..Query::of(target) });
+        let planned = self.plan(catalog, &PlanRequest { selects_key: true, ..keys })?;
         // Its scans would have the search index the driver, where a structure for the whole request may be better.
         let driver = planned.estimate.scanned.is_empty().then_some(Driver { planned, values })?;
         self.by_key(catalog, &outer, Some(&driver), &PlanCache::default())

@@ -28,6 +28,8 @@ pub(crate) struct PlanRequest {
     pub(crate) freshness: Freshness,
     /// Whether a reference counts even if its record has expired, as it does in stored keys.
     pub(crate) raw: bool,
+    /// Whether it selects a key to look rows up by. That stays as it was stored, though a record that it names has expired.
+    pub(crate) selects_key: bool,
     /// Whether it has to start at the records' home, as only that proves them to be there.
     pub(crate) at_home: bool,
     /// How many more times the planner may go from a row to another row of the same record.
@@ -65,6 +67,7 @@ impl PlanRequest {
             paged: false,
             freshness,
             raw: false,
+            selects_key: false,
             at_home: false,
             self_joins: SELF_JOINS,
             counter: None,

@@ -9,7 +9,7 @@ use super::order::{Pinned, StoredOrder, stored_order};
 use super::totals::{fold_records, fold_totals};
 use super::{PlanRequest, PlannedRead};
 use crate::model::value::Value;
-use crate::model::{Comparison, Function, Hop, Operand, Order, Query, SortBy, Term, Test};
+use crate::model::{Comparison, Function, Hop, Operand, Order, Path, Query, SortBy, Term, Test};
 use crate::plan::{Cell, Choice, Grouping, Input, KeyValue, Lookup, Method, QueryPlan, Stream};
 use crate::planner::catalog::view::{EntityView, ViewColumn};
 use crate::planner::{Catalog, CatalogEntry, Planner};
@@ -248,7 +248,10 @@ impl Candidate<'_> {
                 order
             }
         };
-        let mut output: Vec<Cell> = query.select.iter().map(|path| tuple.term(&path.clone().into(), false)).collect();
+        let selected = |path: &Path| {
+            if self.request.selects_key { tuple.identity(path) } else { tuple.term(&path.clone().into(), false) }
+        };
+        let mut output: Vec<Cell> = query.select.iter().map(selected).collect();
         let includes = query.includes.iter().map(|include| Want::Rows(include.route.clone(), include.query.clone()));
         output.extend(includes.map(|want| Cell::of(tuple.want(want, false))));
         Projection { grouping: None, order, output }

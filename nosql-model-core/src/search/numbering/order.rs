@@ -66,13 +66,13 @@ fn mentions(model: &Model) -> Vec<Vec<(String, usize)>> {
         };
         found.borrow_mut().push((role.to_owned(), position));
     });
-    let mut taken = |()| all.push(found.take());
-    model.entities.iter().for_each(|it| taken(walk.entity(&mut it.clone())));
-    model.fields.iter().for_each(|it| taken(walk.field(&mut it.clone())));
-    model.relationships.iter().for_each(|it| taken(walk.relationship(&mut it.clone())));
-    model.reads.iter().for_each(|it| taken(walk.query(&mut it.query.clone())));
-    model.writes.iter().for_each(|it| taken(walk.write(&mut it.clone())));
-    model.pins.iter().for_each(|it| taken(walk.pin(&mut it.clone())));
+    let taken = |()| found.take();
+    all.extend(model.entities.iter().map(|it| walk.entity(&mut it.clone())).map(taken));
+    all.extend(model.fields.iter().map(|it| walk.field(&mut it.clone())).map(taken));
+    all.extend(model.relationships.iter().map(|it| walk.relationship(&mut it.clone())).map(taken));
+    all.extend(model.reads.iter().map(|it| walk.query(&mut it.query.clone())).map(taken));
+    all.extend(model.writes.iter().map(|it| walk.write(&mut it.clone())).map(taken));
+    all.extend(model.pins.iter().map(|it| walk.pin(&mut it.clone())).map(taken));
     all
 }
 

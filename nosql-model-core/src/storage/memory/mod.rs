@@ -66,8 +66,11 @@ pub struct MemoryStore {
     forgets_expired: bool,
     overwrites: bool,
     /// Since [`begin`](Self::begin), each row as it was before it changed.
-    undo: Option<Vec<(StructureId, Vec<Value>, Option<Row>)>>,
+    undo: Option<Vec<Former>>,
 }
+
+/// A structure, a key, and the row that was there.
+type Former = (StructureId, Vec<Value>, Option<Row>);
 
 impl MemoryStore {
     /// An empty store with the profile's capabilities, whose indexes are ordered and never lag.

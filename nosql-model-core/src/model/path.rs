@@ -109,7 +109,6 @@ impl Model {
     }
 
     /// `route` without its steps to a child and straight back.
-    #[cfg(feature = "design")]
     pub(crate) fn shortened(&self, route: &[Hop]) -> Vec<Hop> {
         route.iter().fold(Vec::new(), |mut kept, hop| {
             if kept.last() == Some(&hop.reversed()) && self.holds(*hop) {

@@ -12,12 +12,13 @@ use crate::place::{Place, deploy};
 crate::on_each_engine!(ten_workers_get_each_job_once);
 
 const WORKERS: usize = 10;
-const JOBS: i64 = 2000;
 
 fn ten_workers_get_each_job_once<D: Driver<Backend: Backend<Codec: Sync>> + Send>(url: &str)
 where
     Deployment<D::Backend>: Send + Sync,
 {
+    // On Cassandra a take goes through the journal, and only a few succeed in a second.
+    let jobs: i64 = if <D::Backend as Backend>::TARGET == "cassandra" { 200 } else { 2000 };
     let place = Place::<D>::new(url, deploy(include_str!("../../../examples/models/job-runner.yaml")));
     let name = |at: i64| Value::from(format!("job{at:04}"));
     let job = |at: i64| {
@@ -28,7 +29,7 @@ where
             .value("payload", "{}")
     };
     let client = place.client(&place.deployment);
-    for batch in Vec::from_iter((0..JOBS).map(job)).chunks(100) {
+    for batch in Vec::from_iter((0..jobs).map(job)).chunks(100) {
         let receipts = block_on(client.batch::<Record>("push_many", batch)).unwrap();
         assert!(receipts.into_iter().all(|receipt| receipt.unwrap().outcome == Outcome::Applied));
     }
@@ -38,11 +39,11 @@ where
             scope.spawn(move || {
                 let call = Call::new().parameter("queue", "mail");
                 let take = || block_on(client.apply::<Record>("take", &call)).unwrap().records.pop();
-                Vec::from_iter(std::iter::from_fn(take).take(JOBS as usize + 1).map(|job| job["id"].clone()))
+                Vec::from_iter(std::iter::from_fn(take).take(jobs as usize + 1).map(|job| job["id"].clone()))
             })
         });
         Vec::from_iter(workers).into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
     taken.sort();
-    assert!(taken == Vec::from_iter((0..JOBS).map(name)), "{} were taken", taken.len());
+    assert!(taken == Vec::from_iter((0..jobs).map(name)), "{} were taken", taken.len());
 }
